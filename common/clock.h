@@ -1,0 +1,16 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MICROS_PER_SECOND UINT64_C(1000000)
+
+uint64_t clock_micros(clockid_t clock);
+
+struct time_text {
+	char text[40];
+};
+
+/* RFC 3339 in UTC, from microseconds since 1970: to the microsecond, or to the second. */
+struct time_text time_exact(uint64_t micros);
+struct time_text time_short(uint64_t micros);

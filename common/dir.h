@@ -1,0 +1,13 @@
+/* Directories. Functions return 0 or negative errno. */
+#pragma once
+
+#include "common/alloc.h"
+
+/* Creates the directory and its missing ancestors, private to the user. */
+MUST_CHECK int make_directories(const char *path);
+
+/* Appends the names in a directory, but for "." and "..", in no order. */
+MUST_CHECK int list_directory(int dirfd, const char *path, strings *names);
+
+/* Removes a tree of any depth and with any modes, following no symlink. Missing is fine. */
+MUST_CHECK int remove_tree(const char *path);

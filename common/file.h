@@ -1,0 +1,36 @@
+/* Whole-file input and output. Functions return 0 or a descriptor, or negative errno. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/buf.h"
+
+/* Appends all that is left to read; -EFBIG past the limit. */
+MUST_CHECK int read_all(int fd, size_t limit, struct buf *out);
+MUST_CHECK int read_file(int dirfd, const char *path, size_t limit, struct buf *out);
+MUST_CHECK int write_all(int fd, struct span bytes);
+MUST_CHECK int copy_all(int from, int to);
+
+/* openat2(2), with O_CLOEXEC added. */
+int open_resolving(int dirfd, const char *path, int flags, uint64_t resolve);
+
+/* A file that gets its name only when it is whole. No symlink is followed to write it. */
+struct new_file {
+	int dirfd, fd;
+	char temporary[32];
+};
+
+enum publish {
+	PUBLISH_KEEP = 0, /* -EEXIST if the name is taken */
+	PUBLISH_REPLACE = 1,
+	PUBLISH_SYNC = 2,
+};
+
+MUST_CHECK int new_file_open(struct new_file *file, int dirfd, mode_t mode);
+/* Both of these end the file's life; nothing is left behind on failure. */
+MUST_CHECK int new_file_publish(struct new_file *file, const char *name, unsigned how);
+void new_file_discard(struct new_file *file);
+
+/* The three steps above, for a private file whose content is at hand. */
+MUST_CHECK int publish_file(int dirfd, const char *name, struct span content, unsigned how);

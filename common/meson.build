@@ -1,0 +1,8 @@
+common_lib = static_library(
+  'common',
+  'alloc.c', 'arena.c', 'buf.c', 'clock.c', 'diag.c', 'dir.c', 'escape.c', 'fdpass.c', 'file.c', 'flags.c',
+  'path.c', 'progress.c', 'span.c', 'subprocess.c', 'table.c', 'text.c',
+  include_directories: top,
+  dependencies: sodium,
+)
+common = declare_dependency(link_with: common_lib, include_directories: top, dependencies: sodium)

@@ -1,0 +1,42 @@
+/* A view of bytes, and the one bounded reader for foreign input. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/macros.h"
+
+struct span {
+	const uint8_t *data;
+	size_t len;
+};
+
+#define SPAN_OF(object) span_at(&(object), sizeof(object))
+#define SPAN_LITERAL(text) span_at(text, sizeof(text) - 1)
+
+static inline struct span span_at(const void *data, size_t len)
+{
+	return (struct span){data, len};
+}
+
+static inline struct span span_str(const char *text)
+{
+	return span_at(text, strlen(text));
+}
+
+/* Bytewise order; a prefix sorts first. */
+int span_compare(struct span a, struct span b);
+bool span_equal(struct span a, struct span b);
+bool span_is(struct span span, const char *text);
+bool span_is_nocase(struct span span, const char *text);
+bool span_starts(struct span span, struct span prefix);
+bool span_has(struct span span, uint8_t byte);
+
+/* Each of these removes what it reads from the front of `in`, or fails if too little is left. */
+MUST_CHECK bool span_take(struct span *in, size_t len, struct span *out);
+MUST_CHECK bool span_take_be32(struct span *in, uint32_t *out);
+/* Takes the bytes up to the separator, or all of them, and drops the separator. */
+MUST_CHECK bool span_take_until(struct span *in, uint8_t separator, struct span *out);
+/* Removes the prefix if it is there. */
+bool span_skip(struct span *in, struct span prefix);

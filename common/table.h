@@ -1,0 +1,18 @@
+/* A hash table from byte strings to numbers. Its hash is keyed, so keys may be hostile. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/span.h"
+
+struct table {
+	struct table_slot *slots;
+	size_t len, capacity;
+	struct arena keys;
+	uint8_t hash_key[16];
+};
+
+/* The value stored under the key, or NULL. Valid until the next table_set(). */
+const size_t *table_get(const struct table *table, struct span key);
+/* Copies the key. */
+void table_set(struct table *table, struct span key, size_t value);
+void table_free(struct table *table);
