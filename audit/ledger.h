@@ -1,0 +1,27 @@
+/*
+ * Reading, second layer: what the frames mean. Decodes them, checks openings and inclusion proofs,
+ * and remembers the pins and files that later records refer to. Checks no signature.
+ */
+#pragma once
+
+#include "audit/event.h"
+#include "audit/format.h"
+#include "audit/verdict.h"
+
+struct ledger {
+	/* Content that is not understood is noted as unreadable, and wrong content as altered. */
+	struct finding finding;
+	const Enclog__Header *header;
+	const Enclog__Seal *seal;
+	VEC(const struct log_pin *) pins;
+	VEC(const struct log_file *) files;
+	uint64_t events, time;
+	struct arena memory;
+};
+
+MUST_CHECK bool ledger_add_header(struct ledger *ledger, struct span body);
+/* The event lives in the given arena; the pins and files that it names, in the ledger. */
+MUST_CHECK bool ledger_add_event(struct ledger *ledger, const struct frame *frame,
+                                 struct arena *arena, struct event *event);
+MUST_CHECK bool ledger_add_seal(struct ledger *ledger, struct span payload);
+void ledger_free(struct ledger *ledger);

@@ -1,0 +1,35 @@
+/*
+ * Reading, third layer: signatures and the order of frames. It hands out a record only after the
+ * checkpoint that signs it. Whether the signer deserves trust is the caller's question.
+ */
+#pragma once
+
+#include "audit/frames.h"
+#include "audit/ledger.h"
+
+struct log_reader {
+	/* Final once log_next() has returned NULL. */
+	struct finding finding;
+	/* Both are set if log_open() succeeded. */
+	const Enclog__Header *header;
+	struct span signer;
+	/* Set only if the log is whole. */
+	const Enclog__Seal *seal;
+
+	struct frames frames;
+	struct ledger ledger;
+	uint8_t epoch_key[32];
+	VEC(struct event) epoch;
+	struct arena epoch_memory;
+	size_t handed_out;
+	uint64_t signed_events;
+	bool ended;
+};
+
+/* Reads the header and checks its certificate. The reader must be closed whatever the result. */
+MUST_CHECK bool log_open(struct log_reader *log, const char *path);
+
+/* The next signed record, valid until the next call; NULL when there is no more to believe. */
+const struct event *log_next(struct log_reader *log);
+
+void log_close(struct log_reader *log);

@@ -1,0 +1,35 @@
+/* OpenSSH's wire strings, Ed25519 public keys and signatures (PROTOCOL.sshsig). */
+#pragma once
+
+#include <sodium.h>
+
+#include "common/buf.h"
+
+#define SSH_ED25519 "ssh-ed25519"
+
+void ssh_add_string(struct buf *out, struct span bytes);
+MUST_CHECK bool ssh_take_string(struct span *in, struct span *out);
+
+/* A "key" below is a public key in wire form, as base64 encodes it in a .pub file. */
+void ssh_add_ed25519_key(struct buf *out, const uint8_t public_key[crypto_sign_PUBLICKEYBYTES]);
+/* The name that starts a key; empty if there is none. */
+struct span ssh_key_type(struct span key);
+/* "SHA256:...", as ssh-keygen -l prints it. */
+void ssh_add_fingerprint(struct buf *out, struct span key);
+/* A line for an allowed_signers file, without the newline. An unfit principal is replaced. */
+void ssh_add_signer_line(struct buf *out, struct span principal, struct span key);
+/* Whether the name can stand in an allowed_signers file, or a shell, and mean only itself. */
+bool ssh_principal_is_plain(struct span principal);
+
+void sshsig_sign(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES],
+                 const char *namespace, struct span message);
+
+enum sshsig_result {
+	SSHSIG_GOOD,
+	SSHSIG_BAD,
+	SSHSIG_UNKNOWN_KEY_TYPE
+};
+
+/* Unless the result is SSHSIG_BAD, *key points at the signer's key inside the signature. */
+MUST_CHECK enum sshsig_result sshsig_verify(struct span signature, const char *namespace,
+                                            struct span message, struct span *key);
