@@ -1,0 +1,23 @@
+/* The JSON values that the report and the event stream share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "audit/event.h"
+
+/* Stores the value, taking over its reference. */
+void put(json_t *object, const char *key, json_t *value);
+void append(json_t *array, json_t *value);
+/* Prints the value on one line, in ASCII, without a newline, and releases it. */
+void print_value(json_t *value);
+
+json_t *text_value(struct span text);
+json_t *field_value(ProtobufCBinaryData field);
+json_t *number_value(uint64_t number);
+json_t *time_value(uint64_t micros);
+json_t *path_value(const struct log_file *file);
+json_t *argv_value(struct span argv);
+
+void put_file(json_t *object, const struct log_file *file);
+void put_pin(json_t *object, const struct log_pin *pin);
+void put_exit(json_t *object, const Enclog__Exit *exit);
