@@ -1,0 +1,10 @@
+/* The subcommands. argv[0] is the subcommand's name; the result is the exit status. */
+#pragma once
+
+int command_run(int argc, char **argv);
+int command_pin(int argc, char **argv);
+int command_key(int argc, char **argv);
+int command_logs(int argc, char **argv);
+
+/* For a subcommand that takes nothing but --help. */
+void expect_no_arguments(int argc, char **argv, const char *command, const char *usage);

@@ -1,0 +1,53 @@
+/* The table of system calls that the monitor sees. It drives both the filter and the answers. */
+#pragma once
+
+#include <stddef.h>
+
+#include "launcher/monitor/arch.h"
+
+struct request;
+
+/* Arguments are numbered from 1, so that a field left out means "none". */
+typedef uint8_t argument;
+
+/* A file: a path, from a directory descriptor or the working directory, or a descriptor alone. */
+struct operand {
+	argument fd, path;
+};
+
+struct condition {
+	enum {
+		ALWAYS,
+		IF_INT_EQUALS,
+		IF_ANY_BIT,
+		IF_NO_BIT,
+		IF_NOT_ZERO
+	} test;
+	argument of;
+	uint64_t value;
+};
+
+struct call {
+	int number;
+	const char *name;
+	/* Returns the answer. Without a judge, the filter itself returns -error. */
+	int (*judge)(const struct request *request);
+	struct condition when;
+
+	struct operand first, second;
+	argument flags;
+	unsigned implied_flags; /* what this spelling means in the flags of its newest sibling */
+	argument value;         /* the first of the remaining arguments */
+
+	/* For a call that the monitor makes itself, on the object that it checked. */
+	int (*perform)(const struct request *request, int fd);
+	/* For a call that is refused whatever its operands. */
+	const char *reason;
+	int error;
+};
+
+extern const struct call calls[];
+extern const size_t call_count;
+
+/* The row that traps this call, or NULL. */
+const struct call *find_call(int number, const uint64_t args[CALL_ARGUMENTS]);

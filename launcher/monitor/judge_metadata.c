@@ -1,0 +1,146 @@
+/*
+ * Mode, owner, times and attributes, which Landlock leaves open on any path. The monitor makes the
+ * call itself on the object that it checked, so the caller cannot swap the path in between.
+ */
+#include <fcntl.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <utime.h>
+
+#include "common/cleanup.h"
+#include "common/clock.h"
+#include "common/path.h"
+#include "launcher/monitor/judges.h"
+#include "launcher/monitor/task.h"
+
+int judge_metadata(const struct request *request)
+{
+	AUTO_OBJECT struct object object = NO_OBJECT;
+	unsigned flags = request_flags(request);
+	struct search search = {.op = ENCLOG__DENY__OP__METADATA,
+	                        .operand = request->call->first,
+	                        .how = how_to_find(flags),
+	                        .monitor_acts = true};
+
+	if (flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+		return -EINVAL;
+	int answer = find_object(request, search, &object);
+
+	if (!answer && !name_is_anonymous(object.path))
+		answer = require(request, RIGHT_METADATA, span_str(object.path),
+		                 denial_of(search.op, &object));
+	if (answer || !request_is_live(request))
+		return answer ?: -ESRCH;
+	return request->call->perform(request, object.fd);
+}
+
+/* Landlock judges truncation only from ABI 3. */
+int judge_truncate(const struct request *request)
+{
+	AUTO_OBJECT struct object object = NO_OBJECT;
+	struct search search = {.op = ENCLOG__DENY__OP__WRITE,
+	                        .operand = request->call->first,
+	                        .monitor_acts = !(request->monitor->kernel->fs & FS_TRUNCATE)};
+	int answer = find_object(request, search, &object);
+
+	if (!answer && !S_ISREG(object.st.st_mode))
+		answer = S_ISDIR(object.st.st_mode) ? -EISDIR : -EINVAL;
+	if (!answer && !name_is_anonymous(object.path))
+		answer = require(request, FS_TRUNCATE, span_str(object.path),
+		                 denial_of(search.op, &object));
+	if (answer || !search.monitor_acts)
+		return answer ?: CONTINUE;
+	if (!request_is_live(request))
+		return -ESRCH;
+	return or_errno(truncate(fd_link(object.fd).path, (off_t)request_value(request, 0)));
+}
+
+/* Below, the path under /proc leads to the object itself, even if that is a symbolic link. */
+
+int set_mode(const struct request *request, int fd)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) == 0 && S_ISLNK(st.st_mode))
+		return -EOPNOTSUPP;
+	return or_errno(chmod(fd_link(fd).path, (mode_t)request_value(request, 0)));
+}
+
+int set_owner(const struct request *request, int fd)
+{
+	return or_errno(fchownat(fd, "", (uid_t)request_value(request, 0),
+	                         (gid_t)request_value(request, 1), AT_EMPTY_PATH));
+}
+
+static int read_times(const struct request *request, void *times, size_t size)
+{
+	uint64_t address = request_value(request, 0);
+
+	return address ? task_read(request->tid, address, times, size) : 0;
+}
+
+/* A null pointer means "now". */
+static int apply_times(const struct request *request, int fd, const struct timespec times[2])
+{
+	return or_errno(
+		utimensat(AT_FDCWD, fd_link(fd).path, request_value(request, 0) ? times : NULL, 0));
+}
+
+int set_times(const struct request *request, int fd)
+{
+	struct timespec times[2] = {0};
+
+	return read_times(request, times, sizeof(times)) ?: apply_times(request, fd, times);
+}
+
+int set_times_in_micros(const struct request *request, int fd)
+{
+	struct timeval given[2] = {0};
+	struct timespec times[2];
+	int error = read_times(request, given, sizeof(given));
+
+	for (size_t i = 0; i < COUNT(times) && !error; i++) {
+		if ((uint64_t)given[i].tv_usec >= MICROS_PER_SECOND)
+			return -EINVAL;
+		TIMEVAL_TO_TIMESPEC(&given[i], &times[i]);
+	}
+	return error ?: apply_times(request, fd, times);
+}
+
+int set_times_in_seconds(const struct request *request, int fd)
+{
+	struct utimbuf given = {0};
+
+	return read_times(request, &given, sizeof(given))
+	               ?: apply_times(request, fd,
+	                              (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
+}
+
+static int read_attribute_name(const struct request *request, char name[XATTR_NAME_MAX + 1])
+{
+	int error =
+		task_read_string(request->tid, request_value(request, 0), name, XATTR_NAME_MAX + 1);
+
+	return error == -ENAMETOOLONG ? -ERANGE : error;
+}
+
+int set_attribute(const struct request *request, int fd)
+{
+	char name[XATTR_NAME_MAX + 1];
+	size_t size = request_value(request, 2);
+
+	if (size > XATTR_SIZE_MAX)
+		return -E2BIG;
+	AUTO_FREE void *value = xcalloc(size, 1);
+
+	return read_attribute_name(request, name)
+		?: task_read(request->tid, request_value(request, 1), value, size)
+		?: or_errno(setxattr(fd_link(fd).path, name, value, size, (int)request_value(request, 3)));
+}
+
+int remove_attribute(const struct request *request, int fd)
+{
+	char name[XATTR_NAME_MAX + 1];
+
+	return read_attribute_name(request, name) ?: or_errno(removexattr(fd_link(fd).path, name));
+}

@@ -1,0 +1,42 @@
+/* The functions that the table of calls names. Each returns an answer; see request.h. */
+#pragma once
+
+#include "launcher/monitor/request.h"
+
+/* judge_open.c */
+int judge_open(const struct request *request);
+int judge_openat2(const struct request *request);
+int judge_exec(const struct request *request);
+/* Whether the call, made without the monitor, could be waiting, and so be interrupted. */
+bool may_really_block(const struct request *request);
+
+/* judge_tree.c */
+int judge_create(const struct request *request);
+int judge_remove(const struct request *request);
+int judge_rename(const struct request *request);
+int judge_link(const struct request *request);
+
+/* judge_metadata.c */
+int judge_truncate(const struct request *request);
+int judge_metadata(const struct request *request);
+int set_mode(const struct request *request, int fd);
+int set_owner(const struct request *request, int fd);
+int set_times(const struct request *request, int fd);
+int set_times_in_micros(const struct request *request, int fd);
+int set_times_in_seconds(const struct request *request, int fd);
+int set_attribute(const struct request *request, int fd);
+int remove_attribute(const struct request *request, int fd);
+
+/* judge_network.c */
+extern const char no_network[];
+int judge_socket(const struct request *request);
+int judge_connect(const struct request *request);
+int judge_bind(const struct request *request);
+
+/* judge_process.c */
+extern const char outside_the_run[];
+int judge_signal(const struct request *request);
+int judge_kill(const struct request *request);
+int judge_pidfd_signal(const struct request *request);
+int judge_tuning(const struct request *request);
+int judge_refused(const struct request *request);

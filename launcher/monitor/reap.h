@@ -1,0 +1,16 @@
+/* Ends what is left of a run. The caller must be a subreaper, so that orphans become its children.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/alloc.h"
+
+typedef VEC(pid_t) pid_list;
+typedef void reaped_fn(void *context, pid_t pid, int wait_status);
+
+/* The children of the calling thread; orphans go to the main one. Returns 0 or negative errno. */
+MUST_CHECK int list_children(pid_list *children);
+
+/* Kills children until none but the spared is left. on_wait, unless NULL, sees each wait status. */
+void kill_children(const pid_list *spared, reaped_fn *on_wait, void *context);

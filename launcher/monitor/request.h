@@ -1,0 +1,61 @@
+/*
+ * One trapped call, and the steps that judges share. An "answer" is CONTINUE, or what the call
+ * returns: 0 or negative errno.
+ */
+#pragma once
+
+#include "launcher/monitor/calls.h"
+#include "launcher/monitor/monitor.h"
+#include "launcher/monitor/resolve.h"
+
+/*
+ * Lets the kernel make the call. The caller can still change what its pointers lead to, so this is
+ * right only where Landlock is the barrier or the judge looked at registers alone.
+ */
+#define CONTINUE 1
+
+struct request {
+	struct monitor *monitor;
+	const struct call *call;
+	uint64_t id;
+	pid_t tid;
+	uint64_t args[CALL_ARGUMENTS];
+};
+
+/* 0 for argument 0. */
+uint64_t request_arg(const struct request *request, int number);
+/* The arguments from the row's `value` on, counted from 0. */
+uint64_t request_value(const struct request *request, int offset);
+unsigned request_flags(const struct request *request);
+
+/* Whether the caller still waits. If so, all that was read of it before was really its own. */
+MUST_CHECK bool request_is_live(const struct request *request);
+
+/* Logs the denial, and returns -error: a record is true because the refusal is made right here. */
+int deny(const struct request *request, int error, struct denial denial);
+/* Denies with the call's name as the target. */
+int deny_call(const struct request *request, int error, const char *reason);
+
+struct search {
+	Enclog__Deny__Op op;
+	struct operand operand;
+	unsigned how; /* FIND_ flags */
+	uint64_t restrictions;
+	bool monitor_acts; /* Landlock is no barrier, so the call must never continue */
+};
+
+/* The FIND_ flags for AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
+unsigned how_to_find(unsigned at_flags);
+
+/* Resolves an operand. Returns 0, or the answer to give because it could not. */
+MUST_CHECK int find_object(const struct request *request, struct search search,
+                           struct object *object);
+
+/* Returns 0 if the rules grant the rights at the place, and otherwise denies with EACCES. */
+MUST_CHECK int require(const struct request *request, uint64_t rights, struct span place,
+                       struct denial denial);
+
+static inline struct denial denial_of(Enclog__Deny__Op op, const struct object *object)
+{
+	return (struct denial){.op = op, .target = span_str(object->path)};
+}

@@ -1,0 +1,42 @@
+/* The pins of one run, and the check of each file against them as it is used. */
+#pragma once
+
+#include <pthread.h>
+
+#include "common/table.h"
+#include "launcher/pin/store.h"
+
+struct pin {
+	const char *directory;
+	struct manifest manifest;
+};
+
+struct pins {
+	const char *store;
+	VEC(struct pin) list;
+	struct table rehashed; /* pairs of a stamp and the hash that was found under it */
+	pthread_mutex_t lock;
+};
+
+/* All that the log needs to prove that a file is in a pin. */
+struct pinned_file {
+	const char *directory;
+	struct digest root;
+	size_t leaves, leaf;
+	struct span relative_path; /* points into the path given to pins_admit() */
+	bool executable;
+	struct digest sha256;
+	struct merkle_proof proof;
+};
+
+void pins_init(struct pins *pins, const char *store);
+/* Loads the directory's manifest, pinning it if this is its first use. Ends the program on failure.
+ */
+void pins_add(struct pins *pins, const char *directory, bool show_progress);
+
+/*
+ * Checks the object behind fd, whose canonical name is path. Returns NULL and fills in the file if
+ * its content is pinned, and otherwise the reason to log. Thread-safe.
+ */
+MUST_CHECK const char *pins_admit(struct pins *pins, int fd, const char *path,
+                                  struct pinned_file *file);

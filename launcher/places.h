@@ -1,0 +1,18 @@
+/* Where Enclos keeps its files, and where it works. A failure here ends the program. */
+#pragma once
+
+struct places {
+	char *home; /* the user's real one */
+	char *config, *state, *logs, *pins;
+};
+
+/* Only names the directories. */
+void places_find(struct places *places);
+/* Creates the directory if need be, and replaces its name with the canonical one. */
+void place_create(char **directory);
+
+/* The top of the git work tree that holds the current directory, or else that directory. */
+char *find_workspace(void);
+
+/* The name under which the state directory keeps something about a path. Free it. */
+char *state_name(const char *path);

@@ -1,0 +1,17 @@
+/* The variables that a run starts with, and the program that it starts. */
+#pragma once
+
+#include "launcher/policy/rules.h"
+
+/* Ends the program unless the argument is NAME or NAME=VALUE. */
+void check_variable(const char *argument);
+
+/* Sets NAME=VALUE, replacing an earlier value. */
+void environment_set(strings *environment, const char *name, const char *value);
+
+/* The harmless variables, and a PATH of the user's pinned entries. */
+void environment_add_defaults(strings *environment, const struct rules *rules);
+void environment_add_policy(strings *environment, const struct policy *policy);
+
+/* The path to execute for a command's name, or NULL if there is none. */
+char *find_program(const strings *environment, const char *name);

@@ -1,0 +1,11 @@
+/* Refuses rules that would undo a guarantee. A refusal ends the program. */
+#pragma once
+
+#include "launcher/policy/rules.h"
+
+/* Checks the rules from index `first` on, against all rules and against Enclos's own files. */
+void refuse_overlaps(const struct rules *rules, size_t first);
+
+/* Refuses a path that a link in a writable place leads out of that place: a run may have made it.
+ */
+void refuse_planted_links(const struct rules *rules, const char *path, const char *option);

@@ -1,0 +1,93 @@
+#include "launcher/run/job.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "common/cleanup.h"
+
+void job_send(int socket, int signal)
+{
+	uint8_t byte = (uint8_t)signal;
+
+	/* A peer that is gone is noticed by reading, and one that is stopped must not stall this
+	 * side. */
+	send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+int job_receive(int socket)
+{
+	uint8_t byte;
+
+	return TEMP_FAILURE_RETRY(read(socket, &byte, 1)) == 1 ? byte : 0;
+}
+
+void job_leave(const struct job *job)
+{
+	setpgid(0, 0);
+	/*
+	 * A group that leads its session has no shell to continue it, so the kernel ignores Ctrl-Z
+	 * there, but only while no member has a parent elsewhere in the session.
+	 */
+	if (job->group == getsid(0) && setpgid(0, job->group) == 0)
+		setsid();
+}
+
+static void signal_front(const struct job *job, int signal)
+{
+	if (getppid() == job->front)
+		kill(job->front, signal);
+}
+
+/*
+ * The signal waits at the front, which blocks it, until the message has it unblocked. A SIGCONT
+ * that overtakes the message discards it, so the front cannot be left stopped.
+ */
+void job_mirror_stop(void *context, int signal)
+{
+	struct job *job = context;
+	bool was_stopped = atomic_exchange(&job->stopped, signal != 0);
+
+	if (signal) {
+		signal_front(job, signal);
+		job_send(job->socket, signal);
+	} else if (was_stopped) {
+		signal_front(job, SIGCONT);
+	}
+}
+
+/* The shell continued the front's group, but a command such as another shell has its own. */
+static void continue_own_group(const struct job *job)
+{
+	pid_t group = getpgid(job->command);
+
+	if (group != job->command)
+		return;
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+
+	if (terminal >= 0 && tcgetpgrp(terminal) == job->group)
+		tcsetpgrp(terminal, group);
+	kill(-group, SIGCONT);
+}
+
+void job_forward(struct job *job, int signal)
+{
+	if (signal == SIGCONT && !job->stopped)
+		return;
+	if (signal == SIGCONT)
+		continue_own_group(job);
+	syscall(SYS_pidfd_send_signal, job->command_pidfd, signal, NULL, 0);
+}
+
+void release_standard_streams(void)
+{
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null >= 0) {
+		dup2(null, STDIN_FILENO);
+		dup2(null, STDOUT_FILENO);
+	}
+}

@@ -1,0 +1,32 @@
+/*
+ * To the user's shell the front is the job, so it must stop, continue and take signals as the
+ * command does. The front and the monitor arrange that over a socket, one signal number at a time.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+struct job {
+	int socket;
+	pid_t front, group; /* the front's process group */
+	pid_t command;
+	int command_pidfd;
+	atomic_bool stopped;
+};
+
+void job_send(int socket, int signal);
+/* The signal, or 0 once the other side is gone. */
+int job_receive(int socket);
+
+/* The rest is the monitor's side. */
+
+/* Leaves the job's process group: the monitor must never stop with it. */
+void job_leave(const struct job *job);
+/* A stop_fn; the context is the job. */
+void job_mirror_stop(void *context, int signal);
+/* Passes on a signal that the front received. */
+void job_forward(struct job *job, int signal);
+
+/* Lets go of standard input and output, so that pipes close when the command closes them. */
+void release_standard_streams(void);

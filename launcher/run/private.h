@@ -1,0 +1,12 @@
+/* The run's own HOME and TMPDIR. A failure here ends the program. */
+#pragma once
+
+#include "launcher/gitconfig.h"
+#include "launcher/places.h"
+
+/* The home that this workspace's runs share, with the user's git settings brought up to date. */
+char *prepare_private_home(const struct places *places, const char *workspace,
+                           const struct git_settings *git);
+
+/* A new directory, which also goes if set-up fails later. */
+char *create_temporary(void);
