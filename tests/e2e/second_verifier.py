@@ -1,0 +1,352 @@
+"""A second verifier for .enclog files, written from docs/log-format.md alone.
+
+It knows only that page and the schema it links to, proto/enclog.proto. Keep it so: a rule taken
+from the C sources would hide a gap in the specification.
+"""
+import hashlib
+import struct
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+PREAMBLE = b"\x89ENCLOG\r\n\x1a\n\x01"
+CONVERTED = tuple(b"\x89ENCLOG" + ends for ends in (
+    b"\n\x1a\n", b"\r\r\n\x1a\r\n", b"\r\n\x1a\r\n", b"\r\r\x1a\r"))
+NAMESPACE = b"enclos-run"
+MIB = 1 << 20
+YEAR_10000 = 253_402_300_800 * 10**6
+MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
+
+# Fields are numbered from 1 by position. A name ends in ? if optional, * if repeated, and | if
+# it is a member of the message's oneof.
+SCHEMA = {
+    "Header": "format:u32 run_key:bytes run_id:bytes started:u64 tool_version:bytes kernel:bytes "
+              "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
+              "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes",
+    "Rule": "access:Access path:bytes origin:bytes",
+    "Pin": "path:bytes root:bytes leaves:u64",
+    "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin",
+    "File": "sha256:bytes pin:u32 path:bytes executable:bool leaf:u64 proof:bytes",
+    "Exec": "ppid:u32 file:u32 first_use?:File",
+    "Exit": "status|:u32 signal|:u32",
+    "Deny": "op:Op reason:bytes program?:u32",
+    "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes",
+    "Seal": "time:u64 events:u64 command:Exit",
+}
+FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
+VARINTS = {"u32": range(2**32), "u64": range(2**64), "bool": range(2),
+           "Guarantee": range(1, 6), "Access": range(1, 5), "Op": range(1, 14)}
+
+
+class Altered(Exception):
+    """Ends the check at once, since no verdict outranks it."""
+
+
+class NotUnderstood(Exception):
+    """Ends decoding only, since a later frame may still show that the log was altered."""
+
+
+def intact(condition):
+    if not condition:
+        raise Altered
+
+
+def understood(condition):
+    if not condition:
+        raise NotUnderstood
+
+
+def sha256(data):
+    return hashlib.sha256(data).digest()
+
+
+def read_varint(data, at):
+    value = 0
+    for index, byte in enumerate(data[at:at + 10]):
+        value |= (byte & 0x7f) << 7 * index
+        if byte < 0x80:
+            understood(byte or index == 0)  # a final zero is padding
+            return value, at + index + 1
+    raise NotUnderstood
+
+
+def read_value(kind, wire_type, data, at):
+    value, at = read_varint(data, at)
+    if kind in VARINTS:
+        understood(wire_type == 0 and value in VARINTS[kind])
+        return value, at
+    understood(wire_type == 2 and at + value <= len(data))
+    content = data[at:at + value]
+    return content if kind == "bytes" else decode(kind, content), at + value
+
+
+def decode(message, data):
+    """Return the fields that are present, by name. Only the one allowed encoding passes."""
+    fields, found, at, previous = FIELDS[message], {}, 0, 0
+    while at < len(data):
+        tag, at = read_varint(data, at)
+        number = tag >> 3
+        understood(1 <= number <= len(fields))
+        name, kind = fields[number - 1]
+        value, at = read_value(kind, tag & 7, data, at)
+        understood(number > previous or (number == previous and name[-1] == "*"))
+        previous = number
+        if name[-1] == "*":
+            found.setdefault(name, []).append(value)
+        else:
+            found[name] = value
+    understood(all(name in found for name, _ in fields if name[-1] not in "?*|"))
+    oneof = [name in found for name, _ in fields if name[-1] == "|"]
+    understood(not oneof or sum(oneof) == 1)
+    return {name.rstrip("?*|"): value for name, value in found.items()}
+
+
+def join_strings(*strings):
+    return b"".join(struct.pack(">I", len(string)) + string for string in strings)
+
+
+def split_strings(data, count):
+    """Split `data` into exactly `count` SSH strings."""
+    strings = []
+    for _ in range(count):
+        end = 4 + int.from_bytes(data[:4], "big")
+        intact(end <= len(data))
+        strings.append(data[4:end])
+        data = data[end:]
+    intact(not data)
+    return strings
+
+
+def check_signature(key, signature, message):
+    try:
+        Ed25519PublicKey.from_public_bytes(key).verify(signature, message)
+    except (InvalidSignature, ValueError):  # ValueError: the key is not 32 bytes
+        raise Altered from None
+
+
+def check_certificate(body, header):
+    """Return the signer in SSH wire form, or None if its key is of another type."""
+    intact(body.startswith(b"SSHSIG\0\0\0\1"))
+    signer, namespace, reserved, hash_name, signed = split_strings(body[10:], 5)
+    intact(namespace == NAMESPACE and not reserved and hash_name in (b"sha256", b"sha512"))
+    if not signer.startswith(join_strings(b"ssh-ed25519")):
+        return None
+    _, key = split_strings(signer, 2)
+    algorithm, signature = split_strings(signed, 2)
+    intact(algorithm == b"ssh-ed25519")
+    digest = hashlib.new(hash_name.decode(), header).digest()
+    check_signature(key, signature, b"SSHSIG" + join_strings(NAMESPACE, b"", hash_name, digest))
+    return signer
+
+
+def check_proof(file, pin):
+    """RFC 9162, section 2.1.3.2."""
+    index, last, proof = file["leaf"], pin["leaves"] - 1, file["proof"]
+    intact(index <= last and len(proof) % 32 == 0)
+    node = sha256(b"\0" + (b"x" if file["executable"] else b"f") + file["sha256"] + file["path"])
+    for at in range(0, len(proof), 32):
+        intact(last > 0)
+        if index & 1 or index == last:
+            node = sha256(b"\1" + proof[at:at + 32] + node)
+            while index and not index & 1:
+                index, last = index >> 1, last >> 1
+        else:
+            node = sha256(b"\1" + node + proof[at:at + 32])
+        index, last = index >> 1, last >> 1
+    intact(last == 0 and node == pin["root"])
+
+
+def is_label(text):
+    return len(text) <= 512 and b"\0" not in text
+
+
+def is_plain(path):
+    return len(path) <= 4096 and b"\0" not in path and not {b"", b".", b".."} & {*path.split(b"/")}
+
+
+def is_pin(pin):
+    return len(pin["root"]) == 32 and pin["path"][:1] == b"/" and is_plain(pin["path"][1:])
+
+
+def open_text(opening):
+    """Return the Text, or None if it is withheld."""
+    if not opening:
+        return None
+    understood(len(opening) >= 16)
+    return decode("Text", opening[16:])
+
+
+class Content:
+    """The rules about what the messages say.
+
+    Once a message is decoded, `intact` comes before `understood`, as in the table of verdicts.
+    """
+
+    def __init__(self):
+        self.run_key = None
+        self.files, self.records = [], []
+        self.withheld = False
+        self.time = 0
+
+    def read_header(self, body):
+        header = decode("Header", body)
+        understood(header["format"] == 1 and len(header["run_key"]) == 32)
+        self.run_key, self.started = header["run_key"], header["started"]
+        self.pins = header.get("pins", [])
+        self.directories = {pin["path"] for pin in self.pins}
+        intact(self.started < YEAR_10000)
+        understood(all(is_label(header[name]) for name in ("run_id", "tool_version", "kernel")))
+        understood(len(self.pins) <= 1000 and all(map(is_pin, self.pins)))
+
+    def read_event(self, body, opening):
+        event = decode("Event", body)
+        self.advance(event["time"])
+        intact(not opening or sha256(opening) == event.get("commitment"))
+        kind = next(name for name in ("exec", "exit", "deny", "pin") if name in event)
+        record = {"seq": len(self.records) + 1, "type": kind}
+        record.update(getattr(self, "read_" + kind)(event[kind], opening))
+        understood(("pid" in event) == (kind != "pin"))
+        understood(("commitment" in event) == (kind in ("exec", "deny")))
+        if "pid" in event:
+            record["pid"] = event["pid"]
+        if "commitment" in event:
+            understood(len(event["commitment"]) == 32)
+            self.withheld |= not opening
+        self.records.append(record)
+
+    def read_exec(self, call, opening):
+        if "first_use" in call:
+            intact(call["file"] == len(self.files))
+            self.define_file(call["first_use"])
+        intact(call["file"] < len(self.files))
+        argv, text = None, open_text(opening)
+        if text is not None:
+            understood(text.keys() == {"argv", "cwd"} and text["argv"].endswith(b"\0"))
+            argv = text["argv"].split(b"\0")[:-1]
+        return {**self.files[call["file"]], "argv": argv}
+
+    def define_file(self, file):
+        intact(file["pin"] < len(self.pins))
+        pin = self.pins[file["pin"]]
+        check_proof(file, pin)
+        understood(len(file["sha256"]) == 32 and is_plain(file["path"]))
+        path = pin["path"] + b"/" + file["path"]
+        self.files.append({"path": path, "sha256": file["sha256"].hex()})
+
+    def read_exit(self, how, _opening):
+        return how
+
+    def read_deny(self, deny, opening):
+        intact("program" not in deny or deny["program"] < len(self.files))
+        understood(is_label(deny["reason"]))
+        text = open_text(opening)
+        understood(text is None or text.keys() - {"to"} == {"target"})
+        return {"target": None if text is None else text["target"]}
+
+    def read_pin(self, pin, _opening):
+        intact(pin["path"] in self.directories)
+        understood(is_pin(pin))
+        self.pins.append(pin)
+        return {"path": pin["path"], "root": pin["root"].hex()}
+
+    def read_seal(self, payload):
+        seal = decode("Seal", payload)
+        self.advance(seal["time"])
+        intact(seal["events"] == len(self.records))
+
+    def advance(self, time):
+        intact(self.time <= time and self.started + time < YEAR_10000)
+        self.time = time
+
+
+def frames(data):
+    """Yield (kind, body, opening, chain before it) for each whole frame. A cut is no error."""
+    chain, at, previous = sha256(PREAMBLE), len(PREAMBLE), b""
+    while previous != b"S":
+        if len(data) < at + 14:
+            return
+        kind, body_size, opening_size, guard, link = struct.unpack_from(">cIIB4s", data, at)
+        for byte in data[at:at + 9]:
+            guard ^= byte
+        intact(guard == 0xff)
+        intact(body_size <= MIB and opening_size <= (16 * MIB if kind == b"E" else 0))
+        start, at = at + 14, at + 14 + body_size + opening_size
+        if len(data) < at:
+            return
+        body = data[start:start + body_size]
+        after = sha256(chain + kind + body)
+        intact(link == after[:4] and kind in MAY_FOLLOW[previous])
+        yield kind, body, data[start + body_size:at], chain
+        chain, previous = after, kind
+    intact(at == len(data))
+
+
+class Log:
+    """The rules about epochs and signatures, which hold whether or not content is understood."""
+
+    def __init__(self):
+        self.content = Content()
+        self.header = self.signer = self.key = None
+        self.decoding, self.unreadable, self.sealed = True, False, False
+        self.epoch_events = self.epoch_bytes = self.signed_records = 0
+
+    def read_frame(self, kind, body, opening, chain):
+        if kind == b"H":
+            self.header = body
+        elif kind == b"C":
+            self.signer = check_certificate(body, self.header)
+            self.read_content(self.content.read_header, self.header)
+            self.key, self.unreadable = self.content.run_key, not self.decoding
+        elif kind == b"E":
+            intact(self.epoch_events < 1000 and self.epoch_bytes < MIB)
+            self.epoch_events += 1
+            self.epoch_bytes += len(body) + len(opening)
+            self.read_content(self.content.read_event, body, opening)
+        else:
+            self.read_signed(kind, body[:-64], body[-64:], chain)
+
+    def read_signed(self, kind, payload, signature, chain):
+        intact(len(signature) == 64 and (kind == b"S" or len(payload) == 32))
+        if self.key is not None:  # a header that is not understood names no first key
+            check_signature(self.key, signature, NAMESPACE + kind + chain + payload)
+        if kind == b"S":
+            self.read_content(self.content.read_seal, payload)
+            self.sealed = True
+        else:
+            self.key = payload
+        self.epoch_events = self.epoch_bytes = 0
+        self.signed_records, self.unreadable = len(self.content.records), not self.decoding
+
+    def read_content(self, reader, *parts):
+        try:
+            if self.decoding:
+                reader(*parts)
+        except NotUnderstood:
+            self.decoding = False
+
+
+def judge(log, data, trusted_keys):
+    if not data.startswith(PREAMBLE):
+        return "altered" if data.startswith(CONVERTED) else "unreadable"
+    try:
+        for frame in frames(data):
+            log.read_frame(*frame)
+    except Altered:
+        return "altered"
+    if log.unreadable or log.signer is None or len(data) > 1024 * MIB:
+        return "unreadable"
+    if log.signer not in trusted_keys:
+        return "untrusted"
+    if not log.sealed:
+        return "incomplete"
+    return "rejected" if log.content.withheld else "verified"
+
+
+def verify(data, trusted_keys):
+    """Return the verdict, and the records that were signed and understood before any fault.
+
+    `trusted_keys` holds public keys in SSH wire form.
+    """
+    log = Log()
+    verdict = judge(log, data, trusted_keys)
+    return verdict, log.content.records[:log.signed_records]
