@@ -6,17 +6,16 @@
 #define DIGEST_SIZE ((size_t)32)
 
 struct digest {
-	uint8_t bytes[DIGEST_SIZE];
+    uint8_t bytes[DIGEST_SIZE];
 };
 
 struct digest_hex {
-	char text[2 * DIGEST_SIZE + 1];
+    char text[2 * DIGEST_SIZE + 1];
 };
 
 /* The hash of the given spans, one after the other. */
 #define DIGEST(...) \
-	digest_parts((const struct span[]){__VA_ARGS__}, \
-	             COUNT(((const struct span[]){__VA_ARGS__})))
+    digest_parts((const struct span[]){__VA_ARGS__}, COUNT(((const struct span[]){__VA_ARGS__})))
 
 struct digest digest_parts(const struct span *parts, size_t count);
 /* Hashes a whole file, whatever its offset. Returns 0 or negative errno. */

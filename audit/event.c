@@ -3,98 +3,98 @@
 #include <ctype.h>
 
 const struct guarantee guarantees[GUARANTEE_COUNT] = {
-	{ENCLOG__GUARANTEE__HASHED_CODE, "hashed_code",
-         "that libraries, like programs, came only from pins"},
-	{ENCLOG__GUARANTEE__ISOLATION, "isolation",
-         "that the run could not change pins, or reach the key or log"},
-	{ENCLOG__GUARANTEE__ALL_EXECS, "all_execs", "that every program started is in the log"},
-	{ENCLOG__GUARANTEE__ALL_DENIALS, "all_denials", "that every refusal is in the log"},
-	{ENCLOG__GUARANTEE__LISTED_HOSTS, "listed_hosts", "that no unlisted host was reached"},
+    {ENCLOG__GUARANTEE__HASHED_CODE, "hashed_code",
+     "that libraries, like programs, came only from pins"},
+    {ENCLOG__GUARANTEE__ISOLATION, "isolation",
+     "that the run could not change pins, or reach the key or log"},
+    {ENCLOG__GUARANTEE__ALL_EXECS, "all_execs", "that every program started is in the log"},
+    {ENCLOG__GUARANTEE__ALL_DENIALS, "all_denials", "that every refusal is in the log"},
+    {ENCLOG__GUARANTEE__LISTED_HOSTS, "listed_hosts", "that no unlisted host was reached"},
 };
 
 bool header_guarantees(const Enclog__Header *header, Enclog__Guarantee id)
 {
-	for (size_t i = 0; i < header->n_guarantees; i++)
-		if (header->guarantees[i] == id)
-			return true;
-	return false;
+    for (size_t i = 0; i < header->n_guarantees; i++)
+        if (header->guarantees[i] == id)
+            return true;
+    return false;
 }
 
 const char *op_name(Enclog__Deny__Op op)
 {
-	static const char *const names[] = {
-		[ENCLOG__DENY__OP__READ] = "read",         [ENCLOG__DENY__OP__WRITE] = "write",
-		[ENCLOG__DENY__OP__CREATE] = "create",     [ENCLOG__DENY__OP__REMOVE] = "remove",
-		[ENCLOG__DENY__OP__RENAME] = "rename",     [ENCLOG__DENY__OP__LINK] = "link",
-		[ENCLOG__DENY__OP__METADATA] = "metadata", [ENCLOG__DENY__OP__EXEC] = "exec",
-		[ENCLOG__DENY__OP__LOAD] = "load",         [ENCLOG__DENY__OP__CONNECT] = "connect",
-		[ENCLOG__DENY__OP__BIND] = "bind",         [ENCLOG__DENY__OP__SIGNAL] = "signal",
-		[ENCLOG__DENY__OP__SYSCALL] = "syscall",
-	};
+    static const char *const names[] = {
+        [ENCLOG__DENY__OP__READ] = "read",         [ENCLOG__DENY__OP__WRITE] = "write",
+        [ENCLOG__DENY__OP__CREATE] = "create",     [ENCLOG__DENY__OP__REMOVE] = "remove",
+        [ENCLOG__DENY__OP__RENAME] = "rename",     [ENCLOG__DENY__OP__LINK] = "link",
+        [ENCLOG__DENY__OP__METADATA] = "metadata", [ENCLOG__DENY__OP__EXEC] = "exec",
+        [ENCLOG__DENY__OP__LOAD] = "load",         [ENCLOG__DENY__OP__CONNECT] = "connect",
+        [ENCLOG__DENY__OP__BIND] = "bind",         [ENCLOG__DENY__OP__SIGNAL] = "signal",
+        [ENCLOG__DENY__OP__SYSCALL] = "syscall",
+    };
 
-	return names[op];
+    return names[op];
 }
 
 const char *access_name(Enclog__Access access)
 {
-	static const char *const names[] = {
-		[ENCLOG__ACCESS__PIN] = "pin",
-		[ENCLOG__ACCESS__READ] = "read",
-		[ENCLOG__ACCESS__WRITE] = "write",
-		[ENCLOG__ACCESS__STREAM] = "stream",
-	};
+    static const char *const names[] = {
+        [ENCLOG__ACCESS__PIN] = "pin",
+        [ENCLOG__ACCESS__READ] = "read",
+        [ENCLOG__ACCESS__WRITE] = "write",
+        [ENCLOG__ACCESS__STREAM] = "stream",
+    };
 
-	return names[access];
+    return names[access];
 }
 
 bool event_is_withheld(const struct event *event)
 {
-	return event->body->has_commitment && !event->text;
+    return event->body->has_commitment && !event->text;
 }
 
 void add_file_path(struct buf *out, const struct log_file *file)
 {
-	buf_add(out, file->pin->path);
-	buf_add_byte(out, '/');
-	buf_add(out, file->relative_path);
+    buf_add(out, file->pin->path);
+    buf_add_byte(out, '/');
+    buf_add(out, file->relative_path);
 }
 
 static bool needs_quotes(struct span word)
 {
-	for (size_t i = 0; i < word.len; i++)
-		if (!isalnum(word.data[i]) && !span_has(SPAN_LITERAL("%+,-./:=@_"), word.data[i]))
-			return true;
-	return word.len == 0;
+    for (size_t i = 0; i < word.len; i++)
+        if (!isalnum(word.data[i]) && !span_has(SPAN_LITERAL("%+,-./:=@_"), word.data[i]))
+            return true;
+    return word.len == 0;
 }
 
 static void add_quoted(struct buf *out, struct span word)
 {
-	buf_add_byte(out, '\'');
-	for (size_t i = 0; i < word.len; i++) {
-		if (word.data[i] == '\'')
-			buf_add_str(out, "'\"'\"'");
-		else
-			buf_add_byte(out, word.data[i]);
-	}
-	buf_add_byte(out, '\'');
+    buf_add_byte(out, '\'');
+    for (size_t i = 0; i < word.len; i++) {
+        if (word.data[i] == '\'')
+            buf_add_str(out, "'\"'\"'");
+        else
+            buf_add_byte(out, word.data[i]);
+    }
+    buf_add_byte(out, '\'');
 }
 
 void add_command_line(struct buf *out, struct span argv)
 {
-	for (struct span word; span_take_until(&argv, '\0', &word);) {
-		if (needs_quotes(word))
-			add_quoted(out, word);
-		else
-			buf_add(out, word);
-		if (argv.len)
-			buf_add_byte(out, ' ');
-	}
+    for (struct span word; span_take_until(&argv, '\0', &word);) {
+        if (needs_quotes(word))
+            add_quoted(out, word);
+        else
+            buf_add(out, word);
+        if (argv.len)
+            buf_add_byte(out, ' ');
+    }
 }
 
 void add_exit(struct buf *out, const Enclog__Exit *exit)
 {
-	if (exit->how_case == ENCLOG__EXIT__HOW_SIGNAL)
-		buf_format(out, "signal %u", exit->signal);
-	else
-		buf_format(out, "exit %u", exit->status);
+    if (exit->how_case == ENCLOG__EXIT__HOW_SIGNAL)
+        buf_format(out, "signal %u", exit->signal);
+    else
+        buf_format(out, "exit %u", exit->status);
 }

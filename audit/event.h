@@ -8,27 +8,27 @@
 #define ORIGIN_DEFAULT "default"
 
 struct log_pin {
-	uint32_t number;
-	struct span path;
-	struct digest root;
-	uint64_t leaves;
+    uint32_t number;
+    struct span path;
+    struct digest root;
+    uint64_t leaves;
 };
 
 /* A file whose place in a pin has been proven. */
 struct log_file {
-	uint32_t number;
-	const struct log_pin *pin;
-	struct span relative_path;
-	struct digest sha256;
+    uint32_t number;
+    const struct log_pin *pin;
+    struct span relative_path;
+    struct digest sha256;
 };
 
 struct event {
-	uint64_t seq;  /* from 1 */
-	uint64_t time; /* microseconds since 1970 */
-	const Enclog__Event *body;
-	const Enclog__Text *text;       /* NULL if withheld, or if this kind has none */
-	const struct log_file *program; /* exec; deny if known */
-	const struct log_pin *pin;      /* pin */
+    uint64_t seq;  /* from 1 */
+    uint64_t time; /* microseconds since 1970 */
+    const Enclog__Event *body;
+    const Enclog__Text *text;       /* NULL if withheld, or if this kind has none */
+    const struct log_file *program; /* exec; deny if known */
+    const struct log_pin *pin;      /* pin */
 };
 
 bool event_is_withheld(const struct event *event);
@@ -42,8 +42,8 @@ const char *op_name(Enclog__Deny__Op op);
 const char *access_name(Enclog__Access access);
 
 struct guarantee {
-	Enclog__Guarantee id;
-	const char *name, *meaning;
+    Enclog__Guarantee id;
+    const char *name, *meaning;
 };
 
 #define GUARANTEE_COUNT 5

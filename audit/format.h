@@ -25,17 +25,17 @@
 #define EPOCH_BYTES MIB
 
 enum frame_kind {
-	FRAME_HEADER = 'H',
-	FRAME_CERTIFICATE = 'C',
-	FRAME_EVENT = 'E',
-	FRAME_CHECKPOINT = 'K',
-	FRAME_SEAL = 'S',
+    FRAME_HEADER = 'H',
+    FRAME_CERTIFICATE = 'C',
+    FRAME_EVENT = 'E',
+    FRAME_CHECKPOINT = 'K',
+    FRAME_SEAL = 'S',
 };
 
 struct frame {
-	uint8_t kind;
-	struct span body, opening;
-	uint8_t link[LINK_SIZE];
+    uint8_t kind;
+    struct span body, opening;
+    uint8_t link[LINK_SIZE];
 };
 
 /* Appends the preamble and returns the chain's first value. */

@@ -8,12 +8,13 @@
 #include "common/arena.h"
 
 struct frames {
-	FILE *file;
-	struct finding *finding;
-	uint64_t size;                     /* bytes read */
-	uint64_t frame_start;              /* offset of the last frame */
-	uint64_t events;                   /* event frames read */
-	struct digest chain, chain_before; /* after and before the last frame */
+    FILE *file;
+    struct finding *finding;
+    uint64_t size;                     /* bytes read */
+    uint64_t frame_start;              /* offset of the last frame */
+    uint64_t count;                    /* frames read */
+    uint64_t events;                   /* event frames read */
+    struct digest chain, chain_before; /* after and before the last frame */
 };
 
 /* Reads the preamble. */

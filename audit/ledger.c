@@ -12,228 +12,222 @@
 
 static bool fail(struct ledger *ledger, enum verdict verdict, const char *why)
 {
-	if (!ledger->events)
-		return found(&ledger->finding, verdict, 0, "the header %s", why);
-	return found(&ledger->finding, verdict, ledger->events, "record %" PRIu64 " %s",
-	             ledger->events, why);
+    if (!ledger->events)
+        return found(&ledger->finding, verdict, 0, "the header %s", why);
+    return found(&ledger->finding, verdict, ledger->events, "record %" PRIu64 " %s", ledger->events,
+                 why);
 }
 
 #define NOT_UNDERSTOOD "holds something that this version does not know; upgrade Enclos"
 
 static bool not_understood(struct ledger *ledger)
 {
-	return fail(ledger, VERDICT_UNREADABLE, NOT_UNDERSTOOD);
+    return fail(ledger, VERDICT_UNREADABLE, NOT_UNDERSTOOD);
 }
 
 static bool is_label(ProtobufCBinaryData field)
 {
-	return field.len <= MAX_LABEL_SIZE && !span_has(field_span(field), '\0');
+    return field.len <= MAX_LABEL_SIZE && !span_has(field_span(field), '\0');
 }
 
 /* One spelling per path, so that "/usr" and "../home/x" cannot pass for a file in /usr. */
 static bool is_plain_relative_path(struct span path)
 {
-	if (!path.len || path.len > MAX_PATH_SIZE || span_has(path, '\0') ||
-	    path.data[path.len - 1] == '/')
-		return false;
-	for (struct span name; span_take_until(&path, '/', &name);)
-		if (!name.len || span_is(name, ".") || span_is(name, ".."))
-			return false;
-	return true;
+    if (!path.len || path.len > MAX_PATH_SIZE || span_has(path, '\0') ||
+        path.data[path.len - 1] == '/')
+        return false;
+    for (struct span name; span_take_until(&path, '/', &name);)
+        if (!name.len || span_is(name, ".") || span_is(name, ".."))
+            return false;
+    return true;
 }
 
 static struct span keep(struct ledger *ledger, ProtobufCBinaryData field)
 {
-	return span_at(arena_copy(&ledger->memory, field.data, field.len), field.len);
+    return span_at(arena_copy(&ledger->memory, field.data, field.len), field.len);
 }
 
 static bool add_pin(struct ledger *ledger, const Enclog__Pin *stated)
 {
-	struct span path = field_span(stated->path);
-	struct digest root;
+    struct span path = field_span(stated->path);
+    struct digest root;
 
-	if (!span_skip(&path, SPAN_LITERAL("/")) || !is_plain_relative_path(path) ||
-	    !digest_parse(field_span(stated->root), &root))
-		return not_understood(ledger);
-	struct log_pin *pin = arena_alloc(&ledger->memory, sizeof(*pin));
+    if (!span_skip(&path, SPAN_LITERAL("/")) || !is_plain_relative_path(path) ||
+        !digest_parse(field_span(stated->root), &root))
+        return not_understood(ledger);
+    struct log_pin *pin = arena_alloc(&ledger->memory, sizeof(*pin));
 
-	*pin = (struct log_pin){(uint32_t)ledger->pins.len, keep(ledger, stated->path), root,
-	                        stated->leaves};
-	VEC_PUSH(&ledger->pins, pin);
-	return true;
+    *pin = (struct log_pin){(uint32_t)ledger->pins.len, keep(ledger, stated->path), root,
+                            stated->leaves};
+    VEC_PUSH(&ledger->pins, pin);
+    return true;
 }
 
 bool ledger_add_header(struct ledger *ledger, struct span body)
 {
-	const Enclog__Header *header =
-		message_decode(&enclog__header__descriptor, body, &ledger->memory);
+    const Enclog__Header *header =
+        message_decode(&enclog__header__descriptor, body, &ledger->memory);
 
-	if (!header || header->format != LOG_FORMAT || header->started >= END_OF_TIME ||
-	    header->run_key.len != crypto_sign_PUBLICKEYBYTES || header->n_pins > MAX_PINS ||
-	    !is_label(header->run_id) || !is_label(header->tool_version) ||
-	    !is_label(header->kernel))
-		return not_understood(ledger);
-	for (size_t i = 0; i < header->n_pins; i++)
-		if (!add_pin(ledger, header->pins[i]))
-			return false;
-	ledger->header = header;
-	return true;
+    if (!header || header->format != LOG_FORMAT || header->started >= END_OF_TIME ||
+        header->run_key.len != crypto_sign_PUBLICKEYBYTES || header->n_pins > MAX_PINS ||
+        !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel))
+        return not_understood(ledger);
+    for (size_t i = 0; i < header->n_pins; i++)
+        if (!add_pin(ledger, header->pins[i]))
+            return false;
+    ledger->header = header;
+    return true;
 }
 
 static bool add_file(struct ledger *ledger, const Enclog__File *stated)
 {
-	struct digest sha256;
+    struct digest sha256;
 
-	if (!digest_parse(field_span(stated->sha256), &sha256) ||
-	    !is_plain_relative_path(field_span(stated->path)))
-		return not_understood(ledger);
-	const struct log_pin *pin =
-		stated->pin < ledger->pins.len ? ledger->pins.at[stated->pin] : NULL;
-	struct digest leaf = merkle_leaf(stated->executable ? LEAF_EXECUTABLE : LEAF_FILE, &sha256,
-	                                 field_span(stated->path));
+    if (!digest_parse(field_span(stated->sha256), &sha256) ||
+        !is_plain_relative_path(field_span(stated->path)))
+        return not_understood(ledger);
+    const struct log_pin *pin =
+        stated->pin < ledger->pins.len ? ledger->pins.at[stated->pin] : NULL;
+    struct digest leaf = merkle_leaf(stated->executable ? LEAF_EXECUTABLE : LEAF_FILE, &sha256,
+                                     field_span(stated->path));
 
-	if (!pin ||
-	    !merkle_verify(&pin->root, pin->leaves, stated->leaf, &leaf, field_span(stated->proof)))
-		return fail(ledger, VERDICT_ALTERED, "does not prove that its program is in a pin");
-	struct log_file *file = arena_alloc(&ledger->memory, sizeof(*file));
+    if (!pin ||
+        !merkle_verify(&pin->root, pin->leaves, stated->leaf, &leaf, field_span(stated->proof)))
+        return fail(ledger, VERDICT_ALTERED, "does not prove that its program is in a pin");
+    struct log_file *file = arena_alloc(&ledger->memory, sizeof(*file));
 
-	*file = (struct log_file){(uint32_t)ledger->files.len, pin, keep(ledger, stated->path),
-	                          sha256};
-	VEC_PUSH(&ledger->files, file);
-	return true;
+    *file = (struct log_file){(uint32_t)ledger->files.len, pin, keep(ledger, stated->path), sha256};
+    VEC_PUSH(&ledger->files, file);
+    return true;
 }
 
 static bool set_program(struct ledger *ledger, struct event *event, uint32_t number)
 {
-	if (number >= ledger->files.len)
-		return fail(ledger, VERDICT_ALTERED,
-		            "names a program that no earlier record proves");
-	event->program = ledger->files.at[number];
-	return true;
+    if (number >= ledger->files.len)
+        return fail(ledger, VERDICT_ALTERED, "names a program that no earlier record proves");
+    event->program = ledger->files.at[number];
+    return true;
 }
 
 static bool check_exec(struct ledger *ledger, struct event *event)
 {
-	const Enclog__Exec *exec = event->body->exec;
-	const Enclog__Text *text = event->text;
+    const Enclog__Exec *exec = event->body->exec;
+    const Enclog__Text *text = event->text;
 
-	if (text && (!text->argv.len || text->argv.data[text->argv.len - 1] != '\0' ||
-	             !text->has_cwd || text->has_target || text->has_to))
-		return not_understood(ledger);
-	if (exec->first_use && exec->file != ledger->files.len)
-		return fail(ledger, VERDICT_ALTERED, "gives its program the wrong number");
-	if (exec->first_use && !add_file(ledger, exec->first_use))
-		return false;
-	return set_program(ledger, event, exec->file);
+    if (text && (!text->argv.len || text->argv.data[text->argv.len - 1] != '\0' || !text->has_cwd ||
+                 text->has_target || text->has_to))
+        return not_understood(ledger);
+    if (exec->first_use && exec->file != ledger->files.len)
+        return fail(ledger, VERDICT_ALTERED, "gives its program the wrong number");
+    if (exec->first_use && !add_file(ledger, exec->first_use))
+        return false;
+    return set_program(ledger, event, exec->file);
 }
 
 static bool check_exit(struct ledger *ledger, struct event *event)
 {
-	return event->body->exit->how_case != ENCLOG__EXIT__HOW__NOT_SET || not_understood(ledger);
+    return event->body->exit->how_case != ENCLOG__EXIT__HOW__NOT_SET || not_understood(ledger);
 }
 
 static bool check_deny(struct ledger *ledger, struct event *event)
 {
-	const Enclog__Deny *deny = event->body->deny;
-	const Enclog__Text *text = event->text;
+    const Enclog__Deny *deny = event->body->deny;
+    const Enclog__Text *text = event->text;
 
-	if (!is_label(deny->reason) ||
-	    (text && (!text->has_target || text->has_argv || text->has_cwd)))
-		return not_understood(ledger);
-	return !deny->has_program || set_program(ledger, event, deny->program);
+    if (!is_label(deny->reason) || (text && (!text->has_target || text->has_argv || text->has_cwd)))
+        return not_understood(ledger);
+    return !deny->has_program || set_program(ledger, event, deny->program);
 }
 
 static bool check_pin(struct ledger *ledger, struct event *event)
 {
-	if (!add_pin(ledger, event->body->pin))
-		return false;
-	event->pin = ledger->pins.at[ledger->pins.len - 1];
-	for (size_t i = 0; i < ledger->header->n_pins; i++)
-		if (span_equal(ledger->pins.at[i]->path, event->pin->path))
-			return true;
-	return fail(ledger, VERDICT_ALTERED, "pins a directory that the header does not");
+    if (!add_pin(ledger, event->body->pin))
+        return false;
+    event->pin = ledger->pins.at[ledger->pins.len - 1];
+    for (size_t i = 0; i < ledger->header->n_pins; i++)
+        if (span_equal(ledger->pins.at[i]->path, event->pin->path))
+            return true;
+    return fail(ledger, VERDICT_ALTERED, "pins a directory that the header does not");
 }
 
 static const struct kind {
-	Enclog__Event__KindCase id;
-	bool has_pid, has_text;
-	bool (*check)(struct ledger *ledger, struct event *event);
+    Enclog__Event__KindCase id;
+    bool has_pid, has_text;
+    bool (*check)(struct ledger *ledger, struct event *event);
 } kinds[] = {
-	{ENCLOG__EVENT__KIND_EXEC, true, true, check_exec},
-	{ENCLOG__EVENT__KIND_EXIT, true, false, check_exit},
-	{ENCLOG__EVENT__KIND_DENY, true, true, check_deny},
-	{ENCLOG__EVENT__KIND_PIN, false, false, check_pin},
+    {ENCLOG__EVENT__KIND_EXEC, true, true, check_exec},
+    {ENCLOG__EVENT__KIND_EXIT, true, false, check_exit},
+    {ENCLOG__EVENT__KIND_DENY, true, true, check_deny},
+    {ENCLOG__EVENT__KIND_PIN, false, false, check_pin},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body)
 {
-	FOR_EACH_IN_ARRAY(kind, kinds)
-		if (body->kind_case == kind->id && body->has_pid == kind->has_pid &&
-		    body->has_commitment == kind->has_text &&
-		    body->commitment.len == (kind->has_text ? DIGEST_SIZE : 0))
-			return kind;
-	return NULL;
+    FOR_EACH_IN_ARRAY(kind, kinds)
+        if (body->kind_case == kind->id && body->has_pid == kind->has_pid &&
+            body->has_commitment == kind->has_text &&
+            body->commitment.len == (kind->has_text ? DIGEST_SIZE : 0))
+            return kind;
+    return NULL;
 }
 
 static bool open_text(struct ledger *ledger, struct span opening, struct arena *arena,
                       struct event *event)
 {
-	struct span salt;
+    struct span salt;
 
-	if (!opening.len)
-		return true;
-	struct digest commitment = opening_commitment(opening);
+    if (!opening.len)
+        return true;
+    struct digest commitment = opening_commitment(opening);
 
-	if (!span_equal(SPAN_OF(commitment), field_span(event->body->commitment)))
-		return fail(ledger, VERDICT_ALTERED,
-		            "has text that is not the text that was signed");
-	if (span_take(&opening, SALT_SIZE, &salt))
-		event->text = message_decode(&enclog__text__descriptor, opening, arena);
-	return event->text || not_understood(ledger);
+    if (!span_equal(SPAN_OF(commitment), field_span(event->body->commitment)))
+        return fail(ledger, VERDICT_ALTERED, "has text that is not the text that was signed");
+    if (span_take(&opening, SALT_SIZE, &salt))
+        event->text = message_decode(&enclog__text__descriptor, opening, arena);
+    return event->text || not_understood(ledger);
 }
 
 static bool is_possible_time(const struct ledger *ledger, uint64_t time)
 {
-	return time >= ledger->time && time < END_OF_TIME - ledger->header->started;
+    return time >= ledger->time && time < END_OF_TIME - ledger->header->started;
 }
 
 bool ledger_add_event(struct ledger *ledger, const struct frame *frame, struct arena *arena,
                       struct event *event)
 {
-	const Enclog__Event *body = message_decode(&enclog__event__descriptor, frame->body, arena);
-	const struct kind *kind = body ? kind_of(body) : NULL;
+    const Enclog__Event *body = message_decode(&enclog__event__descriptor, frame->body, arena);
+    const struct kind *kind = body ? kind_of(body) : NULL;
 
-	ledger->events++;
-	if (!kind)
-		return not_understood(ledger);
-	if (!is_possible_time(ledger, body->time))
-		return fail(ledger, VERDICT_ALTERED, "has an impossible time");
-	ledger->time = body->time;
-	*event = (struct event){
-		.seq = ledger->events,
-		.time = ledger->header->started + body->time,
-		.body = body,
-	};
-	return open_text(ledger, frame->opening, arena, event) && kind->check(ledger, event);
+    ledger->events++;
+    if (!kind)
+        return not_understood(ledger);
+    if (!is_possible_time(ledger, body->time))
+        return fail(ledger, VERDICT_ALTERED, "has an impossible time");
+    ledger->time = body->time;
+    *event = (struct event){
+        .seq = ledger->events,
+        .time = ledger->header->started + body->time,
+        .body = body,
+    };
+    return open_text(ledger, frame->opening, arena, event) && kind->check(ledger, event);
 }
 
 bool ledger_add_seal(struct ledger *ledger, struct span payload)
 {
-	const Enclog__Seal *seal =
-		message_decode(&enclog__seal__descriptor, payload, &ledger->memory);
+    const Enclog__Seal *seal = message_decode(&enclog__seal__descriptor, payload, &ledger->memory);
 
-	if (!seal || seal->command->how_case == ENCLOG__EXIT__HOW__NOT_SET)
-		return found(&ledger->finding, VERDICT_UNREADABLE, 0, "the seal " NOT_UNDERSTOOD);
-	if (seal->events != ledger->events || !is_possible_time(ledger, seal->time))
-		return found(&ledger->finding, VERDICT_ALTERED, ledger->events + 1,
-		             "the seal does not match the records before it");
-	ledger->seal = seal;
-	return true;
+    if (!seal || seal->command->how_case == ENCLOG__EXIT__HOW__NOT_SET)
+        return found(&ledger->finding, VERDICT_UNREADABLE, 0, "the seal " NOT_UNDERSTOOD);
+    if (seal->events != ledger->events || !is_possible_time(ledger, seal->time))
+        return found(&ledger->finding, VERDICT_ALTERED, ledger->events + 1,
+                     "the seal does not match the records before it");
+    ledger->seal = seal;
+    return true;
 }
 
 void ledger_free(struct ledger *ledger)
 {
-	free(ledger->pins.at);
-	free(ledger->files.at);
-	arena_free(&ledger->memory);
+    free(ledger->pins.at);
+    free(ledger->files.at);
+    arena_free(&ledger->memory);
 }

@@ -9,14 +9,14 @@
 #include "audit/verdict.h"
 
 struct ledger {
-	/* Content that is not understood is noted as unreadable, and wrong content as altered. */
-	struct finding finding;
-	const Enclog__Header *header;
-	const Enclog__Seal *seal;
-	VEC(const struct log_pin *) pins;
-	VEC(const struct log_file *) files;
-	uint64_t events, time;
-	struct arena memory;
+    /* Content that is not understood is noted as unreadable, and wrong content as altered. */
+    struct finding finding;
+    const Enclog__Header *header;
+    const Enclog__Seal *seal;
+    VEC(const struct log_pin *) pins;
+    VEC(const struct log_file *) files;
+    uint64_t events, time;
+    struct arena memory;
 };
 
 MUST_CHECK bool ledger_add_header(struct ledger *ledger, struct span body);

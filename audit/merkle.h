@@ -6,18 +6,18 @@
 #define MERKLE_MAX_DEPTH 64
 
 struct merkle_proof {
-	struct digest siblings[MERKLE_MAX_DEPTH];
-	size_t len;
+    struct digest siblings[MERKLE_MAX_DEPTH];
+    size_t len;
 };
 
 /* What an entry of a pinned directory is. The values are part of the log format. */
 enum leaf_kind {
-	LEAF_FILE = 'f',
-	LEAF_EXECUTABLE = 'x',
-	LEAF_SYMLINK = 'l',
-	LEAF_DIRECTORY = 'd',
-	LEAF_UNREADABLE = 'u',
-	LEAF_OTHER = 'o',
+    LEAF_FILE = 'f',
+    LEAF_EXECUTABLE = 'x',
+    LEAF_SYMLINK = 'l',
+    LEAF_DIRECTORY = 'd',
+    LEAF_UNREADABLE = 'u',
+    LEAF_OTHER = 'o',
 };
 
 /* content is the hash of a file or of a link's target, and all zero for other kinds. */

@@ -7,18 +7,18 @@
 
 static inline struct span field_span(ProtobufCBinaryData field)
 {
-	return span_at(field.data, field.len);
+    return span_at(field.data, field.len);
 }
 
 /* protobuf-c only reads the bytes when it encodes. */
 static inline ProtobufCBinaryData span_field(struct span span)
 {
-	return (ProtobufCBinaryData){.len = span.len, .data = (uint8_t *)span.data};
+    return (ProtobufCBinaryData){.len = span.len, .data = (uint8_t *)span.data};
 }
 
 static inline ProtobufCBinaryData str_field(const char *text)
 {
-	return span_field(span_str(text));
+    return span_field(span_str(text));
 }
 
 void message_encode(struct buf *out, const ProtobufCMessage *message);

@@ -8,22 +8,22 @@
 #include "audit/ledger.h"
 
 struct log_reader {
-	/* Final once log_next() has returned NULL. */
-	struct finding finding;
-	/* Both are set if log_open() succeeded. */
-	const Enclog__Header *header;
-	struct span signer;
-	/* Set only if the log is whole. */
-	const Enclog__Seal *seal;
+    /* Final once log_next() has returned NULL. */
+    struct finding finding;
+    /* Both are set if log_open() succeeded. */
+    const Enclog__Header *header;
+    struct span signer;
+    /* Set only if the log is whole. */
+    const Enclog__Seal *seal;
 
-	struct frames frames;
-	struct ledger ledger;
-	uint8_t epoch_key[32];
-	VEC(struct event) epoch;
-	struct arena epoch_memory;
-	size_t handed_out;
-	uint64_t signed_events;
-	bool ended;
+    struct frames frames;
+    struct ledger ledger;
+    uint8_t epoch_key[32];
+    VEC(struct event) epoch;
+    struct arena epoch_memory;
+    size_t handed_out;
+    uint64_t signed_events;
+    bool ended;
 };
 
 /* Reads the header and checks its certificate. The reader must be closed whatever the result. */

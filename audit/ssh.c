@@ -10,149 +10,147 @@
 
 void ssh_add_string(struct buf *out, struct span bytes)
 {
-	buf_add_be32(out, (uint32_t)bytes.len);
-	buf_add(out, bytes);
+    buf_add_be32(out, (uint32_t)bytes.len);
+    buf_add(out, bytes);
 }
 
 bool ssh_take_string(struct span *in, struct span *out)
 {
-	uint32_t len;
+    uint32_t len;
 
-	return span_take_be32(in, &len) && span_take(in, len, out);
+    return span_take_be32(in, &len) && span_take(in, len, out);
 }
 
 /* Ed25519 keys and signatures have the same shape: the type's name, then the raw bytes. */
 static void add_ed25519(struct buf *out, struct span raw)
 {
-	ssh_add_string(out, SPAN_LITERAL(SSH_ED25519));
-	ssh_add_string(out, raw);
+    ssh_add_string(out, SPAN_LITERAL(SSH_ED25519));
+    ssh_add_string(out, raw);
 }
 
 static bool parse_ed25519(struct span in, size_t size, struct span *raw)
 {
-	struct span type;
+    struct span type;
 
-	return ssh_take_string(&in, &type) && span_is(type, SSH_ED25519) &&
-	       ssh_take_string(&in, raw) && raw->len == size && in.len == 0;
+    return ssh_take_string(&in, &type) && span_is(type, SSH_ED25519) && ssh_take_string(&in, raw) &&
+           raw->len == size && in.len == 0;
 }
 
 void ssh_add_ed25519_key(struct buf *out, const uint8_t public_key[crypto_sign_PUBLICKEYBYTES])
 {
-	add_ed25519(out, span_at(public_key, crypto_sign_PUBLICKEYBYTES));
+    add_ed25519(out, span_at(public_key, crypto_sign_PUBLICKEYBYTES));
 }
 
 struct span ssh_key_type(struct span key)
 {
-	struct span type;
+    struct span type;
 
-	return ssh_take_string(&key, &type) ? type : SPAN_LITERAL("");
+    return ssh_take_string(&key, &type) ? type : SPAN_LITERAL("");
 }
 
 void ssh_add_fingerprint(struct buf *out, struct span key)
 {
-	struct digest hash = DIGEST(key);
+    struct digest hash = DIGEST(key);
 
-	buf_add_str(out, "SHA256:");
-	buf_add_base64(out, SPAN_OF(hash), false);
+    buf_add_str(out, "SHA256:");
+    buf_add_base64(out, SPAN_OF(hash), false);
 }
 
 bool ssh_principal_is_plain(struct span principal)
 {
-	for (size_t i = 0; i < principal.len; i++)
-		if (!isalnum(principal.data[i]) &&
-		    !span_has(SPAN_LITERAL("@._+-"), principal.data[i]))
-			return false;
-	return principal.len > 0 && principal.len <= MAX_PRINCIPAL;
+    for (size_t i = 0; i < principal.len; i++)
+        if (!isalnum(principal.data[i]) && !span_has(SPAN_LITERAL("@._+-"), principal.data[i]))
+            return false;
+    return principal.len > 0 && principal.len <= MAX_PRINCIPAL;
 }
 
 void ssh_add_signer_line(struct buf *out, struct span principal, struct span key)
 {
-	buf_add(out, ssh_principal_is_plain(principal) ? principal : SPAN_LITERAL("unnamed"));
-	buf_add_byte(out, ' ');
-	buf_add(out, ssh_key_type(key));
-	buf_add_byte(out, ' ');
-	buf_add_base64(out, key, true);
+    buf_add(out, ssh_principal_is_plain(principal) ? principal : SPAN_LITERAL("unnamed"));
+    buf_add_byte(out, ' ');
+    buf_add(out, ssh_key_type(key));
+    buf_add_byte(out, ' ');
+    buf_add_base64(out, key, true);
 }
 
 /* These three fields stand both in the signature and in the bytes that it signs. */
 static void add_purpose(struct buf *out, const char *namespace, struct span hash_name)
 {
-	ssh_add_string(out, span_str(namespace));
-	ssh_add_string(out, SPAN_LITERAL("")); /* reserved */
-	ssh_add_string(out, hash_name);
+    ssh_add_string(out, span_str(namespace));
+    ssh_add_string(out, SPAN_LITERAL("")); /* reserved */
+    ssh_add_string(out, hash_name);
 }
 
 static void add_signed_bytes(struct buf *out, const char *namespace, struct span hash_name,
                              struct span message)
 {
-	uint8_t sha512[crypto_hash_sha512_BYTES];
+    uint8_t sha512[crypto_hash_sha512_BYTES];
 
-	buf_add_str(out, SSHSIG_MAGIC);
-	add_purpose(out, namespace, hash_name);
-	if (span_is(hash_name, "sha256")) {
-		struct digest sha256 = DIGEST(message);
+    buf_add_str(out, SSHSIG_MAGIC);
+    add_purpose(out, namespace, hash_name);
+    if (span_is(hash_name, "sha256")) {
+        struct digest sha256 = DIGEST(message);
 
-		ssh_add_string(out, SPAN_OF(sha256));
-	} else {
-		crypto_hash_sha512(sha512, message.data, message.len);
-		ssh_add_string(out, SPAN_OF(sha512));
-	}
+        ssh_add_string(out, SPAN_OF(sha256));
+    } else {
+        crypto_hash_sha512(sha512, message.data, message.len);
+        ssh_add_string(out, SPAN_OF(sha512));
+    }
 }
 
 void sshsig_sign(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES],
                  const char *namespace, struct span message)
 {
-	AUTO_BUF struct buf key = {0}, signed_bytes = {0}, signature = {0};
-	uint8_t public_key[crypto_sign_PUBLICKEYBYTES], raw[crypto_sign_BYTES];
-	struct span hash_name = SPAN_LITERAL("sha512");
+    AUTO_BUF struct buf key = {0}, signed_bytes = {0}, signature = {0};
+    uint8_t public_key[crypto_sign_PUBLICKEYBYTES], raw[crypto_sign_BYTES];
+    struct span hash_name = SPAN_LITERAL("sha512");
 
-	crypto_sign_ed25519_sk_to_pk(public_key, secret_key);
-	ssh_add_ed25519_key(&key, public_key);
-	add_signed_bytes(&signed_bytes, namespace, hash_name, message);
-	crypto_sign_detached(raw, NULL, signed_bytes.data, signed_bytes.len, secret_key);
-	add_ed25519(&signature, SPAN_OF(raw));
+    crypto_sign_ed25519_sk_to_pk(public_key, secret_key);
+    ssh_add_ed25519_key(&key, public_key);
+    add_signed_bytes(&signed_bytes, namespace, hash_name, message);
+    crypto_sign_detached(raw, NULL, signed_bytes.data, signed_bytes.len, secret_key);
+    add_ed25519(&signature, SPAN_OF(raw));
 
-	buf_add_str(out, SSHSIG_MAGIC);
-	buf_add_be32(out, SSHSIG_VERSION);
-	ssh_add_string(out, buf_span(&key));
-	add_purpose(out, namespace, hash_name);
-	ssh_add_string(out, buf_span(&signature));
+    buf_add_str(out, SSHSIG_MAGIC);
+    buf_add_be32(out, SSHSIG_VERSION);
+    ssh_add_string(out, buf_span(&key));
+    add_purpose(out, namespace, hash_name);
+    ssh_add_string(out, buf_span(&signature));
 }
 
 struct sshsig {
-	struct span key, namespace, reserved, hash_name, signature;
+    struct span key, namespace, reserved, hash_name, signature;
 };
 
 static bool parse_sshsig(struct span in, struct sshsig *out)
 {
-	uint32_t version;
+    uint32_t version;
 
-	return span_skip(&in, SPAN_LITERAL(SSHSIG_MAGIC)) && span_take_be32(&in, &version) &&
-	       version == SSHSIG_VERSION && ssh_take_string(&in, &out->key) &&
-	       ssh_take_string(&in, &out->namespace) && ssh_take_string(&in, &out->reserved) &&
-	       ssh_take_string(&in, &out->hash_name) && ssh_take_string(&in, &out->signature) &&
-	       in.len == 0 && out->reserved.len == 0 &&
-	       (span_is(out->hash_name, "sha512") || span_is(out->hash_name, "sha256"));
+    return span_skip(&in, SPAN_LITERAL(SSHSIG_MAGIC)) && span_take_be32(&in, &version) &&
+           version == SSHSIG_VERSION && ssh_take_string(&in, &out->key) &&
+           ssh_take_string(&in, &out->namespace) && ssh_take_string(&in, &out->reserved) &&
+           ssh_take_string(&in, &out->hash_name) && ssh_take_string(&in, &out->signature) &&
+           in.len == 0 && out->reserved.len == 0 &&
+           (span_is(out->hash_name, "sha512") || span_is(out->hash_name, "sha256"));
 }
 
 enum sshsig_result sshsig_verify(struct span signature, const char *namespace, struct span message,
                                  struct span *key)
 {
-	AUTO_BUF struct buf signed_bytes = {0};
-	struct span public_key, raw;
-	struct sshsig parsed;
+    AUTO_BUF struct buf signed_bytes = {0};
+    struct span public_key, raw;
+    struct sshsig parsed;
 
-	if (!parse_sshsig(signature, &parsed) || !span_is(parsed.namespace, namespace))
-		return SSHSIG_BAD;
-	*key = parsed.key;
-	if (!span_is(ssh_key_type(parsed.key), SSH_ED25519))
-		return SSHSIG_UNKNOWN_KEY_TYPE;
-	if (!parse_ed25519(parsed.key, crypto_sign_PUBLICKEYBYTES, &public_key) ||
-	    !parse_ed25519(parsed.signature, crypto_sign_BYTES, &raw))
-		return SSHSIG_BAD;
-	add_signed_bytes(&signed_bytes, namespace, parsed.hash_name, message);
-	if (crypto_sign_verify_detached(raw.data, signed_bytes.data, signed_bytes.len,
-	                                public_key.data))
-		return SSHSIG_BAD;
-	return SSHSIG_GOOD;
+    if (!parse_sshsig(signature, &parsed) || !span_is(parsed.namespace, namespace))
+        return SSHSIG_BAD;
+    *key = parsed.key;
+    if (!span_is(ssh_key_type(parsed.key), SSH_ED25519))
+        return SSHSIG_UNKNOWN_KEY_TYPE;
+    if (!parse_ed25519(parsed.key, crypto_sign_PUBLICKEYBYTES, &public_key) ||
+        !parse_ed25519(parsed.signature, crypto_sign_BYTES, &raw))
+        return SSHSIG_BAD;
+    add_signed_bytes(&signed_bytes, namespace, parsed.hash_name, message);
+    if (crypto_sign_verify_detached(raw.data, signed_bytes.data, signed_bytes.len, public_key.data))
+        return SSHSIG_BAD;
+    return SSHSIG_GOOD;
 }

@@ -25,9 +25,9 @@ void sshsig_sign(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEY
                  const char *namespace, struct span message);
 
 enum sshsig_result {
-	SSHSIG_GOOD,
-	SSHSIG_BAD,
-	SSHSIG_UNKNOWN_KEY_TYPE
+    SSHSIG_GOOD,
+    SSHSIG_BAD,
+    SSHSIG_UNKNOWN_KEY_TYPE
 };
 
 /* Unless the result is SSHSIG_BAD, *key points at the signer's key inside the signature. */

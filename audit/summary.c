@@ -7,109 +7,109 @@
 
 static struct span keep(struct summary *summary, struct span text)
 {
-	return span_at(arena_copy(&summary->memory, text.data, text.len), text.len);
+    return span_at(arena_copy(&summary->memory, text.data, text.len), text.len);
 }
 
 static void add_exec(struct summary *summary, const struct event *event)
 {
-	if (!summary->execs++ && event->text)
-		summary->command = keep(summary, field_span(event->text->argv));
-	if (event->program->number == summary->programs.len)
-		VEC_PUSH(&summary->programs, (struct program_count){.file = event->program});
-	summary->programs.at[event->program->number].count++;
+    if (!summary->execs++ && event->text)
+        summary->command = keep(summary, field_span(event->text->argv));
+    if (event->program->number == summary->programs.len)
+        VEC_PUSH(&summary->programs, (struct program_count){.file = event->program});
+    summary->programs.at[event->program->number].count++;
 }
 
 static void add_group_key(struct buf *key, const struct denial_group *group)
 {
-	buf_add_byte(key, (uint8_t)group->op);
-	buf_add_byte(key, group->withheld);
-	buf_add_be32(key, group->program ? group->program->number : UINT32_MAX);
-	ssh_add_string(key, group->target);
-	ssh_add_string(key, group->to);
-	buf_add(key, group->reason);
+    buf_add_byte(key, (uint8_t)group->op);
+    buf_add_byte(key, group->withheld);
+    buf_add_be32(key, group->program ? group->program->number : UINT32_MAX);
+    ssh_add_string(key, group->target);
+    ssh_add_string(key, group->to);
+    buf_add(key, group->reason);
 }
 
 static void count_in_group(struct summary *summary, struct denial_group group)
 {
-	AUTO_BUF struct buf key = {0};
+    AUTO_BUF struct buf key = {0};
 
-	add_group_key(&key, &group);
-	const size_t *number = table_get(&summary->group_numbers, buf_span(&key));
+    add_group_key(&key, &group);
+    const size_t *number = table_get(&summary->group_numbers, buf_span(&key));
 
-	if (number) {
-		summary->denial_groups.at[*number].count++;
-	} else if (summary->denial_groups.len == MAX_DENIAL_GROUPS) {
-		summary->ungrouped_denials++;
-	} else {
-		group.target = keep(summary, group.target);
-		group.to = keep(summary, group.to);
-		group.reason = keep(summary, group.reason);
-		table_set(&summary->group_numbers, buf_span(&key), summary->denial_groups.len);
-		VEC_PUSH(&summary->denial_groups, group);
-	}
+    if (number) {
+        summary->denial_groups.at[*number].count++;
+    } else if (summary->denial_groups.len == MAX_DENIAL_GROUPS) {
+        summary->ungrouped_denials++;
+    } else {
+        group.target = keep(summary, group.target);
+        group.to = keep(summary, group.to);
+        group.reason = keep(summary, group.reason);
+        table_set(&summary->group_numbers, buf_span(&key), summary->denial_groups.len);
+        VEC_PUSH(&summary->denial_groups, group);
+    }
 }
 
 static void add_deny(struct summary *summary, const struct event *event)
 {
-	struct denial_group group = {
-		.op = event->body->deny->op,
-		.withheld = !event->text,
-		.reason = field_span(event->body->deny->reason),
-		.program = event->program,
-		.first_seq = event->seq,
-		.count = 1,
-	};
+    struct denial_group group = {
+        .op = event->body->deny->op,
+        .withheld = !event->text,
+        .reason = field_span(event->body->deny->reason),
+        .program = event->program,
+        .first_seq = event->seq,
+        .count = 1,
+    };
 
-	if (event->text) {
-		group.target = field_span(event->text->target);
-		group.to = field_span(event->text->to);
-	}
-	summary->denials++;
-	count_in_group(summary, group);
+    if (event->text) {
+        group.target = field_span(event->text->target);
+        group.to = field_span(event->text->to);
+    }
+    summary->denials++;
+    count_in_group(summary, group);
 }
 
 static void add_event(struct summary *summary, const struct event *event)
 {
-	summary->events++;
-	if (event_is_withheld(event) && !summary->withheld++)
-		summary->first_withheld = event->seq;
-	if (event->body->kind_case == ENCLOG__EVENT__KIND_EXEC)
-		add_exec(summary, event);
-	else if (event->body->kind_case == ENCLOG__EVENT__KIND_DENY)
-		add_deny(summary, event);
-	else if (event->body->kind_case == ENCLOG__EVENT__KIND_PIN)
-		VEC_PUSH(&summary->pins, event->pin);
+    summary->events++;
+    if (event_is_withheld(event) && !summary->withheld++)
+        summary->first_withheld = event->seq;
+    if (event->body->kind_case == ENCLOG__EVENT__KIND_EXEC)
+        add_exec(summary, event);
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_DENY)
+        add_deny(summary, event);
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_PIN)
+        VEC_PUSH(&summary->pins, event->pin);
 }
 
 void summarise(struct summary *summary, struct log_reader *log, event_fn *on_event)
 {
-	*summary = (struct summary){0};
-	FOR_EACH(pin, &log->ledger.pins)
-		VEC_PUSH(&summary->pins, *pin);
-	for (const struct event *event; (event = log_next(log));) {
-		add_event(summary, event);
-		if (on_event)
-			on_event(event);
-	}
+    *summary = (struct summary){0};
+    FOR_EACH(pin, &log->ledger.pins)
+        VEC_PUSH(&summary->pins, *pin);
+    for (const struct event *event; (event = log_next(log));) {
+        add_event(summary, event);
+        if (on_event)
+            on_event(event);
+    }
 }
 
 void summary_free(struct summary *summary)
 {
-	free(summary->programs.at);
-	free(summary->denial_groups.at);
-	free(summary->pins.at);
-	table_free(&summary->group_numbers);
-	arena_free(&summary->memory);
+    free(summary->programs.at);
+    free(summary->denial_groups.at);
+    free(summary->pins.at);
+    table_free(&summary->group_numbers);
+    arena_free(&summary->memory);
 }
 
 void add_denial_text(struct buf *out, const struct denial_group *group)
 {
-	buf_format(out, "%s ", op_name(group->op));
-	buf_add(out, group->withheld ? SPAN_LITERAL("(withheld)") : group->target);
-	if (group->to.len) {
-		buf_add_str(out, " to ");
-		buf_add(out, group->to);
-	}
-	if (group->count > 1)
-		buf_format(out, " (%" PRIu64 " times)", group->count);
+    buf_format(out, "%s ", op_name(group->op));
+    buf_add(out, group->withheld ? SPAN_LITERAL("(withheld)") : group->target);
+    if (group->to.len) {
+        buf_add_str(out, " to ");
+        buf_add(out, group->to);
+    }
+    if (group->count > 1)
+        buf_format(out, " (%" PRIu64 " times)", group->count);
 }

@@ -8,27 +8,27 @@
 #define MAX_DENIAL_GROUPS 10000
 
 struct program_count {
-	const struct log_file *file;
-	uint64_t count;
+    const struct log_file *file;
+    uint64_t count;
 };
 
 struct denial_group {
-	Enclog__Deny__Op op;
-	bool withheld;
-	struct span target, to, reason;
-	const struct log_file *program; /* or NULL */
-	uint64_t first_seq, count;
+    Enclog__Deny__Op op;
+    bool withheld;
+    struct span target, to, reason;
+    const struct log_file *program; /* or NULL */
+    uint64_t first_seq, count;
 };
 
 struct summary {
-	uint64_t events, execs, denials, ungrouped_denials, withheld, first_withheld;
-	struct span command; /* arguments of the first program; empty if none or withheld */
-	VEC(struct program_count) programs;     /* in order of first use */
-	VEC(struct denial_group) denial_groups; /* likewise */
-	VEC(const struct log_pin *) pins;       /* the header's, then those pinned again */
+    uint64_t events, execs, denials, ungrouped_denials, withheld, first_withheld;
+    struct span command; /* arguments of the first program; empty if none or withheld */
+    VEC(struct program_count) programs;     /* in order of first use */
+    VEC(struct denial_group) denial_groups; /* likewise */
+    VEC(const struct log_pin *) pins;       /* the header's, then those pinned again */
 
-	struct table group_numbers;
-	struct arena memory;
+    struct table group_numbers;
+    struct arena memory;
 };
 
 typedef void event_fn(const struct event *event);

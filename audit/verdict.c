@@ -4,34 +4,34 @@
 #include <stdio.h>
 
 static const struct {
-	const char *name;
-	int gravity;
+    const char *name;
+    int gravity;
 } verdicts[] = {
-	[VERDICT_VERIFIED] = {"verified", 0},     [VERDICT_REJECTED] = {"rejected", 1},
-	[VERDICT_INCOMPLETE] = {"incomplete", 2}, [VERDICT_UNTRUSTED] = {"untrusted", 3},
-	[VERDICT_UNREADABLE] = {"unreadable", 4}, [VERDICT_ALTERED] = {"altered", 5},
+    [VERDICT_VERIFIED] = {"verified", 0},     [VERDICT_REJECTED] = {"rejected", 1},
+    [VERDICT_INCOMPLETE] = {"incomplete", 2}, [VERDICT_UNTRUSTED] = {"untrusted", 3},
+    [VERDICT_UNREADABLE] = {"unreadable", 4}, [VERDICT_ALTERED] = {"altered", 5},
 };
 
 const char *verdict_name(enum verdict verdict)
 {
-	return verdicts[verdict].name;
+    return verdicts[verdict].name;
 }
 
 enum verdict verdict_worse(enum verdict a, enum verdict b)
 {
-	return verdicts[b].gravity > verdicts[a].gravity ? b : a;
+    return verdicts[b].gravity > verdicts[a].gravity ? b : a;
 }
 
 bool found(struct finding *finding, enum verdict verdict, uint64_t record, const char *format, ...)
 {
-	va_list args;
+    va_list args;
 
-	if (verdict_worse(finding->verdict, verdict) == finding->verdict)
-		return false;
-	finding->verdict = verdict;
-	finding->record = record;
-	va_start(args, format);
-	vsnprintf(finding->reason, sizeof(finding->reason), format, args);
-	va_end(args);
-	return false;
+    if (verdict_worse(finding->verdict, verdict) == finding->verdict)
+        return false;
+    finding->verdict = verdict;
+    finding->record = record;
+    va_start(args, format);
+    vsnprintf(finding->reason, sizeof(finding->reason), format, args);
+    va_end(args);
+    return false;
 }

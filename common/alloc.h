@@ -17,20 +17,20 @@ char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 void *xreserve(void *array, size_t *capacity, size_t needed, size_t size) NEVER_NULL;
 
 #define VEC(type) \
-	struct { \
-		type *at; \
-		size_t len, capacity; \
-	}
+    struct { \
+        type *at; \
+        size_t len, capacity; \
+    }
 
 #define VEC_PUSH(vec, ...) \
-	do { \
-		(vec)->at = \
-			xreserve((vec)->at, &(vec)->capacity, (vec)->len + 1, sizeof(*(vec)->at)); \
-		(vec)->at[(vec)->len++] = (__VA_ARGS__); \
-	} while (0)
+    do { \
+        (vec)->at = \
+            xreserve((vec)->at, &(vec)->capacity, (vec)->len + 1, sizeof(__typeof__(*(vec)->at))); \
+        (vec)->at[(vec)->len++] = (__VA_ARGS__); \
+    } while (0)
 
 #define FOR_EACH(item, vec) \
-	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
+    for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
 
 typedef VEC(char *) strings;
 

@@ -13,48 +13,48 @@
 #endif
 
 struct arena_block {
-	struct arena_block *older;
-	size_t used, size;
-	uint8_t data[];
+    struct arena_block *older;
+    size_t used, size;
+    uint8_t data[];
 };
 
 static struct arena_block *new_block(struct arena_block *older, size_t size)
 {
-	struct arena_block *block = size < SIZE_MAX / 2 ? malloc(sizeof(*block) + size) : NULL;
+    struct arena_block *block = size < SIZE_MAX / 2 ? malloc(sizeof(*block) + size) : NULL;
 
-	if (!block)
-		die_out_of_memory();
-	*block = (struct arena_block){.older = older, .size = size};
-	return block;
+    if (!block)
+        die_out_of_memory();
+    *block = (struct arena_block){.older = older, .size = size};
+    return block;
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
-	struct arena_block *block = arena->newest;
-	size_t start = block ? (block->used + 7) & ~(size_t)7 : 0;
+    struct arena_block *block = arena->newest;
+    size_t start = block ? (block->used + 7) & ~(size_t)7 : 0;
 
-	if (!block || start > block->size || size > block->size - start) {
-		block = arena->newest = new_block(block, size > BLOCK_SIZE ? size : BLOCK_SIZE);
-		start = 0;
-	}
-	block->used = start + size;
-	return block->data + start;
+    if (!block || start > block->size || size > block->size - start) {
+        block = arena->newest = new_block(block, size > BLOCK_SIZE ? size : BLOCK_SIZE);
+        start = 0;
+    }
+    block->used = start + size;
+    return block->data + start;
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t len)
 {
-	char *copy = arena_alloc(arena, len + 1);
+    char *copy = arena_alloc(arena, len + 1);
 
-	copy[len] = '\0';
-	return len ? memcpy(copy, data, len) : copy;
+    copy[len] = '\0';
+    return len ? memcpy(copy, data, len) : copy;
 }
 
 void arena_free(struct arena *arena)
 {
-	while (arena->newest) {
-		struct arena_block *block = arena->newest;
+    while (arena->newest) {
+        struct arena_block *block = arena->newest;
 
-		arena->newest = block->older;
-		free(block);
-	}
+        arena->newest = block->older;
+        free(block);
+    }
 }

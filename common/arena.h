@@ -4,7 +4,7 @@
 #include "common/alloc.h"
 
 struct arena {
-	struct arena_block *newest;
+    struct arena_block *newest;
 };
 
 /* Uninitialised memory, aligned for pointers and 64-bit numbers. */

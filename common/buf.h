@@ -7,8 +7,8 @@
 #include "common/span.h"
 
 struct buf {
-	uint8_t *data;
-	size_t len, capacity;
+    uint8_t *data;
+    size_t len, capacity;
 };
 
 #define AUTO_BUF __attribute__((cleanup(buf_free)))
@@ -26,14 +26,14 @@ void buf_add_base64(struct buf *buf, struct span bytes, bool padded);
 MUST_CHECK bool buf_add_unbase64(struct buf *buf, struct span text);
 void buf_format(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 void buf_vformat(struct buf *buf, const char *format, va_list args)
-	__attribute__((format(printf, 2, 0)));
+    __attribute__((format(printf, 2, 0)));
 
 static inline struct span buf_span(const struct buf *buf)
 {
-	return span_at(buf->data, buf->len);
+    return span_at(buf->data, buf->len);
 }
 
 static inline const char *buf_str(const struct buf *buf)
 {
-	return buf->data ? (const char *)buf->data : "";
+    return buf->data ? (const char *)buf->data : "";
 }

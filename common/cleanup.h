@@ -10,33 +10,33 @@
 
 static inline void free_pointer(void *pointer)
 {
-	int saved = errno;
+    int saved = errno;
 
-	free(*(void **)pointer);
-	errno = saved;
+    free(*(void **)pointer);
+    errno = saved;
 }
 
 static inline void close_fd(int *fd)
 {
-	int saved = errno;
+    int saved = errno;
 
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-	errno = saved;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
 }
 
 /* Moves a descriptor out of its scope. */
 static inline int take_fd(int *fd)
 {
-	int taken = *fd;
+    int taken = *fd;
 
-	*fd = -1;
-	return taken;
+    *fd = -1;
+    return taken;
 }
 
 /* Turns a libc result into the project's convention: a value, or negative errno. */
 static inline int or_errno(long result)
 {
-	return result < 0 ? -errno : (int)result;
+    return result < 0 ? -errno : (int)result;
 }

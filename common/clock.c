@@ -5,29 +5,29 @@
 
 uint64_t clock_micros(clockid_t clock)
 {
-	struct timespec now = {0};
+    struct timespec now = {0};
 
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * MICROS_PER_SECOND + (uint64_t)now.tv_nsec / 1000;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * MICROS_PER_SECOND + (uint64_t)now.tv_nsec / 1000;
 }
 
 struct time_text time_short(uint64_t micros)
 {
-	time_t seconds = (time_t)(micros / MICROS_PER_SECOND);
-	struct time_text out = {"?"};
-	struct tm parts;
+    time_t seconds = (time_t)(micros / MICROS_PER_SECOND);
+    struct time_text out = {"?"};
+    struct tm parts;
 
-	if (gmtime_r(&seconds, &parts))
-		strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
-	return out;
+    if (gmtime_r(&seconds, &parts))
+        strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return out;
 }
 
 struct time_text time_exact(uint64_t micros)
 {
-	struct time_text out = time_short(micros);
-	size_t zone = strlen(out.text) - 1;
+    struct time_text out = time_short(micros);
+    size_t zone = strlen(out.text) - 1;
 
-	snprintf(out.text + zone, sizeof(out.text) - zone, ".%06uZ",
-	         (unsigned)(micros % MICROS_PER_SECOND));
-	return out;
+    snprintf(out.text + zone, sizeof(out.text) - zone, ".%06uZ",
+             (unsigned)(micros % MICROS_PER_SECOND));
+    return out;
 }

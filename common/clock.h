@@ -8,7 +8,7 @@
 uint64_t clock_micros(clockid_t clock);
 
 struct time_text {
-	char text[40];
+    char text[40];
 };
 
 /* RFC 3339 in UTC, from microseconds since 1970: to the microsecond, or to the second. */

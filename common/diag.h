@@ -23,5 +23,5 @@ noreturn void print_and_exit(const char *text);
 /* "s" unless the count is one. */
 static inline const char *plural(unsigned long long count)
 {
-	return count == 1 ? "" : "s";
+    return count == 1 ? "" : "s";
 }

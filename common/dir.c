@@ -10,43 +10,43 @@
 
 int make_directories(const char *path)
 {
-	if (mkdir(path, 0700) == 0 || errno == EEXIST)
-		return 0;
-	if (errno != ENOENT)
-		return -errno;
-	AUTO_FREE char *parent = path_parent(path);
-	int error = strcmp(parent, path) == 0 ? -ENOENT : make_directories(parent);
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return 0;
+    if (errno != ENOENT)
+        return -errno;
+    AUTO_FREE char *parent = path_parent(path);
+    int error = strcmp(parent, path) == 0 ? -ENOENT : make_directories(parent);
 
-	if (error)
-		return error;
-	return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : -errno;
+    if (error)
+        return error;
+    return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
 int list_directory(int dirfd, const char *path, strings *names)
 {
-	AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
-	if (!dir)
-		return -errno;
-	take_fd(&fd);
-	for (struct dirent *entry; errno = 0, (entry = readdir(dir));)
-		if (!name_is_dots(entry->d_name))
-			VEC_PUSH(names, xstrdup(entry->d_name));
-	int error = -errno;
+    if (!dir)
+        return -errno;
+    take_fd(&fd);
+    for (struct dirent *entry; errno = 0, (entry = readdir(dir));)
+        if (!name_is_dots(entry->d_name))
+            VEC_PUSH(names, xstrdup(entry->d_name));
+    int error = -errno;
 
-	closedir(dir);
-	return error;
+    closedir(dir);
+    return error;
 }
 
 /* Opens a directory that its owner may have locked. */
 static int open_unlocked(int parent, const char *name)
 {
-	AUTO_CLOSE int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	if (fd < 0 || chmod(fd_link(fd).path, 0700) < 0)
-		return -errno;
-	return take_fd(&fd);
+    if (fd < 0 || chmod(fd_link(fd).path, 0700) < 0)
+        return -errno;
+    return take_fd(&fd);
 }
 
 /*
@@ -55,52 +55,52 @@ static int open_unlocked(int parent, const char *name)
  */
 static int remove_or_hoist(int dir, const char *name, int top, unsigned long *hoisted)
 {
-	char number[32];
+    char number[32];
 
-	if (unlinkat(dir, name, 0) == 0)
-		return 0;
-	AUTO_CLOSE int child = errno == EISDIR ? open_unlocked(dir, name) : -errno;
+    if (unlinkat(dir, name, 0) == 0)
+        return 0;
+    AUTO_CLOSE int child = errno == EISDIR ? open_unlocked(dir, name) : -errno;
 
-	if (child < 0)
-		return child;
-	do {
-		snprintf(number, sizeof(number), "%lu", (*hoisted)++);
-	} while (faccessat(top, number, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
-	return or_errno(renameat(dir, name, top, number));
+    if (child < 0)
+        return child;
+    do {
+        snprintf(number, sizeof(number), "%lu", (*hoisted)++);
+    } while (faccessat(top, number, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+    return or_errno(renameat(dir, name, top, number));
 }
 
 static int remove_child(int top, const char *name, unsigned long *hoisted)
 {
-	strings names = {0};
+    strings names = {0};
 
-	if (unlinkat(top, name, 0) == 0)
-		return 0;
-	AUTO_CLOSE int dir = errno == EISDIR ? open_unlocked(top, name) : -errno;
-	int error = dir < 0 ? dir : list_directory(dir, ".", &names);
+    if (unlinkat(top, name, 0) == 0)
+        return 0;
+    AUTO_CLOSE int dir = errno == EISDIR ? open_unlocked(top, name) : -errno;
+    int error = dir < 0 ? dir : list_directory(dir, ".", &names);
 
-	for (size_t i = 0; !error && i < names.len; i++)
-		error = remove_or_hoist(dir, names.at[i], top, hoisted);
-	strings_free(&names);
-	return error ? error : or_errno(unlinkat(top, name, AT_REMOVEDIR));
+    for (size_t i = 0; !error && i < names.len; i++)
+        error = remove_or_hoist(dir, names.at[i], top, hoisted);
+    strings_free(&names);
+    return error ? error : or_errno(unlinkat(top, name, AT_REMOVEDIR));
 }
 
 int remove_tree(const char *path)
 {
-	unsigned long hoisted = 0;
+    unsigned long hoisted = 0;
 
-	if (rmdir(path) == 0 || errno == ENOENT)
-		return 0;
-	AUTO_CLOSE int top = open_unlocked(AT_FDCWD, path);
-	int error = top < 0 ? top : 0;
+    if (rmdir(path) == 0 || errno == ENOENT)
+        return 0;
+    AUTO_CLOSE int top = open_unlocked(AT_FDCWD, path);
+    int error = top < 0 ? top : 0;
 
-	for (bool emptied = false; !error && !emptied;) {
-		strings names = {0};
+    for (bool emptied = false; !error && !emptied;) {
+        strings names = {0};
 
-		error = list_directory(top, ".", &names);
-		for (size_t i = 0; !error && i < names.len; i++)
-			error = remove_child(top, names.at[i], &hoisted);
-		emptied = names.len == 0;
-		strings_free(&names);
-	}
-	return error ? error : or_errno(rmdir(path));
+        error = list_directory(top, ".", &names);
+        for (size_t i = 0; !error && i < names.len; i++)
+            error = remove_child(top, names.at[i], &hoisted);
+        emptied = names.len == 0;
+        strings_free(&names);
+    }
+    return error ? error : or_errno(rmdir(path));
 }

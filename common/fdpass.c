@@ -6,49 +6,48 @@
 #include "common/cleanup.h"
 
 struct envelope {
-	struct msghdr message;
-	struct iovec payload;
-	char byte;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct msghdr message;
+    struct iovec payload;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
 static struct cmsghdr *prepare(struct envelope *envelope)
 {
-	*envelope = (struct envelope){.payload = {&envelope->byte, 1}};
-	envelope->message = (struct msghdr){
-		.msg_iov = &envelope->payload,
-		.msg_iovlen = 1,
-		.msg_control = envelope->control,
-		.msg_controllen = sizeof(envelope->control),
-	};
-	return (struct cmsghdr *)envelope->control;
+    *envelope = (struct envelope){.payload = {&envelope->byte, 1}};
+    envelope->message = (struct msghdr){
+        .msg_iov = &envelope->payload,
+        .msg_iovlen = 1,
+        .msg_control = envelope->control,
+        .msg_controllen = sizeof(envelope->control),
+    };
+    return (struct cmsghdr *)envelope->control;
 }
 
 int send_fd(int socket, int fd)
 {
-	struct envelope envelope;
-	struct cmsghdr *control = prepare(&envelope);
+    struct envelope envelope;
+    struct cmsghdr *control = prepare(&envelope);
 
-	control->cmsg_len = CMSG_LEN(sizeof(fd));
-	control->cmsg_level = SOL_SOCKET;
-	control->cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(control), &fd, sizeof(fd));
-	return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) < 0 ? -errno
-	                                                                                : 0;
+    control->cmsg_len = CMSG_LEN(sizeof(fd));
+    control->cmsg_level = SOL_SOCKET;
+    control->cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(control), &fd, sizeof(fd));
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) < 0 ? -errno : 0;
 }
 
 int receive_fd(int socket)
 {
-	struct envelope envelope;
-	const struct cmsghdr *control = prepare(&envelope);
-	int fd;
+    struct envelope envelope;
+    const struct cmsghdr *control = prepare(&envelope);
+    int fd;
 
-	if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) < 0)
-		return -errno;
-	if (envelope.message.msg_flags & MSG_CTRUNC)
-		return -EMFILE;
-	if (control->cmsg_type != SCM_RIGHTS || control->cmsg_len != CMSG_LEN(sizeof(fd)))
-		return -EPIPE;
-	memcpy(&fd, CMSG_DATA(control), sizeof(fd));
-	return fd;
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) < 0)
+        return -errno;
+    if (envelope.message.msg_flags & MSG_CTRUNC)
+        return -EMFILE;
+    if (control->cmsg_type != SCM_RIGHTS || control->cmsg_len != CMSG_LEN(sizeof(fd)))
+        return -EPIPE;
+    memcpy(&fd, CMSG_DATA(control), sizeof(fd));
+    return fd;
 }

@@ -10,106 +10,106 @@
 
 int read_all(int fd, size_t limit, struct buf *out)
 {
-	for (size_t total = 0;;) {
-		size_t start = out->len, room = total + 4 * KIB;
-		ssize_t got = TEMP_FAILURE_RETRY(read(fd, buf_extend(out, room), room));
+    for (size_t total = 0;;) {
+        size_t start = out->len, room = total + 4 * KIB;
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, buf_extend(out, room), room));
 
-		buf_truncate(out, got > 0 ? start + (size_t)got : start);
-		if (got <= 0)
-			return or_errno(got);
-		total += (size_t)got;
-		if (total > limit)
-			return -EFBIG;
-	}
+        buf_truncate(out, got > 0 ? start + (size_t)got : start);
+        if (got <= 0)
+            return or_errno(got);
+        total += (size_t)got;
+        if (total > limit)
+            return -EFBIG;
+    }
 }
 
 int read_file(int dirfd, const char *path, size_t limit, struct buf *out)
 {
-	AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
-	return fd < 0 ? -errno : read_all(fd, limit, out);
+    return fd < 0 ? -errno : read_all(fd, limit, out);
 }
 
 int write_all(int fd, struct span bytes)
 {
-	while (bytes.len) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data, bytes.len));
+    while (bytes.len) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data, bytes.len));
 
-		if (written < 0)
-			return -errno;
-		bytes = span_at(bytes.data + written, bytes.len - (size_t)written);
-	}
-	return 0;
+        if (written < 0)
+            return -errno;
+        bytes = span_at(bytes.data + written, bytes.len - (size_t)written);
+    }
+    return 0;
 }
 
 int copy_all(int from, int to)
 {
-	uint8_t block[64 * KIB];
+    uint8_t block[64 * KIB];
 
-	for (;;) {
-		ssize_t got = TEMP_FAILURE_RETRY(read(from, block, sizeof(block)));
+    for (;;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(from, block, sizeof(block)));
 
-		if (got <= 0)
-			return or_errno(got);
-		int error = write_all(to, span_at(block, (size_t)got));
+        if (got <= 0)
+            return or_errno(got);
+        int error = write_all(to, span_at(block, (size_t)got));
 
-		if (error)
-			return error;
-	}
+        if (error)
+            return error;
+    }
 }
 
 int open_resolving(int dirfd, const char *path, int flags, uint64_t resolve)
 {
-	struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = resolve};
+    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = resolve};
 
-	return or_errno(syscall(SYS_openat2, dirfd, path, &how, sizeof(how)));
+    return or_errno(syscall(SYS_openat2, dirfd, path, &how, sizeof(how)));
 }
 
 int new_file_open(struct new_file *file, int dirfd, mode_t mode)
 {
-	snprintf(file->temporary, sizeof(file->temporary), ".new-%08x%08x", randombytes_random(),
-	         randombytes_random());
-	file->dirfd = dirfd;
-	file->fd = openat(dirfd, file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	return file->fd < 0 ? -errno : 0;
+    snprintf(file->temporary, sizeof(file->temporary), ".new-%08x%08x", randombytes_random(),
+             randombytes_random());
+    file->dirfd = dirfd;
+    file->fd = openat(dirfd, file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return file->fd < 0 ? -errno : 0;
 }
 
 void new_file_discard(struct new_file *file)
 {
-	unlinkat(file->dirfd, file->temporary, 0);
-	close_fd(&file->fd);
+    unlinkat(file->dirfd, file->temporary, 0);
+    close_fd(&file->fd);
 }
 
 static int give_name(struct new_file *file, const char *name, unsigned how)
 {
-	if ((how & PUBLISH_SYNC) && fsync(file->fd) < 0)
-		return -errno;
-	if (close(take_fd(&file->fd)) < 0)
-		return -errno;
-	if (how & PUBLISH_REPLACE)
-		return or_errno(renameat(file->dirfd, file->temporary, file->dirfd, name));
-	/* Unlike RENAME_NOREPLACE, this works in a home directory on NFS. */
-	return or_errno(linkat(file->dirfd, file->temporary, file->dirfd, name, 0));
+    if ((how & PUBLISH_SYNC) && fsync(file->fd) < 0)
+        return -errno;
+    if (close(take_fd(&file->fd)) < 0)
+        return -errno;
+    if (how & PUBLISH_REPLACE)
+        return or_errno(renameat(file->dirfd, file->temporary, file->dirfd, name));
+    /* Unlike RENAME_NOREPLACE, this works in a home directory on NFS. */
+    return or_errno(linkat(file->dirfd, file->temporary, file->dirfd, name, 0));
 }
 
 int new_file_publish(struct new_file *file, const char *name, unsigned how)
 {
-	int error = give_name(file, name, how);
+    int error = give_name(file, name, how);
 
-	new_file_discard(file);
-	return error;
+    new_file_discard(file);
+    return error;
 }
 
 int publish_file(int dirfd, const char *name, struct span content, unsigned how)
 {
-	struct new_file file;
-	int error = new_file_open(&file, dirfd, 0600);
+    struct new_file file;
+    int error = new_file_open(&file, dirfd, 0600);
 
-	if (error)
-		return error;
-	error = write_all(file.fd, content);
-	if (!error)
-		return new_file_publish(&file, name, how);
-	new_file_discard(&file);
-	return error;
+    if (error)
+        return error;
+    error = write_all(file.fd, content);
+    if (!error)
+        return new_file_publish(&file, name, how);
+    new_file_discard(&file);
+    return error;
 }

@@ -17,14 +17,14 @@ int open_resolving(int dirfd, const char *path, int flags, uint64_t resolve);
 
 /* A file that gets its name only when it is whole. No symlink is followed to write it. */
 struct new_file {
-	int dirfd, fd;
-	char temporary[32];
+    int dirfd, fd;
+    char temporary[32];
 };
 
 enum publish {
-	PUBLISH_KEEP = 0, /* -EEXIST if the name is taken */
-	PUBLISH_REPLACE = 1,
-	PUBLISH_SYNC = 2,
+    PUBLISH_KEEP = 0, /* -EEXIST if the name is taken */
+    PUBLISH_REPLACE = 1,
+    PUBLISH_SYNC = 2,
 };
 
 MUST_CHECK int new_file_open(struct new_file *file, int dirfd, mode_t mode);

@@ -3,8 +3,8 @@
 #include <getopt.h>
 
 enum flag_order {
-	FLAGS_ANYWHERE,
-	FLAGS_FIRST, /* the first operand ends them */
+    FLAGS_ANYWHERE,
+    FLAGS_FIRST, /* the first operand ends them */
 };
 
 /*

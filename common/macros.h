@@ -2,7 +2,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define FOR_EACH_IN_ARRAY(item, array) \
-	for (__auto_type item = (array); item < (array) + COUNT(array); item++)
+    for (__auto_type item = (array); item < (array) + COUNT(array); item++)
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))

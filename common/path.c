@@ -8,95 +8,94 @@
 
 char *path_join(const char *directory, const char *name)
 {
-	return xformat("%s%s%s", directory, !*directory || str_ends(directory, "/") ? "" : "/",
-	               name);
+    return xformat("%s%s%s", directory, !*directory || str_ends(directory, "/") ? "" : "/", name);
 }
 
 char *path_parent(const char *path)
 {
-	const char *slash = strrchr(path, '/');
+    const char *slash = strrchr(path, '/');
 
-	if (!slash)
-		return xstrdup(".");
-	return xmemdup(path, slash == path ? 1 : (size_t)(slash - path));
+    if (!slash)
+        return xstrdup(".");
+    return xmemdup(path, slash == path ? 1 : (size_t)(slash - path));
 }
 
 const char *path_name(const char *path)
 {
-	const char *slash = strrchr(path, '/');
+    const char *slash = strrchr(path, '/');
 
-	return slash ? slash + 1 : path;
+    return slash ? slash + 1 : path;
 }
 
 bool path_within(struct span path, const char *directory)
 {
-	if (!span_skip(&path, span_str(directory)))
-		return false;
-	return !path.len || path.data[0] == '/' || strcmp(directory, "/") == 0;
+    if (!span_skip(&path, span_str(directory)))
+        return false;
+    return !path.len || path.data[0] == '/' || strcmp(directory, "/") == 0;
 }
 
 bool name_is_dots(const char *name)
 {
-	return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
 }
 
 bool str_ends(const char *text, const char *suffix)
 {
-	size_t len = strlen(text), suffix_len = strlen(suffix);
+    size_t len = strlen(text), suffix_len = strlen(suffix);
 
-	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+    return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
 }
 
 struct fd_link fd_link(int fd)
 {
-	struct fd_link link;
+    struct fd_link link;
 
-	snprintf(link.path, sizeof(link.path), "/proc/self/fd/%d", fd);
-	return link;
+    snprintf(link.path, sizeof(link.path), "/proc/self/fd/%d", fd);
+    return link;
 }
 
 int fd_name(int fd, char name[PATH_MAX])
 {
-	ssize_t len = readlink(fd_link(fd).path, name, PATH_MAX);
+    ssize_t len = readlink(fd_link(fd).path, name, PATH_MAX);
 
-	if (len < 0 || len == PATH_MAX)
-		return len < 0 ? -errno : -ENAMETOOLONG;
-	name[len] = '\0';
-	return 0;
+    if (len < 0 || len == PATH_MAX)
+        return len < 0 ? -errno : -ENAMETOOLONG;
+    name[len] = '\0';
+    return 0;
 }
 
 bool name_is_anonymous(const char *name)
 {
-	return name[0] != '/' || (span_starts(span_str(name), SPAN_LITERAL("/memfd:")) &&
-	                          str_ends(name, " (deleted)"));
+    return name[0] != '/' ||
+           (span_starts(span_str(name), SPAN_LITERAL("/memfd:")) && str_ends(name, " (deleted)"));
 }
 
 char *user_home(void)
 {
-	const char *home = getenv("HOME");
+    const char *home = getenv("HOME");
 
-	if (!home || !*home) {
-		const struct passwd *account = getpwuid(getuid());
+    if (!home || !*home) {
+        const struct passwd *account = getpwuid(getuid());
 
-		home = account ? account->pw_dir : NULL;
-	}
-	return home && home[0] == '/' ? xstrdup(home) : NULL;
+        home = account ? account->pw_dir : NULL;
+    }
+    return home && home[0] == '/' ? xstrdup(home) : NULL;
 }
 
 char *xdg_directory(const char *variable, const char *fallback)
 {
-	const char *value = getenv(variable);
+    const char *value = getenv(variable);
 
-	if (value && value[0] == '/')
-		return xstrdup(value);
-	AUTO_FREE char *home = user_home();
+    if (value && value[0] == '/')
+        return xstrdup(value);
+    AUTO_FREE char *home = user_home();
 
-	return home ? path_join(home, fallback) : NULL;
+    return home ? path_join(home, fallback) : NULL;
 }
 
 char *expand_home(const char *path, const char *home)
 {
-	if (strcmp(path, "~") == 0 || strncmp(path, "~/", 2) == 0)
-		return xformat("%s%s", home, path + 1);
-	return xstrdup(path);
+    if (strcmp(path, "~") == 0 || strncmp(path, "~/", 2) == 0)
+        return xformat("%s%s", home, path + 1);
+    return xstrdup(path);
 }

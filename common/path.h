@@ -19,7 +19,7 @@ bool str_ends(const char *text, const char *suffix);
 
 /* The name under which this process can reach one of its descriptors. */
 struct fd_link {
-	char path[32];
+    char path[32];
 };
 
 struct fd_link fd_link(int fd);

@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 struct progress {
-	bool enabled;
-	uint64_t total; /* bytes */
-	bool drawn;
-	unsigned quarters;
+    bool enabled;
+    uint64_t total; /* bytes */
+    bool drawn;
+    unsigned quarters;
 };
 
 void progress_show(struct progress *progress, uint64_t done);

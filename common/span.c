@@ -2,75 +2,74 @@
 
 int span_compare(struct span a, struct span b)
 {
-	size_t shared = a.len < b.len ? a.len : b.len;
-	int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    size_t shared = a.len < b.len ? a.len : b.len;
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
 
-	return order ? order : (a.len > b.len) - (a.len < b.len);
+    return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
 bool span_equal(struct span a, struct span b)
 {
-	return a.len == b.len && span_compare(a, b) == 0;
+    return a.len == b.len && span_compare(a, b) == 0;
 }
 
 bool span_is(struct span span, const char *text)
 {
-	return span_equal(span, span_str(text));
+    return span_equal(span, span_str(text));
 }
 
 bool span_is_nocase(struct span span, const char *text)
 {
-	return span.len == strlen(text) &&
-	       strncasecmp((const char *)span.data, text, span.len) == 0;
+    return span.len == strlen(text) && strncasecmp((const char *)span.data, text, span.len) == 0;
 }
 
 bool span_starts(struct span span, struct span prefix)
 {
-	return span.len >= prefix.len && span_equal(span_at(span.data, prefix.len), prefix);
+    return span.len >= prefix.len && span_equal(span_at(span.data, prefix.len), prefix);
 }
 
 bool span_has(struct span span, uint8_t byte)
 {
-	return span.len && memchr(span.data, byte, span.len);
+    return span.len && memchr(span.data, byte, span.len);
 }
 
 bool span_take(struct span *in, size_t len, struct span *out)
 {
-	if (len > in->len)
-		return false;
-	*out = span_at(in->data, len);
-	if (len)
-		*in = span_at(in->data + len, in->len - len);
-	return true;
+    if (len > in->len)
+        return false;
+    *out = span_at(in->data, len);
+    if (len)
+        *in = span_at(in->data + len, in->len - len);
+    return true;
 }
 
 bool span_take_be32(struct span *in, uint32_t *out)
 {
-	struct span bytes;
+    struct span bytes;
 
-	if (!span_take(in, 4, &bytes))
-		return false;
-	*out = 0;
-	for (size_t i = 0; i < 4; i++)
-		*out = *out << 8 | bytes.data[i];
-	return true;
+    if (!span_take(in, 4, &bytes))
+        return false;
+    *out = 0;
+    for (size_t i = 0; i < 4; i++)
+        *out = *out << 8 | bytes.data[i];
+    return true;
 }
 
 bool span_take_until(struct span *in, uint8_t separator, struct span *out)
 {
-	if (!in->len)
-		return false;
-	const uint8_t *end = memchr(in->data, separator, in->len);
+    if (!in->len)
+        return false;
+    const uint8_t *end = memchr(in->data, separator, in->len);
 
-	if (!span_take(in, end ? (size_t)(end - in->data) : in->len, out))
-		return false;
-	span_skip(in, SPAN_OF(separator));
-	return true;
+    if (!span_take(in, end ? (size_t)(end - in->data) : in->len, out))
+        return false;
+    span_skip(in, SPAN_OF(separator));
+    return true;
 }
 
 bool span_skip(struct span *in, struct span prefix)
 {
-	struct span skipped;
+    struct span skipped;
 
-	return span_starts(*in, prefix) && span_take(in, prefix.len, &skipped);
+    return span_starts(*in, prefix) && span_take(in, prefix.len, &skipped);
 }

@@ -8,8 +8,8 @@
 #include "common/macros.h"
 
 struct span {
-	const uint8_t *data;
-	size_t len;
+    const uint8_t *data;
+    size_t len;
 };
 
 #define SPAN_OF(object) span_at(&(object), sizeof(object))
@@ -17,12 +17,12 @@ struct span {
 
 static inline struct span span_at(const void *data, size_t len)
 {
-	return (struct span){data, len};
+    return (struct span){data, len};
 }
 
 static inline struct span span_str(const char *text)
 {
-	return span_at(text, strlen(text));
+    return span_at(text, strlen(text));
 }
 
 /* Bytewise order; a prefix sorts first. */

@@ -5,10 +5,10 @@
 #include "common/span.h"
 
 struct table {
-	struct table_slot *slots;
-	size_t len, capacity;
-	struct arena keys;
-	uint8_t hash_key[16];
+    struct table_slot *slots;
+    size_t len, capacity;
+    struct arena keys;
+    uint8_t hash_key[16];
 };
 
 /* The value stored under the key, or NULL. Valid until the next table_set(). */

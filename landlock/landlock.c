@@ -10,26 +10,26 @@
 #define QUERY_ERRATA 2
 #define RULE_PATH_BENEATH 1
 #define RIGHTS_OF_A_FILE \
-	(FS_EXECUTE | FS_WRITE_FILE | FS_READ_FILE | FS_TRUNCATE | FS_IOCTL_DEV | FS_RESOLVE_UNIX)
+    (FS_EXECUTE | FS_WRITE_FILE | FS_READ_FILE | FS_TRUNCATE | FS_IOCTL_DEV | FS_RESOLVE_UNIX)
 
 /* An older kernel accepts this longer structure as long as the fields it lacks are zero. */
 struct ruleset_attr {
-	uint64_t fs, net, scoped;
+    uint64_t fs, net, scoped;
 };
 
 struct path_beneath_attr {
-	uint64_t rights;
-	int32_t fd;
+    uint64_t rights;
+    int32_t fd;
 } __attribute__((packed));
 
 static int create_ruleset(const struct ruleset_attr *attr)
 {
-	return or_errno(syscall(SYS_landlock_create_ruleset, attr, sizeof(*attr), 0));
+    return or_errno(syscall(SYS_landlock_create_ruleset, attr, sizeof(*attr), 0));
 }
 
 static int query(unsigned what)
 {
-	return or_errno(syscall(SYS_landlock_create_ruleset, NULL, 0, what));
+    return or_errno(syscall(SYS_landlock_create_ruleset, NULL, 0, what));
 }
 
 /*
@@ -38,74 +38,75 @@ static int query(unsigned what)
  */
 static int probe_field(struct ruleset_attr *attr, uint64_t *field)
 {
-	for (uint64_t bit = 1; bit; bit <<= 1) {
-		*field |= bit;
-		AUTO_CLOSE int ruleset = create_ruleset(attr);
+    for (uint64_t bit = 1; bit; bit <<= 1) {
+        *field |= bit;
+        AUTO_CLOSE int ruleset = create_ruleset(attr);
 
-		if (ruleset == -EINVAL || ruleset == -E2BIG)
-			*field &= ~bit;
-		else if (ruleset < 0)
-			return ruleset;
-	}
-	return 0;
+        if (ruleset == -EINVAL || ruleset == -E2BIG)
+            *field &= ~bit;
+        else if (ruleset < 0)
+            return ruleset;
+    }
+    return 0;
 }
 
 int landlock_probe(struct landlock *kernel)
 {
-	struct ruleset_attr known = {0};
-	int abi = query(QUERY_ABI), errata = query(QUERY_ERRATA);
+    struct ruleset_attr known = {0};
+    int abi = query(QUERY_ABI), errata = query(QUERY_ERRATA);
 
-	if (abi < 0)
-		return abi;
-	int error = probe_field(&known, &known.fs) ?: probe_field(&known, &known.net)
-		?: probe_field(&known, &known.scoped);
+    if (abi < 0)
+        return abi;
+    int error = probe_field(&known, &known.fs) ?: probe_field(&known, &known.net);
 
-	*kernel = (struct landlock){
-		.abi = abi,
-		.errata = errata < 0 ? 0 : (unsigned)errata,
-		.fs = known.fs,
-		.net = known.net,
-		.scoped = known.scoped,
-	};
-	return error;
+    if (!error)
+        error = probe_field(&known, &known.scoped);
+    *kernel = (struct landlock){
+        .abi = abi,
+        .errata = errata < 0 ? 0 : (unsigned)errata,
+        .fs = known.fs,
+        .net = known.net,
+        .scoped = known.scoped,
+    };
+    return error;
 }
 
 const char *landlock_advice(int error)
 {
-	switch (error) {
-	case -EOPNOTSUPP:
-		return "it is switched off; add 'landlock' to the list in /sys/kernel/security/lsm, "
-		       "pass that list as the kernel's lsm= boot parameter, and reboot";
-	case -ENOSYS:
-		return "the kernel lacks it or a container hides it; use Linux 5.19 or later built with "
-		       "CONFIG_SECURITY_LANDLOCK, such as Debian 12's or Ubuntu 24.04's";
-	case -EPERM:
-		return "a seccomp profile refuses it; in a container, allow the three landlock_* calls";
-	default:
-		return "the kernel did not answer as expected; check the limits on open files and memory";
-	}
+    switch (error) {
+    case -EOPNOTSUPP:
+        return "it is switched off; add 'landlock' to the list in /sys/kernel/security/lsm, "
+               "pass that list as the kernel's lsm= boot parameter, and reboot";
+    case -ENOSYS:
+        return "the kernel lacks it or a container hides it; use Linux 5.19 or later built with "
+               "CONFIG_SECURITY_LANDLOCK, such as Debian 12's or Ubuntu 24.04's";
+    case -EPERM:
+        return "a seccomp profile refuses it; in a container, allow the three landlock_* calls";
+    default:
+        return "the kernel did not answer as expected; check the limits on open files and memory";
+    }
 }
 
 int landlock_ruleset(const struct landlock *kernel)
 {
-	return create_ruleset(&(struct ruleset_attr){kernel->fs, kernel->net, kernel->scoped});
+    return create_ruleset(&(struct ruleset_attr){kernel->fs, kernel->net, kernel->scoped});
 }
 
 int landlock_allow(const struct landlock *kernel, int ruleset, int fd, uint64_t rights)
 {
-	struct path_beneath_attr rule = {.rights = rights & kernel->fs, .fd = fd};
-	struct stat st;
+    struct path_beneath_attr rule = {.rights = rights & kernel->fs, .fd = fd};
+    struct stat st;
 
-	if (fstat(fd, &st) < 0)
-		return -errno;
-	if (!S_ISDIR(st.st_mode))
-		rule.rights &= RIGHTS_OF_A_FILE;
-	return or_errno(syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0));
+    if (fstat(fd, &st) < 0)
+        return -errno;
+    if (!S_ISDIR(st.st_mode))
+        rule.rights &= RIGHTS_OF_A_FILE;
+    return or_errno(syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0));
 }
 
 int landlock_enter(int ruleset)
 {
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0)
-		return -errno;
-	return or_errno(syscall(SYS_landlock_restrict_self, ruleset, 0));
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) < 0)
+        return -errno;
+    return or_errno(syscall(SYS_landlock_restrict_self, ruleset, 0));
 }

@@ -7,38 +7,38 @@
 
 /* The kernel's values. Distributions ship headers that are years behind their kernels. */
 enum {
-	FS_EXECUTE = 1 << 0,
-	FS_WRITE_FILE = 1 << 1,
-	FS_READ_FILE = 1 << 2,
-	FS_READ_DIR = 1 << 3,
-	FS_REMOVE_DIR = 1 << 4,
-	FS_REMOVE_FILE = 1 << 5,
-	FS_MAKE_CHAR = 1 << 6,
-	FS_MAKE_DIR = 1 << 7,
-	FS_MAKE_REG = 1 << 8,
-	FS_MAKE_SOCK = 1 << 9,
-	FS_MAKE_FIFO = 1 << 10,
-	FS_MAKE_BLOCK = 1 << 11,
-	FS_MAKE_SYM = 1 << 12,
-	FS_REFER = 1 << 13,
-	FS_TRUNCATE = 1 << 14,
-	FS_IOCTL_DEV = 1 << 15,
-	FS_RESOLVE_UNIX = 1 << 16,
+    FS_EXECUTE = 1 << 0,
+    FS_WRITE_FILE = 1 << 1,
+    FS_READ_FILE = 1 << 2,
+    FS_READ_DIR = 1 << 3,
+    FS_REMOVE_DIR = 1 << 4,
+    FS_REMOVE_FILE = 1 << 5,
+    FS_MAKE_CHAR = 1 << 6,
+    FS_MAKE_DIR = 1 << 7,
+    FS_MAKE_REG = 1 << 8,
+    FS_MAKE_SOCK = 1 << 9,
+    FS_MAKE_FIFO = 1 << 10,
+    FS_MAKE_BLOCK = 1 << 11,
+    FS_MAKE_SYM = 1 << 12,
+    FS_REFER = 1 << 13,
+    FS_TRUNCATE = 1 << 14,
+    FS_IOCTL_DEV = 1 << 15,
+    FS_RESOLVE_UNIX = 1 << 16,
 };
 
 enum {
-	NET_BIND_TCP = 1 << 0,
+    NET_BIND_TCP = 1 << 0,
 };
 
 enum {
-	SCOPE_SIGNAL = 1 << 1,
+    SCOPE_SIGNAL = 1 << 1,
 };
 
 /* What the running kernel offers. The masks include rights that have no name here. */
 struct landlock {
-	int abi;
-	uint64_t errata;
-	uint64_t fs, net, scoped;
+    int abi;
+    uint64_t errata;
+    uint64_t fs, net, scoped;
 };
 
 MUST_CHECK int landlock_probe(struct landlock *kernel);

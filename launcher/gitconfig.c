@@ -13,72 +13,72 @@
 
 /* Without these a commit made in a run would differ from one made outside. */
 static const char *const copied_keys[] = {
-	"author.email",        "author.name",       "committer.email",
-	"committer.name",      "core.autocrlf",     "core.eol",
-	"core.safecrlf",       "filter.lfs.clean",  "filter.lfs.process",
-	"filter.lfs.required", "filter.lfs.smudge", "init.defaultbranch",
-	"safe.directory",      "user.email",        "user.name",
+    "author.email",        "author.name",       "committer.email",
+    "committer.name",      "core.autocrlf",     "core.eol",
+    "core.safecrlf",       "filter.lfs.clean",  "filter.lfs.process",
+    "filter.lfs.required", "filter.lfs.smudge", "init.defaultbranch",
+    "safe.directory",      "user.email",        "user.name",
 };
 
 void git_config_add(struct buf *config, struct span key, struct span value)
 {
-	const uint8_t *dot = memrchr(key.data, '.', key.len);
-	struct span subsection = span_at(key.data, (size_t)(dot - key.data)), section;
-	struct span name = span_at(dot + 1, key.len - subsection.len - 1);
+    const uint8_t *dot = memrchr(key.data, '.', key.len);
+    struct span subsection = span_at(key.data, (size_t)(dot - key.data)), section;
+    struct span name = span_at(dot + 1, key.len - subsection.len - 1);
 
-	if (!span_take_until(&subsection, '.', &section))
-		return;
-	buf_format(config, "[%.*s", (int)section.len, (const char *)section.data);
-	if (subsection.len)
-		buf_format(config, " \"%.*s\"", (int)subsection.len, (const char *)subsection.data);
-	buf_format(config, "]\n\t%.*s = \"", (int)name.len, (const char *)name.data);
-	for (size_t i = 0; i < value.len; i++) {
-		if (span_has(SPAN_LITERAL("\"\\\n"), value.data[i]))
-			buf_add_byte(config, '\\');
-		buf_add_byte(config, value.data[i] == '\n' ? 'n' : value.data[i]);
-	}
-	buf_add_str(config, "\"\n");
+    if (!span_take_until(&subsection, '.', &section))
+        return;
+    buf_format(config, "[%.*s", (int)section.len, (const char *)section.data);
+    if (subsection.len)
+        buf_format(config, " \"%.*s\"", (int)subsection.len, (const char *)subsection.data);
+    buf_format(config, "]\n\t%.*s = \"", (int)name.len, (const char *)name.data);
+    for (size_t i = 0; i < value.len; i++) {
+        if (span_has(SPAN_LITERAL("\"\\\n"), value.data[i]))
+            buf_add_byte(config, '\\');
+        buf_add_byte(config, value.data[i] == '\n' ? 'n' : value.data[i]);
+    }
+    buf_add_str(config, "\"\n");
 }
 
 static void replace(char **text, struct span value)
 {
-	free(*text);
-	*text = xmemdup(value.data, value.len);
+    free(*text);
+    *text = xmemdup(value.data, value.len);
 }
 
 /* An entry is "KEY\nVALUE", or the key alone for a boolean that is true. */
 static void take_entry(struct git_settings *settings, struct span entry, char **ignores_path)
 {
-	struct span key, value = entry;
+    struct span key, value = entry;
 
-	if (!span_take_until(&value, '\n', &key))
-		return;
-	if (key.len == entry.len)
-		value = SPAN_LITERAL("true");
-	if (span_is(key, "user.email"))
-		replace(&settings->email, value);
-	if (span_is(key, "core.excludesfile"))
-		replace(ignores_path, value);
-	FOR_EACH_IN_ARRAY(copied, copied_keys)
-		if (span_is(key, *copied))
-			git_config_add(&settings->config, key, value);
+    if (!span_take_until(&value, '\n', &key))
+        return;
+    if (key.len == entry.len)
+        value = SPAN_LITERAL("true");
+    if (span_is(key, "user.email"))
+        replace(&settings->email, value);
+    if (span_is(key, "core.excludesfile"))
+        replace(ignores_path, value);
+    FOR_EACH_IN_ARRAY(copied, copied_keys)
+        if (span_is(key, *copied))
+            git_config_add(&settings->config, key, value);
 }
 
 static const char *find_git(void)
 {
-	static const char *const candidates[] = {"/usr/bin/git", "/usr/local/bin/git", "/bin/git"};
+    static const char *const candidates[] = {"/usr/bin/git", "/usr/local/bin/git", "/bin/git"};
 
-	FOR_EACH_IN_ARRAY(git, candidates)
-		if (access(*git, X_OK) == 0)
-			return *git;
-	return NULL;
+    FOR_EACH_IN_ARRAY(git, candidates)
+        if (access(*git, X_OK) == 0)
+            return *git;
+    return NULL;
 }
 
 static bool exists_in(const char *directory, const char *name)
 {
-	AUTO_FREE char *path = path_join(directory, name);
+    AUTO_FREE char *path = path_join(directory, name);
 
-	return access(path, F_OK) == 0;
+    return access(path, F_OK) == 0;
 }
 
 /*
@@ -87,48 +87,56 @@ static bool exists_in(const char *directory, const char *name)
  */
 static void ask_git(struct git_settings *settings, const char *git, char **ignores_path)
 {
-	const char *const argv[] = {git,  "--no-pager", "config", "--list", "--show-scope",
-	                            "-z", NULL};
-	AUTO_BUF struct buf output = {0};
-	int status = capture_output(argv, GIT_TIMEOUT_MS, MAX_SETTINGS_SIZE, &output);
-	struct span rest = buf_span(&output), scope, entry;
+    const char *const argv[] = {git, "--no-pager", "config", "--list", "--show-scope", "-z", NULL};
+    AUTO_BUF struct buf output = {0};
+    int status = capture_output(argv, GIT_TIMEOUT_MS, MAX_SETTINGS_SIZE, &output);
+    struct span rest = buf_span(&output), scope, entry;
 
-	if (status) {
-		note("warning: the run lacks your git identity, because 'git config --list' failed%s%s",
-		     status < 0 ? ": " : "", status < 0 ? strerror(-status) : "");
-		return;
-	}
-	while (span_take_until(&rest, '\0', &scope) && span_take_until(&rest, '\0', &entry))
-		if (span_is(scope, "global"))
-			take_entry(settings, entry, ignores_path);
+    if (status) {
+        note("warning: the run lacks your git identity, because 'git config --list' failed%s%s",
+             status < 0 ? ": " : "", status < 0 ? strerror(-status) : "");
+        return;
+    }
+    while (span_take_until(&rest, '\0', &scope) && span_take_until(&rest, '\0', &entry))
+        if (span_is(scope, "global"))
+            take_entry(settings, entry, ignores_path);
 }
 
-static void read_ignores(struct git_settings *settings, const char *name, const char *home)
+/* The run gets a copy, so this must not become a way to read what the rules deny it. */
+static int read_ignore_file(const char *path, const struct places *places, struct buf *out)
 {
-	AUTO_FREE char *path = expand_home(name, home);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    char name[PATH_MAX];
+    int error = fd < 0 ? -errno : fd_name(fd, name);
 
-	/* A relative name means a file in the workspace, where a run could put a link to a secret.
-	 */
-	int error = path[0] == '/'
-	                    ? read_file(AT_FDCWD, path, MAX_SETTINGS_SIZE, &settings->ignores)
-	                    : 0;
-
-	if (error)
-		buf_truncate(&settings->ignores, 0);
-	if (error && error != -ENOENT && error != -ENOTDIR)
-		note("warning: the run lacks your global git ignores: %s: %s", path,
-		     strerror(-error));
+    if (!error && belongs_to_enclos(places, span_str(name)))
+        return -EPERM;
+    return error ?: read_all(fd, MAX_SETTINGS_SIZE, out);
 }
 
-void git_settings_read(struct git_settings *settings, const char *home)
+static void read_ignores(struct git_settings *settings, const char *name,
+                         const struct places *places)
 {
-	AUTO_FREE char *xdg = xdg_directory("XDG_CONFIG_HOME", ".config");
-	AUTO_FREE char *ignores_path = path_join(xdg, "git/ignore");
-	const char *git = find_git();
+    AUTO_FREE char *path = expand_home(name, places->home);
 
-	*settings = (struct git_settings){0};
-	if (git && (getenv("GIT_CONFIG_GLOBAL") || exists_in(home, ".gitconfig") ||
-	            exists_in(xdg, "git/config")))
-		ask_git(settings, git, &ignores_path);
-	read_ignores(settings, ignores_path, home);
+    /* A relative name means a file in the workspace, where a run could put a link to a secret. */
+    int error = path[0] == '/' ? read_ignore_file(path, places, &settings->ignores) : 0;
+
+    if (error)
+        buf_truncate(&settings->ignores, 0);
+    if (error && error != -ENOENT && error != -ENOTDIR)
+        note("warning: the run lacks your global git ignores: %s: %s", path, strerror(-error));
+}
+
+void git_settings_read(struct git_settings *settings, const struct places *places)
+{
+    AUTO_FREE char *xdg = xdg_directory("XDG_CONFIG_HOME", ".config");
+    AUTO_FREE char *ignores_path = path_join(xdg, "git/ignore");
+    const char *git = find_git();
+
+    *settings = (struct git_settings){0};
+    if (git && (getenv("GIT_CONFIG_GLOBAL") || exists_in(places->home, ".gitconfig") ||
+                exists_in(xdg, "git/config")))
+        ask_git(settings, git, &ignores_path);
+    read_ignores(settings, ignores_path, places);
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "common/buf.h"
+#include "launcher/places.h"
 
 struct git_settings {
-	char *email;        /* or NULL */
-	struct buf config;  /* in git's syntax */
-	struct buf ignores; /* the global ignore patterns */
+    char *email;        /* or NULL */
+    struct buf config;  /* in git's syntax */
+    struct buf ignores; /* the global ignore patterns */
 };
 
 /* Warns, and leaves out what it cannot read. */
-void git_settings_read(struct git_settings *settings, const char *home);
+void git_settings_read(struct git_settings *settings, const struct places *places);
 
 void git_config_add(struct buf *config, struct span key, struct span value);

@@ -6,8 +6,8 @@
 #define SIGNERS_FILE "allowed_signers"
 
 struct identity {
-	uint8_t *secret_key; /* in guarded memory */
-	struct buf principal;
+    uint8_t *secret_key; /* in guarded memory */
+    struct buf principal;
 };
 
 /*

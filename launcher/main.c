@@ -11,21 +11,21 @@
 #include "launcher/status.h"
 
 static const char usage[] =
-	"Usage: enclos run [OPTIONS] -- COMMAND [ARG...]   confine COMMAND and write its log\n"
-	"       enclos pin [--check] [DIR...]              hash directories of programs\n"
-	"       enclos key                                 print your signing identity\n"
-	"       enclos logs                                list this workspace's runs\n"
-	"\n"
-	"Each command has its own --help. Check a log with auditverify.\n";
+    "Usage: enclos run [OPTIONS] -- COMMAND [ARG...]   confine COMMAND and write its log\n"
+    "       enclos pin [--check] [DIR...]              hash directories of programs\n"
+    "       enclos key                                 print your signing identity\n"
+    "       enclos logs                                list this workspace's runs\n"
+    "\n"
+    "Each command has its own --help. Check a log with auditverify.\n";
 
 static const struct {
-	const char *name;
-	int (*run)(int argc, char **argv);
+    const char *name;
+    int (*run)(int argc, char **argv);
 } commands[] = {
-	{"run", command_run},
-	{"pin", command_pin},
-	{"key", command_key},
-	{"logs", command_logs},
+    {"run", command_run},
+    {"pin", command_pin},
+    {"key", command_key},
+    {"logs", command_logs},
 };
 
 /*
@@ -34,45 +34,45 @@ static const struct {
  */
 static void occupy_standard_descriptors(void)
 {
-	int fd;
+    int fd;
 
-	do {
-		fd = open("/", O_PATH | O_CLOEXEC);
-	} while (fd >= 0 && fd <= STDERR_FILENO);
-	if (fd < 0)
-		die("cannot open a file: %m");
-	close(fd);
+    do {
+        fd = open("/", O_PATH | O_CLOEXEC);
+    } while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd < 0)
+        die("cannot open a file: %m");
+    close(fd);
 }
 
 /* The monitor makes calls for the run, so it must be no mightier than the run. */
 static void drop_capabilities(void)
 {
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
 
-	if (syscall(SYS_capset, &header, none) < 0)
-		die("cannot drop capabilities: %m");
+    if (syscall(SYS_capset, &header, none) < 0)
+        die("cannot drop capabilities: %m");
 }
 
 int main(int argc, char **argv)
 {
-	diag_init("enclos", EXIT_LAUNCHER_FAILED);
-	occupy_standard_descriptors();
-	drop_capabilities();
-	if (sodium_init() < 0)
-		die("cannot start libsodium");
-	if (argc < 2) {
-		fputs(usage, stderr);
-		return EXIT_LAUNCHER_FAILED;
-	}
-	struct span word = span_str(argv[1]);
+    diag_init("enclos", EXIT_LAUNCHER_FAILED);
+    occupy_standard_descriptors();
+    drop_capabilities();
+    if (sodium_init() < 0)
+        die("cannot start libsodium");
+    if (argc < 2) {
+        fputs(usage, stderr);
+        return EXIT_LAUNCHER_FAILED;
+    }
+    struct span word = span_str(argv[1]);
 
-	FOR_EACH_IN_ARRAY(command, commands)
-		if (span_is(word, command->name))
-			return command->run(argc - 1, argv + 1);
-	if (span_is(word, "--help") || span_is(word, "-h") || span_is(word, "help"))
-		print_and_exit(usage);
-	if (span_is(word, "--version"))
-		print_and_exit("enclos " ENCLOS_VERSION "\n");
-	die("unknown command '%s'; see 'enclos --help'", argv[1]);
+    FOR_EACH_IN_ARRAY(command, commands)
+        if (span_is(word, command->name))
+            return command->run(argc - 1, argv + 1);
+    if (span_is(word, "--help") || span_is(word, "-h") || span_is(word, "help"))
+        print_and_exit(usage);
+    if (span_is(word, "--version"))
+        print_and_exit("enclos " ENCLOS_VERSION "\n");
+    die("unknown command '%s'; see 'enclos --help'", argv[1]);
 }

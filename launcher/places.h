@@ -1,15 +1,19 @@
 /* Where Enclos keeps its files, and where it works. A failure here ends the program. */
 #pragma once
 
+#include "common/span.h"
+
 struct places {
-	char *home; /* the user's real one */
-	char *config, *state, *logs, *pins;
+    char *home; /* the user's real one */
+    char *config, *state, *logs, *pins;
 };
 
 /* Only names the directories. */
 void places_find(struct places *places);
 /* Creates the directory if need be, and replaces its name with the canonical one. */
 void place_create(char **directory);
+
+bool belongs_to_enclos(const struct places *places, struct span canonical_path);
 
 /* The top of the git work tree that holds the current directory, or else that directory. */
 char *find_workspace(void);

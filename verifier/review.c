@@ -6,42 +6,41 @@
 
 static void check_requirements(struct review *review)
 {
-	const struct summary *summary = &review->summary;
+    const struct summary *summary = &review->summary;
 
-	if (summary->withheld)
-		found(&review->finding, VERDICT_REJECTED, summary->first_withheld,
-		      "the text of %" PRIu64 " record%s is withheld, first that of record %" PRIu64
-		      "; ask for the original log",
-		      summary->withheld, plural(summary->withheld), summary->first_withheld);
+    if (summary->withheld)
+        found(&review->finding, VERDICT_REJECTED, summary->first_withheld,
+              "the text of %" PRIu64 " record%s is withheld, first that of record %" PRIu64
+              "; ask for the original log",
+              summary->withheld, plural(summary->withheld), summary->first_withheld);
 }
 
 void review_log(struct review *review, const char *path, const struct signers *signers,
                 event_fn *on_event)
 {
-	const struct finding *integrity = &review->log.finding;
+    const struct finding *integrity = &review->log.finding;
 
-	*review = (struct review){.path = path};
-	if (log_open(&review->log, path)) {
-		review->signer =
-			signers_find(signers, review->log.signer, time(NULL), &review->finding);
-		/* An unknown signer's log is read too: "altered" outranks "untrusted". */
-		summarise(&review->summary, &review->log, review->signer ? on_event : NULL);
-	}
-	found(&review->finding, integrity->verdict, integrity->record, "%s", integrity->reason);
-	check_requirements(review);
-	/* "Verified" must be earned, not merely the absence of a complaint. */
-	if (!review->log.seal || !review->signer)
-		found(&review->finding, VERDICT_INCOMPLETE, 0, "it was not read to its seal");
+    *review = (struct review){.path = path};
+    if (log_open(&review->log, path)) {
+        review->signer = signers_find(signers, review->log.signer, time(NULL), &review->finding);
+        /* An unknown signer's log is read too: "altered" outranks "untrusted". */
+        summarise(&review->summary, &review->log, review->signer ? on_event : NULL);
+    }
+    found(&review->finding, integrity->verdict, integrity->record, "%s", integrity->reason);
+    check_requirements(review);
+    /* "Verified" must be earned, not merely the absence of a complaint. */
+    if (!review->log.seal || !review->signer)
+        found(&review->finding, VERDICT_INCOMPLETE, 0, "it was not read to its seal");
 }
 
 bool review_is_authentic(const struct review *review)
 {
-	return review->signer &&
-	       verdict_worse(review->finding.verdict, VERDICT_INCOMPLETE) == VERDICT_INCOMPLETE;
+    return review->signer &&
+           verdict_worse(review->finding.verdict, VERDICT_INCOMPLETE) == VERDICT_INCOMPLETE;
 }
 
 void review_free(struct review *review)
 {
-	summary_free(&review->summary);
-	log_close(&review->log);
+    summary_free(&review->summary);
+    log_close(&review->log);
 }

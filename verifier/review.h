@@ -5,11 +5,11 @@
 #include "verifier/signers.h"
 
 struct review {
-	const char *path;
-	struct finding finding;
-	struct log_reader log;
-	const struct signer *signer; /* NULL unless trusted */
-	struct summary summary;
+    const char *path;
+    struct finding finding;
+    struct log_reader log;
+    const struct signer *signer; /* NULL unless trusted */
+    struct summary summary;
 };
 
 /* on_event, unless NULL, sees each record as soon as a trusted signature is known to cover it. */

@@ -11,228 +11,227 @@
 
 static void skip_blanks(struct span *in)
 {
-	while (span_skip(in, SPAN_LITERAL(" ")) || span_skip(in, SPAN_LITERAL("\t")))
-		continue;
+    while (span_skip(in, SPAN_LITERAL(" ")) || span_skip(in, SPAN_LITERAL("\t")))
+        continue;
 }
 
 /* Takes the bytes up to the first of the separators that is outside double quotes. */
 static struct span take_field(struct span *in, struct span separators)
 {
-	struct span field = *in;
-	bool quoted = false;
+    struct span field = *in;
+    bool quoted = false;
 
-	for (field.len = 0; field.len < in->len; field.len++) {
-		quoted ^= field.data[field.len] == '"';
-		if (!quoted && span_has(separators, field.data[field.len]))
-			break;
-	}
-	span_skip(in, field);
-	return field;
+    for (field.len = 0; field.len < in->len; field.len++) {
+        quoted ^= field.data[field.len] == '"';
+        if (!quoted && span_has(separators, field.data[field.len]))
+            break;
+    }
+    span_skip(in, field);
+    return field;
 }
 
 static struct span take_word(struct span *in)
 {
-	skip_blanks(in);
-	return take_field(in, SPAN_LITERAL(" \t"));
+    skip_blanks(in);
+    return take_field(in, SPAN_LITERAL(" \t"));
 }
 
 static bool unquote(struct span *text)
 {
-	if (text->len < 2 || text->data[0] != '"' || text->data[text->len - 1] != '"')
-		return false;
-	*text = span_at(text->data + 1, text->len - 2);
-	return !span_has(*text, '"');
+    if (text->len < 2 || text->data[0] != '"' || text->data[text->len - 1] != '"')
+        return false;
+    *text = span_at(text->data + 1, text->len - 2);
+    return !span_has(*text, '"');
 }
 
 /* OpenSSH's patterns know only * and ?, so every other byte is made literal. */
 static bool matches_namespace(struct span pattern)
 {
-	AUTO_BUF struct buf glob = {0};
+    AUTO_BUF struct buf glob = {0};
 
-	for (size_t i = 0; i < pattern.len; i++) {
-		if (pattern.data[i] != '*' && pattern.data[i] != '?')
-			buf_add_byte(&glob, '\\');
-		buf_add_byte(&glob, pattern.data[i]);
-	}
-	return fnmatch(buf_str(&glob), LOG_NAMESPACE, 0) == 0;
+    for (size_t i = 0; i < pattern.len; i++) {
+        if (pattern.data[i] != '*' && pattern.data[i] != '?')
+            buf_add_byte(&glob, '\\');
+        buf_add_byte(&glob, pattern.data[i]);
+    }
+    return fnmatch(buf_str(&glob), LOG_NAMESPACE, 0) == 0;
 }
 
 static bool parse_namespaces(struct signer *signer, struct span list)
 {
-	bool allowed = false, excluded = false;
+    bool allowed = false, excluded = false;
 
-	for (struct span pattern; span_take_until(&list, ',', &pattern);) {
-		if (span_skip(&pattern, SPAN_LITERAL("!")))
-			excluded |= matches_namespace(pattern);
-		else
-			allowed |= matches_namespace(pattern);
-	}
-	signer->other_namespace = excluded || !allowed;
-	return true;
+    for (struct span pattern; span_take_until(&list, ',', &pattern);) {
+        if (span_skip(&pattern, SPAN_LITERAL("!")))
+            excluded |= matches_namespace(pattern);
+        else
+            allowed |= matches_namespace(pattern);
+    }
+    signer->other_namespace = excluded || !allowed;
+    return true;
 }
 
 /* YYYYMMDD[HHMM[SS]], in local time unless Z or UTC follows. */
 static bool parse_time(struct span text, time_t *out)
 {
-	char digits[] = "00000000000000";
-	struct tm parts = {.tm_isdst = -1};
-	size_t len = 0;
+    char digits[] = "00000000000000";
+    struct tm parts = {.tm_isdst = -1};
+    size_t len = 0;
 
-	while (len < text.len && isdigit(text.data[len]))
-		len++;
-	if (len != 8 && len != 12 && len != 14)
-		return false;
-	memcpy(digits, text.data, len);
-	struct span zone = span_at(text.data + len, text.len - len);
-	const char *end = strptime(digits, "%Y%m%d%H%M%S", &parts);
+    while (len < text.len && isdigit(text.data[len]))
+        len++;
+    if (len != 8 && len != 12 && len != 14)
+        return false;
+    memcpy(digits, text.data, len);
+    struct span zone = span_at(text.data + len, text.len - len);
+    const char *end = strptime(digits, "%Y%m%d%H%M%S", &parts);
 
-	if (!end || *end ||
-	    (zone.len && !span_is_nocase(zone, "z") && !span_is_nocase(zone, "utc")))
-		return false;
-	*out = zone.len ? timegm(&parts) : mktime(&parts);
-	return *out > 0;
+    if (!end || *end || (zone.len && !span_is_nocase(zone, "z") && !span_is_nocase(zone, "utc")))
+        return false;
+    *out = zone.len ? timegm(&parts) : mktime(&parts);
+    return *out > 0;
 }
 
 static bool parse_valid_after(struct signer *signer, struct span value)
 {
-	return parse_time(value, &signer->valid_after);
+    return parse_time(value, &signer->valid_after);
 }
 
 static bool parse_valid_before(struct signer *signer, struct span value)
 {
-	return parse_time(value, &signer->valid_before);
+    return parse_time(value, &signer->valid_before);
 }
 
 static const struct {
-	const char *name;
-	bool (*parse)(struct signer *signer, struct span value);
+    const char *name;
+    bool (*parse)(struct signer *signer, struct span value);
 } options[] = {
-	{"namespaces", parse_namespaces},
-	{"valid-after", parse_valid_after},
-	{"valid-before", parse_valid_before},
+    {"namespaces", parse_namespaces},
+    {"valid-after", parse_valid_after},
+    {"valid-before", parse_valid_before},
 };
 
 /* This and the functions below return the line's flaw, or NULL. */
 static const char *parse_option(struct signer *signer, struct span option, bool seen[])
 {
-	struct span name = take_field(&option, SPAN_LITERAL("="));
+    struct span name = take_field(&option, SPAN_LITERAL("="));
 
-	if (span_is_nocase(name, "cert-authority"))
-		return "is a cert-authority line, which this version does not support";
-	for (size_t i = 0; i < COUNT(options); i++) {
-		if (!span_is_nocase(name, options[i].name))
-			continue;
-		if (seen[i])
-			return "gives an option twice";
-		seen[i] = true;
-		if (!span_skip(&option, SPAN_LITERAL("=")) || !unquote(&option) ||
-		    !options[i].parse(signer, option))
-			return "has an option whose value is not like \"" LOG_NAMESPACE
-			       "\" or \"20301231\", quotes included";
-		return NULL;
-	}
-	return "has an option other than namespaces, valid-after and valid-before";
+    if (span_is_nocase(name, "cert-authority"))
+        return "is a cert-authority line, which this version does not support";
+    for (size_t i = 0; i < COUNT(options); i++) {
+        if (!span_is_nocase(name, options[i].name))
+            continue;
+        if (seen[i])
+            return "gives an option twice";
+        seen[i] = true;
+        if (!span_skip(&option, SPAN_LITERAL("=")) || !unquote(&option) ||
+            !options[i].parse(signer, option))
+            return "has an option whose value is not like \"" LOG_NAMESPACE
+                   "\" or \"20301231\", quotes included";
+        return NULL;
+    }
+    return "has an option other than namespaces, valid-after and valid-before";
 }
 
 static const char *parse_options(struct signer *signer, struct span list)
 {
-	bool seen[COUNT(options)] = {false};
-	const char *flaw;
+    bool seen[COUNT(options)] = {false};
+    const char *flaw;
 
-	do {
-		flaw = parse_option(signer, take_field(&list, SPAN_LITERAL(",")), seen);
-	} while (!flaw && span_skip(&list, SPAN_LITERAL(",")));
-	return flaw;
+    do {
+        flaw = parse_option(signer, take_field(&list, SPAN_LITERAL(",")), seen);
+    } while (!flaw && span_skip(&list, SPAN_LITERAL(",")));
+    return flaw;
 }
 
 static bool parse_key(struct span rest, struct arena *memory, struct span *key)
 {
-	AUTO_BUF struct buf decoded = {0};
-	struct span type = take_word(&rest);
+    AUTO_BUF struct buf decoded = {0};
+    struct span type = take_word(&rest);
 
-	if (!buf_add_unbase64(&decoded, take_word(&rest)) ||
-	    !span_equal(ssh_key_type(buf_span(&decoded)), type))
-		return false;
-	*key = span_at(arena_copy(memory, decoded.data, decoded.len), decoded.len);
-	return true;
+    if (!buf_add_unbase64(&decoded, take_word(&rest)) ||
+        !span_equal(ssh_key_type(buf_span(&decoded)), type))
+        return false;
+    *key = span_at(arena_copy(memory, decoded.data, decoded.len), decoded.len);
+    return true;
 }
 
 static const char *parse_line(struct signer *signer, struct span line, struct arena *memory)
 {
-	if (parse_key(line, memory, &signer->key))
-		return "is a bare public key, as in a .pub file: the signer's name must come first";
-	signer->principals = take_word(&line);
-	if (span_has(signer->principals, '"') && !unquote(&signer->principals))
-		return "has a name with a stray quote";
-	if (parse_key(line, memory, &signer->key))
-		return NULL;
-	struct span list = take_word(&line);
+    if (parse_key(line, memory, &signer->key))
+        return "is a bare public key, as in a .pub file: the signer's name must come first";
+    signer->principals = take_word(&line);
+    const char *flaw = NULL;
 
-	if (!parse_key(line, memory, &signer->key))
-		return "is not of the form 'NAME [OPTIONS] KEY-TYPE KEY'";
-	return parse_options(signer, list);
+    if (span_has(signer->principals, '"') && !unquote(&signer->principals))
+        flaw = "has no name, or one with a stray quote";
+    if (parse_key(line, memory, &signer->key))
+        return flaw;
+    struct span list = take_word(&line);
+
+    if (!parse_key(line, memory, &signer->key))
+        return "is not of the form 'NAME [OPTIONS] KEY-TYPE KEY'";
+    return flaw ?: parse_options(signer, list);
 }
 
 bool signers_parse(struct signers *signers, struct span content)
 {
-	AUTO_BUF struct buf text = {0};
-	struct span line;
+    AUTO_BUF struct buf text = {0};
+    struct span line;
 
-	if (!text_normalise(content, &text))
-		return false;
-	struct span rest = span_at(arena_copy(&signers->memory, text.data, text.len), text.len);
+    if (!text_normalise(content, &text))
+        return false;
+    struct span rest = span_at(arena_copy(&signers->memory, text.data, text.len), text.len);
 
-	for (size_t number = 1; span_take_until(&rest, '\n', &line); number++) {
-		struct signer signer = {.line = number};
+    for (size_t number = 1; span_take_until(&rest, '\n', &line); number++) {
+        struct signer signer = {.line = number};
 
-		skip_blanks(&line);
-		if (!line.len || line.data[0] == '#')
-			continue;
-		signer.flaw = parse_line(&signer, line, &signers->memory);
-		VEC_PUSH(&signers->lines, signer);
-	}
-	return true;
+        skip_blanks(&line);
+        if (!line.len || line.data[0] == '#')
+            continue;
+        signer.flaw = parse_line(&signer, line, &signers->memory);
+        VEC_PUSH(&signers->lines, signer);
+    }
+    return true;
 }
 
 static bool explain(const struct signers *signers, const struct signer *signer, const char *why,
                     time_t when, struct finding *finding)
 {
-	return found(finding, VERDICT_UNTRUSTED, 0, "line %zu of %s has its key, but %s%s",
-	             signer->line, signers->path, why,
-	             when ? time_short((uint64_t)when * MICROS_PER_SECOND).text : "");
+    return found(finding, VERDICT_UNTRUSTED, 0, "line %zu of %s has its key, but %s%s",
+                 signer->line, signers->path, why,
+                 when ? time_short((uint64_t)when * MICROS_PER_SECOND).text : "");
 }
 
 static bool holds(const struct signers *signers, const struct signer *signer, time_t now,
                   struct finding *finding)
 {
-	if (signer->flaw)
-		return explain(signers, signer, signer->flaw, 0, finding);
-	if (signer->other_namespace)
-		return explain(signers, signer, "its namespaces do not include " LOG_NAMESPACE, 0,
-		               finding);
-	if (signer->valid_after && now < signer->valid_after)
-		return explain(signers, signer, "is not valid until ", signer->valid_after,
-		               finding);
-	if (signer->valid_before && now > signer->valid_before)
-		return explain(signers, signer, "expired at ", signer->valid_before, finding);
-	return true;
+    if (signer->flaw)
+        return explain(signers, signer, signer->flaw, 0, finding);
+    if (signer->other_namespace)
+        return explain(signers, signer, "its namespaces do not include " LOG_NAMESPACE, 0, finding);
+    if (signer->valid_after && now < signer->valid_after)
+        return explain(signers, signer, "is not valid until ", signer->valid_after, finding);
+    if (signer->valid_before && now > signer->valid_before)
+        return explain(signers, signer, "expired at ", signer->valid_before, finding);
+    return true;
 }
 
 const struct signer *signers_find(const struct signers *signers, struct span key, time_t now,
                                   struct finding *finding)
 {
-	struct finding cause = {0};
+    struct finding cause = {0};
 
-	FOR_EACH(signer, &signers->lines)
-		if (span_equal(signer->key, key) && holds(signers, signer, now, &cause))
-			return signer;
-	found(&cause, VERDICT_UNTRUSTED, 0, "its signer is not in %s", signers->path);
-	found(finding, VERDICT_UNTRUSTED, 0, "%s", cause.reason);
-	return NULL;
+    FOR_EACH(signer, &signers->lines)
+        if (span_equal(signer->key, key) && holds(signers, signer, now, &cause))
+            return signer;
+    found(&cause, VERDICT_UNTRUSTED, 0, "its signer is not in %s", signers->path);
+    found(finding, VERDICT_UNTRUSTED, 0, "%s", cause.reason);
+    return NULL;
 }
 
 void signers_free(struct signers *signers)
 {
-	free(signers->lines.at);
-	arena_free(&signers->memory);
+    free(signers->lines.at);
+    arena_free(&signers->memory);
 }

@@ -10,18 +10,18 @@
 #define MAX_SIGNERS_SIZE (16 * MIB)
 
 struct signer {
-	size_t line;
-	struct span principals;
-	struct span key;                  /* empty if the line has none that can be read */
-	const char *flaw;                 /* why the line trusts nobody, or NULL */
-	time_t valid_after, valid_before; /* 0 if not given */
-	bool other_namespace;
+    size_t line;
+    struct span principals;
+    struct span key;                  /* empty if the line has none that can be read */
+    const char *flaw;                 /* why the line trusts nobody, or NULL */
+    time_t valid_after, valid_before; /* 0 if not given */
+    bool other_namespace;
 };
 
 struct signers {
-	const char *path;
-	VEC(struct signer) lines;
-	struct arena memory;
+    const char *path;
+    VEC(struct signer) lines;
+    struct arena memory;
 };
 
 /* Fails if the bytes are not text. Lines that cannot be used are kept, with their flaw. */

@@ -15,66 +15,66 @@
 #define COLUMNS "%-20s  %-10s  %7s  "
 
 static const char usage[] =
-	"Usage: enclos logs\n"
-	"\n"
-	"Lists the runs of this workspace, oldest first. auditverify says whether to trust one.\n";
+    "Usage: enclos logs\n"
+    "\n"
+    "Lists the runs of this workspace, oldest first. auditverify says whether to trust one.\n";
 
 static void print_run(const char *path, struct log_reader *log)
 {
-	AUTO_BUF struct buf line = {0}, ending = {0}, command = {0};
-	struct summary summary;
+    AUTO_BUF struct buf line = {0}, ending = {0}, command = {0};
+    struct summary summary;
 
-	summarise(&summary, log, NULL);
-	AUTO_FREE char *refused = xformat("%" PRIu64, summary.denials);
+    summarise(&summary, log, NULL);
+    AUTO_FREE char *refused = xformat("%" PRIu64, summary.denials);
 
-	if (log->seal)
-		add_exit(&ending, log->seal->command);
-	else
-		buf_add_str(&ending, verdict_name(log->finding.verdict));
-	add_command_line(&command, summary.command);
-	shorten_line(&command, MAX_COMMAND_SHOWN);
-	buf_format(&line, COLUMNS "%s  %s", time_short(log->header->started).text, buf_str(&ending),
-	           refused, path, buf_str(&command));
-	flush_line(stdout, &line);
-	summary_free(&summary);
+    if (log->seal)
+        add_exit(&ending, log->seal->command);
+    else
+        buf_add_str(&ending, verdict_name(log->finding.verdict));
+    add_command_line(&command, summary.command);
+    shorten_line(&command, MAX_COMMAND_SHOWN);
+    buf_format(&line, COLUMNS "%s  %s", time_short(log->header->started).text, buf_str(&ending),
+               refused, path, buf_str(&command));
+    flush_line(stdout, &line);
+    summary_free(&summary);
 }
 
 static void list_if_ours(const char *path, const char *workspace, size_t *listed)
 {
-	struct log_reader log;
+    struct log_reader log;
 
-	if (!log_open(&log, path)) {
-		note("warning: %s is left out: %s", path, log.finding.reason);
-	} else if (span_is(field_span(log.header->workspace), workspace)) {
-		if (!(*listed)++)
-			printf(COLUMNS "LOG AND COMMAND\n", "STARTED", "ENDED", "REFUSED");
-		print_run(path, &log);
-	}
-	log_close(&log);
+    if (!log_open(&log, path)) {
+        note("warning: %s is left out: %s", path, log.finding.reason);
+    } else if (span_is(field_span(log.header->workspace), workspace)) {
+        if (!(*listed)++)
+            printf(COLUMNS "LOG AND COMMAND\n", "STARTED", "ENDED", "REFUSED");
+        print_run(path, &log);
+    }
+    log_close(&log);
 }
 
 int command_logs(int argc, char **argv)
 {
-	struct places places;
-	strings names = {0};
-	size_t listed = 0;
+    struct places places;
+    strings names = {0};
+    size_t listed = 0;
 
-	expect_no_arguments(argc, argv, "enclos logs", usage);
-	places_find(&places);
-	AUTO_FREE char *workspace = find_workspace();
-	int error = list_directory(AT_FDCWD, places.logs, &names);
+    expect_no_arguments(argc, argv, "enclos logs", usage);
+    places_find(&places);
+    AUTO_FREE char *workspace = find_workspace();
+    int error = list_directory(AT_FDCWD, places.logs, &names);
 
-	if (error && error != -ENOENT)
-		die("cannot list %s: %s", places.logs, strerror(-error));
-	strings_sort(&names); /* A log's name starts with its time. */
-	FOR_EACH(name, &names) {
-		AUTO_FREE char *path = path_join(places.logs, *name);
+    if (error && error != -ENOENT)
+        die("cannot list %s: %s", places.logs, strerror(-error));
+    strings_sort(&names); /* A log's name starts with its time. */
+    FOR_EACH(name, &names) {
+        AUTO_FREE char *path = path_join(places.logs, *name);
 
-		if (str_ends(path, LOG_SUFFIX))
-			list_if_ours(path, workspace, &listed);
-	}
-	if (!listed)
-		note("no runs yet in %s", workspace);
-	flush_stdout_or_die();
-	return 0;
+        if (str_ends(path, LOG_SUFFIX))
+            list_if_ours(path, workspace, &listed);
+    }
+    if (!listed)
+        note("no runs yet in %s", workspace);
+    flush_stdout_or_die();
+    return 0;
 }

@@ -14,141 +14,136 @@
 #define EXIT_DIFFERS 1
 
 static const char usage[] =
-	"Usage: enclos pin [--check] [DIR...]\n"
-	"\n"
-	"Hashes each directory as it is now, so that runs accept its programs, and prints its root.\n"
-	"Without DIR: the system's program directories.\n"
-	"\n"
-	"  --check  change nothing; list what differs from the pin, and exit 1 if anything does\n";
+    "Usage: enclos pin [--check] [DIR...]\n"
+    "\n"
+    "Hashes each directory as it is now, so that runs accept its programs, and prints its root.\n"
+    "Without DIR: the system's program directories.\n"
+    "\n"
+    "  --check  change nothing; list what differs from the pin, and exit 1 if anything does\n";
 
 static void print_root(const struct pin_job *job, const struct manifest *manifest)
 {
-	print_line(stdout, "sha256:%s  %s", digest_hex(&manifest->root).text, job->directory);
+    print_line(stdout, "sha256:%s  %s", digest_hex(&manifest->root).text, job->directory);
 }
 
 static int pin(const struct pin_job *job)
 {
-	struct manifest manifest;
+    struct manifest manifest;
 
-	if (pin_update(job, &manifest))
-		return EXIT_LAUNCHER_FAILED;
-	print_root(job, &manifest);
-	manifest_unmap(&manifest);
-	return 0;
+    if (pin_update(job, &manifest))
+        return EXIT_LAUNCHER_FAILED;
+    print_root(job, &manifest);
+    manifest_unmap(&manifest);
+    return 0;
 }
 
 static void print_difference(const struct pin_job *job, const char *how, struct span path)
 {
-	print_line(stdout, "%-8s %s/%.*s", how, job->directory, (int)path.len,
-	           (const char *)path.data);
+    print_line(stdout, "%-8s %s/%.*s", how, job->directory, (int)path.len, (const char *)path.data);
 }
 
 /* Walks the two sorted lists side by side, and returns how many entries differ. */
 static size_t print_differences(const struct pin_job *job, const struct manifest *manifest,
                                 const struct listing *listing)
 {
-	size_t old_at = 0, new_at = 0, differences = 0;
+    size_t old_at = 0, new_at = 0, differences = 0;
 
-	while (old_at < manifest->count || new_at < listing->entries.len) {
-		struct entry old = old_at < manifest->count ? manifest_entry(manifest, old_at)
-		                                            : (struct entry){0};
-		struct entry new = new_at < listing->entries.len ? listing->entries.at[new_at]
-		                                                 : (struct entry){0};
-		int order = old.kind && new.kind ? span_compare(old.path, new.path)
-		                                 : (old.kind ? -1 : 1);
+    while (old_at < manifest->count || new_at < listing->entries.len) {
+        struct entry old =
+            old_at < manifest->count ? manifest_entry(manifest, old_at) : (struct entry){0};
+        struct entry new =
+            new_at < listing->entries.len ? listing->entries.at[new_at] : (struct entry){0};
+        int order = old.kind && new.kind ? span_compare(old.path, new.path) : (old.kind ? -1 : 1);
 
-		old_at += order <= 0;
-		new_at += order >= 0;
-		if (order == 0 && old.kind == new.kind && digest_equal(&old.content, &new.content))
-			continue;
-		differences++;
-		if (order < 0)
-			print_difference(job, "removed", old.path);
-		else
-			print_difference(job, order ? "added" : "changed", new.path);
-	}
-	return differences;
+        old_at += order <= 0;
+        new_at += order >= 0;
+        if (order == 0 && old.kind == new.kind && digest_equal(&old.content, &new.content))
+            continue;
+        differences++;
+        if (order < 0)
+            print_difference(job, "removed", old.path);
+        else
+            print_difference(job, order ? "added" : "changed", new.path);
+    }
+    return differences;
 }
 
 static int check(const struct pin_job *job)
 {
-	struct manifest manifest;
-	struct listing listing;
-	int error = pin_load_intact(job, &manifest), status = 0;
+    struct manifest manifest;
+    struct listing listing;
+    int error = pin_load_intact(job, &manifest), status = 0;
 
-	if (error == -ENOENT || error == -EBADMSG) {
-		print_line(stdout, "%-8s %s", error == -ENOENT ? "unpinned" : "damaged",
-		           job->directory);
-		return EXIT_DIFFERS;
-	}
-	if (error)
-		die("cannot read the pin of %s in %s: %s", job->directory, job->store,
-		    strerror(-error));
-	if (pin_survey(job, &manifest, &listing))
-		status = EXIT_LAUNCHER_FAILED;
-	else if (print_differences(job, &manifest, &listing))
-		status = EXIT_DIFFERS;
-	else
-		print_root(job, &manifest);
-	listing_free(&listing);
-	manifest_unmap(&manifest);
-	return status;
+    if (error == -ENOENT || error == -EBADMSG) {
+        print_line(stdout, "%-8s %s", error == -ENOENT ? "unpinned" : "damaged", job->directory);
+        return EXIT_DIFFERS;
+    }
+    if (error)
+        die("cannot read the pin of %s in %s: %s", job->directory, job->store, strerror(-error));
+    if (pin_survey(job, &manifest, &listing))
+        status = EXIT_LAUNCHER_FAILED;
+    else if (print_differences(job, &manifest, &listing))
+        status = EXIT_DIFFERS;
+    else
+        print_root(job, &manifest);
+    listing_free(&listing);
+    manifest_unmap(&manifest);
+    return status;
 }
 
 static char *canonical_directory(const char *name, const struct places *places)
 {
-	AUTO_FREE char *expanded = expand_home(name, places->home);
-	char *directory = realpath(expanded, NULL);
-	struct stat st;
+    AUTO_FREE char *expanded = expand_home(name, places->home);
+    char *directory = realpath(expanded, NULL);
+    struct stat st;
 
-	if (!directory || stat(directory, &st) < 0)
-		die("cannot pin %s: %m", name);
-	if (!S_ISDIR(st.st_mode))
-		die("cannot pin %s: it is not a directory; pin the directory that holds it", name);
-	if (path_within(span_str(places->home), directory))
-		die("cannot pin %s: it holds your whole home directory; name a narrower path",
-		    name);
-	return directory;
+    if (!directory || stat(directory, &st) < 0)
+        die("cannot pin %s: %m", name);
+    if (!S_ISDIR(st.st_mode))
+        die("cannot pin %s: it is not a directory; pin the directory that holds it", name);
+    if (path_within(span_str(places->home), directory))
+        die("cannot pin %s: it holds your whole home directory; name a narrower path", name);
+    return directory;
 }
 
 static bool parse_flags(int argc, char **argv)
 {
-	static const struct option flags[] = {
-		{"check", no_argument, NULL, 'c'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
-	};
-	bool only_check = false;
+    static const struct option flags[] = {
+        {"check", no_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    bool only_check = false;
 
-	for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos pin")) != -1;) {
-		if (flag == 'h')
-			print_and_exit(usage);
-		only_check = true;
-	}
-	return only_check;
+    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos pin")) != -1;) {
+        if (flag == 'h')
+            print_and_exit(usage);
+        only_check = true;
+    }
+    return only_check;
 }
 
 int command_pin(int argc, char **argv)
 {
-	bool only_check = parse_flags(argc, argv);
-	struct policy policy = {0};
-	struct places places;
-	int worst = 0;
+    bool only_check = parse_flags(argc, argv);
+    struct policy policy = {0};
+    struct places places;
+    int worst = 0;
 
-	places_find(&places);
-	for (int i = optind; i < argc; i++)
-		policy_grant(&policy, ENCLOG__ACCESS__PIN, canonical_directory(argv[i], &places),
-		             ORIGIN_FLAG);
-	if (optind == argc)
-		policy_add_default_pins(&policy);
-	if (!only_check)
-		place_create(&places.pins);
-	FOR_EACH(grant, &policy.grants) {
-		struct pin_job job = {places.pins, grant->path, PIN_EVERYTHING, true};
-		int status = only_check ? check(&job) : pin(&job);
+    places_find(&places);
+    for (int i = optind; i < argc; i++)
+        policy_grant(&policy, ENCLOG__ACCESS__PIN, canonical_directory(argv[i], &places),
+                     ORIGIN_FLAG);
+    if (optind == argc)
+        policy_add_default_pins(&policy);
+    if (!only_check)
+        place_create(&places.pins);
+    FOR_EACH(grant, &policy.grants) {
+        struct pin_job job = {places.pins, grant->path, PIN_EVERYTHING, true};
+        int status = only_check ? check(&job) : pin(&job);
 
-		worst = status > worst ? status : worst;
-		flush_stdout_or_die();
-	}
-	return worst;
+        worst = status > worst ? status : worst;
+        flush_stdout_or_die();
+    }
+    return worst;
 }

@@ -17,8 +17,8 @@
 #define CALL_ARGUMENTS 6
 
 struct stopped_call {
-	int number;
-	uint64_t args[CALL_ARGUMENTS];
+    int number;
+    uint64_t args[CALL_ARGUMENTS];
 };
 
 /* At a signal stop: whether the thread was in a call that a handler would turn into EINTR. */

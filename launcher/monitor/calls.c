@@ -13,38 +13,27 @@
 #include "launcher/monitor/judges.h"
 
 #define NEW_NAMESPACES \
-	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
-	 CLONE_NEWPID | CLONE_NEWNET)
+    (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
+     CLONE_NEWNET)
 #define IOPRIO_OF_PROCESS 1
 
-#define CALL(call, ...) \
-	{ \
-		.number = SYS_##call, .name = #call, __VA_ARGS__ \
-	}
+/* clang-format off */
+#define CALL(call, ...) {.number = SYS_##call, .name = #call, __VA_ARGS__}
 #define REFUSE(call, why, ...) \
-	{ \
-		.number = SYS_##call, .name = #call, .judge = judge_refused, .reason = why, \
-		.error = EPERM, __VA_ARGS__ \
-	}
+    {.number = SYS_##call, .name = #call, .judge = judge_refused, .reason = why, .error = EPERM, \
+     __VA_ARGS__}
 #define METADATA(call, how, ...) \
-	{ \
-		.number = SYS_##call, .name = #call, .judge = judge_metadata, .perform = how, \
-		__VA_ARGS__ \
-	}
+    {.number = SYS_##call, .name = #call, .judge = judge_metadata, .perform = how, __VA_ARGS__}
 
-#define PATH(n) \
-	{ \
-		.path = (n) \
-	}
-#define AT(n) \
-	{ \
-		.fd = (n), .path = (n) + 1 \
-	}
-#define FD(n) \
-	{ \
-		.fd = (n) \
-	}
+#define PATH(n) {.path = (n)}
+#define AT(n) {.fd = (n), .path = (n) + 1}
+#define FD(n) {.fd = (n)}
 #define NO_FOLLOW .implied_flags = AT_SYMLINK_NOFOLLOW
+
+#define NOT_ZERO(n) .when = {IF_NOT_ZERO, (n), 0}
+#define ANY_BIT(n, bits) .when = {IF_ANY_BIT, (n), (bits)}
+#define NO_BIT(n, bits) .when = {IF_NO_BIT, (n), (bits)}
+#define INT_EQUALS(n, value) .when = {IF_INT_EQUALS, (n), (value)}
 
 static const char unseen[] = "it would act where the monitor cannot see";
 static const char mounts[] = "a run cannot mount, or enter or make namespaces";
@@ -52,109 +41,110 @@ static const char tracing[] = "a run cannot trace or alter processes";
 static const char keyrings[] = "a run cannot use the user's keyrings";
 static const char typing[] = "a run cannot type into the terminal";
 
-/* clang-format off */
+/* Of several rows for one call, the first whose condition holds applies. */
 const struct call calls[] = {
-	CALL(openat, .judge = judge_open, .when = {IF_NO_BIT, 3, O_PATH}, .first = AT(1), .flags = 3),
-	CALL(open, .judge = judge_open, .when = {IF_NO_BIT, 2, O_PATH}, .first = PATH(1), .flags = 2),
-	CALL(creat, .judge = judge_open, .first = PATH(1), .implied_flags = O_CREAT | O_WRONLY | O_TRUNC),
-	CALL(openat2, .judge = judge_openat2, .first = AT(1), .value = 3),
+    CALL(openat, .judge = judge_open, NO_BIT(3, O_PATH), .first = AT(1), .flags = 3),
+    CALL(open, .judge = judge_open, NO_BIT(2, O_PATH), .first = PATH(1), .flags = 2),
+    CALL(creat, .judge = judge_open, .first = PATH(1),
+         .implied_flags = O_CREAT | O_WRONLY | O_TRUNC),
+    CALL(openat2, .judge = judge_openat2, .first = AT(1), .value = 3),
 
-	CALL(execve, .judge = judge_exec, .first = PATH(1)),
-	CALL(execveat, .judge = judge_exec, .first = AT(1), .flags = 5),
+    CALL(execve, .judge = judge_exec, .first = PATH(1)),
+    CALL(execveat, .judge = judge_exec, .first = AT(1), .flags = 5),
 
-	CALL(mkdir, .judge = judge_create, .first = PATH(1), .implied_flags = S_IFDIR),
-	CALL(mkdirat, .judge = judge_create, .first = AT(1), .implied_flags = S_IFDIR),
-	CALL(symlink, .judge = judge_create, .first = PATH(2), .implied_flags = S_IFLNK),
-	CALL(symlinkat, .judge = judge_create, .first = AT(2), .implied_flags = S_IFLNK),
-	CALL(mknod, .judge = judge_create, .first = PATH(1), .flags = 2),
-	CALL(mknodat, .judge = judge_create, .first = AT(1), .flags = 3),
+    CALL(mkdir, .judge = judge_create, .first = PATH(1), .implied_flags = S_IFDIR),
+    CALL(mkdirat, .judge = judge_create, .first = AT(1), .implied_flags = S_IFDIR),
+    CALL(symlink, .judge = judge_create, .first = PATH(2), .implied_flags = S_IFLNK),
+    CALL(symlinkat, .judge = judge_create, .first = AT(2), .implied_flags = S_IFLNK),
+    CALL(mknod, .judge = judge_create, .first = PATH(1), .flags = 2),
+    CALL(mknodat, .judge = judge_create, .first = AT(1), .flags = 3),
 
-	CALL(unlink, .judge = judge_remove, .first = PATH(1)),
-	CALL(rmdir, .judge = judge_remove, .first = PATH(1), .implied_flags = AT_REMOVEDIR),
-	CALL(unlinkat, .judge = judge_remove, .first = AT(1), .flags = 3),
-	CALL(rename, .judge = judge_rename, .first = PATH(1), .second = PATH(2)),
-	CALL(renameat, .judge = judge_rename, .first = AT(1), .second = AT(3)),
-	CALL(renameat2, .judge = judge_rename, .first = AT(1), .second = AT(3), .flags = 5),
-	CALL(link, .judge = judge_link, .first = PATH(1), .second = PATH(2)),
-	CALL(linkat, .judge = judge_link, .first = AT(1), .second = AT(3), .flags = 5),
+    CALL(unlink, .judge = judge_remove, .first = PATH(1)),
+    CALL(rmdir, .judge = judge_remove, .first = PATH(1), .implied_flags = AT_REMOVEDIR),
+    CALL(unlinkat, .judge = judge_remove, .first = AT(1), .flags = 3),
+    CALL(rename, .judge = judge_rename, .first = PATH(1), .second = PATH(2)),
+    CALL(renameat, .judge = judge_rename, .first = AT(1), .second = AT(3)),
+    CALL(renameat2, .judge = judge_rename, .first = AT(1), .second = AT(3), .flags = 5),
+    CALL(link, .judge = judge_link, .first = PATH(1), .second = PATH(2)),
+    CALL(linkat, .judge = judge_link, .first = AT(1), .second = AT(3), .flags = 5),
 
-	CALL(truncate, .judge = judge_truncate, .first = PATH(1), .value = 2),
-	METADATA(chmod, set_mode, .first = PATH(1), .value = 2),
-	METADATA(fchmod, set_mode, .first = FD(1), .value = 2),
-	METADATA(fchmodat, set_mode, .first = AT(1), .value = 3),
-	METADATA(fchmodat2, set_mode, .first = AT(1), .value = 3, .flags = 4),
-	METADATA(chown, set_owner, .first = PATH(1), .value = 2),
-	METADATA(lchown, set_owner, .first = PATH(1), .value = 2, NO_FOLLOW),
-	METADATA(fchown, set_owner, .first = FD(1), .value = 2),
-	METADATA(fchownat, set_owner, .first = AT(1), .value = 3, .flags = 5),
-	METADATA(utime, set_times_in_seconds, .first = PATH(1), .value = 2),
-	METADATA(utimes, set_times_in_micros, .first = PATH(1), .value = 2),
-	METADATA(futimesat, set_times_in_micros, .when = {IF_NOT_ZERO, 2, 0}, .first = AT(1), .value = 3),
-	METADATA(futimesat, set_times_in_micros, .first = FD(1), .value = 3),
-	METADATA(utimensat, set_times, .when = {IF_NOT_ZERO, 2, 0}, .first = AT(1), .value = 3, .flags = 4),
-	METADATA(utimensat, set_times, .first = FD(1), .value = 3, .flags = 4),
-	METADATA(setxattr, set_attribute, .first = PATH(1), .value = 2),
-	METADATA(lsetxattr, set_attribute, .first = PATH(1), .value = 2, NO_FOLLOW),
-	METADATA(fsetxattr, set_attribute, .first = FD(1), .value = 2),
-	METADATA(removexattr, remove_attribute, .first = PATH(1), .value = 2),
-	METADATA(lremovexattr, remove_attribute, .first = PATH(1), .value = 2, NO_FOLLOW),
-	METADATA(fremovexattr, remove_attribute, .first = FD(1), .value = 2),
+    CALL(truncate, .judge = judge_truncate, .first = PATH(1), .value = 2),
+    METADATA(chmod, set_mode, .first = PATH(1), .value = 2),
+    METADATA(fchmod, set_mode, .first = FD(1), .value = 2),
+    METADATA(fchmodat, set_mode, .first = AT(1), .value = 3),
+    METADATA(fchmodat2, set_mode, .first = AT(1), .value = 3, .flags = 4),
+    METADATA(chown, set_owner, .first = PATH(1), .value = 2),
+    METADATA(lchown, set_owner, .first = PATH(1), .value = 2, NO_FOLLOW),
+    METADATA(fchown, set_owner, .first = FD(1), .value = 2),
+    METADATA(fchownat, set_owner, .first = AT(1), .value = 3, .flags = 5),
+    METADATA(utime, set_times_in_seconds, .first = PATH(1), .value = 2),
+    METADATA(utimes, set_times_in_micros, .first = PATH(1), .value = 2),
+    METADATA(futimesat, set_times_in_micros, NOT_ZERO(2), .first = AT(1), .value = 3),
+    METADATA(futimesat, set_times_in_micros, .first = FD(1), .value = 3),
+    METADATA(utimensat, set_times, NOT_ZERO(2), .first = AT(1), .value = 3, .flags = 4),
+    METADATA(utimensat, set_times, .first = FD(1), .value = 3, .flags = 4),
+    METADATA(setxattr, set_attribute, .first = PATH(1), .value = 2),
+    METADATA(lsetxattr, set_attribute, .first = PATH(1), .value = 2, NO_FOLLOW),
+    METADATA(fsetxattr, set_attribute, .first = FD(1), .value = 2),
+    METADATA(removexattr, remove_attribute, .first = PATH(1), .value = 2),
+    METADATA(lremovexattr, remove_attribute, .first = PATH(1), .value = 2, NO_FOLLOW),
+    METADATA(fremovexattr, remove_attribute, .first = FD(1), .value = 2),
 
-	CALL(socket, .judge = judge_socket),
-	CALL(socketpair, .judge = judge_socket),
-	CALL(connect, .judge = judge_connect, .value = 2),
-	CALL(bind, .judge = judge_bind, .value = 2),
-	CALL(listen, .judge = judge_refused, .reason = no_network, .error = EACCES),
-	CALL(sendto, .judge = judge_connect, .when = {IF_ANY_BIT, 4, MSG_FASTOPEN}, .value = 5),
-	REFUSE(sendmsg, no_network, .when = {IF_ANY_BIT, 3, MSG_FASTOPEN}),
-	REFUSE(sendmmsg, no_network, .when = {IF_ANY_BIT, 4, MSG_FASTOPEN}),
+    CALL(socket, .judge = judge_socket),
+    CALL(socketpair, .judge = judge_socket),
+    CALL(connect, .judge = judge_connect, .value = 2),
+    CALL(bind, .judge = judge_bind, .value = 2),
+    CALL(listen, .judge = judge_refused, .reason = no_network, .error = EACCES),
+    CALL(sendto, .judge = judge_connect, ANY_BIT(4, MSG_FASTOPEN), .value = 5),
+    REFUSE(sendmsg, no_network, ANY_BIT(3, MSG_FASTOPEN)),
+    REFUSE(sendmmsg, no_network, ANY_BIT(4, MSG_FASTOPEN)),
 
-	CALL(kill, .judge = judge_kill, .value = 1),
-	CALL(tkill, .judge = judge_signal, .value = 1),
-	CALL(tgkill, .judge = judge_signal, .value = 2),
-	CALL(rt_sigqueueinfo, .judge = judge_signal, .value = 1),
-	CALL(rt_tgsigqueueinfo, .judge = judge_signal, .value = 2),
-	CALL(pidfd_send_signal, .judge = judge_pidfd_signal),
-	CALL(prlimit64, .judge = judge_tuning, .when = {IF_NOT_ZERO, 3, 0}, .value = 1),
-	CALL(sched_setaffinity, .judge = judge_tuning, .when = {IF_NOT_ZERO, 1, 0}, .value = 1),
-	CALL(sched_setattr, .judge = judge_tuning, .when = {IF_NOT_ZERO, 1, 0}, .value = 1),
-	CALL(sched_setparam, .judge = judge_tuning, .when = {IF_NOT_ZERO, 1, 0}, .value = 1),
-	CALL(sched_setscheduler, .judge = judge_tuning, .when = {IF_NOT_ZERO, 1, 0}, .value = 1),
-	CALL(setpriority, .judge = judge_tuning, .when = {IF_INT_EQUALS, 1, PRIO_PROCESS}, .value = 2),
-	REFUSE(setpriority, outside_the_run),
-	CALL(ioprio_set, .judge = judge_tuning, .when = {IF_INT_EQUALS, 1, IOPRIO_OF_PROCESS}, .value = 2),
-	REFUSE(ioprio_set, outside_the_run),
+    CALL(kill, .judge = judge_kill, .value = 1),
+    CALL(tkill, .judge = judge_signal, .value = 1),
+    CALL(tgkill, .judge = judge_signal, .value = 2),
+    CALL(rt_sigqueueinfo, .judge = judge_signal, .value = 1),
+    CALL(rt_tgsigqueueinfo, .judge = judge_signal, .value = 2),
+    CALL(pidfd_send_signal, .judge = judge_pidfd_signal),
+    CALL(prlimit64, .judge = judge_tuning, NOT_ZERO(3), .value = 1),
+    CALL(sched_setaffinity, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
+    CALL(sched_setattr, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
+    CALL(sched_setparam, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
+    CALL(sched_setscheduler, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
+    CALL(setpriority, .judge = judge_tuning, INT_EQUALS(1, PRIO_PROCESS), .value = 2),
+    REFUSE(setpriority, outside_the_run),
+    CALL(ioprio_set, .judge = judge_tuning, INT_EQUALS(1, IOPRIO_OF_PROCESS), .value = 2),
+    REFUSE(ioprio_set, outside_the_run),
 
-	REFUSE(io_uring_setup, unseen),
-	REFUSE(io_uring_enter, unseen),
-	REFUSE(io_uring_register, unseen),
-	REFUSE(bpf, unseen),
-	REFUSE(userfaultfd, unseen),
-	REFUSE(seccomp, unseen, .when = {IF_ANY_BIT, 2, SECCOMP_FILTER_FLAG_NEW_LISTENER}),
-	REFUSE(clone, unseen, .when = {IF_ANY_BIT, 1, CLONE_UNTRACED}),
-	REFUSE(clone, mounts, .when = {IF_ANY_BIT, 1, NEW_NAMESPACES}),
-	REFUSE(unshare, mounts, .when = {IF_ANY_BIT, 1, NEW_NAMESPACES | CLONE_NEWTIME}),
-	REFUSE(setns, mounts),
-	REFUSE(mount, mounts),
-	REFUSE(umount2, mounts),
-	REFUSE(pivot_root, mounts),
-	REFUSE(open_tree, mounts),
-	REFUSE(move_mount, mounts),
-	REFUSE(fsopen, mounts),
-	REFUSE(fspick, mounts),
-	REFUSE(mount_setattr, mounts),
-	REFUSE(ptrace, tracing),
-	REFUSE(process_vm_writev, tracing),
-	REFUSE(add_key, keyrings),
-	REFUSE(request_key, keyrings),
-	REFUSE(keyctl, keyrings),
-	REFUSE(ioctl, typing, .when = {IF_INT_EQUALS, 2, TIOCSTI}),
-	REFUSE(ioctl, typing, .when = {IF_INT_EQUALS, 2, TIOCLINUX}),
+    REFUSE(io_uring_setup, unseen),
+    REFUSE(io_uring_enter, unseen),
+    REFUSE(io_uring_register, unseen),
+    REFUSE(bpf, unseen),
+    REFUSE(userfaultfd, unseen),
+    REFUSE(seccomp, unseen, ANY_BIT(2, SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+    REFUSE(clone, unseen, ANY_BIT(1, CLONE_UNTRACED)),
+    REFUSE(clone, mounts, ANY_BIT(1, NEW_NAMESPACES)),
+    REFUSE(unshare, mounts, ANY_BIT(1, NEW_NAMESPACES | CLONE_NEWTIME)),
+    REFUSE(setns, mounts),
+    REFUSE(mount, mounts),
+    REFUSE(umount2, mounts),
+    REFUSE(pivot_root, mounts),
+    REFUSE(open_tree, mounts),
+    REFUSE(move_mount, mounts),
+    REFUSE(fsopen, mounts),
+    REFUSE(fspick, mounts),
+    REFUSE(mount_setattr, mounts),
+    REFUSE(ptrace, tracing),
+    REFUSE(process_vm_writev, tracing),
+    REFUSE(add_key, keyrings),
+    REFUSE(request_key, keyrings),
+    REFUSE(keyctl, keyrings),
+    REFUSE(ioctl, typing, INT_EQUALS(2, TIOCSTI)),
+    REFUSE(ioctl, typing, INT_EQUALS(2, TIOCLINUX)),
 
-	/* Its flags are in memory, where a filter cannot see them. Callers fall back to clone. */
-	CALL(clone3, .error = ENOSYS),
-	/* Succeeds and does nothing: the monitor could not read a non-dumpable process. */
-	CALL(prctl, .when = {IF_INT_EQUALS, 1, PR_SET_DUMPABLE}, .error = 0),
+    /* Its flags are in memory, where a filter cannot see them. Callers fall back to clone. */
+    CALL(clone3, .error = ENOSYS),
+    /* Succeeds and does nothing: the monitor could not read a non-dumpable process. */
+    CALL(prctl, INT_EQUALS(1, PR_SET_DUMPABLE), .error = 0),
 };
 /* clang-format on */
 
@@ -162,26 +152,26 @@ const size_t call_count = COUNT(calls);
 
 static bool holds(const struct condition *when, const uint64_t args[CALL_ARGUMENTS])
 {
-	uint64_t value = when->of ? args[when->of - 1] : 0;
+    uint64_t value = when->of ? args[when->of - 1] : 0;
 
-	switch (when->test) {
-	case IF_INT_EQUALS:
-		return (uint32_t)value == when->value;
-	case IF_ANY_BIT:
-		return value & when->value;
-	case IF_NO_BIT:
-		return !(value & when->value);
-	case IF_NOT_ZERO:
-		return value;
-	default:
-		return true;
-	}
+    switch (when->test) {
+    case IF_INT_EQUALS:
+        return (uint32_t)value == when->value;
+    case IF_ANY_BIT:
+        return value & when->value;
+    case IF_NO_BIT:
+        return !(value & when->value);
+    case IF_NOT_ZERO:
+        return value;
+    default:
+        return true;
+    }
 }
 
 const struct call *find_call(int number, const uint64_t args[CALL_ARGUMENTS])
 {
-	FOR_EACH_IN_ARRAY(call, calls)
-		if (call->number == number && call->judge && holds(&call->when, args))
-			return call;
-	return NULL;
+    FOR_EACH_IN_ARRAY(call, calls)
+        if (call->number == number && call->judge && holds(&call->when, args))
+            return call;
+    return NULL;
 }

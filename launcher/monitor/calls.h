@@ -12,38 +12,37 @@ typedef uint8_t argument;
 
 /* A file: a path, from a directory descriptor or the working directory, or a descriptor alone. */
 struct operand {
-	argument fd, path;
+    argument fd, path;
 };
 
 struct condition {
-	enum {
-		ALWAYS,
-		IF_INT_EQUALS,
-		IF_ANY_BIT,
-		IF_NO_BIT,
-		IF_NOT_ZERO
-	} test;
-	argument of;
-	uint64_t value;
+    enum {
+        ALWAYS,
+        IF_INT_EQUALS,
+        IF_ANY_BIT,
+        IF_NO_BIT,
+        IF_NOT_ZERO
+    } test;
+    argument of;
+    uint64_t value;
 };
 
 struct call {
-	int number;
-	const char *name;
-	/* Returns the answer. Without a judge, the filter itself returns -error. */
-	int (*judge)(const struct request *request);
-	struct condition when;
+    const char *name;
+    int number;
+    int error; /* for a call that is refused whatever its operands, with its reason */
+    const char *reason;
+    /* Returns the answer. Without a judge, the filter itself returns -error. */
+    int (*judge)(const struct request *request);
+    struct condition when;
 
-	struct operand first, second;
-	argument flags;
-	unsigned implied_flags; /* what this spelling means in the flags of its newest sibling */
-	argument value;         /* the first of the remaining arguments */
+    struct operand first, second;
+    argument flags;
+    argument value;         /* the first of the remaining arguments */
+    unsigned implied_flags; /* what this spelling means in the flags of its newest sibling */
 
-	/* For a call that the monitor makes itself, on the object that it checked. */
-	int (*perform)(const struct request *request, int fd);
-	/* For a call that is refused whatever its operands. */
-	const char *reason;
-	int error;
+    /* For a call that the monitor makes itself, on the object that it checked. */
+    int (*perform)(const struct request *request, int fd);
 };
 
 extern const struct call calls[];

@@ -11,76 +11,75 @@
 
 /* libseccomp has no way to say "every call above this number". */
 static const struct sock_filter prologue[] = {
-	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
-	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_AUDIT_ARCH, 0, 4),
-	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_KNOWN_CALL, 0, 3),
-	BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_FOREIGN_CALL, 1, 0),
-	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
-	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF), /* foreign: logged and refused */
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_AUDIT_ARCH, 0, 4),
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+    BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_KNOWN_CALL, 0, 3),
+    BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_FOREIGN_CALL, 1, 0),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF), /* foreign: logged and refused */
 };
 
 static int add_test(scmp_filter_ctx filter, const struct call *call, enum scmp_compare compare,
                     uint64_t a, uint64_t b)
 {
-	uint32_t action =
-		call->judge ? SECCOMP_RET_USER_NOTIF : SCMP_ACT_ERRNO((uint32_t)call->error);
-	struct scmp_arg_cmp test = {call->when.of - 1U, compare, a, b};
+    uint32_t action = call->judge ? SECCOMP_RET_USER_NOTIF : SCMP_ACT_ERRNO((uint32_t)call->error);
+    struct scmp_arg_cmp test = {call->when.of - 1U, compare, a, b};
 
-	return seccomp_rule_add_exact_array(filter, action, call->number, call->when.test != ALWAYS,
-	                                    &test);
+    return seccomp_rule_add_exact_array(filter, action, call->number, call->when.test != ALWAYS,
+                                        &test);
 }
 
 static int add_each_bit(scmp_filter_ctx filter, const struct call *call)
 {
-	int error = 0;
+    int error = 0;
 
-	for (uint64_t bit = 1; bit && !error; bit <<= 1)
-		if (call->when.value & bit)
-			error = add_test(filter, call, SCMP_CMP_MASKED_EQ, bit, bit);
-	return error;
+    for (uint64_t bit = 1; bit && !error; bit <<= 1)
+        if (call->when.value & bit)
+            error = add_test(filter, call, SCMP_CMP_MASKED_EQ, bit, bit);
+    return error;
 }
 
 static int add_call(scmp_filter_ctx filter, const struct call *call)
 {
-	switch (call->when.test) {
-	case IF_INT_EQUALS: /* The kernel ignores the upper half, so the filter must too. */
-		return add_test(filter, call, SCMP_CMP_MASKED_EQ, UINT32_MAX, call->when.value);
-	case IF_ANY_BIT:
-		return add_each_bit(filter, call);
-	case IF_NO_BIT:
-		return add_test(filter, call, SCMP_CMP_MASKED_EQ, call->when.value, 0);
-	default:
-		return add_test(filter, call, SCMP_CMP_NE, 0, 0);
-	}
+    switch (call->when.test) {
+    case IF_INT_EQUALS: /* The kernel ignores the upper half, so the filter must too. */
+        return add_test(filter, call, SCMP_CMP_MASKED_EQ, UINT32_MAX, call->when.value);
+    case IF_ANY_BIT:
+        return add_each_bit(filter, call);
+    case IF_NO_BIT:
+        return add_test(filter, call, SCMP_CMP_MASKED_EQ, call->when.value, 0);
+    default:
+        return add_test(filter, call, SCMP_CMP_NE, 0, 0);
+    }
 }
 
 /* Exported rather than loaded: Debian 12's libseccomp lacks a flag that is needed below. */
 static int compile(struct buf *program)
 {
-	AUTO_CLOSE int fd = memfd_create("filter", MFD_CLOEXEC);
-	scmp_filter_ctx filter = fd < 0 ? NULL : seccomp_init(SCMP_ACT_ALLOW);
-	int error = 0;
+    AUTO_CLOSE int fd = memfd_create("filter", MFD_CLOEXEC);
+    scmp_filter_ctx filter = fd < 0 ? NULL : seccomp_init(SCMP_ACT_ALLOW);
+    int error = 0;
 
-	if (!filter)
-		return fd < 0 ? -errno : -ENOMEM;
-	for (size_t i = 0; i < call_count && !error; i++)
-		error = add_call(filter, &calls[i]);
-	error = error ?: seccomp_export_bpf(filter, fd) ?: or_errno(lseek(fd, 0, SEEK_SET));
-	seccomp_release(filter);
-	buf_add(program, SPAN_OF(prologue));
-	return error ?: read_all(fd, BPF_MAXINSNS * sizeof(struct sock_filter), program);
+    if (!filter)
+        return fd < 0 ? -errno : -ENOMEM;
+    for (size_t i = 0; i < call_count && !error; i++)
+        error = add_call(filter, &calls[i]);
+    error = error ?: seccomp_export_bpf(filter, fd) ?: or_errno(lseek(fd, 0, SEEK_SET));
+    seccomp_release(filter);
+    buf_add(program, SPAN_OF(prologue));
+    return error ?: read_all(fd, BPF_MAXINSNS * sizeof(struct sock_filter), program);
 }
 
 int filter_install(void)
 {
-	AUTO_BUF struct buf bytes = {0};
-	int error = compile(&bytes);
-	struct sock_fprog program = {(unsigned short)(bytes.len / sizeof(struct sock_filter)),
-	                             (struct sock_filter *)bytes.data};
+    AUTO_BUF struct buf bytes = {0};
+    int error = compile(&bytes);
+    struct sock_fprog program = {(unsigned short)(bytes.len / sizeof(struct sock_filter)),
+                                 (struct sock_filter *)bytes.data};
 
-	/* Once the monitor has a call, only a fatal signal ends the wait: nothing is done twice. */
-	unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    /* Once the monitor has a call, only a fatal signal ends the wait: nothing is done twice. */
+    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
 
-	return error ?: or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
+    return error ?: or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
 }

@@ -13,134 +13,140 @@
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
+/* Returns CONTINUE if the caller may change the object, and is still there to ask for it. */
+static int permit(const struct request *request, Enclog__Deny__Op op, uint64_t right,
+                  const struct object *object)
+{
+    int answer = CONTINUE;
+
+    if (!name_is_anonymous(object->path))
+        answer = require(request, right, span_str(object->path), denial_of(op, object));
+    return answer != CONTINUE || request_is_live(request) ? answer : -ESRCH;
+}
+
 int judge_metadata(const struct request *request)
 {
-	AUTO_OBJECT struct object object = NO_OBJECT;
-	unsigned flags = request_flags(request);
-	struct search search = {.op = ENCLOG__DENY__OP__METADATA,
-	                        .operand = request->call->first,
-	                        .how = how_to_find(flags),
-	                        .monitor_acts = true};
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    unsigned flags = request_flags(request);
+    struct search search = {.op = ENCLOG__DENY__OP__METADATA,
+                            .operand = request->call->first,
+                            .how = how_to_find(flags),
+                            .monitor_acts = true};
 
-	if (flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
-		return -EINVAL;
-	int answer = find_object(request, search, &object);
+    if (flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
+    int answer = find_object(request, search, &object);
 
-	if (!answer && !name_is_anonymous(object.path))
-		answer = require(request, RIGHT_METADATA, span_str(object.path),
-		                 denial_of(search.op, &object));
-	if (answer || !request_is_live(request))
-		return answer ?: -ESRCH;
-	return request->call->perform(request, object.fd);
+    if (!answer)
+        answer = permit(request, search.op, RIGHT_METADATA, &object);
+    return answer == CONTINUE ? request->call->perform(request, object.fd) : answer;
 }
 
 /* Landlock judges truncation only from ABI 3. */
 int judge_truncate(const struct request *request)
 {
-	AUTO_OBJECT struct object object = NO_OBJECT;
-	struct search search = {.op = ENCLOG__DENY__OP__WRITE,
-	                        .operand = request->call->first,
-	                        .monitor_acts = !(request->monitor->kernel->fs & FS_TRUNCATE)};
-	int answer = find_object(request, search, &object);
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    struct search search = {.op = ENCLOG__DENY__OP__WRITE,
+                            .operand = request->call->first,
+                            .monitor_acts = !(request->monitor->kernel->fs & FS_TRUNCATE)};
+    int answer = find_object(request, search, &object);
 
-	if (!answer && !S_ISREG(object.st.st_mode))
-		answer = S_ISDIR(object.st.st_mode) ? -EISDIR : -EINVAL;
-	if (!answer && !name_is_anonymous(object.path))
-		answer = require(request, FS_TRUNCATE, span_str(object.path),
-		                 denial_of(search.op, &object));
-	if (answer || !search.monitor_acts)
-		return answer ?: CONTINUE;
-	if (!request_is_live(request))
-		return -ESRCH;
-	return or_errno(truncate(fd_link(object.fd).path, (off_t)request_value(request, 0)));
+    if (answer)
+        return answer;
+    if (!S_ISREG(object.st.st_mode))
+        return S_ISDIR(object.st.st_mode) ? -EISDIR : -EINVAL;
+    answer = permit(request, search.op, FS_TRUNCATE, &object);
+    if (answer != CONTINUE || !search.monitor_acts)
+        return answer;
+    return or_errno(truncate(fd_link(object.fd).path, (off_t)request_value(request, 0)));
 }
 
 /* Below, the path under /proc leads to the object itself, even if that is a symbolic link. */
 
 int set_mode(const struct request *request, int fd)
 {
-	struct stat st;
+    struct stat st;
 
-	if (fstat(fd, &st) == 0 && S_ISLNK(st.st_mode))
-		return -EOPNOTSUPP;
-	return or_errno(chmod(fd_link(fd).path, (mode_t)request_value(request, 0)));
+    if (fstat(fd, &st) == 0 && S_ISLNK(st.st_mode))
+        return -EOPNOTSUPP;
+    return or_errno(chmod(fd_link(fd).path, (mode_t)request_value(request, 0)));
 }
 
 int set_owner(const struct request *request, int fd)
 {
-	return or_errno(fchownat(fd, "", (uid_t)request_value(request, 0),
-	                         (gid_t)request_value(request, 1), AT_EMPTY_PATH));
+    return or_errno(fchownat(fd, "", (uid_t)request_value(request, 0),
+                             (gid_t)request_value(request, 1), AT_EMPTY_PATH));
 }
 
 static int read_times(const struct request *request, void *times, size_t size)
 {
-	uint64_t address = request_value(request, 0);
+    uint64_t address = request_value(request, 0);
 
-	return address ? task_read(request->tid, address, times, size) : 0;
+    return address ? task_read(request->tid, address, times, size) : 0;
 }
 
 /* A null pointer means "now". */
 static int apply_times(const struct request *request, int fd, const struct timespec times[2])
 {
-	return or_errno(
-		utimensat(AT_FDCWD, fd_link(fd).path, request_value(request, 0) ? times : NULL, 0));
+    return or_errno(
+        utimensat(AT_FDCWD, fd_link(fd).path, request_value(request, 0) ? times : NULL, 0));
 }
 
 int set_times(const struct request *request, int fd)
 {
-	struct timespec times[2] = {0};
+    struct timespec times[2] = {0};
 
-	return read_times(request, times, sizeof(times)) ?: apply_times(request, fd, times);
+    return read_times(request, times, sizeof(times)) ?: apply_times(request, fd, times);
 }
 
 int set_times_in_micros(const struct request *request, int fd)
 {
-	struct timeval given[2] = {0};
-	struct timespec times[2];
-	int error = read_times(request, given, sizeof(given));
+    struct timeval given[2] = {0};
+    struct timespec times[2];
+    int error = read_times(request, given, sizeof(given));
 
-	for (size_t i = 0; i < COUNT(times) && !error; i++) {
-		if ((uint64_t)given[i].tv_usec >= MICROS_PER_SECOND)
-			return -EINVAL;
-		TIMEVAL_TO_TIMESPEC(&given[i], &times[i]);
-	}
-	return error ?: apply_times(request, fd, times);
+    for (size_t i = 0; i < COUNT(times) && !error; i++) {
+        if ((uint64_t)given[i].tv_usec >= MICROS_PER_SECOND)
+            return -EINVAL;
+        TIMEVAL_TO_TIMESPEC(&given[i], &times[i]);
+    }
+    return error ?: apply_times(request, fd, times);
 }
 
 int set_times_in_seconds(const struct request *request, int fd)
 {
-	struct utimbuf given = {0};
+    struct utimbuf given = {0};
+    int error = read_times(request, &given, sizeof(given));
+    struct timespec times[2] = {{given.actime, 0}, {given.modtime, 0}};
 
-	return read_times(request, &given, sizeof(given))
-	               ?: apply_times(request, fd,
-	                              (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
+    return error ?: apply_times(request, fd, times);
 }
 
 static int read_attribute_name(const struct request *request, char name[XATTR_NAME_MAX + 1])
 {
-	int error =
-		task_read_string(request->tid, request_value(request, 0), name, XATTR_NAME_MAX + 1);
+    int error = task_read_string(request->tid, request_value(request, 0), name, XATTR_NAME_MAX + 1);
 
-	return error == -ENAMETOOLONG ? -ERANGE : error;
+    return error == -ENAMETOOLONG ? -ERANGE : error;
 }
 
 int set_attribute(const struct request *request, int fd)
 {
-	char name[XATTR_NAME_MAX + 1];
-	size_t size = request_value(request, 2);
+    char name[XATTR_NAME_MAX + 1];
+    size_t size = request_value(request, 2);
 
-	if (size > XATTR_SIZE_MAX)
-		return -E2BIG;
-	AUTO_FREE void *value = xcalloc(size, 1);
+    if (size > XATTR_SIZE_MAX)
+        return -E2BIG;
+    AUTO_FREE void *value = xcalloc(size, 1);
+    int flags = (int)request_value(request, 3), error = read_attribute_name(request, name);
 
-	return read_attribute_name(request, name)
-		?: task_read(request->tid, request_value(request, 1), value, size)
-		?: or_errno(setxattr(fd_link(fd).path, name, value, size, (int)request_value(request, 3)));
+    if (!error)
+        error = task_read(request->tid, request_value(request, 1), value, size);
+    return error ?: or_errno(setxattr(fd_link(fd).path, name, value, size, flags));
 }
 
 int remove_attribute(const struct request *request, int fd)
 {
-	char name[XATTR_NAME_MAX + 1];
+    char name[XATTR_NAME_MAX + 1];
 
-	return read_attribute_name(request, name) ?: or_errno(removexattr(fd_link(fd).path, name));
+    return read_attribute_name(request, name) ?: or_errno(removexattr(fd_link(fd).path, name));
 }

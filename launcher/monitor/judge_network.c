@@ -13,102 +13,99 @@
 const char no_network[] = "a run has no network, and no sockets but connected pairs";
 
 union address {
-	struct sockaddr any;
-	struct sockaddr_in ipv4;
-	struct sockaddr_in6 ipv6;
-	struct sockaddr_un local;
-	char bytes[sizeof(struct sockaddr_storage) + 1]; /* so that a path always ends */
+    struct sockaddr any;
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
+    struct sockaddr_un local;
+    char bytes[sizeof(struct sockaddr_storage) + 1]; /* so that a path always ends */
 };
 
 static bool is_inert(const struct landlock *kernel, int family, int type, int protocol)
 {
-	if (family == AF_INET || family == AF_INET6)
-		return type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP);
-	/* A datagram can be sent to any named socket, and only ABI 9 stops that. */
-	return family == AF_UNIX &&
-	       (type == SOCK_STREAM || type == SOCK_SEQPACKET || (kernel->fs & FS_RESOLVE_UNIX));
+    if (family == AF_INET || family == AF_INET6)
+        return type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP);
+    /* A datagram can be sent to any named socket, and only ABI 9 stops that. */
+    return family == AF_UNIX &&
+           (type == SOCK_STREAM || type == SOCK_SEQPACKET || (kernel->fs & FS_RESOLVE_UNIX));
 }
 
 int judge_socket(const struct request *request)
 {
-	int type = (int)request_arg(request, 2) & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int type = (int)request_arg(request, 2) & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-	if (is_inert(request->monitor->kernel, (int)request_arg(request, 1), type,
-	             (int)request_arg(request, 3)))
-		return CONTINUE;
-	return deny_call(request, EACCES, no_network);
+    if (is_inert(request->monitor->kernel, (int)request_arg(request, 1), type,
+                 (int)request_arg(request, 3)))
+        return CONTINUE;
+    return deny_call(request, EACCES, no_network);
 }
 
 static void add_internet_address(struct buf *out, const union address *address)
 {
-	char host[INET6_ADDRSTRLEN] = "";
+    char host[INET6_ADDRSTRLEN] = "";
 
-	if (address->any.sa_family == AF_INET)
-		buf_format(out, "%s:%u",
-		           inet_ntop(AF_INET, &address->ipv4.sin_addr, host, sizeof(host)),
-		           ntohs(address->ipv4.sin_port));
-	else
-		buf_format(out, "[%s]:%u",
-		           inet_ntop(AF_INET6, &address->ipv6.sin6_addr, host, sizeof(host)),
-		           ntohs(address->ipv6.sin6_port));
+    if (address->any.sa_family == AF_INET)
+        buf_format(out, "%s:%u", inet_ntop(AF_INET, &address->ipv4.sin_addr, host, sizeof(host)),
+                   ntohs(address->ipv4.sin_port));
+    else
+        buf_format(out, "[%s]:%u",
+                   inet_ntop(AF_INET6, &address->ipv6.sin6_addr, host, sizeof(host)),
+                   ntohs(address->ipv6.sin6_port));
 }
 
 /* Fails as the kernel would if the path leads nowhere: a missing socket is no denial. */
 static int add_socket_path(struct buf *out, pid_t tid, const char *path, Enclog__Deny__Op op)
 {
-	AUTO_OBJECT struct object object = NO_OBJECT;
-	struct lookup lookup = {.tid = tid,
-	                        .dirfd = AT_FDCWD,
-	                        .path = path,
-	                        .how = op == ENCLOG__DENY__OP__BIND ? FIND_MAY_BE_MISSING : 0};
-	int error = resolve(&lookup, &object);
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    struct lookup lookup = {.tid = tid,
+                            .dirfd = AT_FDCWD,
+                            .path = path,
+                            .how = op == ENCLOG__DENY__OP__BIND ? FIND_MAY_BE_MISSING : 0};
+    int error = resolve(&lookup, &object);
 
-	buf_add_str(out, object.path);
-	return error == OUTSIDE_PROCESS ? 0 : error;
+    buf_add_str(out, object.path);
+    return error == OUTSIDE_PROCESS ? 0 : error;
 }
 
 static int add_address(struct buf *out, const struct request *request, Enclog__Deny__Op op)
 {
-	const size_t name_start = offsetof(struct sockaddr_un, sun_path);
-	size_t len = (uint32_t)request_value(request, 1);
-	union address address = {.bytes = {0}};
-	int error = len < sizeof(address.bytes)
-	                    ? task_read(request->tid, request_value(request, 0), &address, len)
-	                    : -EINVAL;
+    const size_t name_start = offsetof(struct sockaddr_un, sun_path);
+    size_t len = (uint32_t)request_value(request, 1);
+    union address address = {.bytes = {0}};
+    int error = len < sizeof(address.bytes)
+                    ? task_read(request->tid, request_value(request, 0), &address, len)
+                    : -EINVAL;
 
-	if (error)
-		return error;
-	if (address.any.sa_family == AF_INET || address.any.sa_family == AF_INET6) {
-		add_internet_address(out, &address);
-	} else if (address.any.sa_family != AF_UNIX) {
-		buf_format(out, "address family %u", address.any.sa_family);
-	} else if (address.local.sun_path[0]) {
-		return add_socket_path(out, request->tid, address.bytes + name_start, op);
-	} else {
-		buf_add_byte(out, '@');
-		if (len > name_start + 1)
-			buf_add(out, span_at(address.bytes + name_start + 1, len - name_start - 1));
-	}
-	return 0;
+    if (error)
+        return error;
+    if (address.any.sa_family == AF_INET || address.any.sa_family == AF_INET6) {
+        add_internet_address(out, &address);
+    } else if (address.any.sa_family != AF_UNIX) {
+        buf_format(out, "address family %u", address.any.sa_family);
+    } else if (address.local.sun_path[0]) {
+        return add_socket_path(out, request->tid, address.bytes + name_start, op);
+    } else {
+        buf_add_byte(out, '@');
+        if (len > name_start + 1)
+            buf_add(out, span_at(address.bytes + name_start + 1, len - name_start - 1));
+    }
+    return 0;
 }
 
 static int refuse_address(const struct request *request, Enclog__Deny__Op op)
 {
-	AUTO_BUF struct buf target = {0};
+    AUTO_BUF struct buf target = {0};
+    int error = add_address(&target, request, op);
+    struct denial denial = {.op = op, .target = buf_span(&target), .reason = no_network};
 
-	return add_address(&target, request, op)
-	               ?: deny(request, EACCES,
-	                       (struct denial){.op = op,
-	                                       .target = buf_span(&target),
-	                                       .reason = no_network});
+    return error ?: deny(request, EACCES, denial);
 }
 
 int judge_connect(const struct request *request)
 {
-	return refuse_address(request, ENCLOG__DENY__OP__CONNECT);
+    return refuse_address(request, ENCLOG__DENY__OP__CONNECT);
 }
 
 int judge_bind(const struct request *request)
 {
-	return refuse_address(request, ENCLOG__DENY__OP__BIND);
+    return refuse_address(request, ENCLOG__DENY__OP__BIND);
 }

@@ -10,139 +10,137 @@
 
 static bool opens_unnamed_file(uint64_t flags)
 {
-	return (flags & O_TMPFILE) == O_TMPFILE;
+    return (flags & O_TMPFILE) == O_TMPFILE;
 }
 
 static bool opens_exclusively(uint64_t flags)
 {
-	return (flags & O_CREAT) && (flags & O_EXCL);
+    return (flags & O_CREAT) && (flags & O_EXCL);
 }
 
 static bool changes_content(uint64_t flags)
 {
-	return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
+    return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
 }
 
 /* EEXIST, ELOOP, EISDIR, ENOTDIR and EINVAL, which are no denials. */
 static bool fails_before_landlock(uint64_t flags, mode_t mode)
 {
-	if (opens_exclusively(flags) || S_ISLNK(mode))
-		return true;
-	if (!S_ISDIR(mode))
-		return flags & O_DIRECTORY;
-	if (opens_unnamed_file(flags))
-		return (flags & O_ACCMODE) == O_RDONLY;
-	return changes_content(flags) || (flags & O_CREAT);
+    if (opens_exclusively(flags) || S_ISLNK(mode))
+        return true;
+    if (!S_ISDIR(mode))
+        return flags & O_DIRECTORY;
+    if (opens_unnamed_file(flags))
+        return (flags & O_ACCMODE) == O_RDONLY;
+    return changes_content(flags) || (flags & O_CREAT);
 }
 
 static uint64_t rights_to_open(uint64_t flags, mode_t mode)
 {
-	if (S_ISDIR(mode) && !opens_unnamed_file(flags))
-		return FS_READ_DIR;
-	return ((flags & O_ACCMODE) != O_WRONLY ? FS_READ_FILE : 0) |
-	       ((flags & O_ACCMODE) != O_RDONLY ? FS_WRITE_FILE : 0) |
-	       ((flags & O_TRUNC) && S_ISREG(mode) ? FS_TRUNCATE : 0);
+    if (S_ISDIR(mode) && !opens_unnamed_file(flags))
+        return FS_READ_DIR;
+    return ((flags & O_ACCMODE) != O_WRONLY ? FS_READ_FILE : 0) |
+           ((flags & O_ACCMODE) != O_RDONLY ? FS_WRITE_FILE : 0) |
+           ((flags & O_TRUNC) && S_ISREG(mode) ? FS_TRUNCATE : 0);
 }
 
 static struct search search_to_open(const struct request *request, struct open_how how)
 {
-	struct search search = {
-		.op = changes_content(how.flags) ? ENCLOG__DENY__OP__WRITE : ENCLOG__DENY__OP__READ,
-		.operand = request->call->first,
-		.restrictions = how.resolve,
-	};
+    struct search search = {
+        .op = changes_content(how.flags) ? ENCLOG__DENY__OP__WRITE : ENCLOG__DENY__OP__READ,
+        .operand = request->call->first,
+        .restrictions = how.resolve,
+    };
 
-	if (opens_unnamed_file(how.flags))
-		search.op = ENCLOG__DENY__OP__CREATE;
-	if ((how.flags & O_NOFOLLOW) || opens_exclusively(how.flags))
-		search.how |= FIND_NO_FOLLOW;
-	if (how.flags & O_CREAT)
-		search.how |= FIND_MAY_BE_MISSING;
-	return search;
+    if (opens_unnamed_file(how.flags))
+        search.op = ENCLOG__DENY__OP__CREATE;
+    if ((how.flags & O_NOFOLLOW) || opens_exclusively(how.flags))
+        search.how |= FIND_NO_FOLLOW;
+    if (how.flags & O_CREAT)
+        search.how |= FIND_MAY_BE_MISSING;
+    return search;
 }
 
 static int judge_opening(const struct request *request, struct open_how how)
 {
-	AUTO_OBJECT struct object object = NO_OBJECT;
-	struct search search = search_to_open(request, how);
-	int answer = how.flags & O_PATH ? CONTINUE : find_object(request, search, &object);
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    struct search search = search_to_open(request, how);
+    int answer = how.flags & O_PATH ? CONTINUE : find_object(request, search, &object);
 
-	if (answer)
-		return answer;
-	if (object.fd < 0 && !object.slash_follows)
-		return require(request, FS_MAKE_REG, object_parent(&object),
-		               denial_of(ENCLOG__DENY__OP__CREATE, &object))
-		               ?: CONTINUE;
-	if (object.fd < 0 || name_is_anonymous(object.path) ||
-	    fails_before_landlock(how.flags, object.st.st_mode))
-		return CONTINUE;
-	return require(request, rights_to_open(how.flags, object.st.st_mode), span_str(object.path),
-	               denial_of(search.op, &object))
-	               ?: CONTINUE;
+    if (answer)
+        return answer;
+    if (object.fd < 0 && !object.slash_follows)
+        return require(request, FS_MAKE_REG, object_parent(&object),
+                       denial_of(ENCLOG__DENY__OP__CREATE, &object));
+    if (object.fd < 0 || name_is_anonymous(object.path) ||
+        fails_before_landlock(how.flags, object.st.st_mode))
+        return CONTINUE;
+    return require(request, rights_to_open(how.flags, object.st.st_mode), span_str(object.path),
+                   denial_of(search.op, &object));
 }
 
 static bool landlock_judges_truncation(const struct request *request)
 {
-	return request->monitor->kernel->fs & FS_TRUNCATE;
+    return request->monitor->kernel->fs & FS_TRUNCATE;
 }
 
 int judge_open(const struct request *request)
 {
-	unsigned flags = request_flags(request), mode = flags & O_ACCMODE;
+    unsigned flags = request_flags(request), mode = flags & O_ACCMODE;
 
-	if ((flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR &&
-	    !landlock_judges_truncation(request))
-		return deny_call(request, EACCES,
-		                 "this kernel cannot confine O_TRUNC without write access");
-	return judge_opening(request, (struct open_how){.flags = flags});
+    if ((flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR &&
+        !landlock_judges_truncation(request))
+        return deny_call(request, EACCES,
+                         "this kernel cannot confine O_TRUNC without write access");
+    return judge_opening(request, (struct open_how){.flags = flags});
 }
 
 static int read_open_how(const struct request *request, struct open_how *how)
 {
-	if (request_value(request, 1) < sizeof(*how))
-		return -EINVAL;
-	return task_read(request->tid, request_value(request, 0), how, sizeof(*how));
+    if (request_value(request, 1) < sizeof(*how))
+        return -EINVAL;
+    return task_read(request->tid, request_value(request, 0), how, sizeof(*how));
 }
 
 int judge_openat2(const struct request *request)
 {
-	struct open_how how;
+    struct open_how how;
 
-	/* Its flags are in memory, so O_TRUNC could be added after the check in judge_open(). */
-	if (!landlock_judges_truncation(request))
-		return -ENOSYS;
-	return read_open_how(request, &how) ?: judge_opening(request, how);
+    /* Its flags are in memory, so O_TRUNC could be added after the check in judge_open(). */
+    if (!landlock_judges_truncation(request))
+        return -ENOSYS;
+    return read_open_how(request, &how) ?: judge_opening(request, how);
 }
 
 bool may_really_block(const struct request *request)
 {
-	AUTO_OBJECT struct object object = NO_OBJECT;
-	struct open_how how = {.flags = request_flags(request)};
-	int (*judge)(const struct request *) = request->call->judge;
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    struct open_how how = {.flags = request_flags(request)};
+    int (*judge)(const struct request *) = request->call->judge;
 
-	if (judge != judge_open && (judge != judge_openat2 || read_open_how(request, &how)))
-		return false;
-	if ((how.flags & O_NONBLOCK) || (how.flags & O_ACCMODE) == O_RDWR)
-		return false;
-	return find_object(request, search_to_open(request, how), &object) == 0 &&
-	       S_ISFIFO(object.st.st_mode) && !name_is_anonymous(object.path);
+    if (judge != judge_open && (judge != judge_openat2 || read_open_how(request, &how)))
+        return false;
+    if ((how.flags & O_NONBLOCK) || (how.flags & O_ACCMODE) == O_RDWR)
+        return false;
+    return find_object(request, search_to_open(request, how), &object) == 0 &&
+           S_ISFIFO(object.st.st_mode) && !name_is_anonymous(object.path);
 }
 
 /* This only gives the caller a proper error. What is logged as run is judged at the exec stop. */
 int judge_exec(const struct request *request)
 {
-	AUTO_OBJECT struct object object = NO_OBJECT;
-	struct search search = {.op = ENCLOG__DENY__OP__EXEC,
-	                        .operand = request->call->first,
-	                        .how = how_to_find(request_flags(request))};
-	int answer = find_object(request, search, &object);
-	struct denial denial = denial_of(search.op, &object);
-	struct pinned_file file;
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    struct search search = {.op = ENCLOG__DENY__OP__EXEC,
+                            .operand = request->call->first,
+                            .how = how_to_find(request_flags(request))};
+    int answer = find_object(request, search, &object);
+    struct denial denial = denial_of(search.op, &object);
+    struct pinned_file file;
 
-	if (answer)
-		return answer;
-	if (!S_ISREG(object.st.st_mode) || !(object.st.st_mode & 0111))
-		return CONTINUE; /* File permissions refuse it. */
-	denial.reason = program_refusal(request->monitor, &object, &file);
-	return denial.reason ? deny(request, EACCES, denial) : CONTINUE;
+    if (answer)
+        return answer;
+    if (!S_ISREG(object.st.st_mode) || !(object.st.st_mode & 0111))
+        return CONTINUE; /* File permissions refuse it. */
+    denial.reason = program_refusal(request->monitor, &object, &file);
+    return denial.reason ? deny(request, EACCES, denial) : CONTINUE;
 }

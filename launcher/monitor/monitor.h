@@ -10,11 +10,11 @@
 #include "launcher/policy/rules.h"
 
 struct monitor {
-	const struct landlock *kernel;
-	const struct rules *rules;
-	struct pins *pins;
-	struct recorder *recorder;
-	int listener;
+    const struct landlock *kernel;
+    const struct rules *rules;
+    struct pins *pins;
+    struct recorder *recorder;
+    int listener;
 };
 
 /* These return negative errno on failure. */

@@ -17,74 +17,72 @@
 
 static int refuse_foreign(const struct request *request, int number)
 {
-	char name[32];
+    char name[32];
 
-	snprintf(name, sizeof(name), "32-bit call %d", number & ~FIRST_FOREIGN_CALL);
-	return deny(
-		request, ENOSYS,
-		(struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
-	                        .target = span_str(name),
-	                        .reason = "a run can make only the machine's native system calls"});
+    snprintf(name, sizeof(name), "32-bit call %d", number & ~FIRST_FOREIGN_CALL);
+    return deny(request, ENOSYS,
+                (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
+                                .target = span_str(name),
+                                .reason = "a run can make only the machine's native system calls"});
 }
 
 static int answer_to(struct monitor *monitor, const struct seccomp_notif *notification)
 {
-	const struct seccomp_data *data = &notification->data;
-	struct request request = {
-		.monitor = monitor, .id = notification->id, .tid = (pid_t)notification->pid};
+    const struct seccomp_data *data = &notification->data;
+    struct request request = {
+        .monitor = monitor, .id = notification->id, .tid = (pid_t)notification->pid};
 
-	memcpy(request.args, data->args, sizeof(request.args));
-	if (data->arch != NATIVE_AUDIT_ARCH || data->nr >= FIRST_FOREIGN_CALL)
-		return refuse_foreign(&request, data->nr);
-	request.call = find_call(data->nr, request.args);
-	return request.call ? request.call->judge(&request) : -ENOSYS;
+    memcpy(request.args, data->args, sizeof(request.args));
+    if (data->arch != NATIVE_AUDIT_ARCH || data->nr >= FIRST_FOREIGN_CALL)
+        return refuse_foreign(&request, data->nr);
+    request.call = find_call(data->nr, request.args);
+    return request.call ? request.call->judge(&request) : -ENOSYS;
 }
 
 static void respond(int listener, uint64_t id, int answer)
 {
-	struct seccomp_notif_resp response = {
-		.id = id,
-		.error = answer < 0 ? answer : 0,
-		.flags = answer == CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
-	};
+    struct seccomp_notif_resp response = {
+        .id = id,
+        .error = answer < 0 ? answer : 0,
+        .flags = answer == CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
+    };
 
-	/* Fails only if the caller has been killed meanwhile. */
-	TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+    /* Fails only if the caller has been killed meanwhile. */
+    TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
 static bool has_no_callers_left(int listener)
 {
-	struct pollfd hangup = {.fd = listener};
+    struct pollfd hangup = {.fd = listener};
 
-	return poll(&hangup, 1, 0) > 0 && (hangup.revents & POLLHUP);
+    return poll(&hangup, 1, 0) > 0 && (hangup.revents & POLLHUP);
 }
 
 static void *serve(void *context)
 {
-	struct monitor *monitor = context;
+    struct monitor *monitor = context;
 
-	for (;;) {
-		struct seccomp_notif notification = {0};
+    for (;;) {
+        struct seccomp_notif notification = {0};
 
-		if (ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0) {
-			respond(monitor->listener, notification.id,
-			        answer_to(monitor, &notification));
-		} else if (errno != ENOENT && errno != EINTR) {
-			recorder_fail(monitor->recorder, -errno);
-			return NULL;
-		} else if (has_no_callers_left(monitor->listener)) {
-			return NULL;
-		}
-	}
+        if (ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0) {
+            respond(monitor->listener, notification.id, answer_to(monitor, &notification));
+        } else if (errno != ENOENT && errno != EINTR) {
+            recorder_fail(monitor->recorder, -errno);
+            return NULL;
+        } else if (has_no_callers_left(monitor->listener)) {
+            return NULL;
+        }
+    }
 }
 
 int notify_start(struct monitor *monitor)
 {
-	pthread_t thread;
-	int error = 0;
+    pthread_t thread;
+    int error = 0;
 
-	ioctl(monitor->listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP); /* only for speed */
-	for (size_t left = count_cpus(FEWEST_THREADS, MOST_THREADS); left && !error; left--)
-		error = pthread_create(&thread, NULL, serve, monitor);
-	return -error;
+    ioctl(monitor->listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP); /* only for speed */
+    for (size_t left = count_cpus(FEWEST_THREADS, MOST_THREADS); left && !error; left--)
+        error = pthread_create(&thread, NULL, serve, monitor);
+    return -error;
 }

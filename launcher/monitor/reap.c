@@ -11,48 +11,48 @@
 
 int list_children(pid_list *children)
 {
-	AUTO_BUF struct buf text = {0};
-	int error = read_file(AT_FDCWD, "/proc/thread-self/children", MAX_LIST_SIZE, &text);
-	char *next = (char *)text.data;
+    AUTO_BUF struct buf text = {0};
+    int error = read_file(AT_FDCWD, "/proc/thread-self/children", MAX_LIST_SIZE, &text);
+    char *next = (char *)text.data;
 
-	for (long pid; !error && (pid = strtol(next, &next, 10)) > 0;)
-		VEC_PUSH(children, (pid_t)pid);
-	return error;
+    for (long pid; !error && (pid = strtol(next, &next, 10)) > 0;)
+        VEC_PUSH(children, (pid_t)pid);
+    return error;
 }
 
 static bool is_listed(const pid_list *list, pid_t pid)
 {
-	FOR_EACH(listed, list)
-		if (*listed == pid)
-			return true;
-	return false;
+    FOR_EACH(listed, list)
+        if (*listed == pid)
+            return true;
+    return false;
 }
 
 /* A child's pid cannot be reused before it is waited for, so no stranger is hit. */
 static bool kill_current_children(const pid_list *spared)
 {
-	pid_list children = {0};
-	bool killed = false;
+    pid_list children = {0};
+    bool killed = false;
 
-	if (list_children(&children) == 0)
-		FOR_EACH(child, &children)
-			killed |= !is_listed(spared, *child) && kill(*child, SIGKILL) == 0;
-	free(children.at);
-	return killed;
+    if (list_children(&children) == 0)
+        FOR_EACH(child, &children)
+            killed |= !is_listed(spared, *child) && kill(*child, SIGKILL) == 0;
+    free(children.at);
+    return killed;
 }
 
 void kill_children(const pid_list *spared, reaped_fn *on_wait, void *context)
 {
-	for (int flags = WNOHANG, status;;) {
-		pid_t pid = waitpid(-1, &status, __WALL | flags);
+    for (int flags = WNOHANG, status;;) {
+        pid_t pid = waitpid(-1, &status, __WALL | flags);
 
-		if (pid > 0 && on_wait)
-			on_wait(context, pid, status);
-		if (pid < 0 && errno != EINTR)
-			return;
-		/* Drain first: listing again for every death would take quadratic time. */
-		flags = pid == 0 && kill_current_children(spared) ? 0 : WNOHANG;
-		if (pid == 0 && flags && spared->len)
-			return;
-	}
+        if (pid > 0 && on_wait)
+            on_wait(context, pid, status);
+        if (pid < 0 && errno != EINTR)
+            return;
+        /* Drain first: listing again for every death would take quadratic time. */
+        flags = pid == 0 && kill_current_children(spared) ? 0 : WNOHANG;
+        if (pid == 0 && flags && spared->len)
+            return;
+    }
 }

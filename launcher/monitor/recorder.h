@@ -10,20 +10,20 @@ struct recorder;
 
 /* A process, as records name it. */
 struct actor {
-	pid_t pid, parent;
-	bool has_image;
-	struct {
-		uint64_t device, inode;
-	} image;
+    pid_t pid, parent;
+    bool has_image;
+    struct {
+        uint64_t device, inode;
+    } image;
 };
 
 /* Describes the process that a thread belongs to, as far as that can be read. */
 void actor_of(pid_t tid, struct actor *actor);
 
 struct denial {
-	Enclog__Deny__Op op;
-	struct span target, to; /* `to` only for rename and link */
-	const char *reason;
+    Enclog__Deny__Op op;
+    struct span target, to; /* `to` only for rename and link */
+    const char *reason;
 };
 
 /*

@@ -11,98 +11,98 @@
 
 uint64_t request_arg(const struct request *request, int number)
 {
-	return number ? request->args[number - 1] : 0;
+    return number ? request->args[number - 1] : 0;
 }
 
 uint64_t request_value(const struct request *request, int offset)
 {
-	return request_arg(request, request->call->value + offset);
+    return request_arg(request, request->call->value + offset);
 }
 
 unsigned request_flags(const struct request *request)
 {
-	return (unsigned)request_arg(request, request->call->flags) | request->call->implied_flags;
+    return (unsigned)request_arg(request, request->call->flags) | request->call->implied_flags;
 }
 
 bool request_is_live(const struct request *request)
 {
-	return TEMP_FAILURE_RETRY(ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ID_VALID,
-	                                &request->id)) == 0;
+    return TEMP_FAILURE_RETRY(
+               ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id)) == 0;
 }
 
 int deny(const struct request *request, int error, struct denial denial)
 {
-	struct actor actor;
+    struct actor actor;
 
-	actor_of(request->tid, &actor);
-	if (request_is_live(request))
-		record_deny(request->monitor->recorder, &actor, &denial);
-	return -error;
+    actor_of(request->tid, &actor);
+    if (request_is_live(request))
+        record_deny(request->monitor->recorder, &actor, &denial);
+    return -error;
 }
 
 int deny_call(const struct request *request, int error, const char *reason)
 {
-	return deny(request, error,
-	            (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
-	                            .target = span_str(request->call->name),
-	                            .reason = reason});
+    return deny(request, error,
+                (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
+                                .target = span_str(request->call->name),
+                                .reason = reason});
 }
 
 int require(const struct request *request, uint64_t rights, struct span place, struct denial denial)
 {
-	denial.reason = refusal(request->monitor->rules, rights, place);
-	return denial.reason ? deny(request, EACCES, denial) : 0;
+    denial.reason = refusal(request->monitor->rules, rights, place);
+    return denial.reason ? deny(request, EACCES, denial) : CONTINUE;
 }
 
 unsigned how_to_find(unsigned at_flags)
 {
-	return (at_flags & AT_SYMLINK_NOFOLLOW ? FIND_NO_FOLLOW : 0) |
-	       (at_flags & AT_EMPTY_PATH ? FIND_MAY_BE_EMPTY : 0);
+    return (at_flags & AT_SYMLINK_NOFOLLOW ? FIND_NO_FOLLOW : 0) |
+           (at_flags & AT_EMPTY_PATH ? FIND_MAY_BE_EMPTY : 0);
 }
 
 /* The kernel meets these before it asks Landlock, and knows best which of them comes first. */
 static bool is_lookup_error(int error)
 {
-	static const int errors[] = {ENOENT,       ENOTDIR, ELOOP,  EACCES,
-	                             ENAMETOOLONG, EBADF,   EINVAL, EXDEV};
+    static const int errors[] = {ENOENT,       ENOTDIR, ELOOP,  EACCES,
+                                 ENAMETOOLONG, EBADF,   EINVAL, EXDEV};
 
-	FOR_EACH_IN_ARRAY(known, errors)
-		if (error == -*known)
-			return true;
-	return false;
+    FOR_EACH_IN_ARRAY(known, errors)
+        if (error == -*known)
+            return true;
+    return false;
 }
 
 static int read_path(const struct request *request, argument number, char path[PATH_MAX])
 {
-	int error = task_read_string(request->tid, request_arg(request, number), path, PATH_MAX);
+    int error = task_read_string(request->tid, request_arg(request, number), path, PATH_MAX);
 
-	/* What the monitor cannot read never continues: the kernel might be able to. */
-	if (error && error != -EFAULT && error != -ENAMETOOLONG)
-		return deny_call(request, EACCES, "the monitor could not read its arguments");
-	return error;
+    /* What the monitor cannot read never continues: the kernel might be able to. */
+    if (error && error != -EFAULT && error != -ENAMETOOLONG)
+        return deny_call(request, EACCES, "the monitor could not read its arguments");
+    return error;
 }
 
 int find_object(const struct request *request, struct search search, struct object *object)
 {
-	struct operand operand = search.operand;
-	char path[PATH_MAX] = "";
-	struct lookup lookup = {
-		.tid = request->tid,
-		.dirfd = operand.fd ? (int)request_arg(request, operand.fd) : AT_FDCWD,
-		.path = path,
-		.how = search.how | (operand.path ? 0 : FIND_MAY_BE_EMPTY),
-		.restrictions = search.restrictions,
-	};
-	int error = operand.path ? read_path(request, operand.path, path) : 0;
+    struct operand operand = search.operand;
+    char path[PATH_MAX] = "";
+    struct lookup lookup = {
+        .tid = request->tid,
+        .dirfd = operand.fd ? (int)request_arg(request, operand.fd) : AT_FDCWD,
+        .path = path,
+        .how = search.how | (operand.path ? 0 : FIND_MAY_BE_EMPTY),
+        .restrictions = search.restrictions,
+    };
+    int error = operand.path ? read_path(request, operand.path, path) : 0;
 
-	if (error || (!operand.path && lookup.dirfd < 0))
-		return error ? error : -EBADF;
-	error = resolve(&lookup, object);
-	if (error == OUTSIDE_PROCESS) {
-		struct denial denial = denial_of(search.op, object);
+    if (error || (!operand.path && lookup.dirfd < 0))
+        return error ? error : -EBADF;
+    error = resolve(&lookup, object);
+    if (error == OUTSIDE_PROCESS) {
+        struct denial denial = denial_of(search.op, object);
 
-		denial.reason = "it belongs to a process outside the run";
-		return deny(request, EACCES, denial);
-	}
-	return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
+        denial.reason = "it belongs to a process outside the run";
+        return deny(request, EACCES, denial);
+    }
+    return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
 }

@@ -15,11 +15,11 @@
 #define CONTINUE 1
 
 struct request {
-	struct monitor *monitor;
-	const struct call *call;
-	uint64_t id;
-	pid_t tid;
-	uint64_t args[CALL_ARGUMENTS];
+    struct monitor *monitor;
+    const struct call *call;
+    uint64_t id;
+    pid_t tid;
+    uint64_t args[CALL_ARGUMENTS];
 };
 
 /* 0 for argument 0. */
@@ -37,11 +37,11 @@ int deny(const struct request *request, int error, struct denial denial);
 int deny_call(const struct request *request, int error, const char *reason);
 
 struct search {
-	Enclog__Deny__Op op;
-	struct operand operand;
-	unsigned how; /* FIND_ flags */
-	uint64_t restrictions;
-	bool monitor_acts; /* Landlock is no barrier, so the call must never continue */
+    Enclog__Deny__Op op;
+    struct operand operand;
+    unsigned how; /* FIND_ flags */
+    uint64_t restrictions;
+    bool monitor_acts; /* Landlock is no barrier, so the call must never continue */
 };
 
 /* The FIND_ flags for AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
@@ -51,11 +51,11 @@ unsigned how_to_find(unsigned at_flags);
 MUST_CHECK int find_object(const struct request *request, struct search search,
                            struct object *object);
 
-/* Returns 0 if the rules grant the rights at the place, and otherwise denies with EACCES. */
+/* Returns CONTINUE if the rules grant the rights at the place, and otherwise denies with EACCES. */
 MUST_CHECK int require(const struct request *request, uint64_t rights, struct span place,
                        struct denial denial);
 
 static inline struct denial denial_of(Enclog__Deny__Op op, const struct object *object)
 {
-	return (struct denial){.op = op, .target = span_str(object->path)};
+    return (struct denial){.op = op, .target = span_str(object->path)};
 }

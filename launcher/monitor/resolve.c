@@ -16,108 +16,108 @@
 #define OPEN_PATH (O_PATH | O_CLOEXEC)
 
 struct walk {
-	const struct lookup *lookup;
-	int root; /* -1 unless RESOLVE_IN_ROOT */
-	int at;   /* where the walk has got to */
-	struct buf path;
-	size_t done; /* how much of the path is behind */
-	int links;
+    const struct lookup *lookup;
+    int root; /* -1 unless RESOLVE_IN_ROOT */
+    int at;   /* where the walk has got to */
+    struct buf path;
+    size_t done; /* how much of the path is behind */
+    int links;
 };
 
 void object_close(struct object *object)
 {
-	close_fd(&object->fd);
+    close_fd(&object->fd);
 }
 
 struct span object_parent(const struct object *object)
 {
-	size_t len = (size_t)(path_name(object->path) - object->path);
+    size_t len = (size_t)(path_name(object->path) - object->path);
 
-	return span_at(object->path, len > 1 ? len - 1 : len);
+    return span_at(object->path, len > 1 ? len - 1 : len);
 }
 
 static void append_name(struct object *object, const char *name)
 {
-	size_t len = strlen(object->path);
+    size_t len = strlen(object->path);
 
-	snprintf(object->path + len, sizeof(object->path) - len, "%s%s", len > 1 ? "/" : "", name);
+    snprintf(object->path + len, sizeof(object->path) - len, "%s%s", len > 1 ? "/" : "", name);
 }
 
 /* No rule has a name longer than PATH_MAX, so the deepest ancestor that has a name decides. */
 static int name_directory(int fd, struct object *object)
 {
-	AUTO_CLOSE int ancestor = -1;
-	int error;
+    AUTO_CLOSE int ancestor = -1;
+    int error;
 
-	while ((error = fd_name(ancestor < 0 ? fd : ancestor, object->path)) == -ENAMETOOLONG) {
-		AUTO_CLOSE int child = ancestor;
+    while ((error = fd_name(ancestor < 0 ? fd : ancestor, object->path)) == -ENAMETOOLONG) {
+        AUTO_CLOSE int child = ancestor;
 
-		ancestor = openat(child < 0 ? fd : child, "..", OPEN_PATH);
-		if (ancestor < 0)
-			return -ENAMETOOLONG;
-	}
-	if (!error && ancestor >= 0)
-		append_name(object, "...");
-	return error;
+        ancestor = openat(child < 0 ? fd : child, "..", OPEN_PATH);
+        if (ancestor < 0)
+            return -ENAMETOOLONG;
+    }
+    if (!error && ancestor >= 0)
+        append_name(object, "...");
+    return error;
 }
 
 /* Takes over fd. */
 static int adopt(struct object *object, int fd)
 {
-	object_close(object);
-	object->fd = fd;
-	if (fstat(fd, &object->st) < 0)
-		return -errno;
-	if (object->slash_follows && !S_ISDIR(object->st.st_mode))
-		return -ENOTDIR;
-	return name_directory(fd, object);
+    object_close(object);
+    object->fd = fd;
+    if (fstat(fd, &object->st) < 0)
+        return -errno;
+    if (object->slash_follows && !S_ISDIR(object->st.st_mode))
+        return -ENOTDIR;
+    return name_directory(fd, object);
 }
 
 static int name_in_parent(struct object *object, int parent, const char *name)
 {
-	int error = name_directory(parent, object);
+    int error = name_directory(parent, object);
 
-	if (!error)
-		append_name(object, name);
-	return error;
+    if (!error)
+        append_name(object, name);
+    return error;
 }
 
 static int move_to(struct walk *walk, int fd)
 {
-	if (fd < 0)
-		return -errno;
-	close_fd(&walk->at);
-	walk->at = fd;
-	return 0;
+    if (fd < 0)
+        return -errno;
+    close_fd(&walk->at);
+    walk->at = fd;
+    return 0;
 }
 
 /* Puts the text in front of what is left to walk. */
 static int insert_path(struct walk *walk, const char *text)
 {
-	AUTO_FREE char *rest = xstrdup(buf_str(&walk->path) + walk->done);
+    AUTO_FREE char *rest = xstrdup(buf_str(&walk->path) + walk->done);
 
-	buf_truncate(&walk->path, 0);
-	buf_format(&walk->path, "%s%s", text, rest);
-	walk->done = 0;
-	if (text[0] != '/')
-		return 0;
-	return move_to(walk,
-	               walk->root < 0 ? open("/", OPEN_PATH) : openat(walk->root, ".", OPEN_PATH));
+    buf_truncate(&walk->path, 0);
+    buf_format(&walk->path, "%s%s", text, rest);
+    walk->done = 0;
+    if (text[0] != '/')
+        return 0;
+    return move_to(walk,
+                   walk->root < 0 ? open("/", OPEN_PATH) : openat(walk->root, ".", OPEN_PATH));
 }
 
 static int insert_self(struct walk *walk, bool thread)
 {
-	struct task_status status;
-	int error = task_status(walk->lookup->tid, &status);
-	char text[64];
+    struct task_status status;
+    int error = task_status(walk->lookup->tid, &status);
+    char text[64];
 
-	if (error)
-		return error;
-	if (thread)
-		snprintf(text, sizeof(text), "%d/task/%d", status.process, walk->lookup->tid);
-	else
-		snprintf(text, sizeof(text), "%d", status.process);
-	return insert_path(walk, text);
+    if (error)
+        return error;
+    if (thread)
+        snprintf(text, sizeof(text), "%d/task/%d", status.process, walk->lookup->tid);
+    else
+        snprintf(text, sizeof(text), "%d", status.process);
+    return insert_path(walk, text);
 }
 
 /*
@@ -126,193 +126,192 @@ static int insert_self(struct walk *walk, bool thread)
  */
 static int jump(struct walk *walk, const char *name, struct object *object)
 {
-	int error = name_in_parent(object, walk->at, name);
+    int error = name_in_parent(object, walk->at, name);
 
-	if (error)
-		return error;
-	bool in_proc = span_starts(span_str(object->path), SPAN_LITERAL("/proc/"));
-	pid_t owner = in_proc ? (pid_t)strtol(object->path + strlen("/proc/"), NULL, 10) : 0;
-	enum membership membership = owner > 0 ? task_membership(owner) : TASK_OUTSIDE;
+    if (error)
+        return error;
+    bool in_proc = span_starts(span_str(object->path), SPAN_LITERAL("/proc/"));
+    pid_t owner = in_proc ? (pid_t)strtol(object->path + strlen("/proc/"), NULL, 10) : 0;
+    enum membership membership = owner > 0 ? task_membership(owner) : TASK_OUTSIDE;
 
-	if (membership != TASK_INSIDE)
-		return membership == TASK_GONE ? -ENOENT : OUTSIDE_PROCESS;
-	return move_to(walk, openat(walk->at, name, OPEN_PATH));
+    if (membership != TASK_INSIDE)
+        return membership == TASK_GONE ? -ENOENT : OUTSIDE_PROCESS;
+    return move_to(walk, openat(walk->at, name, OPEN_PATH));
 }
 
 static bool is_magic_link(int directory, const char *name)
 {
-	AUTO_CLOSE int fd = open_resolving(directory, name, O_PATH, RESOLVE_NO_MAGICLINKS);
+    AUTO_CLOSE int fd = open_resolving(directory, name, O_PATH, RESOLVE_NO_MAGICLINKS);
 
-	return fd < 0;
+    return fd < 0;
 }
 
 static int follow(struct walk *walk, int link, const char *name, struct object *object)
 {
-	char target[PATH_MAX];
-	struct statfs filesystem;
-	struct stat directory;
+    char target[PATH_MAX];
+    struct statfs filesystem;
+    struct stat directory;
 
-	if (++walk->links > MAX_LINKS)
-		return -ELOOP;
-	if (fstatfs(link, &filesystem) < 0 || fstat(walk->at, &directory) < 0)
-		return -errno;
-	if (filesystem.f_type == PROC_SUPER_MAGIC) {
-		if (directory.st_ino != PROC_ROOT_INODE && is_magic_link(walk->at, name))
-			return jump(walk, name, object);
-		if (strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0)
-			return insert_self(walk, name[0] == 't');
-	}
-	ssize_t len = readlinkat(link, "", target, sizeof(target) - 1);
+    if (++walk->links > MAX_LINKS)
+        return -ELOOP;
+    if (fstatfs(link, &filesystem) < 0 || fstat(walk->at, &directory) < 0)
+        return -errno;
+    if (filesystem.f_type == PROC_SUPER_MAGIC) {
+        if (directory.st_ino != PROC_ROOT_INODE && is_magic_link(walk->at, name))
+            return jump(walk, name, object);
+        if (strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0)
+            return insert_self(walk, name[0] == 't');
+    }
+    ssize_t len = readlinkat(link, "", target, sizeof(target) - 1);
 
-	if (len < 0)
-		return -errno;
-	target[len] = '\0';
-	return insert_path(walk, target);
+    if (len < 0)
+        return -errno;
+    target[len] = '\0';
+    return insert_path(walk, target);
 }
 
 static bool is_at_root(const struct walk *walk)
 {
-	struct stat root, here;
+    struct stat root, here;
 
-	return walk->root >= 0 && fstat(walk->root, &root) == 0 && fstat(walk->at, &here) == 0 &&
-	       root.st_dev == here.st_dev && root.st_ino == here.st_ino;
+    return walk->root >= 0 && fstat(walk->root, &root) == 0 && fstat(walk->at, &here) == 0 &&
+           root.st_dev == here.st_dev && root.st_ino == here.st_ino;
 }
 
 static bool follows_last_link(unsigned how, const struct object *object)
 {
-	return !(how & FIND_ENTRY) && (!(how & FIND_NO_FOLLOW) || object->slash_follows);
+    return !(how & FIND_ENTRY) && (!(how & FIND_NO_FOLLOW) || object->slash_follows);
 }
 
 enum {
-	WALK_ON = 1
+    WALK_ON = 1
 };
 
 /* Returns WALK_ON, 0 once the object is known, or negative errno. */
 static int step(struct walk *walk, const char *name, bool last, struct object *object)
 {
-	unsigned how = walk->lookup->how;
-	bool stays = strcmp(name, "..") == 0 && is_at_root(walk);
-	AUTO_CLOSE int fd = openat(walk->at, stays ? "." : name, OPEN_PATH | O_NOFOLLOW);
-	struct stat st;
+    unsigned how = walk->lookup->how;
+    bool stays = strcmp(name, "..") == 0 && is_at_root(walk);
+    AUTO_CLOSE int fd = openat(walk->at, stays ? "." : name, OPEN_PATH | O_NOFOLLOW);
+    struct stat st;
 
-	if (fd < 0 && errno == ENOENT && last && (how & FIND_MAY_BE_MISSING))
-		return fstat(walk->at, &object->st) < 0 ? -errno
-		                                        : name_in_parent(object, walk->at, name);
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return -errno;
-	if (S_ISLNK(st.st_mode) && (!last || follows_last_link(how, object)))
-		return follow(walk, fd, name, object) ?: WALK_ON;
-	if (!last)
-		return move_to(walk, take_fd(&fd)) ?: WALK_ON;
-	int error = adopt(object, take_fd(&fd));
+    if (fd < 0 && errno == ENOENT && last && (how & FIND_MAY_BE_MISSING))
+        return fstat(walk->at, &object->st) < 0 ? -errno : name_in_parent(object, walk->at, name);
+    if (fd < 0 || fstat(fd, &st) < 0)
+        return -errno;
+    if (S_ISLNK(st.st_mode) && (!last || follows_last_link(how, object)))
+        return follow(walk, fd, name, object) ?: WALK_ON;
+    if (!last)
+        return move_to(walk, take_fd(&fd)) ?: WALK_ON;
+    int error = adopt(object, take_fd(&fd));
 
-	return error == -ENAMETOOLONG ? name_in_parent(object, walk->at, name) : error;
+    return error == -ENAMETOOLONG ? name_in_parent(object, walk->at, name) : error;
 }
 
 static int take_next_step(struct walk *walk, struct object *object)
 {
-	const char *start = buf_str(&walk->path) + walk->done;
+    const char *start = buf_str(&walk->path) + walk->done;
 
-	start += strspn(start, "/");
-	const char *end = strchrnul(start, '/');
-	bool last = !end[strspn(end, "/")];
+    start += strspn(start, "/");
+    const char *end = strchrnul(start, '/');
+    bool last = !end[strspn(end, "/")];
 
-	if (end == start)
-		return adopt(object, take_fd(&walk->at));
-	AUTO_FREE char *name = xmemdup(start, (size_t)(end - start));
+    if (end == start)
+        return adopt(object, take_fd(&walk->at));
+    AUTO_FREE char *name = xmemdup(start, (size_t)(end - start));
 
-	walk->done = (size_t)(end - buf_str(&walk->path));
-	object->slash_follows = last && *end;
-	return step(walk, name, last, object);
+    walk->done = (size_t)(end - buf_str(&walk->path));
+    object->slash_follows = last && *end;
+    return step(walk, name, last, object);
 }
 
 /* Name by name, because the kernel would take /proc/self to mean the monitor. */
 static int walk_path(const struct lookup *lookup, int base, struct object *object)
 {
-	struct walk walk = {
-		.lookup = lookup,
-		.root = lookup->restrictions & RESOLVE_IN_ROOT ? base : -1,
-		.at = -1,
-	};
-	int result = base < 0 ? 0 : move_to(&walk, fcntl(base, F_DUPFD_CLOEXEC, 0));
+    struct walk walk = {
+        .lookup = lookup,
+        .root = lookup->restrictions & RESOLVE_IN_ROOT ? base : -1,
+        .at = -1,
+    };
+    int result = base < 0 ? 0 : move_to(&walk, fcntl(base, F_DUPFD_CLOEXEC, 0));
 
-	object_close(object);
-	result = result ?: insert_path(&walk, lookup->path) ?: WALK_ON;
-	while (result == WALK_ON)
-		result = take_next_step(&walk, object);
-	close_fd(&walk.at);
-	buf_free(&walk.path);
-	return result;
+    object_close(object);
+    result = result ?: insert_path(&walk, lookup->path) ?: WALK_ON;
+    while (result == WALK_ON)
+        result = take_next_step(&walk, object);
+    close_fd(&walk.at);
+    buf_free(&walk.path);
+    return result;
 }
 
 static int open_base(const struct lookup *lookup)
 {
-	char name[32];
+    char name[32];
 
-	if (lookup->dirfd == AT_FDCWD)
-		return task_open(lookup->tid, "cwd", O_PATH);
-	snprintf(name, sizeof(name), "fd/%d", lookup->dirfd);
-	int fd = task_open(lookup->tid, name, O_PATH);
+    if (lookup->dirfd == AT_FDCWD)
+        return task_open(lookup->tid, "cwd", O_PATH);
+    snprintf(name, sizeof(name), "fd/%d", lookup->dirfd);
+    int fd = task_open(lookup->tid, name, O_PATH);
 
-	return fd == -ENOENT ? -EBADF : fd;
+    return fd == -ENOENT ? -EBADF : fd;
 }
 
 static bool names_an_entry(const char *path)
 {
-	size_t end = strlen(path), start;
+    size_t end = strlen(path), start;
 
-	while (end && path[end - 1] == '/')
-		end--;
-	for (start = end; start && path[start - 1] != '/';)
-		start--;
-	struct span name = span_at(path + start, end - start);
+    while (end && path[end - 1] == '/')
+        end--;
+    for (start = end; start && path[start - 1] != '/';)
+        start--;
+    struct span name = span_at(path + start, end - start);
 
-	return name.len && !span_is(name, ".") && !span_is(name, "..");
+    return name.len && !span_is(name, ".") && !span_is(name, "..");
 }
 
 static int open_plainly(const struct lookup *lookup, int base, uint64_t restrictions)
 {
-	int flags = O_PATH | (lookup->how & (FIND_NO_FOLLOW | FIND_ENTRY) ? O_NOFOLLOW : 0);
+    int flags = O_PATH | (lookup->how & (FIND_NO_FOLLOW | FIND_ENTRY) ? O_NOFOLLOW : 0);
 
-	return open_resolving(base < 0 ? AT_FDCWD : base, lookup->path, flags, restrictions);
+    return open_resolving(base < 0 ? AT_FDCWD : base, lookup->path, flags, restrictions);
 }
 
 /* Whether the caller's own restrictions fail the lookup, and with what. */
 static int restricted(const struct lookup *lookup, int base)
 {
-	AUTO_CLOSE int fd =
-		lookup->restrictions ? open_plainly(lookup, base, lookup->restrictions) : -1;
+    AUTO_CLOSE int fd =
+        lookup->restrictions ? open_plainly(lookup, base, lookup->restrictions) : -1;
 
-	return fd == -ELOOP || fd == -EXDEV || fd == -EINVAL ? fd : 0;
+    return fd == -ELOOP || fd == -EXDEV || fd == -EINVAL ? fd : 0;
 }
 
 static int resolve_from(const struct lookup *lookup, int base, struct object *object)
 {
-	/* Most paths have no link in them, and then one call does it. */
-	int fd = open_plainly(lookup, base,
-	                      RESOLVE_NO_SYMLINKS | (lookup->restrictions & RESOLVE_IN_ROOT));
-	int error = fd < 0 ? fd : adopt(object, fd);
+    /* Most paths have no link in them, and then one call does it. */
+    int fd =
+        open_plainly(lookup, base, RESOLVE_NO_SYMLINKS | (lookup->restrictions & RESOLVE_IN_ROOT));
+    int error = fd < 0 ? fd : adopt(object, fd);
 
-	if (error == -ELOOP || error == -ENAMETOOLONG || error == -EAGAIN ||
-	    (error == -ENOENT && (lookup->how & FIND_MAY_BE_MISSING)))
-		return walk_path(lookup, base, object);
-	return error;
+    if (error == -ELOOP || error == -ENAMETOOLONG || error == -EAGAIN ||
+        (error == -ENOENT && (lookup->how & FIND_MAY_BE_MISSING)))
+        return walk_path(lookup, base, object);
+    return error;
 }
 
 int resolve(const struct lookup *lookup, struct object *object)
 {
-	const char *path = lookup->path;
-	bool needs_base = path[0] != '/' || (lookup->restrictions & RESOLVE_IN_ROOT);
+    const char *path = lookup->path;
+    bool needs_base = path[0] != '/' || (lookup->restrictions & RESOLVE_IN_ROOT);
 
-	if (!path[0] && !(lookup->how & FIND_MAY_BE_EMPTY))
-		return -ENOENT;
-	if ((lookup->how & FIND_ENTRY) && !names_an_entry(path))
-		return -EINVAL;
-	AUTO_CLOSE int base = needs_base ? open_base(lookup) : -1;
+    if (!path[0] && !(lookup->how & FIND_MAY_BE_EMPTY))
+        return -ENOENT;
+    if ((lookup->how & FIND_ENTRY) && !names_an_entry(path))
+        return -EINVAL;
+    AUTO_CLOSE int base = needs_base ? open_base(lookup) : -1;
 
-	if (needs_base && base < 0)
-		return base;
-	if (!path[0])
-		return adopt(object, take_fd(&base));
-	return restricted(lookup, base) ?: resolve_from(lookup, base, object);
+    if (needs_base && base < 0)
+        return base;
+    if (!path[0])
+        return adopt(object, take_fd(&base));
+    return restricted(lookup, base) ?: resolve_from(lookup, base, object);
 }

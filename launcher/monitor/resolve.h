@@ -8,27 +8,27 @@
 #include "common/span.h"
 
 enum {
-	FIND_NO_FOLLOW = 1 << 0, /* a link at the end is the object, unless a slash follows it */
-	FIND_ENTRY = 1 << 1, /* a name in a directory is meant: never followed, never "." or ".." */
-	FIND_MAY_BE_MISSING = 1 << 2, /* only the parent has to exist */
-	FIND_MAY_BE_EMPTY = 1 << 3,   /* an empty path means the descriptor itself */
+    FIND_NO_FOLLOW = 1 << 0, /* a link at the end is the object, unless a slash follows it */
+    FIND_ENTRY = 1 << 1,     /* a name in a directory is meant: never followed, never "." or ".." */
+    FIND_MAY_BE_MISSING = 1 << 2, /* only the parent has to exist */
+    FIND_MAY_BE_EMPTY = 1 << 3,   /* an empty path means the descriptor itself */
 };
 
 struct lookup {
-	pid_t tid;
-	int dirfd; /* the thread's, or AT_FDCWD */
-	const char *path;
-	unsigned how;
-	uint64_t restrictions; /* openat2's RESOLVE_ flags */
+    pid_t tid;
+    int dirfd; /* the thread's, or AT_FDCWD */
+    const char *path;
+    unsigned how;
+    uint64_t restrictions; /* openat2's RESOLVE_ flags */
 };
 
 #define OBJECT_PATH_MAX (PATH_MAX + NAME_MAX + 8)
 
 struct object {
-	int fd;         /* O_PATH; -1 if the object is missing */
-	struct stat st; /* the parent's if the object is missing */
-	bool slash_follows;
-	char path[OBJECT_PATH_MAX]; /* canonical; "..." stands for what is too deep to name */
+    int fd;         /* O_PATH; -1 if the object is missing */
+    struct stat st; /* the parent's if the object is missing */
+    bool slash_follows;
+    char path[OBJECT_PATH_MAX]; /* canonical; "..." stands for what is too deep to name */
 };
 
 #define AUTO_OBJECT __attribute__((cleanup(object_close)))

@@ -12,72 +12,72 @@
 
 int task_open(pid_t tid, const char *name, int flags)
 {
-	char path[64];
+    char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
-	return or_errno(open(path, flags | O_CLOEXEC));
+    snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+    return or_errno(open(path, flags | O_CLOEXEC));
 }
 
 /* The kernel escapes newlines in the one field that a process chooses, its name. */
 static pid_t status_number(const char *status, const char *label)
 {
-	const char *field = strstr(status, label);
+    const char *field = strstr(status, label);
 
-	return field ? (pid_t)strtol(field + strlen(label), NULL, 10) : -1;
+    return field ? (pid_t)strtol(field + strlen(label), NULL, 10) : -1;
 }
 
 int task_status(pid_t tid, struct task_status *status)
 {
-	AUTO_CLOSE int fd = task_open(tid, "status", O_RDONLY);
-	AUTO_BUF struct buf content = {0};
-	int error = fd < 0 ? fd : read_all(fd, MAX_STATUS_SIZE, &content);
-	const char *text = buf_str(&content);
+    AUTO_CLOSE int fd = task_open(tid, "status", O_RDONLY);
+    AUTO_BUF struct buf content = {0};
+    int error = fd < 0 ? fd : read_all(fd, MAX_STATUS_SIZE, &content);
+    const char *text = buf_str(&content);
 
-	if (error)
-		return error;
-	*status = (struct task_status){
-		.process = status_number(text, "\nTgid:"),
-		.parent = status_number(text, "\nPPid:"),
-		.tracer = status_number(text, "\nTracerPid:"),
-		.dead = (strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX")) &&
-	                status_number(text, "\nThreads:") <= 1,
-	};
-	return status->process > 0 ? 0 : -ESRCH;
+    if (error)
+        return error;
+    *status = (struct task_status){
+        .process = status_number(text, "\nTgid:"),
+        .parent = status_number(text, "\nPPid:"),
+        .tracer = status_number(text, "\nTracerPid:"),
+        .dead = (strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX")) &&
+                status_number(text, "\nThreads:") <= 1,
+    };
+    return status->process > 0 ? 0 : -ESRCH;
 }
 
 enum membership task_membership(pid_t tid)
 {
-	struct task_status status;
-	int error = task_status(tid, &status);
+    struct task_status status;
+    int error = task_status(tid, &status);
 
-	if (error == -ENOENT || error == -ESRCH || (!error && status.dead))
-		return TASK_GONE;
-	return !error && status.tracer == getpid() ? TASK_INSIDE : TASK_OUTSIDE;
+    if (error == -ENOENT || error == -ESRCH || (!error && status.dead))
+        return TASK_GONE;
+    return !error && status.tracer == getpid() ? TASK_INSIDE : TASK_OUTSIDE;
 }
 
 int task_read(pid_t tid, uint64_t address, void *into, size_t len)
 {
-	struct iovec local = {into, len}, remote = {(void *)(uintptr_t)address, len};
-	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    struct iovec local = {into, len}, remote = {(void *)(uintptr_t)address, len};
+    ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
 
-	if (got < 0)
-		return -errno;
-	return (size_t)got == len ? 0 : -EFAULT;
+    if (got < 0)
+        return -errno;
+    return (size_t)got == len ? 0 : -EFAULT;
 }
 
 int task_read_string(pid_t tid, uint64_t address, char *into, size_t size)
 {
-	/* Page by page, because the page after the string may be unmapped. */
-	for (size_t have = 0; have < size;) {
-		size_t len = SMALLEST_PAGE - (address + have) % SMALLEST_PAGE;
+    /* Page by page, because the page after the string may be unmapped. */
+    for (size_t have = 0; have < size;) {
+        size_t len = SMALLEST_PAGE - (address + have) % SMALLEST_PAGE;
 
-		if (len > size - have)
-			len = size - have;
-		int error = task_read(tid, address + have, into + have, len);
+        if (len > size - have)
+            len = size - have;
+        int error = task_read(tid, address + have, into + have, len);
 
-		if (error || memchr(into + have, '\0', len))
-			return error;
-		have += len;
-	}
-	return -ENAMETOOLONG;
+        if (error || memchr(into + have, '\0', len))
+            return error;
+        have += len;
+    }
+    return -ENAMETOOLONG;
 }

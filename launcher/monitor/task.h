@@ -7,16 +7,16 @@
 #include "common/buf.h"
 
 struct task_status {
-	pid_t process, parent, tracer;
-	bool dead; /* only its exit status is left */
+    pid_t process, parent, tracer;
+    bool dead; /* only its exit status is left */
 };
 
 MUST_CHECK int task_status(pid_t tid, struct task_status *status);
 
 enum membership {
-	TASK_GONE,
-	TASK_INSIDE,
-	TASK_OUTSIDE
+    TASK_GONE,
+    TASK_INSIDE,
+    TASK_OUTSIDE
 };
 
 /* Every thread of the run, and no other, is traced by this process. */

@@ -9,98 +9,98 @@
 #include "launcher/monitor/reap.h"
 
 struct tracer {
-	struct monitor *monitor;
-	pid_t command;
-	stop_fn *on_stop;
-	void *context;
+    struct monitor *monitor;
+    pid_t command;
+    stop_fn *on_stop;
+    void *context;
 };
 
 int trace_seize(pid_t command)
 {
-	long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK |
-	               PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
+    long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK |
+                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
 
-	return or_errno(ptrace(PTRACE_SEIZE, command, NULL, options));
+    return or_errno(ptrace(PTRACE_SEIZE, command, NULL, options));
 }
 
 /* This and the other requests fail only if the thread has been killed, which wait reports next. */
 static void resume(pid_t tid, int signal)
 {
-	ptrace(PTRACE_CONT, tid, NULL, (long)signal);
+    ptrace(PTRACE_CONT, tid, NULL, (long)signal);
 }
 
 /* A signal ends the wait for the monitor with EINTR, which such a call would never return. */
 static void hide_wait_for_monitor(struct monitor *monitor, pid_t tid)
 {
-	struct request request = {.monitor = monitor, .tid = tid};
-	struct stopped_call stopped;
+    struct request request = {.monitor = monitor, .tid = tid};
+    struct stopped_call stopped;
 
-	if (!arch_interrupted_call(tid, &stopped))
-		return;
-	memcpy(request.args, stopped.args, sizeof(request.args));
-	request.call = find_call(stopped.number, stopped.args);
-	if (request.call && !may_really_block(&request))
-		arch_restart_call(tid);
+    if (!arch_interrupted_call(tid, &stopped))
+        return;
+    memcpy(request.args, stopped.args, sizeof(request.args));
+    request.call = find_call(stopped.number, stopped.args);
+    if (request.call && !may_really_block(&request))
+        arch_restart_call(tid);
 }
 
 /* SIGTRAP marks a new thread, or the end of a stop by a signal. */
 static void on_group_stop(const struct tracer *tracer, pid_t tid, int signal)
 {
-	if (signal == SIGTRAP)
-		resume(tid, 0);
-	else
-		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
-	if (tid == tracer->command)
-		tracer->on_stop(tracer->context, signal == SIGTRAP ? 0 : signal);
+    if (signal == SIGTRAP)
+        resume(tid, 0);
+    else
+        ptrace(PTRACE_LISTEN, tid, NULL, NULL);
+    if (tid == tracer->command)
+        tracer->on_stop(tracer->context, signal == SIGTRAP ? 0 : signal);
 }
 
 static void on_ptrace_stop(const struct tracer *tracer, pid_t tid, int status)
 {
-	switch (status >> 16) {
-	case 0:
-		hide_wait_for_monitor(tracer->monitor, tid);
-		resume(tid, WSTOPSIG(status));
-		return;
-	case PTRACE_EVENT_STOP:
-		on_group_stop(tracer, tid, WSTOPSIG(status));
-		return;
-	case PTRACE_EVENT_EXEC:
-		if (admit_image(tracer->monitor, tid))
-			resume(tid, 0);
-		else
-			kill(tid, SIGKILL);
-		return;
-	default:
-		resume(tid, 0);
-	}
+    switch (status >> 16) {
+    case 0:
+        hide_wait_for_monitor(tracer->monitor, tid);
+        resume(tid, WSTOPSIG(status));
+        return;
+    case PTRACE_EVENT_STOP:
+        on_group_stop(tracer, tid, WSTOPSIG(status));
+        return;
+    case PTRACE_EVENT_EXEC:
+        if (admit_image(tracer->monitor, tid))
+            resume(tid, 0);
+        else
+            kill(tid, SIGKILL);
+        return;
+    default:
+        resume(tid, 0);
+    }
 }
 
 static void on_wait_while_ending(void *context, pid_t pid, int status)
 {
-	const struct monitor *monitor = context;
+    const struct monitor *monitor = context;
 
-	if (WIFSTOPPED(status))
-		kill(pid, SIGKILL);
-	else
-		record_exit(monitor->recorder, pid, status);
+    if (WIFSTOPPED(status))
+        kill(pid, SIGKILL);
+    else
+        record_exit(monitor->recorder, pid, status);
 }
 
 int trace_run(struct monitor *monitor, pid_t command, stop_fn *on_stop, void *context)
 {
-	struct tracer tracer = {monitor, command, on_stop, context};
-	int status = 0;
+    struct tracer tracer = {monitor, command, on_stop, context};
+    int status = 0;
 
-	for (bool ended = false; !ended;) {
-		pid_t pid = (pid_t)TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL));
+    for (bool ended = false; !ended;) {
+        pid_t pid = (pid_t)TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL));
 
-		if (pid < 0)
-			recorder_fail(monitor->recorder, -errno);
-		else if (WIFSTOPPED(status))
-			on_ptrace_stop(&tracer, pid, status);
-		else
-			record_exit(monitor->recorder, pid, status);
-		ended = pid < 0 || (pid == command && !WIFSTOPPED(status));
-	}
-	kill_children(&(pid_list){0}, on_wait_while_ending, monitor);
-	return status;
+        if (pid < 0)
+            recorder_fail(monitor->recorder, -errno);
+        else if (WIFSTOPPED(status))
+            on_ptrace_stop(&tracer, pid, status);
+        else
+            record_exit(monitor->recorder, pid, status);
+        ended = pid < 0 || (pid == command && !WIFSTOPPED(status));
+    }
+    kill_children(&(pid_list){0}, on_wait_while_ending, monitor);
+    return status;
 }

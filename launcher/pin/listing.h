@@ -7,19 +7,19 @@
 #define MAX_PIN_ENTRIES ((size_t)4000000)
 
 struct entry {
-	struct span path; /* relative; from a scan, followed by a NUL */
-	struct stamp stamp;
-	struct digest content;
-	enum leaf_kind kind;
-	bool unhashed;
-	bool root_only; /* nobody else can change it, or a directory above it */
+    struct span path; /* relative; from a scan, followed by a NUL */
+    struct stamp stamp;
+    struct digest content;
+    enum leaf_kind kind;
+    bool unhashed;
+    bool root_only; /* nobody else can change it, or a directory above it */
 };
 
 struct listing {
-	const char *directory;
-	VEC(struct entry) entries; /* sorted by path */
-	struct arena names;
-	const char *failed_at; /* after an error, the entry that caused it, or "" */
+    const char *directory;
+    VEC(struct entry) entries; /* sorted by path */
+    struct arena names;
+    const char *failed_at; /* after an error, the entry that caused it, or "" */
 };
 
 /* These return 0 or negative errno; -E2BIG past MAX_PIN_ENTRIES. */

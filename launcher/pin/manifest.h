@@ -9,12 +9,12 @@
 
 /* All zero is a manifest without entries that is not loaded. */
 struct manifest {
-	struct span bytes;
-	struct digest root;
-	size_t count;
-	const struct stored_entry *entries;
-	const struct digest *nodes;
-	struct span names;
+    struct span bytes;
+    struct digest root;
+    size_t count;
+    const struct stored_entry *entries;
+    const struct digest *nodes;
+    struct span names;
 };
 
 void manifest_build(struct buf *out, const struct listing *listing);

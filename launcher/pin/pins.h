@@ -7,26 +7,26 @@
 #include "launcher/pin/store.h"
 
 struct pin {
-	const char *directory;
-	struct manifest manifest;
+    const char *directory;
+    struct manifest manifest;
 };
 
 struct pins {
-	const char *store;
-	VEC(struct pin) list;
-	struct table rehashed; /* pairs of a stamp and the hash that was found under it */
-	pthread_mutex_t lock;
+    const char *store;
+    VEC(struct pin) list;
+    struct table rehashed; /* pairs of a stamp and the hash that was found under it */
+    pthread_mutex_t lock;
 };
 
 /* All that the log needs to prove that a file is in a pin. */
 struct pinned_file {
-	const char *directory;
-	struct digest root;
-	size_t leaves, leaf;
-	struct span relative_path; /* points into the path given to pins_admit() */
-	bool executable;
-	struct digest sha256;
-	struct merkle_proof proof;
+    const char *directory;
+    struct digest root;
+    size_t leaves, leaf;
+    struct span relative_path; /* points into the path given to pins_admit() */
+    bool executable;
+    struct digest sha256;
+    struct merkle_proof proof;
 };
 
 void pins_init(struct pins *pins, const char *store);

@@ -7,7 +7,7 @@
 
 /* A user can set any of these but the change time. All zero matches no file. */
 struct stamp {
-	uint64_t device, inode, size, modified, changed;
+    uint64_t device, inode, size, modified, changed;
 };
 
 struct stamp stamp_of(const struct stat *st);

@@ -11,114 +11,112 @@
 
 int pin_load(const struct pin_job *job, struct manifest *manifest)
 {
-	AUTO_FREE char *name = state_name(job->directory);
-	AUTO_FREE char *path = path_join(job->store, name);
+    AUTO_FREE char *name = state_name(job->directory);
+    AUTO_FREE char *path = path_join(job->store, name);
 
-	return manifest_map(manifest, path);
+    return manifest_map(manifest, path);
 }
 
 int pin_load_intact(const struct pin_job *job, struct manifest *manifest)
 {
-	int error = pin_load(job, manifest);
+    int error = pin_load(job, manifest);
 
-	if (error || manifest_is_intact(manifest))
-		return error;
-	manifest_unmap(manifest);
-	return -EBADMSG;
+    if (error || manifest_is_intact(manifest))
+        return error;
+    manifest_unmap(manifest);
+    return -EBADMSG;
 }
 
 /* Takes over what the manifest knows of the entry. Returns whether the entry belongs in the pin. */
 static bool inherit(struct entry *entry, const struct manifest *known, enum pin_scope scope)
 {
-	bool frozen = scope == PIN_ROOT_CHANGES && !entry->root_only;
-	size_t index;
+    bool frozen = scope == PIN_ROOT_CHANGES && !entry->root_only;
+    size_t index;
 
-	if (!manifest_find(known, entry->path, &index))
-		return !frozen;
-	struct entry old = manifest_entry(known, index);
+    if (!manifest_find(known, entry->path, &index))
+        return !frozen;
+    struct entry old = manifest_entry(known, index);
 
-	if (frozen || (entry->unhashed && stamp_equal(&entry->stamp, &old.stamp))) {
-		old.path = entry->path;
-		*entry = old;
-	}
-	return true;
+    if (frozen || (entry->unhashed && stamp_equal(&entry->stamp, &old.stamp))) {
+        old.path = entry->path;
+        *entry = old;
+    }
+    return true;
 }
 
 static void explain(const struct listing *listing, int error)
 {
-	if (error == -E2BIG)
-		note("cannot pin %s: it has more than %zu entries; pin only the parts that hold programs",
-		     listing->directory, MAX_PIN_ENTRIES);
-	else
-		note("cannot pin %s: %s/%.200s: %s", listing->directory, listing->directory,
-		     listing->failed_at,
-		     error == -EAGAIN ? "it keeps changing; stop what writes to it"
-		                      : strerror(-error));
+    if (error == -E2BIG)
+        note("cannot pin %s: it has more than %zu entries; pin only the parts that hold programs",
+             listing->directory, MAX_PIN_ENTRIES);
+    else
+        note("cannot pin %s: %s/%.200s: %s", listing->directory, listing->directory,
+             listing->failed_at,
+             error == -EAGAIN ? "it keeps changing; stop what writes to it" : strerror(-error));
 }
 
 int pin_survey(const struct pin_job *job, const struct manifest *known, struct listing *listing)
 {
-	int error = listing_scan(listing, job->directory);
-	size_t kept = 0;
+    int error = listing_scan(listing, job->directory);
+    size_t kept = 0;
 
-	if (!error) {
-		FOR_EACH(entry, &listing->entries)
-			if (inherit(entry, known, job->scope))
-				listing->entries.at[kept++] = *entry;
-		listing->entries.len = kept;
-		error = listing_hash(listing, job->show_progress);
-	}
-	if (error)
-		explain(listing, error);
-	return error;
+    if (!error) {
+        FOR_EACH(entry, &listing->entries)
+            if (inherit(entry, known, job->scope))
+                listing->entries.at[kept++] = *entry;
+        listing->entries.len = kept;
+        error = listing_hash(listing, job->show_progress);
+    }
+    if (error)
+        explain(listing, error);
+    return error;
 }
 
 static int save(const struct pin_job *job, const struct manifest *known,
                 const struct listing *listing)
 {
-	AUTO_CLOSE int store = open(job->store, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO_FREE char *name = state_name(job->directory);
-	AUTO_BUF struct buf bytes = {0};
+    AUTO_CLOSE int store = open(job->store, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FREE char *name = state_name(job->directory);
+    AUTO_BUF struct buf bytes = {0};
 
-	if (store < 0)
-		return -errno;
-	manifest_build(&bytes, listing);
-	if (span_equal(buf_span(&bytes), known->bytes))
-		return 0;
-	return publish_file(store, name, buf_span(&bytes), PUBLISH_REPLACE | PUBLISH_SYNC);
+    if (store < 0)
+        return -errno;
+    manifest_build(&bytes, listing);
+    if (span_equal(buf_span(&bytes), known->bytes))
+        return 0;
+    return publish_file(store, name, buf_span(&bytes), PUBLISH_REPLACE | PUBLISH_SYNC);
 }
 
 /* Whoever comes second waits, and then finds the hashing done. */
 static int lock_directory(const struct pin_job *job)
 {
-	AUTO_FREE char *name = state_name(job->directory);
-	AUTO_FREE char *path = xformat("%s/%s.lock", job->store, name);
-	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    AUTO_FREE char *name = state_name(job->directory);
+    AUTO_FREE char *path = xformat("%s/%s.lock", job->store, name);
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
-	return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -errno : take_fd(&fd);
+    return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -errno : take_fd(&fd);
 }
 
 static int store_failed(const struct pin_job *job, int error)
 {
-	if (error)
-		note("cannot keep the pin of %s in %s: %s", job->directory, job->store,
-		     strerror(-error));
-	return error;
+    if (error)
+        note("cannot keep the pin of %s in %s: %s", job->directory, job->store, strerror(-error));
+    return error;
 }
 
 int pin_update(const struct pin_job *job, struct manifest *manifest)
 {
-	AUTO_CLOSE int lock = lock_directory(job);
-	struct manifest known;
-	struct listing listing;
-	int error = lock < 0 ? lock : pin_load_intact(job, &known);
+    AUTO_CLOSE int lock = lock_directory(job);
+    struct manifest known;
+    struct listing listing;
+    int error = lock < 0 ? lock : pin_load_intact(job, &known);
 
-	if (lock < 0 || (error && error != -ENOENT && error != -EBADMSG))
-		return store_failed(job, error);
-	error = pin_survey(job, &known, &listing);
-	if (!error)
-		error = store_failed(job, save(job, &known, &listing) ?: pin_load(job, manifest));
-	listing_free(&listing);
-	manifest_unmap(&known);
-	return error;
+    if (lock < 0 || (error && error != -ENOENT && error != -EBADMSG))
+        return store_failed(job, error);
+    error = pin_survey(job, &known, &listing);
+    if (!error)
+        error = store_failed(job, save(job, &known, &listing) ?: pin_load(job, manifest));
+    listing_free(&listing);
+    manifest_unmap(&known);
+    return error;
 }

@@ -4,15 +4,15 @@
 #include "launcher/pin/manifest.h"
 
 enum pin_scope {
-	PIN_EVERYTHING,
-	/* Takes in only what nobody but root can have changed, as a package upgrade does. */
-	PIN_ROOT_CHANGES,
+    PIN_EVERYTHING,
+    /* Takes in only what nobody but root can have changed, as a package upgrade does. */
+    PIN_ROOT_CHANGES,
 };
 
 struct pin_job {
-	const char *store, *directory; /* canonical */
-	enum pin_scope scope;
-	bool show_progress;
+    const char *store, *directory; /* canonical */
+    enum pin_scope scope;
+    bool show_progress;
 };
 
 /* These return 0 or negative errno. */

@@ -5,36 +5,31 @@
 /* As in Landlock, rules only add. */
 uint64_t rights_at(const struct rules *rules, struct span path)
 {
-	uint64_t rights = 0;
+    uint64_t rights = 0;
 
-	FOR_EACH(rule, &rules->list)
-		if (path_within(path, rule->path))
-			rights |= rule->rights;
-	return rights;
-}
-
-bool belongs_to_enclos(const struct places *places, struct span path)
-{
-	return path_within(path, places->config) || path_within(path, places->state);
+    FOR_EACH(rule, &rules->list)
+        if (path_within(path, rule->path))
+            rights |= rule->rights;
+    return rights;
 }
 
 const char *refusal(const struct rules *rules, uint64_t wanted, struct span path)
 {
-	uint64_t granted = rights_at(rules, path), missing = wanted & ~granted;
+    uint64_t granted = rights_at(rules, path), missing = wanted & ~granted;
 
-	if (!missing)
-		return NULL;
-	if (!granted && belongs_to_enclos(rules->places, path))
-		return "Enclos's own files are out of every run's reach";
-	if ((missing & FS_EXECUTE) && (granted & FS_WRITE_FILE))
-		return "programs run only from pinned directories, never from writable ones";
-	if (missing & FS_EXECUTE)
-		return "it is not in a pinned directory; --pin its directory to allow that";
-	if (!(missing & ~access_rights(ENCLOG__ACCESS__READ)))
-		return "no rule lets the run read it; --read would";
-	if (granted & FS_EXECUTE)
-		return "a pinned directory is read-only";
-	if (missing & ~access_rights(ENCLOG__ACCESS__WRITE))
-		return "a run cannot make device files";
-	return "no rule lets the run write there; --write would";
+    if (!missing)
+        return NULL;
+    if (!granted && belongs_to_enclos(rules->places, path))
+        return "Enclos's own files are out of every run's reach";
+    if ((missing & FS_EXECUTE) && (granted & FS_WRITE_FILE))
+        return "programs run only from pinned directories, never from writable ones";
+    if (missing & FS_EXECUTE)
+        return "it is not in a pinned directory; --pin its directory to allow that";
+    if (!(missing & ~access_rights(ENCLOG__ACCESS__READ)))
+        return "no rule lets the run read it; --read would";
+    if (granted & FS_EXECUTE)
+        return "a pinned directory is read-only";
+    if (missing & ~access_rights(ENCLOG__ACCESS__WRITE))
+        return "a run cannot make device files";
+    return "no rule lets the run write there; --write would";
 }

@@ -4,7 +4,6 @@
 #include "launcher/policy/rules.h"
 
 uint64_t rights_at(const struct rules *rules, struct span path);
-bool belongs_to_enclos(const struct places *places, struct span path);
 
 /* NULL if the rules grant all the wanted rights at the path; otherwise the reason to log. */
 const char *refusal(const struct rules *rules, uint64_t wanted, struct span path);

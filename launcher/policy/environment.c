@@ -10,108 +10,107 @@
 #define STANDARD_PATH "/usr/local/bin:/usr/bin:/bin"
 
 static const char *const harmless[] = {
-	"COLORTERM",      "COLUMNS",     "LANG",
-	"LANGUAGE",       "LC_ADDRESS",  "LC_ALL",
-	"LC_COLLATE",     "LC_CTYPE",    "LC_IDENTIFICATION",
-	"LC_MEASUREMENT", "LC_MESSAGES", "LC_MONETARY",
-	"LC_NAME",        "LC_NUMERIC",  "LC_PAPER",
-	"LC_TELEPHONE",   "LC_TIME",     "LINES",
-	"LOGNAME",        "NO_COLOR",    "SHELL",
-	"TERM",           "TZ",          "USER",
+    "COLORTERM",      "COLUMNS",     "LANG",
+    "LANGUAGE",       "LC_ADDRESS",  "LC_ALL",
+    "LC_COLLATE",     "LC_CTYPE",    "LC_IDENTIFICATION",
+    "LC_MEASUREMENT", "LC_MESSAGES", "LC_MONETARY",
+    "LC_NAME",        "LC_NUMERIC",  "LC_PAPER",
+    "LC_TELEPHONE",   "LC_TIME",     "LINES",
+    "LOGNAME",        "NO_COLOR",    "SHELL",
+    "TERM",           "TZ",          "USER",
 };
 
 void check_variable(const char *argument)
 {
-	int len = (int)strcspn(argument, "=");
+    int len = (int)strcspn(argument, "=");
 
-	if (!len || (int)strcspn(argument, " \t\n,*") < len)
-		die("--env: '%.*s' is not a variable's name; write --env NAME or --env NAME=VALUE, once "
-		    "for each",
-		    len, argument);
+    if (!len || (int)strcspn(argument, " \t\n,*") < len)
+        die("--env: '%.*s' is not a variable's name; write --env NAME or --env NAME=VALUE, once "
+            "for each",
+            len, argument);
 }
 
 static char **find_variable(const strings *environment, const char *name)
 {
-	size_t len = strlen(name);
+    size_t len = strlen(name);
 
-	FOR_EACH(entry, environment)
-		if (strncmp(*entry, name, len) == 0 && (*entry)[len] == '=')
-			return entry;
-	return NULL;
+    FOR_EACH(entry, environment)
+        if (strncmp(*entry, name, len) == 0 && (*entry)[len] == '=')
+            return entry;
+    return NULL;
 }
 
 void environment_set(strings *environment, const char *name, const char *value)
 {
-	char **known = find_variable(environment, name), *entry = xformat("%s=%s", name, value);
+    char **known = find_variable(environment, name), *entry = xformat("%s=%s", name, value);
 
-	if (known) {
-		free(*known);
-		*known = entry;
-	} else {
-		VEC_PUSH(environment, entry);
-	}
+    if (known) {
+        free(*known);
+        *known = entry;
+    } else {
+        VEC_PUSH(environment, entry);
+    }
 }
 
 /* An entry that is not pinned would shadow a usable program with one that cannot run. */
 static void add_pinned_entries(struct buf *out, const struct rules *rules, struct span list)
 {
-	for (struct span entry; span_take_until(&list, ':', &entry);) {
-		AUTO_FREE char *name = xmemdup(entry.data, entry.len);
-		AUTO_FREE char *directory = name[0] == '/' ? realpath(name, NULL) : NULL;
+    for (struct span entry; span_take_until(&list, ':', &entry);) {
+        AUTO_FREE char *name = xmemdup(entry.data, entry.len);
+        AUTO_FREE char *directory = name[0] == '/' ? realpath(name, NULL) : NULL;
 
-		if (directory && (rights_at(rules, span_str(directory)) & FS_EXECUTE))
-			buf_format(out, "%s%s", out->len ? ":" : "", name);
-	}
+        if (directory && (rights_at(rules, span_str(directory)) & FS_EXECUTE))
+            buf_format(out, "%s%s", out->len ? ":" : "", name);
+    }
 }
 
 void environment_add_defaults(strings *environment, const struct rules *rules)
 {
-	AUTO_BUF struct buf path = {0};
+    AUTO_BUF struct buf path = {0};
 
-	FOR_EACH_IN_ARRAY(name, harmless) {
-		const char *value = getenv(*name);
+    FOR_EACH_IN_ARRAY(name, harmless) {
+        const char *value = getenv(*name);
 
-		if (value)
-			environment_set(environment, *name, value);
-	}
-	add_pinned_entries(&path, rules, span_str(getenv("PATH") ?: ""));
-	environment_set(environment, "PATH", path.len ? buf_str(&path) : STANDARD_PATH);
+        if (value)
+            environment_set(environment, *name, value);
+    }
+    add_pinned_entries(&path, rules, span_str(getenv("PATH") ?: ""));
+    environment_set(environment, "PATH", path.len ? buf_str(&path) : STANDARD_PATH);
 }
 
 void environment_add_policy(strings *environment, const struct policy *policy)
 {
-	FOR_EACH(argument, &policy->variables) {
-		size_t len = strcspn(*argument, "=");
-		AUTO_FREE char *name = xmemdup(*argument, len);
-		const char *value = (*argument)[len] ? *argument + len + 1 : getenv(name);
+    FOR_EACH(argument, &policy->variables) {
+        size_t len = strcspn(*argument, "=");
+        AUTO_FREE char *name = xmemdup(*argument, len);
+        const char *value = (*argument)[len] ? *argument + len + 1 : getenv(name);
 
-		if (value)
-			environment_set(environment, name, value);
-		else
-			note("warning: --env %s: it is not set, so the run does not get it", name);
-	}
+        if (value)
+            environment_set(environment, name, value);
+        else
+            note("warning: --env %s: it is not set, so the run does not get it", name);
+    }
 }
 
 static char *search(struct span list, const char *name)
 {
-	for (struct span entry; span_take_until(&list, ':', &entry);) {
-		AUTO_FREE char *directory =
-			entry.len ? xmemdup(entry.data, entry.len) : xstrdup(".");
-		AUTO_FREE char *path = path_join(directory, name);
-		struct stat st;
+    for (struct span entry; span_take_until(&list, ':', &entry);) {
+        AUTO_FREE char *directory = entry.len ? xmemdup(entry.data, entry.len) : xstrdup(".");
+        AUTO_FREE char *path = path_join(directory, name);
+        struct stat st;
 
-		if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0)
-			return xstrdup(path);
-	}
-	return NULL;
+        if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0)
+            return xstrdup(path);
+    }
+    return NULL;
 }
 
 char *find_program(const strings *environment, const char *name)
 {
-	const char *path = *find_variable(environment, "PATH") + strlen("PATH=");
+    const char *path = *find_variable(environment, "PATH") + strlen("PATH=");
 
-	if (strchr(name, '/'))
-		return xstrdup(name);
-	/* A program that only the user's own PATH has is tried too: "not permitted" helps more. */
-	return search(span_str(path), name) ?: search(span_str(getenv("PATH") ?: ""), name);
+    if (strchr(name, '/'))
+        return xstrdup(name);
+    /* A program that only the user's own PATH has is tried too: "not permitted" helps more. */
+    return search(span_str(path), name) ?: search(span_str(getenv("PATH") ?: ""), name);
 }

@@ -12,8 +12,8 @@
 #define MAX_LINKS 40
 
 struct inode {
-	dev_t device;
-	ino_t number;
+    dev_t device;
+    ino_t number;
 };
 
 /* An object, then its ancestors. Landlock goes by inodes, and a bind mount gives one two names. */
@@ -21,161 +21,158 @@ typedef VEC(struct inode) lineage;
 
 static lineage lineage_of(const char *canonical)
 {
-	AUTO_FREE char *path = xstrdup(canonical);
-	lineage line = {0};
-	struct stat st;
+    AUTO_FREE char *path = xstrdup(canonical);
+    lineage line = {0};
+    struct stat st;
 
-	for (;;) {
-		bool exists = stat(path, &st) == 0;
-		AUTO_FREE char *child = path;
+    for (;;) {
+        bool exists = stat(path, &st) == 0;
+        AUTO_FREE char *child = path;
 
-		VEC_PUSH(&line, exists ? (struct inode){st.st_dev, st.st_ino} : (struct inode){0});
-		path = path_parent(child);
-		if (strcmp(path, child) == 0)
-			return line;
-	}
+        VEC_PUSH(&line, exists ? (struct inode){st.st_dev, st.st_ino} : (struct inode){0});
+        path = path_parent(child);
+        if (strcmp(path, child) == 0)
+            return line;
+    }
 }
 
 static bool contains(const lineage *outer, const lineage *inner)
 {
-	FOR_EACH(inode, inner)
-		if (inode->number && inode->number == outer->at[0].number &&
-		    inode->device == outer->at[0].device)
-			return true;
-	return false;
+    FOR_EACH(inode, inner)
+        if (inode->number && inode->number == outer->at[0].number &&
+            inode->device == outer->at[0].device)
+            return true;
+    return false;
 }
 
 static const char *way_out(const struct rule *rule)
 {
-	if (rule->access == ENCLOG__ACCESS__STREAM)
-		return "redirect it elsewhere";
-	if (strcmp(rule->origin, ORIGIN_DEFAULT) != 0)
-		return "name a narrower path";
-	if (rule->access == ENCLOG__ACCESS__WRITE)
-		return "start from a project's own directory; 'git init' there makes it the workspace";
-	return "point XDG_CONFIG_HOME and XDG_STATE_HOME elsewhere";
+    if (rule->access == ENCLOG__ACCESS__STREAM)
+        return "redirect it elsewhere";
+    if (strcmp(rule->origin, ORIGIN_DEFAULT) != 0)
+        return "name a narrower path";
+    if (rule->access == ENCLOG__ACCESS__WRITE)
+        return "start from a project's own directory; 'git init' there makes it the workspace";
+    return "point XDG_CONFIG_HOME and XDG_STATE_HOME elsewhere";
 }
 
 struct survey {
-	const struct rules *rules;
-	lineage *lines; /* one per rule */
-	size_t first;
+    const struct rules *rules;
+    lineage *lines; /* one per rule */
+    size_t first;
 };
 
 static void guard_home(const struct survey *survey)
 {
-	const char *path = survey->rules->places->home;
-	lineage home = lineage_of(path);
+    const char *path = survey->rules->places->home;
+    lineage home = lineage_of(path);
 
-	for (size_t i = survey->first; i < survey->rules->list.len; i++) {
-		const struct rule *rule = &survey->rules->list.at[i];
+    for (size_t i = survey->first; i < survey->rules->list.len; i++) {
+        const struct rule *rule = &survey->rules->list.at[i];
 
-		if (rule->access == ENCLOG__ACCESS__WRITE && contains(&survey->lines[i], &home))
-			die("%s would make your whole home directory (%s) writable, and expose the key "
-			    "and logs; %s",
-			    rule->title, path, way_out(rule));
-	}
-	free(home.at);
+        if (rule->access == ENCLOG__ACCESS__WRITE && contains(&survey->lines[i], &home))
+            die("%s would make your whole home directory (%s) writable, and expose the key "
+                "and logs; %s",
+                rule->title, path, way_out(rule));
+    }
+    free(home.at);
 }
 
 /* The place may be a link to somewhere else, as people who keep dotfiles in git make them. */
 static void guard_own_place(const struct survey *survey, const char *name, const char *what)
 {
-	AUTO_FREE char *path = realpath(name, NULL);
-	lineage place = lineage_of(path ? path : name);
+    AUTO_FREE char *path = realpath(name, NULL);
+    lineage place = lineage_of(path ? path : name);
 
-	for (size_t i = survey->first; i < survey->rules->list.len; i++) {
-		const struct rule *rule = &survey->rules->list.at[i];
+    for (size_t i = survey->first; i < survey->rules->list.len; i++) {
+        const struct rule *rule = &survey->rules->list.at[i];
 
-		if (contains(&survey->lines[i], &place) ||
-		    (!rule->is_private_home && contains(&place, &survey->lines[i])))
-			die("%s would expose %s (%s) to the run; %s", rule->title, what, path,
-			    way_out(rule));
-	}
-	free(place.at);
+        if (contains(&survey->lines[i], &place) ||
+            (!rule->is_private_home && contains(&place, &survey->lines[i])))
+            die("%s would expose %s (%s) to the run; %s", rule->title, what, path, way_out(rule));
+    }
+    free(place.at);
 }
 
 static void guard_pair(const struct survey *survey, size_t index, size_t writable_index)
 {
-	const struct rule *rule = &survey->rules->list.at[index];
-	const struct rule *writable = &survey->rules->list.at[writable_index];
-	bool inside = contains(&survey->lines[writable_index], &survey->lines[index]);
-	bool around = contains(&survey->lines[index], &survey->lines[writable_index]);
+    const struct rule *rule = &survey->rules->list.at[index];
+    const struct rule *writable = &survey->rules->list.at[writable_index];
+    bool inside = contains(&survey->lines[writable_index], &survey->lines[index]);
+    bool around = contains(&survey->lines[index], &survey->lines[writable_index]);
 
-	if (rule->access == ENCLOG__ACCESS__PIN && (inside || around))
-		die("%s would make %s pinned directory %s writable, as it covers %s; keep what is "
-		    "pinned and what is writable apart",
-		    writable->title, inside ? "the" : "part of the", rule->path, writable->path);
-	if (rule->access == ENCLOG__ACCESS__READ && inside &&
-	    strcmp(rule->origin, ORIGIN_DEFAULT) != 0)
-		note("warning: %s stays writable, because %s includes it and rules only add",
-		     rule->path, writable->title);
+    if (rule->access == ENCLOG__ACCESS__PIN && (inside || around))
+        die("%s would make %s pinned directory %s writable, as it covers %s; keep what is "
+            "pinned and what is writable apart",
+            writable->title, inside ? "the" : "part of the", rule->path, writable->path);
+    if (rule->access == ENCLOG__ACCESS__READ && inside && strcmp(rule->origin, ORIGIN_DEFAULT) != 0)
+        note("warning: %s stays writable, because %s includes it and rules only add", rule->path,
+             writable->title);
 }
 
 static void guard_read_only_rules(const struct survey *survey)
 {
-	size_t count = survey->rules->list.len;
+    size_t count = survey->rules->list.len;
 
-	for (size_t writable = 0; writable < count; writable++)
-		if (survey->rules->list.at[writable].rights & FS_WRITE_FILE)
-			for (size_t i = writable < survey->first ? survey->first : 0; i < count;
-			     i++)
-				guard_pair(survey, i, writable);
+    for (size_t writable = 0; writable < count; writable++)
+        if (survey->rules->list.at[writable].rights & FS_WRITE_FILE)
+            for (size_t i = writable < survey->first ? survey->first : 0; i < count; i++)
+                guard_pair(survey, i, writable);
 }
 
 void refuse_overlaps(const struct rules *rules, size_t first)
 {
-	const struct places *places = rules->places;
-	AUTO_FREE char *signers = path_join(places->config, SIGNERS_FILE);
-	AUTO_FREE lineage *lines = xcalloc(rules->list.len, sizeof(*lines));
-	struct survey survey = {rules, lines, first};
+    const struct places *places = rules->places;
+    AUTO_FREE char *signers = path_join(places->config, SIGNERS_FILE);
+    AUTO_FREE lineage *lines = xcalloc(rules->list.len, sizeof(*lines));
+    struct survey survey = {rules, lines, first};
 
-	for (size_t i = 0; i < rules->list.len; i++)
-		lines[i] = lineage_of(rules->list.at[i].path);
-	guard_home(&survey);
-	guard_own_place(&survey, places->config, "the signing key and Enclos's configuration");
-	guard_own_place(&survey, signers, "the list of trusted signers");
-	guard_own_place(&survey, places->logs, "the logs");
-	guard_own_place(&survey, places->pins, "the record of pins");
-	guard_own_place(&survey, places->state, "Enclos's logs and state");
-	guard_read_only_rules(&survey);
-	for (size_t i = 0; i < rules->list.len; i++)
-		free(lines[i].at);
+    for (size_t i = 0; i < rules->list.len; i++)
+        lines[i] = lineage_of(rules->list.at[i].path);
+    guard_home(&survey);
+    guard_own_place(&survey, places->config, "the signing key and Enclos's configuration");
+    guard_own_place(&survey, signers, "the list of trusted signers");
+    guard_own_place(&survey, places->logs, "the logs");
+    guard_own_place(&survey, places->pins, "the record of pins");
+    guard_own_place(&survey, places->state, "Enclos's logs and state");
+    guard_read_only_rules(&survey);
+    for (size_t i = 0; i < rules->list.len; i++)
+        free(lines[i].at);
 }
 
 static bool is_writable(const struct rules *rules, const char *path)
 {
-	AUTO_FREE char *canonical = realpath(path, NULL);
+    AUTO_FREE char *canonical = realpath(path, NULL);
 
-	return canonical && (rights_at(rules, span_str(canonical)) & FS_MAKE_SYM);
+    return canonical && (rights_at(rules, span_str(canonical)) & FS_MAKE_SYM);
 }
 
 static bool crosses_writable_link(const struct rules *rules, const char *path, int *links_left)
 {
-	AUTO_FREE char *parent = path_parent(path);
-	char target[PATH_MAX] = {0};
+    AUTO_FREE char *parent = path_parent(path);
+    char target[PATH_MAX] = {0};
 
-	if (strcmp(parent, path) == 0)
-		return false;
-	if (crosses_writable_link(rules, parent, links_left))
-		return true;
-	if (readlink(path, target, sizeof(target) - 1) < 0)
-		return false;
-	AUTO_FREE char *next = target[0] == '/' ? xstrdup(target) : path_join(parent, target);
+    if (strcmp(parent, path) == 0)
+        return false;
+    if (crosses_writable_link(rules, parent, links_left))
+        return true;
+    if (readlink(path, target, sizeof(target) - 1) < 0)
+        return false;
+    AUTO_FREE char *next = target[0] == '/' ? xstrdup(target) : path_join(parent, target);
 
-	return is_writable(rules, parent) || --*links_left < 0 ||
-	       crosses_writable_link(rules, next, links_left);
+    return is_writable(rules, parent) || --*links_left < 0 ||
+           crosses_writable_link(rules, next, links_left);
 }
 
 void refuse_planted_links(const struct rules *rules, const char *path, const char *option)
 {
-	AUTO_FREE char *expanded = expand_home(path, rules->places->home);
-	AUTO_FREE char *target = realpath(expanded, NULL);
-	int links_left = MAX_LINKS;
+    AUTO_FREE char *expanded = expand_home(path, rules->places->home);
+    AUTO_FREE char *target = realpath(expanded, NULL);
+    int links_left = MAX_LINKS;
 
-	if (target && !is_writable(rules, target) &&
-	    crosses_writable_link(rules, expanded, &links_left))
-		die("--%s: %s leads to %s through a link that a run could have made; if you mean that "
-		    "place, give its own name",
-		    option, path, target);
+    if (target && !is_writable(rules, target) &&
+        crosses_writable_link(rules, expanded, &links_left))
+        die("--%s: %s leads to %s through a link that a run could have made; if you mean that "
+            "place, give its own name",
+            option, path, target);
 }

@@ -6,14 +6,14 @@
 #define ORIGIN_FLAG "command line"
 
 struct grant {
-	Enclog__Access access;
-	const char *path;
-	const char *origin;
+    Enclog__Access access;
+    const char *path;
+    const char *origin;
 };
 
 struct policy {
-	VEC(struct grant) grants;
-	VEC(const char *) variables; /* NAME or NAME=VALUE */
+    VEC(struct grant) grants;
+    VEC(const char *) variables; /* NAME or NAME=VALUE */
 };
 
 void policy_grant(struct policy *policy, Enclog__Access access, const char *path,

@@ -15,18 +15,18 @@
 #define RIGHT_METADATA (UINT64_C(1) << 63)
 
 struct rule {
-	Enclog__Access access;
-	const char *path; /* canonical */
-	const char *origin;
-	const char *title; /* for messages: "--read docs", "the workspace" */
-	uint64_t rights;
-	int fd; /* Landlock binds a rule to the inode, and on 9p only while it is open. */
-	bool is_private_home;
+    Enclog__Access access;
+    const char *path; /* canonical */
+    const char *origin;
+    const char *title; /* for messages: "--read docs", "the workspace" */
+    uint64_t rights;
+    int fd; /* Landlock binds a rule to the inode, and on 9p only while it is open. */
+    bool is_private_home;
 };
 
 struct rules {
-	VEC(struct rule) list;
-	const struct places *places;
+    VEC(struct rule) list;
+    const struct places *places;
 };
 
 uint64_t access_rights(Enclog__Access access);

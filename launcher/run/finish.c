@@ -13,67 +13,67 @@
 
 static bool log_exists(const struct plan *plan)
 {
-	return access(plan->log_path, F_OK) == 0;
+    return access(plan->log_path, F_OK) == 0;
 }
 
 bool tidy_up(const struct plan *plan)
 {
-	bool copied = true;
+    bool copied = true;
 
-	if (log_exists(plan))
-		FOR_EACH(copy, &plan->log_copies)
-			copied &= log_copy_write(copy, plan->log_path);
-	int error = remove_tree(plan->temporary);
+    if (log_exists(plan))
+        FOR_EACH(copy, &plan->log_copies)
+            copied &= log_copy_write(copy, plan->log_path);
+    int error = remove_tree(plan->temporary);
 
-	if (error)
-		note("warning: cannot remove %s: %s", plan->temporary, strerror(-error));
-	return copied;
+    if (error)
+        note("warning: cannot remove %s: %s", plan->temporary, strerror(-error));
+    return copied;
 }
 
 static void print_denials(const struct summary *summary)
 {
-	uint64_t left = summary->denials;
+    uint64_t left = summary->denials;
 
-	for (size_t i = 0; i < summary->denial_groups.len && i < MAX_DENIALS_SHOWN; i++) {
-		const struct denial_group *group = &summary->denial_groups.at[i];
-		AUTO_BUF struct buf line = {0};
+    for (size_t i = 0; i < summary->denial_groups.len && i < MAX_DENIALS_SHOWN; i++) {
+        const struct denial_group *group = &summary->denial_groups.at[i];
+        AUTO_BUF struct buf line = {0};
 
-		buf_add_str(&line, "  refused ");
-		add_denial_text(&line, group);
-		shorten_line(&line, MAX_TARGET_SHOWN);
-		buf_add_str(&line, ": ");
-		buf_add(&line, group->reason);
-		flush_line(stderr, &line);
-		left -= group->count;
-	}
-	if (left)
-		print_line(stderr, "  and %" PRIu64 " more; auditverify lists them", left);
+        buf_add_str(&line, "  refused ");
+        add_denial_text(&line, group);
+        shorten_line(&line, MAX_TARGET_SHOWN);
+        buf_add_str(&line, ": ");
+        buf_add(&line, group->reason);
+        flush_line(stderr, &line);
+        left -= group->count;
+    }
+    if (left)
+        print_line(stderr, "  and %" PRIu64 " more; auditverify lists them", left);
 }
 
 static void print_activity(struct log_reader *log)
 {
-	struct summary summary;
+    struct summary summary;
 
-	summarise(&summary, log, NULL);
-	note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary.execs,
-	     plural(summary.execs), summary.programs.len, summary.denials, plural(summary.denials));
-	print_denials(&summary);
-	summary_free(&summary);
+    summarise(&summary, log, NULL);
+    note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary.execs,
+         plural(summary.execs), summary.programs.len, summary.denials, plural(summary.denials));
+    print_denials(&summary);
+    summary_free(&summary);
 }
 
 void print_summary(const struct plan *plan)
 {
-	struct log_reader log;
+    struct log_reader log;
 
-	if (!log_exists(plan))
-		return;
-	if (log_open(&log, plan->log_path))
-		print_activity(&log);
-	if (log.seal)
-		note("log: %s", plan->log_path);
-	else
-		note("%s log: %s", verdict_name(log.finding.verdict), plan->log_path);
-	FOR_EACH(copy, &plan->log_copies)
-		note("copy: %s", copy->path);
-	log_close(&log);
+    if (!log_exists(plan))
+        return;
+    if (log_open(&log, plan->log_path))
+        print_activity(&log);
+    if (log.seal)
+        note("log: %s", plan->log_path);
+    else
+        note("%s log: %s", verdict_name(log.finding.verdict), plan->log_path);
+    FOR_EACH(copy, &plan->log_copies)
+        note("copy: %s", copy->path);
+    log_close(&log);
 }

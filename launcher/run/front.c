@@ -16,98 +16,96 @@
 
 static int watch_signals(void)
 {
-	static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-	                                SIGUSR1, SIGUSR2, SIGCONT};
-	sigset_t set;
+    static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCONT};
+    sigset_t set;
 
-	sigemptyset(&set);
-	FOR_EACH_IN_ARRAY(signal, forwarded)
-		sigaddset(&set, *signal);
-	return signalfd(-1, &set, SFD_CLOEXEC);
+    sigemptyset(&set);
+    FOR_EACH_IN_ARRAY(signal, forwarded)
+        sigaddset(&set, *signal);
+    return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
 static void forward_signal(int signals, int socket, pid_t monitor)
 {
-	struct signalfd_siginfo info;
+    struct signalfd_siginfo info;
 
-	if (read(signals, &info, sizeof(info)) != sizeof(info) || (pid_t)info.ssi_pid == monitor)
-		return;
-	/* The terminal's signals reach the command anyway, but for the hangup of a session's
-	 * leader. */
-	if (info.ssi_code != SI_KERNEL || (info.ssi_signo == SIGHUP && getsid(0) == getpid()))
-		job_send(socket, (int)info.ssi_signo);
+    if (read(signals, &info, sizeof(info)) != sizeof(info) || (pid_t)info.ssi_pid == monitor)
+        return;
+    /* The terminal's signals reach the command anyway, but for the hangup of a session's
+     * leader. */
+    if (info.ssi_code != SI_KERNEL || (info.ssi_signo == SIGHUP && getsid(0) == getpid()))
+        job_send(socket, (int)info.ssi_signo);
 }
 
 static void let_signal_in(int signal)
 {
-	sigset_t set;
+    sigset_t set;
 
-	sigemptyset(&set);
-	sigaddset(&set, signal);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	sigprocmask(SIG_BLOCK, &set, NULL);
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
 /* Returns when the monitor's end of the socket closes. */
 static void stand_in(int signals, int socket, pid_t monitor)
 {
-	struct pollfd sources[] = {{.fd = signals, .events = POLLIN},
-	                           {.fd = socket, .events = POLLIN}};
+    struct pollfd sources[] = {{.fd = signals, .events = POLLIN}, {.fd = socket, .events = POLLIN}};
 
-	for (;;) {
-		if (poll(sources, COUNT(sources), -1) <= 0)
-			continue;
-		if (sources[0].revents)
-			forward_signal(signals, socket, monitor);
-		if (!sources[1].revents)
-			continue;
-		int stop_signal = job_receive(socket);
+    for (;;) {
+        if (poll(sources, COUNT(sources), -1) <= 0)
+            continue;
+        if (sources[0].revents)
+            forward_signal(signals, socket, monitor);
+        if (!sources[1].revents)
+            continue;
+        int stop_signal = job_receive(socket);
 
-		if (!stop_signal)
-			return;
-		let_signal_in(stop_signal);
-	}
+        if (!stop_signal)
+            return;
+        let_signal_in(stop_signal);
+    }
 }
 
 static int wait_for_monitor(pid_t monitor)
 {
-	int status;
+    int status;
 
-	if (TEMP_FAILURE_RETRY(waitpid(monitor, &status, 0)) == monitor && WIFEXITED(status))
-		return WEXITSTATUS(status);
-	note("the monitor was killed, so the run was ended; its log is incomplete");
-	return EXIT_LAUNCHER_FAILED;
+    if (TEMP_FAILURE_RETRY(waitpid(monitor, &status, 0)) == monitor && WIFEXITED(status))
+        return WEXITSTATUS(status);
+    note("the monitor was killed, so the run was ended; its log is incomplete");
+    return EXIT_LAUNCHER_FAILED;
 }
 
 int front_run(struct plan *plan)
 {
-	/* A shell that execs Enclos leaves it children that are no part of the run. */
-	pid_list inherited = {0};
-	int error = list_children(&inherited), signals = watch_signals(), ends[2];
-	pid_t front = getpid();
+    /* A shell that execs Enclos leaves it children that are no part of the run. */
+    pid_list inherited = {0};
+    int error = list_children(&inherited), signals = watch_signals(), ends[2];
+    pid_t front = getpid();
 
-	if (error)
-		die("cannot list child processes: %s; Enclos needs /proc, and CONFIG_PROC_CHILDREN",
-		    strerror(-error));
-	if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		die("cannot set up the run: %m");
-	pid_t monitor = fork();
+    if (error)
+        die("cannot list child processes: %s; Enclos needs /proc, and CONFIG_PROC_CHILDREN",
+            strerror(-error));
+    if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        die("cannot set up the run: %m");
+    pid_t monitor = fork();
 
-	if (monitor < 0)
-		die("cannot start the monitor: %m");
-	close(ends[monitor == 0 ? 0 : 1]);
-	if (monitor == 0)
-		supervise(plan, front, ends[1]);
-	release_standard_streams();
-	stand_in(signals, ends[0], monitor);
-	int status = wait_for_monitor(monitor);
+    if (monitor < 0)
+        die("cannot start the monitor: %m");
+    close(ends[monitor == 0 ? 0 : 1]);
+    if (monitor == 0)
+        supervise(plan, front, ends[1]);
+    release_standard_streams();
+    stand_in(signals, ends[0], monitor);
+    int status = wait_for_monitor(monitor);
 
-	if (status == EXIT_LAUNCHER_FAILED)
-		kill_children(&inherited, NULL, NULL);
-	if (!tidy_up(plan))
-		return EXIT_LAUNCHER_FAILED;
-	if (!plan->options->quiet)
-		print_summary(plan);
-	return status;
+    if (status == EXIT_LAUNCHER_FAILED)
+        kill_children(&inherited, NULL, NULL);
+    if (!tidy_up(plan))
+        return EXIT_LAUNCHER_FAILED;
+    if (!plan->options->quiet)
+        print_summary(plan);
+    return status;
 }

@@ -11,35 +11,35 @@
 
 void job_send(int socket, int signal)
 {
-	uint8_t byte = (uint8_t)signal;
+    uint8_t byte = (uint8_t)signal;
 
-	/* A peer that is gone is noticed by reading, and one that is stopped must not stall this
-	 * side. */
-	send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    /* A peer that is gone is noticed by reading, and one that is stopped must not stall this
+     * side. */
+    send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 int job_receive(int socket)
 {
-	uint8_t byte;
+    uint8_t byte;
 
-	return TEMP_FAILURE_RETRY(read(socket, &byte, 1)) == 1 ? byte : 0;
+    return TEMP_FAILURE_RETRY(read(socket, &byte, 1)) == 1 ? byte : 0;
 }
 
 void job_leave(const struct job *job)
 {
-	setpgid(0, 0);
-	/*
-	 * A group that leads its session has no shell to continue it, so the kernel ignores Ctrl-Z
-	 * there, but only while no member has a parent elsewhere in the session.
-	 */
-	if (job->group == getsid(0) && setpgid(0, job->group) == 0)
-		setsid();
+    setpgid(0, 0);
+    /*
+     * A group that leads its session has no shell to continue it, so the kernel ignores Ctrl-Z
+     * there, but only while no member has a parent elsewhere in the session.
+     */
+    if (job->group == getsid(0) && setpgid(0, job->group) == 0)
+        setsid();
 }
 
 static void signal_front(const struct job *job, int signal)
 {
-	if (getppid() == job->front)
-		kill(job->front, signal);
+    if (getppid() == job->front)
+        kill(job->front, signal);
 }
 
 /*
@@ -48,46 +48,46 @@ static void signal_front(const struct job *job, int signal)
  */
 void job_mirror_stop(void *context, int signal)
 {
-	struct job *job = context;
-	bool was_stopped = atomic_exchange(&job->stopped, signal != 0);
+    struct job *job = context;
+    bool was_stopped = atomic_exchange(&job->stopped, signal != 0);
 
-	if (signal) {
-		signal_front(job, signal);
-		job_send(job->socket, signal);
-	} else if (was_stopped) {
-		signal_front(job, SIGCONT);
-	}
+    if (signal) {
+        signal_front(job, signal);
+        job_send(job->socket, signal);
+    } else if (was_stopped) {
+        signal_front(job, SIGCONT);
+    }
 }
 
 /* The shell continued the front's group, but a command such as another shell has its own. */
 static void continue_own_group(const struct job *job)
 {
-	pid_t group = getpgid(job->command);
+    pid_t group = getpgid(job->command);
 
-	if (group != job->command)
-		return;
-	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    if (group != job->command)
+        return;
+    AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
 
-	if (terminal >= 0 && tcgetpgrp(terminal) == job->group)
-		tcsetpgrp(terminal, group);
-	kill(-group, SIGCONT);
+    if (terminal >= 0 && tcgetpgrp(terminal) == job->group)
+        tcsetpgrp(terminal, group);
+    kill(-group, SIGCONT);
 }
 
 void job_forward(struct job *job, int signal)
 {
-	if (signal == SIGCONT && !job->stopped)
-		return;
-	if (signal == SIGCONT)
-		continue_own_group(job);
-	syscall(SYS_pidfd_send_signal, job->command_pidfd, signal, NULL, 0);
+    if (signal == SIGCONT && !job->stopped)
+        return;
+    if (signal == SIGCONT)
+        continue_own_group(job);
+    syscall(SYS_pidfd_send_signal, job->command_pidfd, signal, NULL, 0);
 }
 
 void release_standard_streams(void)
 {
-	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	if (null >= 0) {
-		dup2(null, STDIN_FILENO);
-		dup2(null, STDOUT_FILENO);
-	}
+    if (null >= 0) {
+        dup2(null, STDIN_FILENO);
+        dup2(null, STDOUT_FILENO);
+    }
 }

@@ -8,11 +8,11 @@
 #include <sys/types.h>
 
 struct job {
-	int socket;
-	pid_t front, group; /* the front's process group */
-	pid_t command;
-	int command_pidfd;
-	atomic_bool stopped;
+    int socket;
+    pid_t front, group; /* the front's process group */
+    pid_t command;
+    int command_pidfd;
+    atomic_bool stopped;
 };
 
 void job_send(int socket, int signal);

@@ -4,8 +4,8 @@
 #include "launcher/policy/rules.h"
 
 struct log_copy {
-	const char *path; /* as typed */
-	int directory;    /* opened before the run, which therefore cannot redirect it */
+    const char *path; /* as typed */
+    int directory;    /* opened before the run, which therefore cannot redirect it */
 };
 
 /* Ends the program now if the copy could not be made later. */

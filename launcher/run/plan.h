@@ -9,31 +9,31 @@
 #include "launcher/run/logcopy.h"
 
 struct run_options {
-	struct policy policy;
-	VEC(const char *) log_copies;
-	bool quiet;
-	char **command;
+    struct policy policy;
+    VEC(const char *) log_copies;
+    bool quiet;
+    char **command;
 };
 
 /* What the command inherits from the user's shell, and the launcher changes for itself. */
 struct inherited_signals {
-	sigset_t mask;
-	struct sigaction on_child;
+    sigset_t mask;
+    struct sigaction on_child;
 };
 
 struct plan {
-	const struct run_options *options;
-	struct landlock kernel;
-	struct places places;
-	char *workspace, *temporary;
-	struct rules rules;
-	struct pins pins;
-	struct git_settings git;
-	strings environment;
-	char *program; /* NULL if not found */
-	char *id, *log_path;
-	VEC(struct log_copy) log_copies;
-	struct inherited_signals signals;
+    const struct run_options *options;
+    struct landlock kernel;
+    struct places places;
+    char *workspace, *temporary;
+    struct rules rules;
+    struct pins pins;
+    struct git_settings git;
+    strings environment;
+    char *program; /* NULL if not found */
+    char *id, *log_path;
+    VEC(struct log_copy) log_copies;
+    struct inherited_signals signals;
 };
 
 /* Ends the program if the run cannot have its guarantees. Returns with all signals blocked. */

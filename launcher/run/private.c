@@ -14,48 +14,45 @@
 
 static bool has_content(int home, const char *name, struct span content)
 {
-	AUTO_CLOSE int fd = openat(home, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	AUTO_BUF struct buf found = {0};
+    AUTO_CLOSE int fd = openat(home, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO_BUF struct buf found = {0};
 
-	return fd >= 0 && !read_all(fd, content.len, &found) &&
-	       span_equal(buf_span(&found), content);
+    return fd >= 0 && !read_all(fd, content.len, &found) && span_equal(buf_span(&found), content);
 }
 
 /* Earlier runs could put anything here, links included, so the name is replaced, never opened. */
 static void put_file(int home, const char *home_path, const char *name, struct span content)
 {
-	int error = has_content(home, name, content)
-	                    ? 0
-	                    : publish_file(home, name, content, PUBLISH_REPLACE);
+    int error =
+        has_content(home, name, content) ? 0 : publish_file(home, name, content, PUBLISH_REPLACE);
 
-	if (error)
-		die("cannot write %s/%s: %s; remove it, or the whole private home", home_path, name,
-		    strerror(-error));
+    if (error)
+        die("cannot write %s/%s: %s; remove it, or the whole private home", home_path, name,
+            strerror(-error));
 }
 
 char *prepare_private_home(const struct places *places, const char *workspace,
                            const struct git_settings *git)
 {
-	AUTO_FREE char *name = state_name(workspace);
-	char *path = xformat("%s/homes/%s", places->state, name);
-	AUTO_BUF struct buf config = {0};
+    AUTO_FREE char *name = state_name(workspace);
+    char *path = xformat("%s/homes/%s", places->state, name);
+    AUTO_BUF struct buf config = {0};
 
-	place_create(&path);
-	chmod(path, 0700); /* An earlier run may have locked it. */
-	AUTO_CLOSE int home = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    place_create(&path);
+    chmod(path, 0700); /* An earlier run may have locked it. */
+    AUTO_CLOSE int home = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (home < 0)
-		die("cannot open the private home %s: %m", path);
-	buf_add_str(&config,
-	            "# Rewritten at each launch. Lasting settings go in ~/.config/git/config.\n");
-	buf_add(&config, buf_span(&git->config));
-	if (git->ignores.len) {
-		git_config_add(&config, SPAN_LITERAL("core.excludesfile"),
-		               SPAN_LITERAL("~/" IGNORES_FILE));
-		put_file(home, path, IGNORES_FILE, buf_span(&git->ignores));
-	}
-	put_file(home, path, ".gitconfig", buf_span(&config));
-	return path;
+    if (home < 0)
+        die("cannot open the private home %s: %m", path);
+    buf_add_str(&config,
+                "# Rewritten at each launch. Lasting settings go in ~/.config/git/config.\n");
+    buf_add(&config, buf_span(&git->config));
+    if (git->ignores.len) {
+        git_config_add(&config, SPAN_LITERAL("core.excludesfile"), SPAN_LITERAL("~/" IGNORES_FILE));
+        put_file(home, path, IGNORES_FILE, buf_span(&git->ignores));
+    }
+    put_file(home, path, ".gitconfig", buf_span(&config));
+    return path;
 }
 
 static char *temporary;
@@ -63,30 +60,30 @@ static pid_t creator;
 
 static void remove_if_unused(void)
 {
-	if (getpid() == creator)
-		rmdir(temporary);
+    if (getpid() == creator)
+        rmdir(temporary);
 }
 
 static char *create_in(const char *parent)
 {
-	AUTO_FREE char *template = path_join(parent, "enclos-XXXXXX");
+    AUTO_FREE char *template = path_join(parent, "enclos-XXXXXX");
 
-	return mkdtemp(template) ? realpath(template, NULL) : NULL;
+    return mkdtemp(template) ? realpath(template, NULL) : NULL;
 }
 
 char *create_temporary(void)
 {
-	const char *parent = getenv("TMPDIR");
-	bool usable = parent && parent[0] == '/';
+    const char *parent = getenv("TMPDIR");
+    bool usable = parent && parent[0] == '/';
 
-	if (usable && strlen(parent) <= MAX_TEMPORARY_PARENT)
-		temporary = create_in(parent);
-	temporary = temporary ?: create_in("/tmp");
-	if (!temporary && usable)
-		temporary = create_in(parent);
-	if (!temporary)
-		die("cannot create a directory in /tmp: %m; set TMPDIR to a place that you can write");
-	creator = getpid();
-	atexit(remove_if_unused);
-	return temporary;
+    if (usable && strlen(parent) <= MAX_TEMPORARY_PARENT)
+        temporary = create_in(parent);
+    temporary = temporary ?: create_in("/tmp");
+    if (!temporary && usable)
+        temporary = create_in(parent);
+    if (!temporary)
+        die("cannot create a directory in /tmp: %m; set TMPDIR to a place that you can write");
+    creator = getpid();
+    atexit(remove_if_unused);
+    return temporary;
 }

@@ -21,118 +21,116 @@
 #define FRONT_DIED (-EOWNERDEAD)
 
 struct supervisor {
-	struct monitor monitor;
-	struct job job;
-	int command_socket;
+    struct monitor monitor;
+    struct job job;
+    int command_socket;
 };
 
 static void fork_command(const struct plan *plan, struct supervisor *self)
 {
-	int ends[2];
+    int ends[2];
 
-	if (prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		die("cannot set up the monitor: %m");
-	self->job.command = fork();
-	if (self->job.command < 0)
-		die("cannot start the command: %m");
-	if (self->job.command == 0) {
-		close(ends[0]);
-		close(self->job.socket);
-		confine_and_exec(plan, ends[1]);
-	}
-	close(ends[1]);
-	self->command_socket = ends[0];
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        die("cannot set up the monitor: %m");
+    self->job.command = fork();
+    if (self->job.command < 0)
+        die("cannot start the command: %m");
+    if (self->job.command == 0) {
+        close(ends[0]);
+        close(self->job.socket);
+        confine_and_exec(plan, ends[1]);
+    }
+    close(ends[1]);
+    self->command_socket = ends[0];
 }
 
 static void attach_to_command(struct supervisor *self)
 {
-	self->monitor.listener = receive_fd(self->command_socket);
-	if (self->monitor.listener == -EPIPE)
-		_exit(EXIT_LAUNCHER_FAILED); /* The command's process has said why. */
-	if (self->monitor.listener < 0)
-		die("cannot receive the seccomp listener: %s", strerror(-self->monitor.listener));
-	int error = trace_seize(self->job.command);
+    self->monitor.listener = receive_fd(self->command_socket);
+    if (self->monitor.listener == -EPIPE)
+        _exit(EXIT_LAUNCHER_FAILED); /* The command's process has said why. */
+    if (self->monitor.listener < 0)
+        die("cannot receive the seccomp listener: %s", strerror(-self->monitor.listener));
+    int error = trace_seize(self->job.command);
 
-	if (error)
-		die("cannot trace the command: %s; Enclos needs kernel.yama.ptrace_scope at 0 or 1, and "
-		    "cannot itself run under a debugger or strace -f",
-		    strerror(-error));
-	self->job.command_pidfd = (int)syscall(SYS_pidfd_open, self->job.command, 0);
-	if (self->job.command_pidfd < 0)
-		die("cannot watch the command: %m");
+    if (error)
+        die("cannot trace the command: %s; Enclos needs kernel.yama.ptrace_scope at 0 or 1, and "
+            "cannot itself run under a debugger or strace -f",
+            strerror(-error));
+    self->job.command_pidfd = (int)syscall(SYS_pidfd_open, self->job.command, 0);
+    if (self->job.command_pidfd < 0)
+        die("cannot watch the command: %m");
 }
 
 /* Signs fresh records, passes on the front's signals, and ends the run if the front dies. */
 static void *keep_watch(void *context)
 {
-	struct supervisor *self = context;
-	struct pollfd front = {.fd = self->job.socket, .events = POLLIN};
+    struct supervisor *self = context;
+    struct pollfd front = {.fd = self->job.socket, .events = POLLIN};
 
-	for (;;) {
-		recorder_checkpoint(self->monitor.recorder);
-		if (poll(&front, 1, CHECKPOINT_INTERVAL_MS) <= 0)
-			continue;
-		int signal = job_receive(front.fd);
+    for (;;) {
+        recorder_checkpoint(self->monitor.recorder);
+        if (poll(&front, 1, CHECKPOINT_INTERVAL_MS) <= 0)
+            continue;
+        int signal = job_receive(front.fd);
 
-		if (!signal)
-			break;
-		job_forward(&self->job, signal);
-	}
-	recorder_fail(self->monitor.recorder, FRONT_DIED);
-	return NULL;
+        if (!signal)
+            break;
+        job_forward(&self->job, signal);
+    }
+    recorder_fail(self->monitor.recorder, FRONT_DIED);
+    return NULL;
 }
 
 static void release_command(struct supervisor *self)
 {
-	pthread_t watcher;
-	int error =
-		notify_start(&self->monitor) ?: -pthread_create(&watcher, NULL, keep_watch, self);
+    pthread_t watcher;
+    int error = notify_start(&self->monitor) ?: -pthread_create(&watcher, NULL, keep_watch, self);
 
-	if (error)
-		die("cannot start the monitor's threads: %s", strerror(-error));
-	send(self->command_socket, "", 1, MSG_NOSIGNAL); /* If it has died, the tracer finds out. */
+    if (error)
+        die("cannot start the monitor's threads: %s", strerror(-error));
+    send(self->command_socket, "", 1, MSG_NOSIGNAL); /* If it has died, the tracer finds out. */
 }
 
 static void explain_unsealed(int error)
 {
-	if (error == FRONT_DIED)
-		note("the launcher was killed, so the run was ended; its log is incomplete");
-	else if (error == -EFBIG)
-		note("the run was ended, because its log reached the size limit (%zu MiB, or 'ulimit -f')",
-		     MAX_LOG_SIZE / MIB);
-	else
-		note("the run was ended, because its log could not be written: %s",
-		     strerror(-error));
+    if (error == FRONT_DIED)
+        note("the launcher was killed, so the run was ended; its log is incomplete");
+    else if (error == -EFBIG)
+        note("the run was ended, because its log reached the size limit (%zu MiB, or 'ulimit -f')",
+             MAX_LOG_SIZE / MIB);
+    else
+        note("the run was ended, because its log could not be written: %s", strerror(-error));
 }
 
 void supervise(struct plan *plan, pid_t front, int socket)
 {
-	/* Other threads use this until the process is gone. */
-	static struct supervisor self;
+    /* Other threads use this until the process is gone. */
+    static struct supervisor self;
 
-	self.monitor = (struct monitor){
-		.kernel = &plan->kernel, .rules = &plan->rules, .pins = &plan->pins};
-	self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
-	fork_command(plan, &self);
-	job_leave(&self.job);
-	release_standard_streams();
-	attach_to_command(&self);
-	/* Only now, as loading the key makes this process, and any child it forks, untraceable. */
-	self.monitor.recorder = recorder_new(begin_log(plan), &plan->pins, self.job.command_pidfd);
-	release_command(&self);
+    self.monitor =
+        (struct monitor){.kernel = &plan->kernel, .rules = &plan->rules, .pins = &plan->pins};
+    self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
+    fork_command(plan, &self);
+    job_leave(&self.job);
+    release_standard_streams();
+    attach_to_command(&self);
+    /* Only now, as loading the key makes this process, and any child it forks, untraceable. */
+    self.monitor.recorder = recorder_new(begin_log(plan), &plan->pins, self.job.command_pidfd);
+    release_command(&self);
 
-	int status = trace_run(&self.monitor, self.job.command, job_mirror_stop, &self.job);
+    int status = trace_run(&self.monitor, self.job.command, job_mirror_stop, &self.job);
 
-	/* One signal to the whole job can end the command before the front's death is noticed. */
-	if (getppid() != front)
-		recorder_fail(self.monitor.recorder, FRONT_DIED);
-	int error = recorder_close(self.monitor.recorder, status);
+    /* One signal to the whole job can end the command before the front's death is noticed. */
+    if (getppid() != front)
+        recorder_fail(self.monitor.recorder, FRONT_DIED);
+    int error = recorder_close(self.monitor.recorder, status);
 
-	job_mirror_stop(&self.job, 0);
-	if (error)
-		explain_unsealed(error);
-	if (getppid() != front)
-		tidy_up(plan);
-	_exit(error ? EXIT_LAUNCHER_FAILED : shell_status(status));
+    job_mirror_stop(&self.job, 0);
+    if (error)
+        explain_unsealed(error);
+    if (getppid() != front)
+        tidy_up(plan);
+    _exit(error ? EXIT_LAUNCHER_FAILED : shell_status(status));
 }

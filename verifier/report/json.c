@@ -5,180 +5,179 @@
 
 static json_t *rules_value(const Enclog__Header *header)
 {
-	json_t *rules = json_array();
+    json_t *rules = json_array();
 
-	for (size_t i = 0; i < header->n_rules; i++) {
-		json_t *rule = json_object();
+    for (size_t i = 0; i < header->n_rules; i++) {
+        json_t *rule = json_object();
 
-		put(rule, "access", json_string(access_name(header->rules[i]->access)));
-		put(rule, "path", field_value(header->rules[i]->path));
-		put(rule, "origin", field_value(header->rules[i]->origin));
-		append(rules, rule);
-	}
-	return rules;
+        put(rule, "access", json_string(access_name(header->rules[i]->access)));
+        put(rule, "path", field_value(header->rules[i]->path));
+        put(rule, "origin", field_value(header->rules[i]->origin));
+        append(rules, rule);
+    }
+    return rules;
 }
 
 static json_t *guarantees_value(const Enclog__Header *header)
 {
-	json_t *held = json_object();
+    json_t *held = json_object();
 
-	FOR_EACH_IN_ARRAY(guarantee, guarantees)
-		put(held, guarantee->name, json_boolean(header_guarantees(header, guarantee->id)));
-	return held;
+    FOR_EACH_IN_ARRAY(guarantee, guarantees)
+        put(held, guarantee->name, json_boolean(header_guarantees(header, guarantee->id)));
+    return held;
 }
 
 static void put_header(json_t *object, const Enclog__Header *header)
 {
-	json_t *variables = json_array();
+    json_t *variables = json_array();
 
-	for (size_t i = 0; i < header->n_variables; i++)
-		append(variables, field_value(header->variables[i]));
-	put(object, "id", field_value(header->run_id));
-	put(object, "format", number_value(header->format));
-	put(object, "version", field_value(header->tool_version));
-	put(object, "kernel", field_value(header->kernel));
-	put(object, "abi", number_value(header->landlock_abi));
-	put(object, "uid", number_value(header->uid));
-	put(object, "started", time_value(header->started));
-	put(object, "workspace", field_value(header->workspace));
-	put(object, "home", field_value(header->home));
-	put(object, "guarantees", guarantees_value(header));
-	put(object, "rules", rules_value(header));
-	put(object, "variables", variables);
+    for (size_t i = 0; i < header->n_variables; i++)
+        append(variables, field_value(header->variables[i]));
+    put(object, "id", field_value(header->run_id));
+    put(object, "format", number_value(header->format));
+    put(object, "version", field_value(header->tool_version));
+    put(object, "kernel", field_value(header->kernel));
+    put(object, "abi", number_value(header->landlock_abi));
+    put(object, "uid", number_value(header->uid));
+    put(object, "started", time_value(header->started));
+    put(object, "workspace", field_value(header->workspace));
+    put(object, "home", field_value(header->home));
+    put(object, "guarantees", guarantees_value(header));
+    put(object, "rules", rules_value(header));
+    put(object, "variables", variables);
 }
 
 static json_t *pins_value(const struct summary *summary)
 {
-	json_t *pins = json_array();
+    json_t *pins = json_array();
 
-	FOR_EACH(pin, &summary->pins) {
-		json_t *object = json_object();
+    FOR_EACH(pin, &summary->pins) {
+        json_t *object = json_object();
 
-		put_pin(object, *pin);
-		append(pins, object);
-	}
-	return pins;
+        put_pin(object, *pin);
+        append(pins, object);
+    }
+    return pins;
 }
 
 static json_t *programs_value(const struct summary *summary)
 {
-	json_t *programs = json_array();
+    json_t *programs = json_array();
 
-	FOR_EACH(program, &summary->programs) {
-		json_t *object = json_object();
+    FOR_EACH(program, &summary->programs) {
+        json_t *object = json_object();
 
-		put_file(object, program->file);
-		put(object, "count", number_value(program->count));
-		append(programs, object);
-	}
-	return programs;
+        put_file(object, program->file);
+        put(object, "count", number_value(program->count));
+        append(programs, object);
+    }
+    return programs;
 }
 
 static json_t *denials_value(const struct summary *summary)
 {
-	json_t *denials = json_array();
+    json_t *denials = json_array();
 
-	FOR_EACH(group, &summary->denial_groups) {
-		json_t *object = json_object();
+    FOR_EACH(group, &summary->denial_groups) {
+        json_t *object = json_object();
 
-		put(object, "op", json_string(op_name(group->op)));
-		put(object, "target", group->withheld ? json_null() : text_value(group->target));
-		if (group->to.len)
-			put(object, "to", text_value(group->to));
-		put(object, "reason", text_value(group->reason));
-		put(object, "program", path_value(group->program));
-		put(object, "first_seq", number_value(group->first_seq));
-		put(object, "count", number_value(group->count));
-		append(denials, object);
-	}
-	return denials;
+        put(object, "op", json_string(op_name(group->op)));
+        put(object, "target", group->withheld ? json_null() : text_value(group->target));
+        if (group->to.len)
+            put(object, "to", text_value(group->to));
+        put(object, "reason", text_value(group->reason));
+        put(object, "program", path_value(group->program));
+        put(object, "first_seq", number_value(group->first_seq));
+        put(object, "count", number_value(group->count));
+        append(denials, object);
+    }
+    return denials;
 }
 
 static json_t *counts_value(const struct summary *summary)
 {
-	json_t *counts = json_object();
+    json_t *counts = json_object();
 
-	put(counts, "records", number_value(summary->events));
-	put(counts, "execs", number_value(summary->execs));
-	put(counts, "denials", number_value(summary->denials));
-	put(counts, "ungrouped_denials", number_value(summary->ungrouped_denials));
-	put(counts, "withheld", number_value(summary->withheld));
-	return counts;
+    put(counts, "records", number_value(summary->events));
+    put(counts, "execs", number_value(summary->execs));
+    put(counts, "denials", number_value(summary->denials));
+    put(counts, "ungrouped_denials", number_value(summary->ungrouped_denials));
+    put(counts, "withheld", number_value(summary->withheld));
+    return counts;
 }
 
 static json_t *run_value(const struct review *review)
 {
-	const struct summary *summary = &review->summary;
-	const Enclog__Seal *seal = review->log.seal;
-	json_t *run = json_object();
+    const struct summary *summary = &review->summary;
+    const Enclog__Seal *seal = review->log.seal;
+    json_t *run = json_object();
 
-	put_header(run, review->log.header);
-	put(run, "command", summary->command.len ? argv_value(summary->command) : json_null());
-	put(run, "ended",
-	    seal ? time_value(review->log.header->started + seal->time) : json_null());
-	if (seal)
-		put_exit(run, seal->command);
-	put(run, "counts", counts_value(summary));
-	put(run, "pins", pins_value(summary));
-	put(run, "programs", programs_value(summary));
-	put(run, "denials", denials_value(summary));
-	return run;
+    put_header(run, review->log.header);
+    put(run, "command", summary->command.len ? argv_value(summary->command) : json_null());
+    put(run, "ended", seal ? time_value(review->log.header->started + seal->time) : json_null());
+    if (seal)
+        put_exit(run, seal->command);
+    put(run, "counts", counts_value(summary));
+    put(run, "pins", pins_value(summary));
+    put(run, "programs", programs_value(summary));
+    put(run, "denials", denials_value(summary));
+    return run;
 }
 
 static void put_signer(json_t *object, const struct review *review)
 {
-	AUTO_BUF struct buf fingerprint = {0}, line = {0};
+    AUTO_BUF struct buf fingerprint = {0}, line = {0};
 
-	put(object, "signer",
-	    review_is_authentic(review) ? text_value(review->signer->principals) : json_null());
-	if (!review->log.header)
-		return;
-	ssh_add_fingerprint(&fingerprint, review->log.signer);
-	put(object, "key", text_value(buf_span(&fingerprint)));
-	if (review->finding.verdict != VERDICT_UNTRUSTED)
-		return;
-	ssh_add_signer_line(&line, field_span(review->log.header->principal), review->log.signer);
-	put(object, "signers_line", text_value(buf_span(&line)));
+    put(object, "signer",
+        review_is_authentic(review) ? text_value(review->signer->principals) : json_null());
+    if (!review->log.header)
+        return;
+    ssh_add_fingerprint(&fingerprint, review->log.signer);
+    put(object, "key", text_value(buf_span(&fingerprint)));
+    if (review->finding.verdict != VERDICT_UNTRUSTED)
+        return;
+    ssh_add_signer_line(&line, field_span(review->log.header->principal), review->log.signer);
+    put(object, "signers_line", text_value(buf_span(&line)));
 }
 
 static void print_log(const struct review *review, size_t index)
 {
-	const struct finding *finding = &review->finding;
-	json_t *object = json_object();
+    const struct finding *finding = &review->finding;
+    json_t *object = json_object();
 
-	put(object, "path", text_value(span_str(review->path)));
-	put(object, "verdict", json_string(verdict_name(finding->verdict)));
-	if (finding->verdict != VERDICT_VERIFIED)
-		put(object, "reason", text_value(span_str(finding->reason)));
-	if (finding->record)
-		put(object, "record", number_value(finding->record));
-	put_signer(object, review);
-	if (review_is_authentic(review))
-		put(object, "run", run_value(review));
-	fputs(index ? ",\n" : "{\"logs\":[\n", stdout);
-	print_value(object);
+    put(object, "path", text_value(span_str(review->path)));
+    put(object, "verdict", json_string(verdict_name(finding->verdict)));
+    if (finding->verdict != VERDICT_VERIFIED)
+        put(object, "reason", text_value(span_str(finding->reason)));
+    if (finding->record)
+        put(object, "record", number_value(finding->record));
+    put_signer(object, review);
+    if (review_is_authentic(review))
+        put(object, "run", run_value(review));
+    fputs(index ? ",\n" : "{\"logs\":[\n", stdout);
+    print_value(object);
 }
 
 static void print_end(enum verdict verdict, size_t logs)
 {
-	(void)logs;
-	printf("\n],\"verdict\":\"%s\"}\n", verdict_name(verdict));
+    (void)logs;
+    printf("\n],\"verdict\":\"%s\"}\n", verdict_name(verdict));
 }
 
 static void print_failure(const char *reason)
 {
-	json_t *object = json_object();
+    json_t *object = json_object();
 
-	put(object, "logs", json_array());
-	put(object, "verdict", json_string(verdict_name(VERDICT_UNREADABLE)));
-	put(object, "reason", text_value(span_str(reason)));
-	print_value(object);
-	putchar('\n');
+    put(object, "logs", json_array());
+    put(object, "verdict", json_string(verdict_name(VERDICT_UNREADABLE)));
+    put(object, "reason", text_value(span_str(reason)));
+    print_value(object);
+    putchar('\n');
 }
 
 const struct report json_report = {
-	.name = "json",
-	.log = print_log,
-	.end = print_end,
-	.failure = print_failure,
+    .name = "json",
+    .log = print_log,
+    .end = print_end,
+    .failure = print_failure,
 };
