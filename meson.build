@@ -33,4 +33,6 @@ subdir('landlock')
 subdir('audit')
 subdir('launcher')
 subdir('verifier')
-subdir('tests')
+if get_option('tests')
+  subdir('tests/unit')
+endif

@@ -10,11 +10,13 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 PREAMBLE = b"\x89ENCLOG\r\n\x1a\n\x01"
-CONVERTED = tuple(b"\x89ENCLOG" + ends for ends in (
-    b"\n\x1a\n", b"\r\r\n\x1a\r\n", b"\r\n\x1a\r\n", b"\r\r\x1a\r"))
+CONVERTED = tuple(b"\x89ENCLOG" + ends for ends in (b"\n\x1a", b"\r\r", b"\r\n\x1a\r"))
 NAMESPACE = b"enclos-run"
 MIB = 1 << 20
 YEAR_10000 = 253_402_300_800 * 10**6
+PRIME = 2**255 - 19
+ORDER_8_Y = 0x05fc536d880238b13933c6d305acdfd5f098eff289f4c345b027b2c28f95e826
+SMALL_ORDER_Y = (0, 1, PRIME - 1, ORDER_8_Y, PRIME - ORDER_8_Y)
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
 
 # Fields are numbered from 1 by position. A name ends in ? if optional, * if repeated, and | if
@@ -117,7 +119,13 @@ def split_strings(data, count):
     return strings
 
 
+def is_weak_point(point):
+    y = int.from_bytes(point, "little") % 2**255
+    return y >= PRIME or y in SMALL_ORDER_Y
+
+
 def check_signature(key, signature, message):
+    intact(not is_weak_point(key) and not is_weak_point(signature[:32]))
     try:
         Ed25519PublicKey.from_public_bytes(key).verify(signature, message)
     except (InvalidSignature, ValueError):  # ValueError: the key is not 32 bytes
@@ -307,8 +315,7 @@ class Log:
 
     def read_signed(self, kind, payload, signature, chain):
         intact(len(signature) == 64 and (kind == b"S" or len(payload) == 32))
-        if self.key is not None:  # a header that is not understood names no first key
-            check_signature(self.key, signature, NAMESPACE + kind + chain + payload)
+        check_signature(self.key, signature, NAMESPACE + kind + chain + payload)
         if kind == b"S":
             self.read_content(self.content.read_seal, payload)
             self.sealed = True
@@ -331,6 +338,8 @@ def judge(log, data, trusted_keys):
     try:
         for frame in frames(data):
             log.read_frame(*frame)
+            if frame[0] == b"C" and (log.unreadable or log.signer is None):
+                break
     except Altered:
         return "altered"
     if log.unreadable or log.signer is None or len(data) > 1024 * MIB:

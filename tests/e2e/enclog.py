@@ -1,0 +1,142 @@
+"""Takes logs apart and forges new ones, as someone with or without the keys could."""
+import base64
+import hashlib
+import struct
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import xor
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+PREAMBLE = b"\x89ENCLOG\r\n\x1a\n\x01"
+HEAD_SIZE = 14
+NAMESPACE = b"enclos-run"
+
+
+def sha256(data):
+    return hashlib.sha256(data).digest()
+
+
+@dataclass(frozen=True)
+class Frame:
+    kind: bytes
+    body: bytes
+    opening: bytes = b""
+    link: bytes = b""
+
+    def encode(self):
+        head = self.kind + struct.pack(">II", len(self.body), len(self.opening))
+        return head + bytes([reduce(xor, head, 0xff)]) + self.link + self.body + self.opening
+
+
+def split(data):
+    frames, at = [], len(PREAMBLE)
+    while at < len(data):
+        kind, body_size, opening_size, _, link = struct.unpack_from(">cIIB4s", data, at)
+        body = at + HEAD_SIZE
+        at = body + body_size + opening_size
+        frames.append(Frame(kind, data[body:body + body_size], data[body + body_size:at], link))
+    return frames
+
+
+def join(frames):
+    return PREAMBLE + b"".join(frame.encode() for frame in frames)
+
+
+def chain_after(frames):
+    return reduce(lambda chain, frame: sha256(chain + frame.kind + frame.body), frames,
+                  sha256(PREAMBLE))
+
+
+def relink(frames):
+    """Repairs all that can be repaired without a key."""
+    chain, linked = sha256(PREAMBLE), []
+    for frame in frames:
+        chain = sha256(chain + frame.kind + frame.body)
+        linked.append(replace(frame, link=chain[:4]))
+    return linked
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def message(fields):
+    """Encodes {field number: int, bytes, a list of those, or None}."""
+    out = b""
+    for number, values in sorted(fields.items()):
+        for value in values if isinstance(values, list) else [values]:
+            if isinstance(value, int):
+                out += varint(number << 3) + varint(value)
+            elif value is not None:
+                out += varint(number << 3 | 2) + varint(len(value)) + value
+    return out
+
+
+def ssh_strings(*parts):
+    return b"".join(struct.pack(">I", len(part)) + part for part in parts)
+
+
+def public(key):
+    return key.public_key().public_bytes(serialization.Encoding.Raw, serialization.PublicFormat.Raw)
+
+
+class Forger:
+    """A signer who signs anything. Its one pin, /opt, holds the one file "tool"."""
+
+    CONTENT = sha256(b"content")
+
+    def __init__(self, header=None, namespace=NAMESPACE, key_type=b"ssh-ed25519", path=b"tool"):
+        self.identity, self.keys = Ed25519PrivateKey.generate(), [Ed25519PrivateKey.generate()]
+        self.public_key = ssh_strings(key_type, public(self.identity))
+        self.file = {1: self.CONTENT, 2: 0, 3: path, 4: 1, 5: 0, 6: b""}
+        self.pin = {1: b"/opt", 2: sha256(b"\0x" + self.CONTENT + path), 3: 1}
+        body = message({1: 1, 2: public(self.keys[0]), 3: b"id", 4: 10**15, 5: b"0", 6: b"6.1",
+                        7: 2, 8: 0, 10: b"forger", 11: 1, 12: b"/w", 13: b"/h",
+                        15: message(self.pin), **(header or {})})
+        purpose = ssh_strings(namespace, b"", b"sha256")
+        signature = self.identity.sign(b"SSHSIG" + purpose + ssh_strings(sha256(body)))
+        self.frames = [Frame(b"H", body), Frame(b"C", b"SSHSIG\0\0\0\1"
+                       + ssh_strings(self.public_key) + purpose
+                       + ssh_strings(ssh_strings(key_type, signature)))]
+
+    def signers_line(self):
+        return f"forger ssh-ed25519 {base64.b64encode(self.public_key).decode()}\n"
+
+    def event(self, fields, text=None):
+        opening = b"" if text is None else bytes(16) + message(text)
+        commitment = sha256(opening) if opening else None
+        self.frames.append(Frame(b"E", message({1: 5, 2: 7, 3: commitment, **fields}), opening))
+        return self
+
+    def exec(self, file=None, fields=None, text=None):
+        body = {1: 1, 2: 0, 3: message({**self.file, **(file or {})}), **(fields or {})}
+        return self.event({4: message(body)}, {1: b"tool\0", 2: b"/w", **(text or {})})
+
+    def deny(self, fields=None, target=b"/secret"):
+        return self.event({6: message({1: 1, 2: b"reason", **(fields or {})})}, {3: target})
+
+    def exit(self, fields=None):
+        return self.event({5: message({1: 0}), **(fields or {})})
+
+    def _sign(self, kind, payload):
+        signed = NAMESPACE + kind + chain_after(self.frames) + payload
+        self.frames.append(Frame(kind, payload + self.keys[-1].sign(signed)))
+
+    def checkpoint(self):
+        next_key = Ed25519PrivateKey.generate()
+        self._sign(b"K", public(next_key))
+        self.keys.append(next_key)
+        return self
+
+    def seal(self, fields=None):
+        count = sum(frame.kind == b"E" for frame in self.frames)
+        self._sign(b"S", message({1: 9, 2: count, 3: message({1: 0}), **(fields or {})}))
+        return self
+
+    def end(self):
+        return self.checkpoint().seal()
+
+    def encode(self):
+        return join(relink(self.frames))

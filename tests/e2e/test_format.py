@@ -1,0 +1,71 @@
+"""The log is a public contract: other tools read it, and so must every later version."""
+import base64
+import json
+import os
+import textwrap
+
+import pytest
+
+import second_verifier
+from enclog import split
+from harness import PROJECT
+
+
+def test_ssh_keygen_accepts_the_certificate(first_use):
+    user = first_use.user
+    header, certificate, *_ = split(first_use.log.read_bytes())
+    lines = ["-----BEGIN SSH SIGNATURE-----",
+             *textwrap.wrap(base64.b64encode(certificate.body).decode()),
+             "-----END SSH SIGNATURE-----", ""]
+    command = ["ssh-keygen", "-Y", "verify", "-f", user.config / "allowed_signers",
+               "-I", user.check("enclos", "key").split()[0], "-n", "enclos-run",
+               "-s", user.write(user.root / "header.sig", "\n".join(lines))]
+    assert user.check(*command, input=header.body, errors=None).startswith(b'Good "enclos-run"')
+    assert user.call(*command, input=header.body + b"x", errors=None).returncode != 0
+
+
+def test_protoc_decodes_the_records_with_the_installed_schema(first_use, binaries):
+    def decode(name, body):
+        return first_use.user.check("protoc", f"--decode=enclog.{name}", "enclog.proto", input=body,
+                                    errors=None, cwd=binaries.parent / "share/enclos").decode()
+    header, _, event, *_, seal = split(first_use.log.read_bytes())
+    assert f'workspace: "{first_use.user.workspace}"' in decode("Header", header.body)
+    shell = os.path.relpath(os.path.realpath("/bin/sh"), "/usr")
+    assert f'path: "{shell}"' in decode("Event", event.body)
+    assert r'argv: "sh\000-c\000git log' in decode("Text", event.opening[16:])
+    assert "status: 126" in decode("Seal", seal.body[:-64])
+
+
+def as_text(value):
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def assert_both_verifiers_read_the_same(user, log, signers):
+    key = base64.b64decode(signers.read_text().split()[2])
+    verdict, theirs = second_verifier.verify(log.read_bytes(), [key])
+    ours = user.events(log, "--signers", signers)
+    assert verdict == "verified" and len(theirs) == len(ours) > 5
+    for their, our in zip(theirs, ours):
+        assert {name: as_text(value) for name, value in their.items()} == {
+            name: our[name].removeprefix("sha256:") if name == "root" else our[name]
+            for name in their}
+    assert second_verifier.verify(log.read_bytes(), [])[0] == "untrusted"
+
+
+def test_a_verifier_written_from_the_specification_agrees(first_use):
+    user = first_use.user
+    assert_both_verifiers_read_the_same(user, first_use.log, user.config / "allowed_signers")
+
+
+@pytest.mark.parametrize("version", ["format-1"])
+def test_the_sample_of_each_format_still_reads(user, version):
+    log, signers, events = (
+        user.write(user.root / name, (PROJECT / "tests/samples" / version / name).read_bytes())
+        for name in ("run.enclog", "allowed_signers", "events.jsonl"))
+    assert_both_verifiers_read_the_same(user, log, signers)
+    then = [json.loads(line) for line in events.read_text().splitlines()]
+    now = user.events(log, "--signers", signers)
+    assert len(then) == len(now)
+    assert all(old.items() <= new.items() for old, new in zip(then, now))

@@ -1,0 +1,156 @@
+"""How a run ends, and what is left of it."""
+import os
+import resource
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness import Terminal, children_of, of_type, process_state, python, shell, wait_until
+
+# Prints TMPDIR, then the pids of a daemon and of the command itself.
+DAEMON = 'echo $TMPDIR; (setsid sh -c "echo \\$\\$; exec sleep 600" &) | head -1; echo $$; '
+
+
+def start_with_daemon(user, *flags):
+    front = user.start("enclos", "run", *flags, "--", *shell(DAEMON + "exec sleep 600"),
+                       start_new_session=True)
+    temporary, *pids = (front.stdout.readline().strip() for _ in range(3))
+    assert all(map(process_state, pids))
+    return front, Path(temporary), [*pids, *children_of(front.pid)]
+
+
+def sleeps_signed(user):
+    events = user.events(user.logs()[0], status=3)
+    return sum(event["argv"][0] == "sleep" for event in of_type(events, "exec"))
+
+
+@pytest.mark.parametrize("victim", ["front", "monitor", "job"])
+def test_after_sigkill_nothing_is_left_and_the_log_is_incomplete(user, victim):
+    copy = user.write(user.root / "copy.enclog", "the log of an earlier run")
+    front, temporary, pids = start_with_daemon(user, "--log", copy)
+    wait_until(lambda: sleeps_signed(user) == 2)
+    os.kill({"front": front.pid, "monitor": pids[-1], "job": -front.pid}[victim], signal.SIGKILL)
+    assert "incomplete" in front.communicate()[1]
+    wait_until(lambda: not any(map(process_state, pids)))
+    assert front.returncode == (125 if victim == "monitor" else -9)
+    assert sleeps_signed(user) == 2 and not temporary.exists()
+    assert copy.read_bytes() == user.logs()[0].read_bytes()
+    report = user.call("auditverify", copy)
+    assert report.stdout.startswith("incomplete") and "/usr/bin/sleep" in report.stdout
+    assert " incomplete " in user.check("enclos", "logs")
+
+
+def test_killing_front_and_monitor_at_once_still_ends_the_run(user):
+    front, temporary, pids = start_with_daemon(user)
+    for sig in signal.SIGSTOP, signal.SIGKILL:
+        os.kill(front.pid, sig)
+        os.kill(pids[-1], sig)
+    wait_until(lambda: not any(map(process_state, pids)))
+    assert user.report(user.logs()[0])["verdict"] == "incomplete"
+    temporary.rmdir()
+
+
+def test_what_outlives_the_command_is_killed_and_logged(user):
+    run = user.run(shell(DAEMON))
+    daemon = int(run.out.split()[1])
+    assert run.status == 0 and not process_state(daemon)
+    assert [event["signal"] for event in of_type(run.events, "exit")
+            if event["pid"] == daemon] == [9]
+
+
+def test_children_of_the_shell_that_became_enclos_are_spared(user):
+    front = user.start(*shell("sleep 600 >&- 2>&- & echo $!; exec enclos run -- sh -c 'exit 125'"))
+    bystander = int(front.communicate()[0])
+    alive = process_state(bystander)
+    os.kill(bystander, signal.SIGKILL)
+    assert front.returncode == 125 and alive
+
+
+@pytest.mark.parametrize("sig", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_signals_to_the_launcher_reach_the_command_and_the_log_is_sealed(user, sig):
+    front, _, pids = start_with_daemon(user, "--quiet")
+    front.send_signal(sig)
+    assert front.wait() == 128 + sig and not any(map(process_state, pids))
+    assert user.report(user.logs()[0])["logs"][0]["run"]["signal"] == sig
+
+
+def test_a_run_whose_log_cannot_be_written_ends_and_nothing_runs_unlogged(user):
+    result = user.call("enclos", "run", "--", *shell("while :; do /bin/echo ran; done"),
+                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)))
+    assert result.returncode == 125 and "size limit" in result.stderr
+    assert user.report(user.logs()[0])["verdict"] == "incomplete"
+    assert 0 < result.stdout.count("ran") <= user.logs()[0].read_bytes().count(b"/bin/echo\0ran")
+
+
+def test_a_record_is_written_before_the_program_runs(user):
+    front = user.start("enclos", "run", "--", *shell("read x; exec echo marker-$x"), stdin=-1)
+    front.stdin.write("1\n")
+    front.stdin.flush()
+    assert front.stdout.readline() == "marker-1\n"
+    assert b"echo\0marker-1\0" in user.logs()[0].read_bytes()
+
+
+def test_each_exec_of_many_threads_is_logged_once_with_its_exit(user):
+    run = user.run(python("""
+        import subprocess, threading
+        def spawn(thread):
+            for child in range(80):
+                subprocess.run(["true", f"{thread}.{child}"], check=True)
+        threads = [threading.Thread(target=spawn, args=(n,)) for n in range(8)]
+        for step in threading.Thread.start, threading.Thread.join:
+            list(map(step, threads))
+    """))
+    assert Counter(event["argv"][1] for event in run.execs[1:]) == Counter(
+        f"{thread}.{child}" for thread in range(8) for child in range(80))
+    assert Counter(event["pid"] for event in run.execs) == Counter(
+        event["pid"] for event in of_type(run.events, "exit"))
+    assert not run.denials
+
+
+def test_large_arguments_are_logged_whole(user):
+    run = user.run(python("os.execv('/bin/true', ['true'] + ['x' * 100000] * 15)"))
+    assert run.execs[1]["argv"] == ["true"] + ["x" * 100000] * 15
+
+
+def test_waiting_for_the_monitor_is_never_interrupted_but_a_fifo_is(user):
+    run = user.run(python("""
+        import signal
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        os.mkfifo("fifo")
+        signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+        print(sum(libc.close(libc.open(b"/etc/passwd", 0)) for _ in range(20000)))
+        print(libc.open(b"fifo", 0), ctypes.get_errno())
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    """))
+    assert run.out == "0\n-1 4\n"
+
+
+def test_job_control_in_an_interactive_shell(user):
+    terminal = Terminal(user, "env", "PS1=prompt>", "bash", "--norc", "-i")
+    terminal.expect("prompt>")
+    terminal.type("enclos run -- tr a-z A-Z\none\n")
+    terminal.expect("ONE")
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    terminal.type("echo status=$?; fg\n")
+    terminal.expect("status=148")
+    terminal.type("two\n")
+    terminal.expect("TWO")
+    terminal.type("\x03")
+    terminal.expect("prompt>")
+    terminal.type("echo status=$?\n")
+    terminal.expect("status=130")
+    assert user.report(user.logs()[0])["verdict"] == "verified"
+
+
+def test_the_launcher_stops_and_continues_with_the_command(user):
+    front, _, (_, command, _) = start_with_daemon(user)
+    for _ in range(20):
+        os.kill(int(command), signal.SIGSTOP)
+        wait_until(lambda: process_state(front.pid) == "T")
+        os.kill(int(command), signal.SIGCONT)
+        wait_until(lambda: process_state(front.pid) == "S")
+    front.terminate()
+    assert front.wait() == 143

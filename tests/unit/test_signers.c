@@ -1,0 +1,87 @@
+#include "tests/unit/unit.h"
+
+#include "audit/ssh.h"
+#include "verifier/signers.h"
+
+#define KEY "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+#define NOW 1893456000 /* 2030-01-01T00:00:00Z */
+
+/* Returns the principals if the all-zero key is trusted, and otherwise the reason. */
+static char *judge(struct span content, bool *trusted)
+{
+    struct signers signers = {.path = "FILE"};
+    struct finding finding = {0};
+    AUTO_BUF struct buf key = {0};
+
+    ssh_add_ed25519_key(&key, (uint8_t[crypto_sign_PUBLICKEYBYTES]){0});
+    const struct signer *signer = signers_parse(&signers, content)
+                                      ? signers_find(&signers, buf_span(&key), NOW, &finding)
+                                      : NULL;
+    char *answer =
+        signer ? xmemdup(signer->principals.data, signer->principals.len) : xstrdup(finding.reason);
+
+    *trusted = signer != NULL;
+    signers_free(&signers);
+    return answer;
+}
+
+static const struct {
+    const char *content, *answer;
+    bool trusted;
+} cases[] = {
+    {"a@b " KEY, "a@b", true},
+    {"# c\n\n \ta@b,c@d\t" KEY " a comment\r\n", "a@b,c@d", true},
+    {"\"a b\" " KEY, "a b", true},
+    {"a namespaces=\"git,enclos-run\" " KEY, "a", true},
+    {"a NameSpaces=\"enc*\",valid-after=\"20291231Z\",valid-before=\"203001010001Z\" " KEY, "a",
+     true},
+    {"old valid-before=\"20200101\" " KEY "\nnew " KEY, "new", true},
+    {"", "not in FILE", false},
+    {"#a " KEY, "not in FILE", false},
+    {KEY " user@host", "bare public key", false},
+    {"\na namespaces=\"git\" " KEY, "line 2 of FILE has its key, but its namespaces", false},
+    {"a namespaces=\"*,!enclos-run\" " KEY, "namespaces", false},
+    {"a namespaces=\"[e]nclos-run\" " KEY, "namespaces", false},
+    {"a namespaces=\"\" " KEY, "namespaces", false},
+    {"a namespaces=\"git\",namespaces=\"*\" " KEY, "twice", false},
+    {"a namespaces=enclos-run " KEY, "quotes", false},
+    {"a valid-before=\"20291231235959Z\" " KEY, "expired at 2029-12-31T23:59:59Z", false},
+    {"a valid-after=\"20300101000001Z\" " KEY, "not valid until", false},
+    {"a valid-before=\"20311301\" " KEY, "value", false},
+    {"a valid-before=\"19700101Z\" " KEY, "value", false},
+    {"a cert-authority " KEY, "cert-authority", false},
+    {"a no-such-option " KEY, "option other than", false},
+    {"namespaces=\"git\" " KEY, "quote", false},
+};
+
+TEST(lines_mean_what_they_mean_to_openssh)
+{
+    FOR_EACH_IN_ARRAY(row, cases) {
+        bool trusted;
+        AUTO_FREE char *answer = judge(span_str(row->content), &trusted);
+
+        if (trusted != row->trusted ||
+            (trusted ? strcmp(answer, row->answer) != 0 : !strstr(answer, row->answer)))
+            fail_msg("'%s' gave '%s'", row->content, answer);
+    }
+}
+
+TEST(damage_never_lifts_a_restriction)
+{
+    for (int round = 0; round < 20000; round++) {
+        AUTO_BUF struct buf content = {0};
+        bool trusted;
+
+        buf_add_str(&content, "namespaces=\"git\",valid-before=\"20200101\"");
+        flip_random_bit(&content);
+        AUTO_FREE char *line = xformat("a %s " KEY, buf_str(&content));
+        AUTO_FREE char *answer = judge(span_str(line), &trusted);
+
+        /* A NUL or a line end makes another line of it. */
+        if (trusted && strcspn(buf_str(&content), "\r\n") == content.len)
+            fail_msg("'%s' trusts '%s'", line, answer);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(lines_mean_what_they_mean_to_openssh),
+          cmocka_unit_test(damage_never_lifts_a_restriction))
