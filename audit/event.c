@@ -6,7 +6,7 @@ const struct guarantee guarantees[GUARANTEE_COUNT] = {
     {ENCLOG__GUARANTEE__HASHED_CODE, "hashed_code",
      "that libraries, like programs, came only from pins"},
     {ENCLOG__GUARANTEE__ISOLATION, "isolation",
-     "that the run could not change pins, or reach the key or log"},
+     "that the run could not write in pins, or reach the key or log"},
     {ENCLOG__GUARANTEE__ALL_EXECS, "all_execs", "that every program started is in the log"},
     {ENCLOG__GUARANTEE__ALL_DENIALS, "all_denials", "that every refusal is in the log"},
     {ENCLOG__GUARANTEE__LISTED_HOSTS, "listed_hosts", "that no unlisted host was reached"},

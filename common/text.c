@@ -61,23 +61,22 @@ bool text_normalise(struct span raw, struct buf *out)
 {
     AUTO_BUF struct buf converted = {0};
     enum encoding encoding = detect(raw);
-    struct span byte;
 
     if (encoding != UTF8) {
         if (!convert_utf16(raw, encoding, &converted))
             return false;
         raw = buf_span(&converted);
     }
-    /* Files that were joined with cat carry a mark at the start of later lines too. */
-    for (bool line_start = true; raw.len;) {
-        if (line_start && span_skip(&raw, SPAN_LITERAL("\xef\xbb\xbf")))
-            continue;
-        if (!span_take(&raw, 1, &byte) || byte.data[0] == '\0')
-            return false;
-        if (byte.data[0] == '\r')
-            span_skip(&raw, SPAN_LITERAL("\n"));
-        line_start = byte.data[0] == '\r' || byte.data[0] == '\n';
-        buf_add_byte(out, line_start ? '\n' : byte.data[0]);
+    /* Beside LF, a lone CR must not end a line: other tools show what follows as the same line. */
+    uint8_t line_end = span_has(raw, '\n') ? '\n' : '\r';
+
+    for (struct span line; span_take_until(&raw, line_end, &line);) {
+        /* Files that were joined with cat carry a mark at the start of later lines too. */
+        span_skip(&line, SPAN_LITERAL("\xef\xbb\xbf"));
+        while (line.len && line.data[line.len - 1] == '\r')
+            line.len--;
+        buf_add(out, line);
+        buf_add_byte(out, '\n');
     }
-    return true;
+    return !span_has(buf_span(out), '\0');
 }

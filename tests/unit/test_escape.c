@@ -134,6 +134,7 @@ TEST(saved_text_reads_the_same)
         assert_span_is(buf_span(&text), "a\xf0\x9f\x98\x80\n");
     }
     assert_false(text_normalise(SPAN_LITERAL("ab\0c"), &text));
+    buf_truncate(&text, 0);
     assert_false(text_normalise(SPAN_LITERAL("\xff\xfe\x3d\xd8"), &text));
 }
 

@@ -37,6 +37,7 @@ static const struct {
      true},
     {"old valid-before=\"20200101\" " KEY "\nnew " KEY, "new", true},
     {"", "not in FILE", false},
+    {"# comment\ra " KEY "\n", "not in FILE", false},
     {"#a " KEY, "not in FILE", false},
     {KEY " user@host", "bare public key", false},
     {"\na namespaces=\"git\" " KEY, "line 2 of FILE has its key, but its namespaces", false},
