@@ -19,6 +19,7 @@
 #define MAX_BODY_SIZE MIB
 #define MAX_OPENING_SIZE (16 * MIB) /* the kernel allows 6 MiB of arguments */
 #define MAX_PATH_SIZE (4 * KIB)
+#define MAX_LABEL_SIZE ((size_t)512)
 #define MAX_PINS 1000 /* in a header */
 /* An epoch is the events under one checkpoint. A reader holds one in memory at a time. */
 #define EPOCH_EVENTS 1000

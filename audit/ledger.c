@@ -8,7 +8,6 @@
 #include "common/clock.h"
 
 #define END_OF_TIME (UINT64_C(253402300800) * MICROS_PER_SECOND) /* the year 10000 */
-#define MAX_LABEL_SIZE ((size_t)512)
 
 static bool fail(struct ledger *ledger, enum verdict verdict, const char *why)
 {

@@ -1,7 +1,7 @@
 common_lib = static_library(
   'common',
   'alloc.c', 'arena.c', 'buf.c', 'clock.c', 'diag.c', 'dir.c', 'escape.c', 'fdpass.c', 'file.c',
-  'flags.c', 'path.c', 'progress.c', 'span.c', 'subprocess.c', 'table.c', 'text.c',
+  'flags.c', 'links.c', 'path.c', 'progress.c', 'span.c', 'subprocess.c', 'table.c', 'text.c',
   include_directories: top,
   dependencies: sodium,
 )

@@ -20,6 +20,16 @@ char *path_parent(const char *path)
     return xmemdup(path, slash == path ? 1 : (size_t)(slash - path));
 }
 
+bool path_climb(char *path)
+{
+    char *slash = strrchr(path, '/');
+
+    if (!slash || !slash[1])
+        return false;
+    slash[slash == path] = '\0';
+    return true;
+}
+
 const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

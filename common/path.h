@@ -8,6 +8,8 @@
 char *path_join(const char *directory, const char *name);
 /* Everything before the last slash: "/" at the top, "." for a bare name. */
 char *path_parent(const char *path);
+/* Cuts a canonical path down to its parent, in place. Fails at the root. */
+bool path_climb(char *path);
 /* What follows the last slash; points into the path. */
 const char *path_name(const char *path);
 

@@ -5,6 +5,7 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/file.h"
+#include "common/links.h"
 #include "common/path.h"
 #include "common/subprocess.h"
 
@@ -102,6 +103,13 @@ static void ask_git(struct git_settings *settings, const char *git, char **ignor
             take_entry(settings, entry, ignores_path);
 }
 
+static bool was_writable(const void *places, const char *canonical_path)
+{
+    AUTO_FREE char *workspace = earlier_workspace_around(places, canonical_path);
+
+    return workspace != NULL;
+}
+
 /* The run gets a copy, so this must not become a way to read what the rules deny it. */
 static int read_ignore_file(const char *path, const struct places *places, struct buf *out)
 {
@@ -109,7 +117,8 @@ static int read_ignore_file(const char *path, const struct places *places, struc
     char name[PATH_MAX];
     int error = fd < 0 ? -errno : fd_name(fd, name);
 
-    if (!error && belongs_to_enclos(places, span_str(name)))
+    if (!error &&
+        (belongs_to_enclos(places, span_str(name)) || crosses_link_in(path, was_writable, places)))
         return -EPERM;
     return error ?: read_all(fd, MAX_SETTINGS_SIZE, out);
 }
@@ -125,7 +134,8 @@ static void read_ignores(struct git_settings *settings, const char *name,
     if (error)
         buf_truncate(&settings->ignores, 0);
     if (error && error != -ENOENT && error != -ENOTDIR)
-        note("warning: the run lacks your global git ignores: %s: %s", path, strerror(-error));
+        note("warning: the run lacks your global git ignores: %s: %s", path,
+             error == -EPERM ? "a run could have redirected it" : strerror(-error));
 }
 
 void git_settings_read(struct git_settings *settings, const struct places *places)

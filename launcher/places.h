@@ -16,7 +16,10 @@ void place_create(char **directory);
 bool belongs_to_enclos(const struct places *places, struct span canonical_path);
 
 /* The top of the git work tree that holds the current directory, or else that directory. */
-char *find_workspace(void);
+char *find_workspace(const struct places *places);
+/* The innermost directory at or above the path that was some run's workspace, or NULL. */
+char *earlier_workspace_around(const struct places *places, const char *canonical_path);
+char *private_home_of(const struct places *places, const char *workspace);
 
 /* The name under which the state directory keeps something about a path. Free it. */
 char *state_name(const char *path);

@@ -17,6 +17,7 @@ def main(passed, failed, runner_status, reports):
             if outcomes & {"failure", "error"}:
                 failed += 1
             elif "skipped" in outcomes:
+                print("skipped:", case.get("classname"), case.get("name"))
                 skipped += 1
             else:
                 passed += 1

@@ -61,7 +61,7 @@ int command_logs(int argc, char **argv)
 
     expect_no_arguments(argc, argv, "enclos logs", usage);
     places_find(&places);
-    AUTO_FREE char *workspace = find_workspace();
+    AUTO_FREE char *workspace = find_workspace(&places);
     int error = list_directory(AT_FDCWD, places.logs, &names);
 
     if (error && error != -ENOENT)

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
+#include "common/cleanup.h"
+#include "common/file.h"
 #include "common/path.h"
 #include "launcher/monitor/image.h"
 #include "launcher/monitor/judges.h"
@@ -61,6 +63,23 @@ static struct search search_to_open(const struct request *request, struct open_h
     return search;
 }
 
+/* glibc's tmpfile(3) ignores TMPDIR. Its file can never get a name, so any place will do. */
+static bool is_tmpfile(uint64_t flags, const struct object *object)
+{
+    return (flags & ~(uint64_t)(O_CLOEXEC | O_LARGEFILE)) == (O_TMPFILE | O_EXCL | O_RDWR) &&
+           strcmp(object->path, "/tmp") == 0;
+}
+
+static int answer_with_tmpfile(const struct request *request, uint64_t flags)
+{
+    AUTO_CLOSE int directory =
+        open_resolving(AT_FDCWD, request->monitor->temporary, O_PATH, RESOLVE_NO_SYMLINKS);
+    AUTO_CLOSE int fd =
+        directory < 0 ? directory : or_errno(openat(directory, ".", (int)flags | O_CLOEXEC, 0600));
+
+    return fd < 0 ? fd : answer_with_fd(request, fd, flags & O_CLOEXEC);
+}
+
 static int judge_opening(const struct request *request, struct open_how how)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
@@ -75,6 +94,8 @@ static int judge_opening(const struct request *request, struct open_how how)
     if (object.fd < 0 || name_is_anonymous(object.path) ||
         fails_before_landlock(how.flags, object.st.st_mode))
         return CONTINUE;
+    if (is_tmpfile(how.flags, &object))
+        return answer_with_tmpfile(request, how.flags);
     return require(request, rights_to_open(how.flags, object.st.st_mode), span_str(object.path),
                    denial_of(search.op, &object));
 }

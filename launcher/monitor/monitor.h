@@ -14,6 +14,7 @@ struct monitor {
     const struct rules *rules;
     struct pins *pins;
     struct recorder *recorder;
+    const char *temporary; /* the run's TMPDIR */
     int listener;
 };
 
@@ -28,9 +29,15 @@ MUST_CHECK int notify_start(struct monitor *monitor);
 /* Traces the process and all its descendants, and has them killed if this process dies. */
 MUST_CHECK int trace_seize(pid_t command);
 
-/* Told the signal that stopped the command, or 0 when it continues. */
-typedef void stop_fn(void *context, int signal);
+/* What the tracer tells the rest of the launcher, and asks it, about the command's own process. */
+struct command_hooks {
+    pid_t pid;
+    void *context;
+    /* Gets the signal that stopped it, or 0 when it continues. */
+    void (*stopped)(void *context, int signal);
+    /* Says whether a signal that a process sent it is delivered. */
+    bool (*signalled)(void *context, int signal, pid_t sender);
+};
 
-/* On the main thread: serves ptrace until the command ends, kills the rest, returns its wait
- * status. */
-MUST_CHECK int trace_run(struct monitor *monitor, pid_t command, stop_fn *on_stop, void *context);
+/* On the main thread: serves ptrace until the command ends, kills the rest, returns its status. */
+MUST_CHECK int trace_run(struct monitor *monitor, const struct command_hooks *command);

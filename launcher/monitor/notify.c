@@ -48,7 +48,8 @@ static void respond(int listener, uint64_t id, int answer)
     };
 
     /* Fails only if the caller has been killed meanwhile. */
-    TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+    if (answer != ANSWERED)
+        TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
 static bool has_no_callers_left(int listener)

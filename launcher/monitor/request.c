@@ -30,6 +30,19 @@ bool request_is_live(const struct request *request)
                ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id)) == 0;
 }
 
+int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
+{
+    struct seccomp_notif_addfd addition = {
+        .id = request->id,
+        .flags = SECCOMP_ADDFD_FLAG_SEND,
+        .srcfd = (uint32_t)fd,
+        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
+    };
+
+    return ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) < 0 ? -errno
+                                                                                       : ANSWERED;
+}
+
 int deny(const struct request *request, int error, struct denial denial)
 {
     struct actor actor;

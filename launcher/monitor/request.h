@@ -1,6 +1,6 @@
 /*
- * One trapped call, and the steps that judges share. An "answer" is CONTINUE, or what the call
- * returns: 0 or negative errno.
+ * One trapped call, and the steps that judges share. An "answer" is CONTINUE, ANSWERED, or what the
+ * call returns: 0 or negative errno.
  */
 #pragma once
 
@@ -13,6 +13,8 @@
  * right only where Landlock is the barrier or the judge looked at registers alone.
  */
 #define CONTINUE 1
+/* The judge has answered the call itself. */
+#define ANSWERED 2
 
 struct request {
     struct monitor *monitor;
@@ -30,6 +32,9 @@ unsigned request_flags(const struct request *request);
 
 /* Whether the caller still waits. If so, all that was read of it before was really its own. */
 MUST_CHECK bool request_is_live(const struct request *request);
+
+/* Makes the call return a copy of the descriptor. */
+int answer_with_fd(const struct request *request, int fd, bool close_on_exec);
 
 /* Logs the denial, and returns -error: a record is true because the refusal is made right here. */
 int deny(const struct request *request, int error, struct denial denial);

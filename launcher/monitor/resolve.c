@@ -8,10 +8,10 @@
 
 #include "common/cleanup.h"
 #include "common/file.h"
+#include "common/links.h"
 #include "common/path.h"
 #include "launcher/monitor/task.h"
 
-#define MAX_LINKS 40 /* the kernel's limit */
 #define PROC_ROOT_INODE 1
 #define OPEN_PATH (O_PATH | O_CLOEXEC)
 

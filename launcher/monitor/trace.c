@@ -7,13 +7,7 @@
 #include "launcher/monitor/image.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/reap.h"
-
-struct tracer {
-    struct monitor *monitor;
-    pid_t command;
-    stop_fn *on_stop;
-    void *context;
-};
+#include "launcher/monitor/task.h"
 
 int trace_seize(pid_t command)
 {
@@ -43,29 +37,41 @@ static void hide_wait_for_monitor(struct monitor *monitor, pid_t tid)
         arch_restart_call(tid);
 }
 
+static bool is_delivered(const struct command_hooks *command, pid_t tid)
+{
+    struct task_status status;
+    siginfo_t info;
+
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0 || info.si_code != SI_USER ||
+        task_status(tid, &status) || status.process != command->pid)
+        return true;
+    return command->signalled(command->context, info.si_signo, info.si_pid);
+}
+
 /* SIGTRAP marks a new thread, or the end of a stop by a signal. */
-static void on_group_stop(const struct tracer *tracer, pid_t tid, int signal)
+static void on_group_stop(const struct command_hooks *command, pid_t tid, int signal)
 {
     if (signal == SIGTRAP)
         resume(tid, 0);
     else
         ptrace(PTRACE_LISTEN, tid, NULL, NULL);
-    if (tid == tracer->command)
-        tracer->on_stop(tracer->context, signal == SIGTRAP ? 0 : signal);
+    if (tid == command->pid)
+        command->stopped(command->context, signal == SIGTRAP ? 0 : signal);
 }
 
-static void on_ptrace_stop(const struct tracer *tracer, pid_t tid, int status)
+static void on_ptrace_stop(struct monitor *monitor, const struct command_hooks *command, pid_t tid,
+                           int status)
 {
     switch (status >> 16) {
     case 0:
-        hide_wait_for_monitor(tracer->monitor, tid);
-        resume(tid, WSTOPSIG(status));
+        hide_wait_for_monitor(monitor, tid);
+        resume(tid, is_delivered(command, tid) ? WSTOPSIG(status) : 0);
         return;
     case PTRACE_EVENT_STOP:
-        on_group_stop(tracer, tid, WSTOPSIG(status));
+        on_group_stop(command, tid, WSTOPSIG(status));
         return;
     case PTRACE_EVENT_EXEC:
-        if (admit_image(tracer->monitor, tid))
+        if (admit_image(monitor, tid))
             resume(tid, 0);
         else
             kill(tid, SIGKILL);
@@ -85,9 +91,8 @@ static void on_wait_while_ending(void *context, pid_t pid, int status)
         record_exit(monitor->recorder, pid, status);
 }
 
-int trace_run(struct monitor *monitor, pid_t command, stop_fn *on_stop, void *context)
+int trace_run(struct monitor *monitor, const struct command_hooks *command)
 {
-    struct tracer tracer = {monitor, command, on_stop, context};
     int status = 0;
 
     for (bool ended = false; !ended;) {
@@ -96,10 +101,10 @@ int trace_run(struct monitor *monitor, pid_t command, stop_fn *on_stop, void *co
         if (pid < 0)
             recorder_fail(monitor->recorder, -errno);
         else if (WIFSTOPPED(status))
-            on_ptrace_stop(&tracer, pid, status);
+            on_ptrace_stop(monitor, command, pid, status);
         else
             record_exit(monitor->recorder, pid, status);
-        ended = pid < 0 || (pid == command && !WIFSTOPPED(status));
+        ended = pid < 0 || (pid == command->pid && !WIFSTOPPED(status));
     }
     kill_children(&(pid_list){0}, on_wait_while_ending, monitor);
     return status;

@@ -1,6 +1,7 @@
 #include "launcher/pin/pins.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "common/cleanup.h"
 #include "common/diag.h"
@@ -14,12 +15,10 @@ enum state {
     DAMAGED
 };
 
-static const char *const reasons[] = {
-    [PINNED] = NULL,
-    [ADDED] = "it was added after its directory was pinned; 'enclos pin DIR' accepts that",
-    [CHANGED] = "it changed after its directory was pinned; 'enclos pin DIR' accepts that",
-    [UNREADABLE] = "the user cannot read it, so it has no hash",
-    [DAMAGED] = "the record of its pin is damaged; 'enclos pin DIR' makes a new one",
+static const char *const causes[] = {
+    [ADDED] = "it was added after its directory was pinned",
+    [CHANGED] = "it changed after its directory was pinned",
+    [DAMAGED] = "the record of its pin is damaged",
 };
 
 void pins_init(struct pins *pins, const char *store)
@@ -73,13 +72,22 @@ static enum state compare_content(struct pins *pins, int fd, const struct stat *
         struct digest content;
     } seen = {stamp_of(st), entry->content};
 
-    if (stamp_equal(&seen.stamp, &entry->stamp) || table_get(&pins->rehashed, SPAN_OF(seen)))
+    /*
+     * Writing through a shared mapping need not move the stamp. A run can map a file of the user's
+     * if it has a second name, or had one since it was pinned, which moved the stamp.
+     */
+    bool beyond_reach = only_root_writes(st);
+
+    if (stamp_equal(&seen.stamp, &entry->stamp) && (beyond_reach || st->st_nlink == 1))
+        return PINNED;
+    if (beyond_reach && table_get(&pins->rehashed, SPAN_OF(seen)))
         return PINNED;
     AUTO_CLOSE int readable = open(fd_link(fd).path, O_RDONLY | O_CLOEXEC);
 
     if (readable < 0 || hash_and_stamp(readable, &seen.content, &seen.stamp))
         return UNREADABLE;
-    table_set(&pins->rehashed, SPAN_OF(seen), 0);
+    if (beyond_reach)
+        table_set(&pins->rehashed, SPAN_OF(seen), 0);
     return digest_equal(&seen.content, &entry->content) ? PINNED : CHANGED;
 }
 
@@ -122,6 +130,16 @@ static bool repin_if_root_changed(struct pins *pins, struct pin *pin, const char
     return true;
 }
 
+static const char *explain(enum state state, const struct pin *pin, struct pinned_file *file)
+{
+    if (state == UNREADABLE)
+        return "the user cannot read it, so it has no hash";
+    snprintf(file->reason, sizeof(file->reason), "%s; to accept it, run 'enclos pin %s'",
+             causes[state],
+             strlen(pin->directory) < sizeof(file->reason) / 2 ? pin->directory : "DIR");
+    return file->reason;
+}
+
 const char *pins_admit(struct pins *pins, int fd, const char *path, struct pinned_file *file)
 {
     struct pin *pin = pin_holding(pins, path);
@@ -136,5 +154,5 @@ const char *pins_admit(struct pins *pins, int fd, const char *path, struct pinne
     if (state != PINNED && state != UNREADABLE && repin_if_root_changed(pins, pin, path, &st))
         state = examine(pins, pin, fd, &st, file);
     pthread_mutex_unlock(&pins->lock);
-    return reasons[state];
+    return state == PINNED ? NULL : explain(state, pin, file);
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "audit/format.h"
 #include "common/table.h"
 #include "launcher/pin/store.h"
 
@@ -27,6 +28,7 @@ struct pinned_file {
     bool executable;
     struct digest sha256;
     struct merkle_proof proof;
+    char reason[MAX_LABEL_SIZE]; /* room for the text of a refusal */
 };
 
 void pins_init(struct pins *pins, const char *store);

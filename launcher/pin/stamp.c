@@ -63,8 +63,8 @@ int hash_and_stamp(int fd, struct digest *content, struct stamp *stamp)
 
 bool only_root_writes(const struct stat *st)
 {
-    /* A run of root's own could have written the file through another of its names. */
-    if (S_ISREG(st->st_mode) && st->st_nlink > 1 && geteuid() == 0)
+    /* Root's own run may have written it, through a hard link that it has since removed. */
+    if (geteuid() == 0)
         return false;
     return st->st_uid == 0 && (S_ISLNK(st->st_mode) || !(st->st_mode & (S_IWGRP | S_IWOTH)));
 }
@@ -76,10 +76,7 @@ bool only_root_writes_directory(const char *path)
 
     if (lstat(directory, &st) < 0 || !only_root_writes(&st))
         return false;
-    while (strcmp(directory, "/") != 0) {
-        AUTO_FREE char *child = directory;
-
-        directory = path_parent(child);
+    while (path_climb(directory)) {
         /* In a sticky directory such as /tmp, others cannot replace what is root's. */
         if (lstat(directory, &st) < 0 ||
             !(only_root_writes(&st) || (st.st_uid == 0 && (st.st_mode & S_ISVTX))))

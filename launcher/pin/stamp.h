@@ -22,7 +22,7 @@ enum leaf_kind file_kind(const struct stat *st);
  */
 MUST_CHECK int hash_and_stamp(int fd, struct digest *content, struct stamp *stamp);
 
-/* Whether nobody but root can change this object. */
+/* Whether nobody but root can change this object, and so no run of this user can. */
 bool only_root_writes(const struct stat *st);
 /* The same for a directory and all its ancestors. */
 bool only_root_writes_directory(const char *path);

@@ -1,15 +1,13 @@
 #include "launcher/policy/overlap.h"
 
-#include <limits.h>
 #include <sys/stat.h>
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/links.h"
 #include "common/path.h"
 #include "launcher/identity.h"
 #include "launcher/policy/decide.h"
-
-#define MAX_LINKS 40
 
 struct inode {
     dev_t device;
@@ -25,15 +23,12 @@ static lineage lineage_of(const char *canonical)
     lineage line = {0};
     struct stat st;
 
-    for (;;) {
+    do {
         bool exists = stat(path, &st) == 0;
-        AUTO_FREE char *child = path;
 
         VEC_PUSH(&line, exists ? (struct inode){st.st_dev, st.st_ino} : (struct inode){0});
-        path = path_parent(child);
-        if (strcmp(path, child) == 0)
-            return line;
-    }
+    } while (path_climb(path));
+    return line;
 }
 
 static bool contains(const lineage *outer, const lineage *inner)
@@ -45,11 +40,16 @@ static bool contains(const lineage *outer, const lineage *inner)
     return false;
 }
 
+static bool is_default(const struct rule *rule)
+{
+    return strcmp(rule->origin, ORIGIN_DEFAULT) == 0;
+}
+
 static const char *way_out(const struct rule *rule)
 {
     if (rule->access == ENCLOG__ACCESS__STREAM)
         return "redirect it elsewhere";
-    if (strcmp(rule->origin, ORIGIN_DEFAULT) != 0)
+    if (!is_default(rule))
         return "name a narrower path";
     if (rule->access == ENCLOG__ACCESS__WRITE)
         return "start from a project's own directory; 'git init' there makes it the workspace";
@@ -101,11 +101,14 @@ static void guard_pair(const struct survey *survey, size_t index, size_t writabl
     bool inside = contains(&survey->lines[writable_index], &survey->lines[index]);
     bool around = contains(&survey->lines[index], &survey->lines[writable_index]);
 
+    if (rule->access == ENCLOG__ACCESS__PIN && around && is_default(rule) && is_default(writable))
+        die("%s is in %s, which every run pins and so cannot write; move it out of there",
+            writable->title, rule->path);
     if (rule->access == ENCLOG__ACCESS__PIN && (inside || around))
         die("%s would make %s pinned directory %s writable, as it covers %s; keep what is "
             "pinned and what is writable apart",
             writable->title, inside ? "the" : "part of the", rule->path, writable->path);
-    if (rule->access == ENCLOG__ACCESS__READ && inside && strcmp(rule->origin, ORIGIN_DEFAULT) != 0)
+    if (rule->access == ENCLOG__ACCESS__READ && inside && !is_default(rule))
         note("warning: %s stays writable, because %s includes it and rules only add", rule->path,
              writable->title);
 }
@@ -140,38 +143,17 @@ void refuse_overlaps(const struct rules *rules, size_t first)
         free(lines[i].at);
 }
 
-static bool is_writable(const struct rules *rules, const char *path)
+static bool is_writable(const void *rules, const char *canonical_path)
 {
-    AUTO_FREE char *canonical = realpath(path, NULL);
-
-    return canonical && (rights_at(rules, span_str(canonical)) & FS_MAKE_SYM);
-}
-
-static bool crosses_writable_link(const struct rules *rules, const char *path, int *links_left)
-{
-    AUTO_FREE char *parent = path_parent(path);
-    char target[PATH_MAX] = {0};
-
-    if (strcmp(parent, path) == 0)
-        return false;
-    if (crosses_writable_link(rules, parent, links_left))
-        return true;
-    if (readlink(path, target, sizeof(target) - 1) < 0)
-        return false;
-    AUTO_FREE char *next = target[0] == '/' ? xstrdup(target) : path_join(parent, target);
-
-    return is_writable(rules, parent) || --*links_left < 0 ||
-           crosses_writable_link(rules, next, links_left);
+    return rights_at(rules, span_str(canonical_path)) & FS_MAKE_SYM;
 }
 
 void refuse_planted_links(const struct rules *rules, const char *path, const char *option)
 {
     AUTO_FREE char *expanded = expand_home(path, rules->places->home);
     AUTO_FREE char *target = realpath(expanded, NULL);
-    int links_left = MAX_LINKS;
 
-    if (target && !is_writable(rules, target) &&
-        crosses_writable_link(rules, expanded, &links_left))
+    if (target && !is_writable(rules, target) && crosses_link_in(expanded, is_writable, rules))
         die("--%s: %s leads to %s through a link that a run could have made; if you mean that "
             "place, give its own name",
             option, path, target);

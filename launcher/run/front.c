@@ -25,16 +25,17 @@ static int watch_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-static void forward_signal(int signals, int socket, pid_t monitor)
+/* Returns whether the signal was the user's Ctrl-C. */
+static bool forward_signal(int signals, int socket, pid_t monitor)
 {
     struct signalfd_siginfo info;
 
     if (read(signals, &info, sizeof(info)) != sizeof(info) || (pid_t)info.ssi_pid == monitor)
-        return;
-    /* The terminal's signals reach the command anyway, but for the hangup of a session's
-     * leader. */
+        return false;
+    /* The terminal's signals reach the command too, but for a session leader's hangup. */
     if (info.ssi_code != SI_KERNEL || (info.ssi_signo == SIGHUP && getsid(0) == getpid()))
         job_send(socket, (int)info.ssi_signo);
+    return info.ssi_code == SI_KERNEL && info.ssi_signo == SIGINT;
 }
 
 static void let_signal_in(int signal)
@@ -47,22 +48,22 @@ static void let_signal_in(int signal)
     sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-/* Returns when the monitor's end of the socket closes. */
-static void stand_in(int signals, int socket, pid_t monitor)
+/* Returns when the monitor's end of the socket closes, and says whether the user typed Ctrl-C. */
+static bool stand_in(int signals, int socket, pid_t monitor)
 {
     struct pollfd sources[] = {{.fd = signals, .events = POLLIN}, {.fd = socket, .events = POLLIN}};
 
-    for (;;) {
+    for (bool interrupted = false;;) {
         if (poll(sources, COUNT(sources), -1) <= 0)
             continue;
         if (sources[0].revents)
-            forward_signal(signals, socket, monitor);
+            interrupted |= forward_signal(signals, socket, monitor);
         if (!sources[1].revents)
             continue;
         int stop_signal = job_receive(socket);
 
         if (!stop_signal)
-            return;
+            return interrupted;
         let_signal_in(stop_signal);
     }
 }
@@ -75,6 +76,13 @@ static int wait_for_monitor(pid_t monitor)
         return WEXITSTATUS(status);
     note("the monitor was killed, so the run was ended; its log is incomplete");
     return EXIT_LAUNCHER_FAILED;
+}
+
+/* A script that shares the job stops at Ctrl-C only if its child dies of it. It sees 130 too. */
+static void interrupt_calling_script(void)
+{
+    if (getpgrp() != getpid() && raise(SIGINT) == 0)
+        let_signal_in(SIGINT);
 }
 
 int front_run(struct plan *plan)
@@ -98,7 +106,7 @@ int front_run(struct plan *plan)
     if (monitor == 0)
         supervise(plan, front, ends[1]);
     release_standard_streams();
-    stand_in(signals, ends[0], monitor);
+    bool interrupted = stand_in(signals, ends[0], monitor);
     int status = wait_for_monitor(monitor);
 
     if (status == EXIT_LAUNCHER_FAILED)
@@ -107,5 +115,7 @@ int front_run(struct plan *plan)
         return EXIT_LAUNCHER_FAILED;
     if (!plan->options->quiet)
         print_summary(plan);
+    if (interrupted && status == 128 + SIGINT)
+        interrupt_calling_script();
     return status;
 }

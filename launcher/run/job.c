@@ -1,13 +1,14 @@
 #include "launcher/run/job.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
+#include "common/clock.h"
+#include "launcher/monitor/task.h"
+
+#define ECHO_MICROS 250000
 
 void job_send(int socket, int signal)
 {
@@ -80,6 +81,22 @@ void job_forward(struct job *job, int signal)
     if (signal == SIGCONT)
         continue_own_group(job);
     syscall(SYS_pidfd_send_signal, job->command_pidfd, signal, NULL, 0);
+}
+
+/*
+ * A signal to the whole job reaches the command directly, and then again through the front. Many
+ * programs take a second one as the order to quit without cleaning up.
+ */
+bool job_delivers(void *context, int signal, pid_t sender)
+{
+    uint64_t *direct_at = &((struct job *)context)->direct_signal_at[signal];
+    uint64_t now = clock_micros(CLOCK_MONOTONIC);
+
+    if (sender == getpid())
+        return !*direct_at || now - *direct_at >= ECHO_MICROS;
+    if (task_membership(sender) != TASK_INSIDE)
+        *direct_at = now;
+    return true;
 }
 
 void release_standard_streams(void)

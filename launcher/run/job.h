@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct job {
@@ -13,6 +16,7 @@ struct job {
     pid_t command;
     int command_pidfd;
     atomic_bool stopped;
+    uint64_t direct_signal_at[NSIG]; /* when the command last got each from outside the run */
 };
 
 void job_send(int socket, int signal);
@@ -23,8 +27,9 @@ int job_receive(int socket);
 
 /* Leaves the job's process group: the monitor must never stop with it. */
 void job_leave(const struct job *job);
-/* A stop_fn; the context is the job. */
+/* The tracer's command_hooks; the context is the job. */
 void job_mirror_stop(void *context, int signal);
+bool job_delivers(void *context, int signal, pid_t sender);
 /* Passes on a signal that the front received. */
 void job_forward(struct job *job, int signal);
 

@@ -31,10 +31,12 @@ struct log_copy log_copy_prepare(const char *path, const struct rules *rules)
 {
     struct log_copy copy = {.path = expand_home(path, rules->places->home)};
     AUTO_FREE char *parent = path_parent(copy.path);
+    struct stat st;
 
     copy.directory = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (copy.directory < 0)
+    if (copy.directory < 0 || fstat(copy.directory, &st) < 0)
         die("--log %s: cannot open the directory %s: %m", path, parent);
+    copy.mode = st.st_mode & ALLPERMS;
     refuse_unfit_place(&copy, rules);
     refuse_planted_links(rules, parent, "log");
     if (faccessat(copy.directory, ".", W_OK | X_OK, 0) < 0)
@@ -47,6 +49,9 @@ static int copy_into(const struct log_copy *copy, int log, struct stat *written)
     struct new_file file;
     int error = new_file_open(&file, copy->directory, 0666);
 
+    /* The run may have put an older log under the name, and locked the directory to keep it. */
+    if (error == -EACCES && chmod(fd_link(copy->directory).path, copy->mode) == 0)
+        error = new_file_open(&file, copy->directory, 0666);
     if (error)
         return error;
     error = copy_all(log, file.fd) ?: or_errno(fstat(file.fd, written));

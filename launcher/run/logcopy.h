@@ -1,11 +1,14 @@
 /* --log: a copy of the finished log, at a place that the run may be able to tamper with. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "launcher/policy/rules.h"
 
 struct log_copy {
     const char *path; /* as typed */
     int directory;    /* opened before the run, which therefore cannot redirect it */
+    mode_t mode;      /* the directory's, at launch */
 };
 
 /* Ends the program now if the copy could not be made later. */

@@ -102,8 +102,8 @@ void plan_run(struct plan *plan, const struct run_options *options)
     /* An ignored SIGCHLD would have the kernel discard the statuses that are waited for. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &plan->signals.on_child);
     check_host(&plan->kernel);
-    plan->workspace = find_workspace();
     places_find(&plan->places);
+    plan->workspace = find_workspace(&plan->places);
     place_create(&plan->places.config);
     place_create(&plan->places.state);
     place_create(&plan->places.logs);

@@ -34,8 +34,7 @@ static void put_file(int home, const char *home_path, const char *name, struct s
 char *prepare_private_home(const struct places *places, const char *workspace,
                            const struct git_settings *git)
 {
-    AUTO_FREE char *name = state_name(workspace);
-    char *path = xformat("%s/homes/%s", places->state, name);
+    char *path = private_home_of(places, workspace);
     AUTO_BUF struct buf config = {0};
 
     place_create(&path);

@@ -109,8 +109,10 @@ void supervise(struct plan *plan, pid_t front, int socket)
     /* Other threads use this until the process is gone. */
     static struct supervisor self;
 
-    self.monitor =
-        (struct monitor){.kernel = &plan->kernel, .rules = &plan->rules, .pins = &plan->pins};
+    self.monitor = (struct monitor){.kernel = &plan->kernel,
+                                    .rules = &plan->rules,
+                                    .pins = &plan->pins,
+                                    .temporary = plan->temporary};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     fork_command(plan, &self);
     job_leave(&self.job);
@@ -120,7 +122,8 @@ void supervise(struct plan *plan, pid_t front, int socket)
     self.monitor.recorder = recorder_new(begin_log(plan), &plan->pins, self.job.command_pidfd);
     release_command(&self);
 
-    int status = trace_run(&self.monitor, self.job.command, job_mirror_stop, &self.job);
+    struct command_hooks hooks = {self.job.command, &self.job, job_mirror_stop, job_delivers};
+    int status = trace_run(&self.monitor, &hooks);
 
     /* One signal to the whole job can end the command before the front's death is noticed. */
     if (getppid() != front)

@@ -1,5 +1,6 @@
 """Options, the environment, exit statuses, and launches that must be refused."""
 import os
+import re
 import signal
 from errno import ENOSYS, EOPNOTSUPP
 from pathlib import Path
@@ -88,6 +89,39 @@ def test_the_key_is_never_copied_in_as_an_ignore_file(user):
     assert run.status == 1 and "lacks your global git ignores" in run.err
 
 
+def test_a_run_in_the_users_dotfiles_cannot_redirect_the_ignore_file(user):
+    token = user.write(user.home / "token", "secret")
+    user.mkdir(user.home / ".config")
+    user.check("ln", "-s", user.write(user.workspace / "git/ignore", "*.o").parent,
+               user.home / ".config/git")
+    show, other = shell("cat ~/.gitignore-global"), user.mkdir(user.root / "other")
+    assert user.run(show).out == "*.o"
+    user.run(["ln", "-sf", token, "git/ignore"])
+    run = user.run(show, cwd=other)
+    assert run.out == "" and "could have redirected" in run.err
+
+
+def test_a_run_cannot_widen_the_next_runs_workspace(user):
+    user.init_repository()
+    inner = user.workspace / "inner"
+    user.check("git", "init", "-q", inner)
+    assert user.run(["rm", "-r", ".git"], cwd=inner).status == 0
+    run = user.run(["cat", "../notes"], cwd=inner)
+    assert run.denials == [("read", f"{user.workspace}/notes")]
+    user.check("rm", "-r", re.search("stays .* remove (.*)", run.err)[1])
+    assert user.run(["cat", "../notes"], cwd=inner).status == 0
+
+
+def test_tmpfile_works_although_it_ignores_tmpdir(user):
+    run = user.run(python("""
+        libc.tmpfile.restype = ctypes.c_void_p
+        fd = libc.fileno(ctypes.c_void_p(libc.tmpfile()))
+        os.write(fd, b"kept")
+        print(os.pread(fd, 9, 0), os.readlink(f"/dev/fd/{fd}").startswith(os.environ["TMPDIR"]))
+    """))
+    assert (run.out, run.denials) == ("b'kept' True\n", [])
+
+
 def test_links_that_a_run_leaves_in_its_home_are_not_followed(user):
     victim = user.write(user.home / "victim", "precious")
     assert user.run(shell('ln -sf "$1" ~/.gitconfig', victim)).status == 0
@@ -101,9 +135,10 @@ def test_quiet_leaves_both_streams_to_the_command(user, tools):
     assert (run.out, run.err, len(run.denials)) == ("in\n", "err\n", 1)
 
 
-def test_log_copies_replace_a_planted_link(user):
+def test_log_copies_replace_what_the_run_planted(user):
     victim = user.write(user.home / "victim", "precious")
-    run = user.run(["ln", "-s", victim, "a.enclog"], "--log", "a.enclog", "--log=~/b.enclog")
+    run = user.run(shell("ln -s $1 a.enclog; chmod 555 .", victim), "--log", "a.enclog",
+                   "--log=~/b.enclog")
     for copy in user.workspace / "a.enclog", user.home / "b.enclog":
         assert not copy.is_symlink() and copy.read_bytes() == run.log.read_bytes()
     assert victim.read_text() == "precious"
@@ -154,6 +189,10 @@ def test_refused_launches_name_the_cause(user, tools, flags, words):
 
 def test_the_home_directory_is_no_workspace(user):
     assert "project's own directory" in user.refused_launch(cwd=user.home)
+
+
+def test_a_workspace_in_a_default_pin_is_told_to_move(user):
+    assert "move it out" in user.refused_launch(cwd="/usr/share")
 
 
 def test_own_files_are_guarded_wherever_they_are(user):

@@ -2,6 +2,7 @@
 import os
 import resource
 import signal
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -154,3 +155,30 @@ def test_the_launcher_stops_and_continues_with_the_command(user):
         wait_until(lambda: process_state(front.pid) == "S")
     front.terminate()
     assert front.wait() == 143
+
+
+def test_a_signal_to_the_whole_job_arrives_once(user):
+    front = user.start("enclos", "run", "--", *python("""
+        import signal
+        counted, counter = os.pipe2(os.O_NONBLOCK)
+        signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"\\n"))
+        signal.signal(signal.SIGUSR2, lambda *_: os._exit(len(os.read(counted, 99)) - 1))
+        signal.set_wakeup_fd(counter)
+        print(flush=True)
+        while True:
+            os.read(0, 1)
+    """), start_new_session=True, stdin=-1)
+    for _ in range(10):
+        front.stdout.readline()
+        os.killpg(front.pid, signal.SIGUSR1)
+        time.sleep(0.02)
+    front.send_signal(signal.SIGUSR2)
+    assert front.wait() == 10
+
+
+def test_ctrl_c_stops_the_script_that_called_enclos(user):
+    terminal = Terminal(user, "bash", "-c", "enclos run -- sh -c 'echo ready; read x'; exit 7")
+    terminal.expect("ready")
+    terminal.type("\x03")
+    terminal.expect("log: ")
+    assert terminal.process.wait() == -signal.SIGINT

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from enclog import sha256
-from harness import IS_ROOT, of_type, shell
+from harness import IS_ROOT, of_type, python, shell
 
 
 def root_of(user, directory):
@@ -126,7 +126,7 @@ def test_a_changed_program_runs_only_once_the_user_pins_again(user, tools, chang
     assert user.check(program, "ran") == "ran\n"
     run = user.run([program, "ran"], "--pin", tools)
     assert (run.status, run.out, run.denials) == (126, "", [("exec", str(program))])
-    assert "enclos pin" in run.err
+    assert f"'enclos pin {tools}'" in run.err
     root_of(user, tools)
     assert user.run([program], "--pin", tools).execs[0]["sha256"] == sha256(
         program.read_bytes()).hex()
@@ -137,6 +137,26 @@ def test_a_change_through_a_hard_link_during_the_run_is_caught(user, tools):
     run = user.run(shell("$1 first; cat /bin/true >link; $1", tools / "bin/tool"), "--pin", tools)
     assert (run.status, run.out) == (126, "first\n")
     assert run.denials == [("exec", f"{tools}/bin/tool")]
+
+
+@pytest.mark.parametrize("unlink", [False, True])
+def test_a_change_through_a_shared_mapping_is_caught(user, tools, unlink):
+    """Writing to a page that is already dirty does not move the file's times."""
+    user.check("ln", tools / "bin/tool", "link")
+    run = user.run(python(f"""
+        import mmap, subprocess, time
+        with open("link", "r+b") as file:
+            pages = mmap.mmap(file.fileno(), 0)
+        pages[9] = 0
+        {unlink} and os.unlink("link")
+        time.sleep(0.05)
+        libc.execv(sys.argv[1].encode(), None)
+        pages[9] = 1
+        pages.close()
+        os.execv(sys.argv[1], ["tool", "ran"])
+    """, tools / "bin/tool"), "--pin", tools)
+    assert (run.out, run.denials) == ("", [("exec", f"{tools}/bin/tool")])
+    assert user.check(tools / "bin/tool", "ran") == "ran\n"
 
 
 def test_a_program_that_the_user_cannot_read_never_runs(user, tools):

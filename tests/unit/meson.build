@@ -1,11 +1,10 @@
 cmocka = dependency('cmocka')
 
-# Test files that others wrote are kept outside the project. Tests that need them skip without them.
 vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 
 foreach name : [
   'decide', 'dir', 'escape', 'keyfile', 'manifest', 'merkle', 'message', 'resolve', 'signers',
-  'ssh', 'writer',
+  'ssh', 'vectors', 'writer',
 ]
   test(
     name,

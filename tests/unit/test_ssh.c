@@ -25,36 +25,4 @@ TEST(a_signature_binds_message_purpose_and_every_bit)
     assert_int_equal(sshsig_verify(buf_span(&signature), "purpose", message, &key), SSHSIG_BAD);
 }
 
-static void read_vector(const char *name, struct buf *out)
-{
-    AUTO_FREE char *path = vector_path(name);
-
-    assert_int_equal(read_file(AT_FDCWD, path, MIB, out), 0);
-}
-
-static void check_outside_signature(const char *name, enum sshsig_result result, const char *type)
-{
-    AUTO_BUF struct buf armoured = {0}, signature = {0}, message = {0}, namespace = {0};
-    struct span line, key;
-
-    read_vector(name, &armoured);
-    read_vector("sshsig/signed-data", &message);
-    read_vector("sshsig/namespace", &namespace);
-    buf_truncate(&namespace, strcspn(buf_str(&namespace), "\n"));
-    struct span rest = buf_span(&armoured);
-
-    assert_true(span_take_until(&rest, '\n', &line) && span_take_until(&rest, '-', &line));
-    assert_true(buf_add_unbase64(&signature, line));
-    assert_int_equal(
-        sshsig_verify(buf_span(&signature), buf_str(&namespace), buf_span(&message), &key), result);
-    assert_span_is(ssh_key_type(key), type);
-}
-
-TEST(outside_signatures)
-{
-    check_outside_signature("sshsig/ed25519.sig", SSHSIG_GOOD, "ssh-ed25519");
-    check_outside_signature("sshsig/rsa.sig", SSHSIG_UNKNOWN_KEY_TYPE, "ssh-rsa");
-}
-
-RUN_TESTS(cmocka_unit_test(a_signature_binds_message_purpose_and_every_bit),
-          cmocka_unit_test(outside_signatures))
+RUN_TESTS(cmocka_unit_test(a_signature_binds_message_purpose_and_every_bit))

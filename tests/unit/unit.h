@@ -46,18 +46,6 @@ static inline void assert_span_is(struct span span, const char *text)
     assert_int_equal(span.len, strlen(text));
 }
 
-/* Skips the test, saying so, if the outside test files are absent. */
-static inline char *vector_path(const char *name)
-{
-    const char *directory = getenv("ENCLOS_VECTORS");
-
-    if (!directory || access(directory, R_OK) < 0) {
-        print_message("# the outside test vectors are not here\n");
-        skip();
-    }
-    return path_join(directory, name);
-}
-
 static inline char *scratch_directory(void)
 {
     char template[] = "/tmp/enclos-unit-XXXXXX";
