@@ -1,6 +1,7 @@
 #include "launcher/monitor/task.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/uio.h>
 
@@ -26,6 +27,13 @@ static pid_t status_number(const char *status, const char *label)
     return field ? (pid_t)strtol(field + strlen(label), NULL, 10) : -1;
 }
 
+static bool has_sigkill_pending(const char *status)
+{
+    const char *field = strstr(status, "\nShdPnd:");
+
+    return field && (strtoull(field + strlen("\nShdPnd:"), NULL, 16) >> (SIGKILL - 1) & 1);
+}
+
 int task_status(pid_t tid, struct task_status *status)
 {
     AUTO_CLOSE int fd = task_open(tid, "status", O_RDONLY);
@@ -39,6 +47,7 @@ int task_status(pid_t tid, struct task_status *status)
         .process = status_number(text, "\nTgid:"),
         .parent = status_number(text, "\nPPid:"),
         .tracer = status_number(text, "\nTracerPid:"),
+        .killed = has_sigkill_pending(text),
         .dead = (strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX")) &&
                 status_number(text, "\nThreads:") <= 1,
     };

@@ -8,7 +8,8 @@
 
 struct task_status {
     pid_t process, parent, tracer;
-    bool dead; /* only its exit status is left */
+    bool killed; /* SIGKILL was sent to its process */
+    bool dead;   /* only its exit status is left */
 };
 
 MUST_CHECK int task_status(pid_t tid, struct task_status *status);

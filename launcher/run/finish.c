@@ -16,17 +16,21 @@ static bool log_exists(const struct plan *plan)
     return access(plan->log_path, F_OK) == 0;
 }
 
-bool tidy_up(const struct plan *plan)
+void remove_temporary(const struct plan *plan)
+{
+    int error = remove_tree(plan->temporary);
+
+    if (error)
+        note("warning: cannot remove %s: %s", plan->temporary, strerror(-error));
+}
+
+bool copy_log(const struct plan *plan)
 {
     bool copied = true;
 
     if (log_exists(plan))
         FOR_EACH(copy, &plan->log_copies)
             copied &= log_copy_write(copy, plan->log_path);
-    int error = remove_tree(plan->temporary);
-
-    if (error)
-        note("warning: cannot remove %s: %s", plan->temporary, strerror(-error));
     return copied;
 }
 

@@ -109,9 +109,12 @@ int front_run(struct plan *plan)
     bool interrupted = stand_in(signals, ends[0], monitor);
     int status = wait_for_monitor(monitor);
 
-    if (status == EXIT_LAUNCHER_FAILED)
+    /* The monitor may not have lived to clean up. */
+    if (status == EXIT_LAUNCHER_FAILED) {
         kill_children(&inherited, NULL, NULL);
-    if (!tidy_up(plan))
+        remove_temporary(plan);
+    }
+    if (!copy_log(plan))
         return EXIT_LAUNCHER_FAILED;
     if (!plan->options->quiet)
         print_summary(plan);

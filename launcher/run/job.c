@@ -37,6 +37,14 @@ void job_leave(const struct job *job)
         setsid();
 }
 
+/* One SIGKILL to the whole job can end the command before the front has got round to dying. */
+bool job_is_abandoned(const struct job *job)
+{
+    struct task_status front;
+
+    return (task_status(job->front, &front) == 0 && front.killed) || getppid() != job->front;
+}
+
 static void signal_front(const struct job *job, int signal)
 {
     if (getppid() == job->front)

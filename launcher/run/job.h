@@ -30,6 +30,8 @@ void job_leave(const struct job *job);
 /* The tracer's command_hooks; the context is the job. */
 void job_mirror_stop(void *context, int signal);
 bool job_delivers(void *context, int signal, pid_t sender);
+/* Whether the front is gone, or about to be. */
+bool job_is_abandoned(const struct job *job);
 /* Passes on a signal that the front received. */
 void job_forward(struct job *job, int signal);
 

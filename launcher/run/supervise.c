@@ -125,15 +125,15 @@ void supervise(struct plan *plan, pid_t front, int socket)
     struct command_hooks hooks = {self.job.command, &self.job, job_mirror_stop, job_delivers};
     int status = trace_run(&self.monitor, &hooks);
 
-    /* One signal to the whole job can end the command before the front's death is noticed. */
-    if (getppid() != front)
+    if (job_is_abandoned(&self.job))
         recorder_fail(self.monitor.recorder, FRONT_DIED);
     int error = recorder_close(self.monitor.recorder, status);
 
     job_mirror_stop(&self.job, 0);
     if (error)
         explain_unsealed(error);
-    if (getppid() != front)
-        tidy_up(plan);
+    remove_temporary(plan);
+    if (job_is_abandoned(&self.job))
+        copy_log(plan);
     _exit(error ? EXIT_LAUNCHER_FAILED : shell_status(status));
 }
