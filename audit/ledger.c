@@ -41,11 +41,6 @@ static bool is_plain_relative_path(struct span path)
     return true;
 }
 
-static struct span keep(struct ledger *ledger, ProtobufCBinaryData field)
-{
-    return span_at(arena_copy(&ledger->memory, field.data, field.len), field.len);
-}
-
 static bool add_pin(struct ledger *ledger, const Enclog__Pin *stated)
 {
     struct span path = field_span(stated->path);
@@ -56,7 +51,8 @@ static bool add_pin(struct ledger *ledger, const Enclog__Pin *stated)
         return not_understood(ledger);
     struct log_pin *pin = arena_alloc(&ledger->memory, sizeof(*pin));
 
-    *pin = (struct log_pin){(uint32_t)ledger->pins.len, keep(ledger, stated->path), root,
+    *pin = (struct log_pin){(uint32_t)ledger->pins.len,
+                            arena_span(&ledger->memory, field_span(stated->path)), root,
                             stated->leaves};
     VEC_PUSH(&ledger->pins, pin);
     return true;
@@ -95,7 +91,8 @@ static bool add_file(struct ledger *ledger, const Enclog__File *stated)
         return fail(ledger, VERDICT_ALTERED, "does not prove that its program is in a pin");
     struct log_file *file = arena_alloc(&ledger->memory, sizeof(*file));
 
-    *file = (struct log_file){(uint32_t)ledger->files.len, pin, keep(ledger, stated->path), sha256};
+    *file = (struct log_file){(uint32_t)ledger->files.len, pin,
+                              arena_span(&ledger->memory, field_span(stated->path)), sha256};
     VEC_PUSH(&ledger->files, file);
     return true;
 }

@@ -24,8 +24,8 @@ static inline ProtobufCBinaryData str_field(const char *text)
 void message_encode(struct buf *out, const ProtobufCMessage *message);
 
 /*
- * Returns the message, allocated in the arena, or NULL if it has an unknown field or value, or if
- * another encoding of it would be as short. So no two readers can understand it differently.
+ * Returns the message, allocated in the arena, or NULL if it has an unknown field or value, or is
+ * in any other encoding. So no two readers can understand it differently.
  */
 void *message_decode(const ProtobufCMessageDescriptor *type, struct span bytes,
                      struct arena *arena);

@@ -7,9 +7,7 @@
 
 static bool adopt_ledger_finding(struct log_reader *log)
 {
-    const struct finding *theirs = &log->ledger.finding;
-
-    return found(&log->finding, theirs->verdict, theirs->record, "%s", theirs->reason);
+    return found_also(&log->finding, &log->ledger.finding);
 }
 
 static bool out_of_order(struct log_reader *log, const struct frame *frame)

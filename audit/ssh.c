@@ -36,9 +36,12 @@ static bool parse_ed25519(struct span in, size_t size, struct span *raw)
            raw->len == size && in.len == 0;
 }
 
-void ssh_add_ed25519_key(struct buf *out, const uint8_t public_key[crypto_sign_PUBLICKEYBYTES])
+void ssh_add_key_of(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES])
 {
-    add_ed25519(out, span_at(public_key, crypto_sign_PUBLICKEYBYTES));
+    uint8_t public_key[crypto_sign_PUBLICKEYBYTES];
+
+    crypto_sign_ed25519_sk_to_pk(public_key, secret_key);
+    add_ed25519(out, SPAN_OF(public_key));
 }
 
 struct span ssh_key_type(struct span key)
@@ -102,11 +105,10 @@ void sshsig_sign(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEY
                  const char *namespace, struct span message)
 {
     AUTO_BUF struct buf key = {0}, signed_bytes = {0}, signature = {0};
-    uint8_t public_key[crypto_sign_PUBLICKEYBYTES], raw[crypto_sign_BYTES];
+    uint8_t raw[crypto_sign_BYTES];
     struct span hash_name = SPAN_LITERAL("sha512");
 
-    crypto_sign_ed25519_sk_to_pk(public_key, secret_key);
-    ssh_add_ed25519_key(&key, public_key);
+    ssh_add_key_of(&key, secret_key);
     add_signed_bytes(&signed_bytes, namespace, hash_name, message);
     crypto_sign_detached(raw, NULL, signed_bytes.data, signed_bytes.len, secret_key);
     add_ed25519(&signature, SPAN_OF(raw));

@@ -11,7 +11,7 @@ void ssh_add_string(struct buf *out, struct span bytes);
 MUST_CHECK bool ssh_take_string(struct span *in, struct span *out);
 
 /* A "key" below is a public key in wire form, as base64 encodes it in a .pub file. */
-void ssh_add_ed25519_key(struct buf *out, const uint8_t public_key[crypto_sign_PUBLICKEYBYTES]);
+void ssh_add_key_of(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES]);
 /* The name that starts a key; empty if there is none. */
 struct span ssh_key_type(struct span key);
 /* "SHA256:...", as ssh-keygen -l prints it. */

@@ -5,15 +5,10 @@
 
 #include "audit/ssh.h"
 
-static struct span keep(struct summary *summary, struct span text)
-{
-    return span_at(arena_copy(&summary->memory, text.data, text.len), text.len);
-}
-
 static void add_exec(struct summary *summary, const struct event *event)
 {
     if (!summary->execs++ && event->text)
-        summary->command = keep(summary, field_span(event->text->argv));
+        summary->command = arena_span(&summary->memory, field_span(event->text->argv));
     if (event->program->number == summary->programs.len)
         VEC_PUSH(&summary->programs, (struct program_count){.file = event->program});
     summary->programs.at[event->program->number].count++;
@@ -41,9 +36,9 @@ static void count_in_group(struct summary *summary, struct denial_group group)
     } else if (summary->denial_groups.len == MAX_DENIAL_GROUPS) {
         summary->ungrouped_denials++;
     } else {
-        group.target = keep(summary, group.target);
-        group.to = keep(summary, group.to);
-        group.reason = keep(summary, group.reason);
+        group.target = arena_span(&summary->memory, group.target);
+        group.to = arena_span(&summary->memory, group.to);
+        group.reason = arena_span(&summary->memory, group.reason);
         table_set(&summary->group_numbers, buf_span(&key), summary->denial_groups.len);
         VEC_PUSH(&summary->denial_groups, group);
     }

@@ -35,3 +35,8 @@ bool found(struct finding *finding, enum verdict verdict, uint64_t record, const
     va_end(args);
     return false;
 }
+
+bool found_also(struct finding *finding, const struct finding *other)
+{
+    return found(finding, other->verdict, other->record, "%s", other->reason);
+}

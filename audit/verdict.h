@@ -29,3 +29,5 @@ struct finding {
  */
 bool found(struct finding *finding, enum verdict verdict, uint64_t record, const char *format, ...)
     PRINTF_LIKE(4);
+/* The same for a problem that was noted elsewhere. */
+bool found_also(struct finding *finding, const struct finding *other);

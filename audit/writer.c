@@ -6,7 +6,6 @@
 
 #include "audit/format.h"
 #include "common/clock.h"
-#include "common/diag.h"
 #include "common/file.h"
 
 #define ROOM_FOR_ENDING ((size_t)512) /* a checkpoint and a seal */
@@ -22,15 +21,6 @@ struct log_writer {
     uint8_t *key, *next_key; /* in guarded memory */
     struct buf out;
 };
-
-static uint8_t *new_key_slot(void)
-{
-    uint8_t *slot = sodium_malloc(crypto_sign_SECRETKEYBYTES);
-
-    if (!slot)
-        die_out_of_memory();
-    return slot;
-}
 
 static uint64_t elapsed(const struct log_writer *writer)
 {
@@ -81,8 +71,8 @@ int log_start(struct log_writer **out, int fd, size_t size_limit, Enclog__Header
         .fd = fd,
         .size_limit = size_limit,
         .started = clock_micros(CLOCK_BOOTTIME),
-        .key = new_key_slot(),
-        .next_key = new_key_slot(),
+        .key = xguarded(crypto_sign_SECRETKEYBYTES),
+        .next_key = xguarded(crypto_sign_SECRETKEYBYTES),
     };
     crypto_sign_keypair(public_key, writer->key);
     header.format = LOG_FORMAT;

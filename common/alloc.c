@@ -1,5 +1,6 @@
 #include "common/alloc.h"
 
+#include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,15 @@
 void *xcalloc(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);
+
+    if (!memory)
+        die_out_of_memory();
+    return memory;
+}
+
+void *xguarded(size_t size)
+{
+    void *memory = sodium_malloc(size);
 
     if (!memory)
         die_out_of_memory();

@@ -9,6 +9,8 @@
 
 /* Zeroed memory. */
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
+/* Memory for keys, between guard pages. Release it with sodium_free(), which wipes it. */
+void *xguarded(size_t size) NEVER_NULL;
 /* A copy of len bytes, followed by a NUL. */
 void *xmemdup(const void *data, size_t len) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;

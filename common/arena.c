@@ -49,6 +49,11 @@ void *arena_copy(struct arena *arena, const void *data, size_t len)
     return len ? memcpy(copy, data, len) : copy;
 }
 
+struct span arena_span(struct arena *arena, struct span bytes)
+{
+    return span_at(arena_copy(arena, bytes.data, bytes.len), bytes.len);
+}
+
 void arena_free(struct arena *arena)
 {
     while (arena->newest) {

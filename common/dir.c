@@ -39,6 +39,19 @@ int list_directory(int dirfd, const char *path, strings *names)
     return error;
 }
 
+int list_with_suffix(const char *directory, const char *suffix, strings *paths)
+{
+    strings names = {0};
+    int error = list_directory(AT_FDCWD, directory, &names);
+
+    strings_sort(&names);
+    FOR_EACH(name, &names)
+        if (str_ends(*name, suffix))
+            VEC_PUSH(paths, path_join(directory, *name));
+    strings_free(&names);
+    return error;
+}
+
 /* Opens a directory that its owner may have locked. */
 static int open_unlocked(int parent, const char *name)
 {

@@ -9,5 +9,8 @@ MUST_CHECK int make_directories(const char *path);
 /* Appends the names in a directory, but for "." and "..", in no order. */
 MUST_CHECK int list_directory(int dirfd, const char *path, strings *names);
 
+/* Appends the paths of the entries whose names end in the suffix, sorted by name. */
+MUST_CHECK int list_with_suffix(const char *directory, const char *suffix, strings *paths);
+
 /* Removes a tree of any depth and with any modes, following no symlink. Missing is fine. */
 MUST_CHECK int remove_tree(const char *path);

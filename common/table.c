@@ -49,7 +49,7 @@ void table_set(struct table *table, struct span key, size_t value)
     struct table_slot *slot = find_slot(table, key);
 
     if (!slot->key.data) {
-        slot->key = span_at(arena_copy(&table->keys, key.data, key.len), key.len);
+        slot->key = arena_span(&table->keys, key);
         table->len++;
     }
     slot->value = value;

@@ -35,11 +35,9 @@ static void add_principal(struct buf *out, const char *email)
 
 void identity_add_signer_line(struct buf *out, const struct identity *identity)
 {
-    uint8_t public_key[crypto_sign_PUBLICKEYBYTES];
     AUTO_BUF struct buf key = {0};
 
-    crypto_sign_ed25519_sk_to_pk(public_key, identity->secret_key);
-    ssh_add_ed25519_key(&key, public_key);
+    ssh_add_key_of(&key, identity->secret_key);
     ssh_add_signer_line(out, buf_span(&identity->principal), buf_span(&key));
 }
 
@@ -100,9 +98,7 @@ void identity_load(struct identity *identity, const char *config, const char *em
 
     if (directory < 0 || prctl(PR_SET_DUMPABLE, 0L) < 0)
         die("cannot open %s: %m", config);
-    *identity = (struct identity){.secret_key = sodium_malloc(crypto_sign_SECRETKEYBYTES)};
-    if (!identity->secret_key)
-        die_out_of_memory();
+    *identity = (struct identity){.secret_key = xguarded(crypto_sign_SECRETKEYBYTES)};
     AUTO_CLOSE int fd = open_key(directory);
 
     /* First runs that start together must end up with one key. */

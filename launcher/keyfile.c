@@ -50,11 +50,9 @@ void keyfile_format(struct buf *out, const uint8_t secret_key[crypto_sign_SECRET
 {
     AUTO_SECRET struct buf private = secret_buf(), whole = secret_buf();
     AUTO_BUF struct buf public = {0};
-    uint8_t public_key[crypto_sign_PUBLICKEYBYTES];
     uint32_t check = randombytes_random();
 
-    crypto_sign_ed25519_sk_to_pk(public_key, secret_key);
-    ssh_add_ed25519_key(&public, public_key);
+    ssh_add_key_of(&public, secret_key);
 
     buf_add_be32(&private, check);
     buf_add_be32(&private, check);

@@ -61,31 +61,25 @@ static bool is_directory(const char *path)
 }
 
 /* A merge request can hold a link to a pipe or a terminal, and reading that would never end. */
-static char *log_in(const char *directory, const char *name)
+static void refuse_irregular(const char *path)
 {
-    char *path = path_join(directory, name);
     struct stat st;
 
     if (stat(path, &st) == 0 && !S_ISREG(st.st_mode))
         die("%s is not a regular file, so not a log; remove it", path);
-    return path;
 }
 
 static void add_logs_in(strings *paths, const char *directory)
 {
-    strings names = {0};
     size_t before = paths->len;
-    int error = list_directory(AT_FDCWD, directory, &names);
+    int error = list_with_suffix(directory, LOG_SUFFIX, paths);
 
     if (error)
         die("cannot list %s: %s", directory, strerror(-error));
-    strings_sort(&names);
-    FOR_EACH(name, &names)
-        if (str_ends(*name, LOG_SUFFIX))
-            VEC_PUSH(paths, log_in(directory, *name));
-    strings_free(&names);
     if (paths->len == before)
         die("%s holds no logs: no name in it ends in " LOG_SUFFIX, directory);
+    for (size_t i = before; i < paths->len; i++)
+        refuse_irregular(paths->at[i]);
 }
 
 void add_log_paths(strings *paths, const char *path)

@@ -18,15 +18,13 @@ static void check_requirements(struct review *review)
 void review_log(struct review *review, const char *path, const struct signers *signers,
                 event_fn *on_event)
 {
-    const struct finding *integrity = &review->log.finding;
-
     *review = (struct review){.path = path};
     if (log_open(&review->log, path)) {
         review->signer = signers_find(signers, review->log.signer, time(NULL), &review->finding);
         /* An unknown signer's log is read too: "altered" outranks "untrusted". */
         summarise(&review->summary, &review->log, review->signer ? on_event : NULL);
     }
-    found(&review->finding, integrity->verdict, integrity->record, "%s", integrity->reason);
+    found_also(&review->finding, &review->log.finding);
     check_requirements(review);
     /* "Verified" must be earned, not merely the absence of a complaint. */
     if (!review->log.seal || !review->signer)

@@ -152,7 +152,7 @@ static bool parse_key(struct span rest, struct arena *memory, struct span *key)
     if (!buf_add_unbase64(&decoded, take_word(&rest)) ||
         !span_equal(ssh_key_type(buf_span(&decoded)), type))
         return false;
-    *key = span_at(arena_copy(memory, decoded.data, decoded.len), decoded.len);
+    *key = arena_span(memory, buf_span(&decoded));
     return true;
 }
 
@@ -181,7 +181,7 @@ bool signers_parse(struct signers *signers, struct span content)
 
     if (!text_normalise(content, &text))
         return false;
-    struct span rest = span_at(arena_copy(&signers->memory, text.data, text.len), text.len);
+    struct span rest = arena_span(&signers->memory, buf_span(&text));
 
     for (size_t number = 1; span_take_until(&rest, '\n', &line); number++) {
         struct signer signer = {.line = number};
@@ -226,7 +226,7 @@ const struct signer *signers_find(const struct signers *signers, struct span key
         if (span_equal(signer->key, key) && holds(signers, signer, now, &cause))
             return signer;
     found(&cause, VERDICT_UNTRUSTED, 0, "its signer is not in %s", signers->path);
-    found(finding, VERDICT_UNTRUSTED, 0, "%s", cause.reason);
+    found_also(finding, &cause);
     return NULL;
 }
 

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "audit/summary.h"
@@ -7,7 +6,6 @@
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/escape.h"
-#include "common/path.h"
 #include "launcher/commands/commands.h"
 #include "launcher/places.h"
 
@@ -56,23 +54,18 @@ static void list_if_ours(const char *path, const char *workspace, size_t *listed
 int command_logs(int argc, char **argv)
 {
     struct places places;
-    strings names = {0};
+    strings paths = {0};
     size_t listed = 0;
 
     expect_no_arguments(argc, argv, "enclos logs", usage);
     places_find(&places);
     AUTO_FREE char *workspace = find_workspace(&places);
-    int error = list_directory(AT_FDCWD, places.logs, &names);
+    int error = list_with_suffix(places.logs, LOG_SUFFIX, &paths); /* Names start with the time. */
 
     if (error && error != -ENOENT)
         die("cannot list %s: %s", places.logs, strerror(-error));
-    strings_sort(&names); /* A log's name starts with its time. */
-    FOR_EACH(name, &names) {
-        AUTO_FREE char *path = path_join(places.logs, *name);
-
-        if (str_ends(path, LOG_SUFFIX))
-            list_if_ours(path, workspace, &listed);
-    }
+    FOR_EACH(path, &paths)
+        list_if_ours(*path, workspace, &listed);
     if (!listed)
         note("no runs yet in %s", workspace);
     flush_stdout_or_die();

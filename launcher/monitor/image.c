@@ -43,9 +43,6 @@ static int inspect(pid_t pid, struct image *image)
     if (error || !image->actor.has_image || !image->argv.len ||
         image->argv.data[image->argv.len - 1])
         return error ?: -ESRCH;
-    image->program.fd = task_open(pid, "exe", O_PATH);
-    if (image->program.fd < 0)
-        return image->program.fd;
     return fd_name(image->program.fd, image->program.path) ?: resolve(&cwd, &image->cwd);
 }
 
@@ -62,7 +59,8 @@ bool admit_image(struct monitor *monitor, pid_t pid)
     struct denial denial = {.op = ENCLOG__DENY__OP__EXEC, .target = SPAN_LITERAL("(unknown)")};
     struct pinned_file file;
 
-    actor_of(pid, &image.actor);
+    image.program.fd = task_open(pid, "exe", O_PATH);
+    actor_of(pid, image.program.fd, &image.actor);
     int error = inspect(pid, &image);
 
     /* Killed while it was looked at: it never ran, and what was read may be cut short. */

@@ -42,13 +42,12 @@ int judge_metadata(const struct request *request)
     return answer == CONTINUE ? request->call->perform(request, object.fd) : answer;
 }
 
-/* Landlock judges truncation only from ABI 3. */
 int judge_truncate(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct search search = {.op = ENCLOG__DENY__OP__WRITE,
                             .operand = request->call->first,
-                            .monitor_acts = !(request->monitor->kernel->fs & FS_TRUNCATE)};
+                            .monitor_acts = !landlock_judges_truncation(request)};
     int answer = find_object(request, search, &object);
 
     if (answer)

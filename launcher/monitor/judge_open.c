@@ -100,11 +100,6 @@ static int judge_opening(const struct request *request, struct open_how how)
                    denial_of(search.op, &object));
 }
 
-static bool landlock_judges_truncation(const struct request *request)
-{
-    return request->monitor->kernel->fs & FS_TRUNCATE;
-}
-
 int judge_open(const struct request *request)
 {
     unsigned flags = request_flags(request), mode = flags & O_ACCMODE;

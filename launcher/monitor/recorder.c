@@ -1,6 +1,5 @@
 #include "launcher/monitor/recorder.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,9 +19,8 @@ struct recorder {
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
 };
 
-void actor_of(pid_t tid, struct actor *actor)
+void actor_of(pid_t tid, int image, struct actor *actor)
 {
-    AUTO_CLOSE int image = task_open(tid, "exe", O_PATH);
     struct task_status status;
     struct stat st;
 

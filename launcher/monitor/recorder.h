@@ -17,8 +17,11 @@ struct actor {
     } image;
 };
 
-/* Describes the process that a thread belongs to, as far as that can be read. */
-void actor_of(pid_t tid, struct actor *actor);
+/*
+ * Describes the process that a thread belongs to, as far as that can be read. image is its opened
+ * /proc/TID/exe, or negative.
+ */
+void actor_of(pid_t tid, int image, struct actor *actor);
 
 struct denial {
     Enclog__Deny__Op op;

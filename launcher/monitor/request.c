@@ -45,9 +45,10 @@ int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
 
 int deny(const struct request *request, int error, struct denial denial)
 {
+    AUTO_CLOSE int image = task_open(request->tid, "exe", O_PATH);
     struct actor actor;
 
-    actor_of(request->tid, &actor);
+    actor_of(request->tid, image, &actor);
     if (request_is_live(request))
         record_deny(request->monitor->recorder, &actor, &denial);
     return -error;

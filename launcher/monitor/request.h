@@ -64,3 +64,9 @@ static inline struct denial denial_of(Enclog__Deny__Op op, const struct object *
 {
     return (struct denial){.op = op, .target = span_str(object->path)};
 }
+
+/* From ABI 3. */
+static inline bool landlock_judges_truncation(const struct request *request)
+{
+    return request->monitor->kernel->fs & FS_TRUNCATE;
+}

@@ -40,16 +40,11 @@ static bool contains(const lineage *outer, const lineage *inner)
     return false;
 }
 
-static bool is_default(const struct rule *rule)
-{
-    return strcmp(rule->origin, ORIGIN_DEFAULT) == 0;
-}
-
 static const char *way_out(const struct rule *rule)
 {
     if (rule->access == ENCLOG__ACCESS__STREAM)
         return "redirect it elsewhere";
-    if (!is_default(rule))
+    if (!is_default(rule->origin))
         return "name a narrower path";
     if (rule->access == ENCLOG__ACCESS__WRITE)
         return "start from a project's own directory; 'git init' there makes it the workspace";
@@ -101,14 +96,15 @@ static void guard_pair(const struct survey *survey, size_t index, size_t writabl
     bool inside = contains(&survey->lines[writable_index], &survey->lines[index]);
     bool around = contains(&survey->lines[index], &survey->lines[writable_index]);
 
-    if (rule->access == ENCLOG__ACCESS__PIN && around && is_default(rule) && is_default(writable))
+    if (rule->access == ENCLOG__ACCESS__PIN && around && is_default(rule->origin) &&
+        is_default(writable->origin))
         die("%s is in %s, which every run pins and so cannot write; move it out of there",
             writable->title, rule->path);
     if (rule->access == ENCLOG__ACCESS__PIN && (inside || around))
         die("%s would make %s pinned directory %s writable, as it covers %s; keep what is "
             "pinned and what is writable apart",
             writable->title, inside ? "the" : "part of the", rule->path, writable->path);
-    if (rule->access == ENCLOG__ACCESS__READ && inside && !is_default(rule))
+    if (rule->access == ENCLOG__ACCESS__READ && inside && !is_default(rule->origin))
         note("warning: %s stays writable, because %s includes it and rules only add", rule->path,
              writable->title);
 }

@@ -5,6 +5,11 @@
 
 #define ORIGIN_FLAG "command line"
 
+static inline bool is_default(const char *origin)
+{
+    return strcmp(origin, ORIGIN_DEFAULT) == 0;
+}
+
 struct grant {
     Enclog__Access access;
     const char *path;

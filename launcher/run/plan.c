@@ -40,7 +40,7 @@ static void resolve_rules(struct plan *plan)
     plan->rules.places = &plan->places;
     add_writable(plan, plan->workspace, "the workspace");
     FOR_EACH(grant, &policy->grants) {
-        bool typed = strcmp(grant->origin, ORIGIN_DEFAULT) != 0;
+        bool typed = !is_default(grant->origin);
 
         rules_add(&plan->rules, *grant,
                   typed ? NULL : xformat("the default rule for %s", grant->path));
@@ -48,7 +48,7 @@ static void resolve_rules(struct plan *plan)
     rules_add_standard_streams(&plan->rules);
     refuse_overlaps(&plan->rules, 0);
     FOR_EACH(grant, &policy->grants)
-        if (strcmp(grant->origin, ORIGIN_DEFAULT) != 0)
+        if (!is_default(grant->origin))
             refuse_planted_links(&plan->rules, grant->path, access_name(grant->access));
 }
 

@@ -13,7 +13,7 @@ static char *judge(struct span content, bool *trusted)
     struct finding finding = {0};
     AUTO_BUF struct buf key = {0};
 
-    ssh_add_ed25519_key(&key, (uint8_t[crypto_sign_PUBLICKEYBYTES]){0});
+    ssh_add_key_of(&key, (uint8_t[crypto_sign_SECRETKEYBYTES]){0});
     const struct signer *signer = signers_parse(&signers, content)
                                       ? signers_find(&signers, buf_span(&key), NOW, &finding)
                                       : NULL;

@@ -18,16 +18,24 @@ static void show(struct buf *line)
     flush_line(stdout, line);
 }
 
-static void print_signer(const struct review *review)
+static void print_labelled(const char *label, struct span text)
 {
     AUTO_BUF struct buf line = {0};
 
-    buf_format(&line, LABEL, "Signed by");
-    buf_add(&line, review->signer->principals);
-    buf_add_str(&line, " (");
-    ssh_add_fingerprint(&line, review->log.signer);
-    buf_add_byte(&line, ')');
+    buf_format(&line, LABEL, label);
+    buf_add(&line, text);
     show(&line);
+}
+
+static void print_signer(const struct review *review)
+{
+    AUTO_BUF struct buf text = {0};
+
+    buf_add(&text, review->signer->principals);
+    buf_add_str(&text, " (");
+    ssh_add_fingerprint(&text, review->log.signer);
+    buf_add_byte(&text, ')');
+    print_labelled("Signed by", buf_span(&text));
 }
 
 static void print_line_to_trust(const struct review *review)
@@ -41,15 +49,6 @@ static void print_line_to_trust(const struct review *review)
                "  Once the owner has confirmed that key and name, trust it with this line:");
     buf_add_str(&line, "    ");
     ssh_add_signer_line(&line, field_span(review->log.header->principal), review->log.signer);
-    show(&line);
-}
-
-static void print_labelled(const char *label, struct span text)
-{
-    AUTO_BUF struct buf line = {0};
-
-    buf_format(&line, LABEL, label);
-    buf_add(&line, text);
     show(&line);
 }
 
