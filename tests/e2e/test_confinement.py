@@ -132,6 +132,7 @@ def test_a_program_that_slips_past_landlock_is_killed_before_it_runs(user, tools
     assert user.check(*command).startswith("ran")
     run = user.run(command, "--pin", tools)
     assert (run.status, run.out, run.denials) == (137, "", [("exec", "/memfd:m (deleted)")])
+    assert "by an unknown program: " in user.check("auditverify", run.log)
 
 
 def test_the_record_names_the_real_file_and_the_given_arguments(user):

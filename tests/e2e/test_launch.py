@@ -30,7 +30,7 @@ def test_a_command_outside_the_pins_is_refused_with_the_way_out(user, tools):
     env = {"PATH": f"{tools}/bin:{user.env['PATH']}"}
     run = user.run(["tool", "hello"], env=env)
     assert (run.status, run.denials) == (126, [("exec", f"{tools}/bin/tool")])
-    assert "--pin" in run.err
+    assert "--pin" in run.err and "at launch: " in user.check("auditverify", run.log)
     run = user.run(shell("tool hello"), "--pin", tools, env=env)
     assert (run.out, run.execs[1]["pin"]) == ("hello\n", str(tools))
 

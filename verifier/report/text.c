@@ -179,7 +179,7 @@ static void print_denial(const struct denial_group *group)
         buf_add_str(&line, "by ");
         add_file_path(&line, group->program);
     } else {
-        buf_add_str(&line, "at launch");
+        buf_add_str(&line, group->first_seq == 1 ? "at launch" : "by an unknown program");
     }
     buf_add_str(&line, ": ");
     buf_add(&line, group->reason);
