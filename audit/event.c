@@ -3,22 +3,14 @@
 #include <ctype.h>
 
 const struct guarantee guarantees[GUARANTEE_COUNT] = {
-    {ENCLOG__GUARANTEE__HASHED_CODE, "hashed_code",
-     "that libraries, like programs, came only from pins"},
-    {ENCLOG__GUARANTEE__ISOLATION, "isolation",
-     "that the run could not write in pins, or reach the key or log"},
-    {ENCLOG__GUARANTEE__ALL_EXECS, "all_execs", "that every program started is in the log"},
-    {ENCLOG__GUARANTEE__ALL_DENIALS, "all_denials", "that every refusal is in the log"},
-    {ENCLOG__GUARANTEE__LISTED_HOSTS, "listed_hosts", "that no unlisted host was reached"},
+    {"hashed_code", "that every program and library was hashed", ENCLOG__GUARANTEE__HASHED_CODE,
+     true},
+    {"isolation", "that the run could not write in pins, or reach the key or log",
+     ENCLOG__GUARANTEE__ISOLATION, false},
+    {"all_execs", "that every program started is in the log", ENCLOG__GUARANTEE__ALL_EXECS, true},
+    {"all_denials", "that every refusal is in the log", ENCLOG__GUARANTEE__ALL_DENIALS, false},
+    {"listed_hosts", "that no unlisted host was reached", ENCLOG__GUARANTEE__LISTED_HOSTS, false},
 };
-
-bool header_guarantees(const Enclog__Header *header, Enclog__Guarantee id)
-{
-    for (size_t i = 0; i < header->n_guarantees; i++)
-        if (header->guarantees[i] == id)
-            return true;
-    return false;
-}
 
 const char *op_name(Enclog__Deny__Op op)
 {
@@ -54,9 +46,11 @@ bool event_is_withheld(const struct event *event)
 
 void add_file_path(struct buf *out, const struct log_file *file)
 {
-    buf_add(out, file->pin->path);
-    buf_add_byte(out, '/');
-    buf_add(out, file->relative_path);
+    if (file->pin) {
+        buf_add(out, file->pin->path);
+        buf_add_byte(out, '/');
+    }
+    buf_add(out, file->path);
 }
 
 static bool needs_quotes(struct span word)

@@ -1,7 +1,7 @@
 /* A record of a log, decoded and checked, and the words that reports use for its parts. */
 #pragma once
 
-#include "audit/digest.h"
+#include "audit/format.h"
 #include "audit/message.h"
 
 /* The origin of the rules that every run has. */
@@ -14,11 +14,10 @@ struct log_pin {
     uint64_t leaves;
 };
 
-/* A file whose place in a pin has been proven. */
 struct log_file {
     uint32_t number;
-    const struct log_pin *pin;
-    struct span relative_path;
+    const struct log_pin *pin; /* that it is proven to be in, or NULL */
+    struct span path;          /* relative to the pin, or else absolute */
     struct digest sha256;
 };
 
@@ -26,9 +25,10 @@ struct event {
     uint64_t seq;  /* from 1 */
     uint64_t time; /* microseconds since 1970 */
     const Enclog__Event *body;
-    const Enclog__Text *text;       /* NULL if withheld, or if this kind has none */
-    const struct log_file *program; /* exec; deny if known */
-    const struct log_pin *pin;      /* pin */
+    const Enclog__Text *text;                    /* NULL if withheld, or if this kind has none */
+    const struct log_file *program;              /* exec and load; deny if known */
+    const struct log_file *scripts[MAX_SCRIPTS]; /* exec; NULL after the last */
+    const struct log_pin *pin;                   /* pin */
 };
 
 bool event_is_withheld(const struct event *event);
@@ -42,11 +42,10 @@ const char *op_name(Enclog__Deny__Op op);
 const char *access_name(Enclog__Access access);
 
 struct guarantee {
-    Enclog__Guarantee id;
     const char *name, *meaning;
+    Enclog__Guarantee id;
+    bool needs_tracing; /* so it does not hold for a process that was handed to a debugger */
 };
 
 #define GUARANTEE_COUNT 5
 extern const struct guarantee guarantees[GUARANTEE_COUNT];
-
-bool header_guarantees(const Enclog__Header *header, Enclog__Guarantee id);

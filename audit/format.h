@@ -19,8 +19,10 @@
 #define MAX_BODY_SIZE MIB
 #define MAX_OPENING_SIZE (16 * MIB) /* the kernel allows 6 MiB of arguments */
 #define MAX_PATH_SIZE (4 * KIB)
+#define MAX_UNPINNED_PATH_SIZE (8 * KIB)
 #define MAX_LABEL_SIZE ((size_t)512)
 #define MAX_PINS 1000 /* in a header */
+#define MAX_SCRIPTS 2 /* of one exec: the file with "#!", and the interpreter's operand */
 /* An epoch is the events under one checkpoint. A reader holds one in memory at a time. */
 #define EPOCH_EVENTS 1000
 #define EPOCH_BYTES MIB

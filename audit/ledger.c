@@ -74,35 +74,74 @@ bool ledger_add_header(struct ledger *ledger, struct span body)
     return true;
 }
 
-static bool add_file(struct ledger *ledger, const Enclog__File *stated)
+static bool is_well_formed(const Enclog__File *file)
 {
-    struct digest sha256;
+    struct span path = field_span(file->path);
 
-    if (!digest_parse(field_span(stated->sha256), &sha256) ||
-        !is_plain_relative_path(field_span(stated->path)))
-        return not_understood(ledger);
+    if (file->has_executable != file->has_pin || file->has_leaf != file->has_pin ||
+        file->has_proof != file->has_pin)
+        return false;
+    if (file->has_pin)
+        return is_plain_relative_path(path);
+    return span_starts(path, SPAN_LITERAL("/")) && path.len <= MAX_UNPINNED_PATH_SIZE &&
+           !span_has(path, '\0');
+}
+
+static bool prove_pinned(struct ledger *ledger, const Enclog__File *stated, struct log_file *file)
+{
     const struct log_pin *pin =
         stated->pin < ledger->pins.len ? ledger->pins.at[stated->pin] : NULL;
-    struct digest leaf = merkle_leaf(stated->executable ? LEAF_EXECUTABLE : LEAF_FILE, &sha256,
-                                     field_span(stated->path));
+    struct digest leaf =
+        merkle_leaf(stated->executable ? LEAF_EXECUTABLE : LEAF_FILE, &file->sha256, file->path);
 
     if (!pin ||
         !merkle_verify(&pin->root, pin->leaves, stated->leaf, &leaf, field_span(stated->proof)))
-        return fail(ledger, VERDICT_ALTERED, "does not prove that its program is in a pin");
+        return fail(ledger, VERDICT_ALTERED, "does not prove that its file is in a pin");
+    file->pin = pin;
+    return true;
+}
+
+static bool add_file(struct ledger *ledger, const Enclog__File *stated)
+{
     struct log_file *file = arena_alloc(&ledger->memory, sizeof(*file));
 
-    *file = (struct log_file){(uint32_t)ledger->files.len, pin,
-                              arena_span(&ledger->memory, field_span(stated->path)), sha256};
+    *file = (struct log_file){.number = (uint32_t)ledger->files.len};
+    if (!digest_parse(field_span(stated->sha256), &file->sha256) || !is_well_formed(stated))
+        return not_understood(ledger);
+    file->path = arena_span(&ledger->memory, field_span(stated->path));
+    if (stated->has_pin && !prove_pinned(ledger, stated, file))
+        return false;
     VEC_PUSH(&ledger->files, file);
     return true;
 }
 
-static bool set_program(struct ledger *ledger, struct event *event, uint32_t number)
+static bool use_file(struct ledger *ledger, uint32_t number, const Enclog__File *first_use,
+                     const struct log_file **file)
 {
+    if (first_use && number != ledger->files.len)
+        return fail(ledger, VERDICT_ALTERED, "gives its file the wrong number");
+    if (first_use && !add_file(ledger, first_use))
+        return false;
     if (number >= ledger->files.len)
-        return fail(ledger, VERDICT_ALTERED, "names a program that no earlier record proves");
-    event->program = ledger->files.at[number];
+        return fail(ledger, VERDICT_ALTERED, "names a file that no earlier record defines");
+    *file = ledger->files.at[number];
     return true;
+}
+
+static bool use_code(struct ledger *ledger, uint32_t number, const Enclog__File *first_use,
+                     struct event *event)
+{
+    if (!use_file(ledger, number, first_use, &event->program))
+        return false;
+    return event->program->pin || ledger->header->build ||
+           fail(ledger, VERDICT_ALTERED, "has unpinned code, though the header does not say build");
+}
+
+static bool check_handover(struct ledger *ledger, struct event *event)
+{
+    (void)event;
+    return ledger->header->debug ||
+           fail(ledger, VERDICT_ALTERED, "has a debugger, though the header does not say debug");
 }
 
 static bool check_exec(struct ledger *ledger, struct event *event)
@@ -110,14 +149,22 @@ static bool check_exec(struct ledger *ledger, struct event *event)
     const Enclog__Exec *exec = event->body->exec;
     const Enclog__Text *text = event->text;
 
-    if (text && (!text->argv.len || text->argv.data[text->argv.len - 1] != '\0' || !text->has_cwd ||
-                 text->has_target || text->has_to))
+    if (exec->n_scripts > MAX_SCRIPTS ||
+        (text && (!text->argv.len || text->argv.data[text->argv.len - 1] != '\0' ||
+                  !text->has_cwd || text->has_target || text->has_to)))
         return not_understood(ledger);
-    if (exec->first_use && exec->file != ledger->files.len)
-        return fail(ledger, VERDICT_ALTERED, "gives its program the wrong number");
-    if (exec->first_use && !add_file(ledger, exec->first_use))
+    if (!use_code(ledger, exec->file, exec->first_use, event))
         return false;
-    return set_program(ledger, event, exec->file);
+    for (size_t i = 0; i < exec->n_scripts; i++)
+        if (!use_file(ledger, exec->scripts[i]->file, exec->scripts[i]->first_use,
+                      &event->scripts[i]))
+            return false;
+    return !exec->unconfirmed || check_handover(ledger, event);
+}
+
+static bool check_load(struct ledger *ledger, struct event *event)
+{
+    return use_code(ledger, event->body->load->file, event->body->load->first_use, event);
 }
 
 static bool check_exit(struct ledger *ledger, struct event *event)
@@ -132,7 +179,7 @@ static bool check_deny(struct ledger *ledger, struct event *event)
 
     if (!is_label(deny->reason) || (text && (!text->has_target || text->has_argv || text->has_cwd)))
         return not_understood(ledger);
-    return !deny->has_program || set_program(ledger, event, deny->program);
+    return !deny->has_program || use_code(ledger, deny->program, NULL, event);
 }
 
 static bool check_pin(struct ledger *ledger, struct event *event)
@@ -155,6 +202,8 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_EXIT, true, false, check_exit},
     {ENCLOG__EVENT__KIND_DENY, true, true, check_deny},
     {ENCLOG__EVENT__KIND_PIN, false, false, check_pin},
+    {ENCLOG__EVENT__KIND_LOAD, true, false, check_load},
+    {ENCLOG__EVENT__KIND_HANDOVER, true, false, check_handover},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body)

@@ -5,13 +5,25 @@
 
 #include "audit/ssh.h"
 
+static void count_use(struct summary *summary, const struct log_file *file, enum role role)
+{
+    if (file->number == summary->files.len)
+        VEC_PUSH(&summary->files, (struct file_count){.file = file});
+    if (summary->files.at[file->number].times[role]++)
+        return;
+    summary->different[role]++;
+    summary->unpinned[role] += !file->pin;
+}
+
 static void add_exec(struct summary *summary, const struct event *event)
 {
     if (!summary->execs++ && event->text)
         summary->command = arena_span(&summary->memory, field_span(event->text->argv));
-    if (event->program->number == summary->programs.len)
-        VEC_PUSH(&summary->programs, (struct program_count){.file = event->program});
-    summary->programs.at[event->program->number].count++;
+    summary->unconfirmed += event->body->exec->unconfirmed != 0;
+    count_use(summary, event->program, AS_PROGRAM);
+    FOR_EACH_IN_ARRAY(script, event->scripts)
+        if (*script)
+            count_use(summary, *script, AS_SCRIPT);
 }
 
 static void add_group_key(struct buf *key, const struct denial_group *group)
@@ -74,6 +86,10 @@ static void add_event(struct summary *summary, const struct event *event)
         add_deny(summary, event);
     else if (event->body->kind_case == ENCLOG__EVENT__KIND_PIN)
         VEC_PUSH(&summary->pins, event->pin);
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_LOAD)
+        count_use(summary, event->program, AS_LIBRARY);
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_HANDOVER)
+        summary->handovers++;
 }
 
 void summarise(struct summary *summary, struct log_reader *log, event_fn *on_event)
@@ -90,11 +106,22 @@ void summarise(struct summary *summary, struct log_reader *log, event_fn *on_eve
 
 void summary_free(struct summary *summary)
 {
-    free(summary->programs.at);
+    free(summary->files.at);
     free(summary->denial_groups.at);
     free(summary->pins.at);
     table_free(&summary->group_numbers);
     arena_free(&summary->memory);
+}
+
+bool summary_assures(const struct summary *summary, const Enclog__Header *header,
+                     const struct guarantee *guarantee)
+{
+    if (guarantee->needs_tracing && (summary->handovers || summary->unconfirmed))
+        return false;
+    for (size_t i = 0; i < header->n_guarantees; i++)
+        if (header->guarantees[i] == guarantee->id)
+            return true;
+    return false;
 }
 
 void add_denial_text(struct buf *out, const struct denial_group *group)

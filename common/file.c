@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
+#include "common/path.h"
 
 int read_all(int fd, size_t limit, struct buf *out)
 {
@@ -56,6 +57,11 @@ int copy_all(int from, int to)
         if (error)
             return error;
     }
+}
+
+int reopen(int fd, int flags)
+{
+    return or_errno(open(fd_link(fd).path, flags | O_CLOEXEC));
 }
 
 int open_resolving(int dirfd, const char *path, int flags, uint64_t resolve)

@@ -15,6 +15,9 @@ MUST_CHECK int copy_all(int from, int to);
 /* openat2(2), with O_CLOEXEC added. */
 int open_resolving(int dirfd, const char *path, int flags, uint64_t resolve);
 
+/* Opens what a descriptor refers to, even an O_PATH one, with O_CLOEXEC added. */
+int reopen(int fd, int flags);
+
 /* A file that gets its name only when it is whole. No symlink is followed to write it. */
 struct new_file {
     int dirfd, fd;

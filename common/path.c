@@ -77,7 +77,7 @@ int fd_name(int fd, char name[PATH_MAX])
 bool name_is_anonymous(const char *name)
 {
     return name[0] != '/' ||
-           (span_starts(span_str(name), SPAN_LITERAL("/memfd:")) && str_ends(name, " (deleted)"));
+           (span_starts(span_str(name), SPAN_LITERAL("/memfd:")) && str_ends(name, DELETED_SUFFIX));
 }
 
 char *user_home(void)

@@ -25,6 +25,9 @@ struct fd_link {
 };
 
 struct fd_link fd_link(int fd);
+/* What the kernel adds to the name of a file that no longer has it. */
+#define DELETED_SUFFIX " (deleted)"
+
 /* The kernel's canonical name for what a descriptor refers to. Returns 0 or negative errno. */
 MUST_CHECK int fd_name(int fd, char name[PATH_MAX]);
 /* Whether such a name is of something outside every directory: a pipe, a socket, a memfd. */

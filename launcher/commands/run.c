@@ -15,6 +15,8 @@ static const char usage[] =
     "  --pin DIR           also read and execute DIR, never write it; it is hashed\n"
     "  --read PATH         also read PATH\n"
     "  --write PATH        also read and write PATH\n"
+    "  --build             let files in writable places run; each is hashed as it starts\n"
+    "  --debug             let debuggers and sanitizers trace the run's processes\n"
     "  --env NAME[=VALUE]  pass or set a variable\n"
     "  --log FILE          also put the finished log here\n"
     "  --quiet             no progress or summary\n"
@@ -26,6 +28,8 @@ static const struct option flags[] = {
     {"pin", required_argument, NULL, ENCLOG__ACCESS__PIN},
     {"read", required_argument, NULL, ENCLOG__ACCESS__READ},
     {"write", required_argument, NULL, ENCLOG__ACCESS__WRITE},
+    {"build", no_argument, NULL, 'b'},
+    {"debug", no_argument, NULL, 'd'},
     {"env", required_argument, NULL, 'e'},
     {"log", required_argument, NULL, 'l'},
     {"quiet", no_argument, NULL, 'q'},
@@ -36,6 +40,12 @@ static const struct option flags[] = {
 static void apply_flag(struct run_options *options, int flag)
 {
     switch (flag) {
+    case 'b':
+        options->policy.build = true;
+        return;
+    case 'd':
+        options->policy.debug = true;
+        return;
     case 'e':
         check_variable(optarg);
         VEC_PUSH(&options->policy.variables, optarg);

@@ -16,12 +16,26 @@
 
 #define CALL_ARGUMENTS 6
 
+/* The kernel's internal results, which a tracer sees. Each has the call start again. */
+#define ERESTARTSYS 512    /* unless a handler without SA_RESTART runs */
+#define ERESTARTNOINTR 513 /* always */
+#define ERESTARTNOHAND 514 /* unless any handler runs */
+
 struct stopped_call {
     int number;
     uint64_t args[CALL_ARGUMENTS];
+    int64_t result;
+    uint64_t return_address;
 };
 
-/* At a signal stop: whether the thread was in a call that a handler would turn into EINTR. */
-MUST_CHECK bool arch_interrupted_call(pid_t tid, struct stopped_call *call);
-/* Makes that call start again after the handler instead. */
-void arch_restart_call(pid_t tid);
+/* All of these are for the tracer, and a thread that is stopped. */
+
+/* The AUDIT_ARCH_ value of the thread's program, or 0 if it is stopped no longer. */
+uint32_t arch_of_stopped(pid_t tid);
+
+/* Whether the thread is on its way out of a system call, and which. */
+MUST_CHECK bool arch_get_call(pid_t tid, struct stopped_call *call);
+/* Has the thread go on as if it had just made this call, with this result. */
+void arch_return_from(pid_t tid, const struct stopped_call *call);
+/* Has the thread make this call next, with the instruction before its return address. */
+void arch_make_call(pid_t tid, const struct stopped_call *call);

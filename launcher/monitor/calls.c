@@ -5,6 +5,8 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -32,25 +34,32 @@
 
 #define NOT_ZERO(n) .when = {IF_NOT_ZERO, (n), 0}
 #define ANY_BIT(n, bits) .when = {IF_ANY_BIT, (n), (bits)}
-#define NO_BIT(n, bits) .when = {IF_NO_BIT, (n), (bits)}
 #define INT_EQUALS(n, value) .when = {IF_INT_EQUALS, (n), (value)}
+#define UNLESS(n, flag) .unless = {(n), (flag)}
 
 static const char unseen[] = "it would act where the monitor cannot see";
 static const char mounts[] = "a run cannot mount, or enter or make namespaces";
-static const char tracing[] = "a run cannot trace or alter processes";
 static const char keyrings[] = "a run cannot use the user's keyrings";
 static const char typing[] = "a run cannot type into the terminal";
 
 /* Of several rows for one call, the first whose condition holds applies. */
 const struct call calls[] = {
-    CALL(openat, .judge = judge_open, NO_BIT(3, O_PATH), .first = AT(1), .flags = 3),
-    CALL(open, .judge = judge_open, NO_BIT(2, O_PATH), .first = PATH(1), .flags = 2),
+    CALL(openat, .judge = judge_open, UNLESS(3, O_PATH), .first = AT(1), .flags = 3),
+    CALL(open, .judge = judge_open, UNLESS(2, O_PATH), .first = PATH(1), .flags = 2),
     CALL(creat, .judge = judge_open, .first = PATH(1),
          .implied_flags = O_CREAT | O_WRONLY | O_TRUNC),
     CALL(openat2, .judge = judge_openat2, .first = AT(1), .value = 3),
 
-    CALL(execve, .judge = judge_exec, .first = PATH(1)),
-    CALL(execveat, .judge = judge_exec, .first = AT(1), .flags = 5),
+    CALL(execve, .judge = judge_exec, .first = PATH(1), .value = 2),
+    CALL(execveat, .judge = judge_exec, .first = AT(1), .value = 3, .flags = 5),
+    CALL(mmap, .judge = judge_mapping, ANY_BIT(3, PROT_EXEC), UNLESS(4, MAP_ANONYMOUS), .value = 5),
+    CALL(mprotect, .judge = judge_protection, ANY_BIT(3, PROT_EXEC), .value = 1),
+    CALL(pkey_mprotect, .judge = judge_protection, ANY_BIT(3, PROT_EXEC), .value = 1),
+    CALL(personality, .judge = judge_personality, ANY_BIT(1, READ_IMPLIES_EXEC), .value = 1),
+    REFUSE(uselib, unseen),
+
+    CALL(ptrace, .judge = judge_ptrace, .value = 1),
+    CALL(process_vm_writev, .judge = judge_memory_write, .value = 1),
 
     CALL(mkdir, .judge = judge_create, .first = PATH(1), .implied_flags = S_IFDIR),
     CALL(mkdirat, .judge = judge_create, .first = AT(1), .implied_flags = S_IFDIR),
@@ -121,8 +130,8 @@ const struct call calls[] = {
     REFUSE(bpf, unseen),
     REFUSE(userfaultfd, unseen),
     REFUSE(seccomp, unseen, ANY_BIT(2, SECCOMP_FILTER_FLAG_NEW_LISTENER)),
-    REFUSE(clone, unseen, ANY_BIT(1, CLONE_UNTRACED)),
     REFUSE(clone, mounts, ANY_BIT(1, NEW_NAMESPACES)),
+    CALL(clone, .judge = judge_untraced_clone, ANY_BIT(1, CLONE_UNTRACED)),
     REFUSE(unshare, mounts, ANY_BIT(1, NEW_NAMESPACES | CLONE_NEWTIME)),
     REFUSE(setns, mounts),
     REFUSE(mount, mounts),
@@ -131,10 +140,10 @@ const struct call calls[] = {
     REFUSE(open_tree, mounts),
     REFUSE(move_mount, mounts),
     REFUSE(fsopen, mounts),
+    REFUSE(fsconfig, mounts),
+    REFUSE(fsmount, mounts),
     REFUSE(fspick, mounts),
     REFUSE(mount_setattr, mounts),
-    REFUSE(ptrace, tracing),
-    REFUSE(process_vm_writev, tracing),
     REFUSE(add_key, keyrings),
     REFUSE(request_key, keyrings),
     REFUSE(keyctl, keyrings),
@@ -159,8 +168,6 @@ static bool holds(const struct condition *when, const uint64_t args[CALL_ARGUMEN
         return (uint32_t)value == when->value;
     case IF_ANY_BIT:
         return value & when->value;
-    case IF_NO_BIT:
-        return !(value & when->value);
     case IF_NOT_ZERO:
         return value;
     default:
@@ -171,7 +178,8 @@ static bool holds(const struct condition *when, const uint64_t args[CALL_ARGUMEN
 const struct call *find_call(int number, const uint64_t args[CALL_ARGUMENTS])
 {
     FOR_EACH_IN_ARRAY(call, calls)
-        if (call->number == number && call->judge && holds(&call->when, args))
+        if (call->number == number && call->judge && holds(&call->when, args) &&
+            !(call->unless.of && (args[call->unless.of - 1] & call->unless.flag)))
             return call;
     return NULL;
 }

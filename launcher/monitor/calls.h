@@ -20,11 +20,16 @@ struct condition {
         ALWAYS,
         IF_INT_EQUALS,
         IF_ANY_BIT,
-        IF_NO_BIT,
         IF_NOT_ZERO
     } test;
     argument of;
     uint64_t value;
+};
+
+/* A call with this flag is of no interest. */
+struct exemption {
+    argument of;
+    uint64_t flag;
 };
 
 struct call {
@@ -35,6 +40,7 @@ struct call {
     /* Returns the answer. Without a judge, the filter itself returns -error. */
     int (*judge)(const struct request *request);
     struct condition when;
+    struct exemption unless;
 
     struct operand first, second;
     argument flags;

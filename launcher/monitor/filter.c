@@ -24,10 +24,15 @@ static int add_test(scmp_filter_ctx filter, const struct call *call, enum scmp_c
                     uint64_t a, uint64_t b)
 {
     uint32_t action = call->judge ? SECCOMP_RET_USER_NOTIF : SCMP_ACT_ERRNO((uint32_t)call->error);
-    struct scmp_arg_cmp test = {call->when.of - 1U, compare, a, b};
+    struct scmp_arg_cmp tests[2];
+    unsigned count = 0;
 
-    return seccomp_rule_add_exact_array(filter, action, call->number, call->when.test != ALWAYS,
-                                        &test);
+    if (call->when.test != ALWAYS)
+        tests[count++] = (struct scmp_arg_cmp){call->when.of - 1U, compare, a, b};
+    if (call->unless.of)
+        tests[count++] =
+            (struct scmp_arg_cmp){call->unless.of - 1U, SCMP_CMP_MASKED_EQ, call->unless.flag, 0};
+    return seccomp_rule_add_exact_array(filter, action, call->number, count, tests);
 }
 
 static int add_each_bit(scmp_filter_ctx filter, const struct call *call)
@@ -47,8 +52,6 @@ static int add_call(scmp_filter_ctx filter, const struct call *call)
         return add_test(filter, call, SCMP_CMP_MASKED_EQ, UINT32_MAX, call->when.value);
     case IF_ANY_BIT:
         return add_each_bit(filter, call);
-    case IF_NO_BIT:
-        return add_test(filter, call, SCMP_CMP_MASKED_EQ, call->when.value, 0);
     default:
         return add_test(filter, call, SCMP_CMP_NE, 0, 0);
     }

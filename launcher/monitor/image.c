@@ -1,81 +1,85 @@
 #include "launcher/monitor/image.h"
 
-#include <fcntl.h>
-#include <sys/ptrace.h>
-
-#include "audit/format.h"
 #include "common/cleanup.h"
-#include "common/file.h"
-#include "common/path.h"
-#include "launcher/monitor/task.h"
-#include "launcher/policy/decide.h"
+#include "launcher/monitor/operand.h"
 
-const char *program_refusal(struct monitor *monitor, const struct object *object,
-                            struct pinned_file *file)
+struct image *image_new(struct monitor *monitor, pid_t tid)
 {
-    if (name_is_anonymous(object->path))
-        return "programs run only from pinned directories, never from memory";
-    const char *reason = refusal(monitor->rules, FS_EXECUTE, span_str(object->path));
+    struct image *image = xcalloc(1, sizeof(*image));
 
-    return reason ?: pins_admit(monitor->pins, object->fd, object->path, file);
+    image->monitor = monitor;
+    image->tid = tid;
+    image->program.fd = image->loader.fd = image->cwd.fd = -1;
+    FOR_EACH_IN_ARRAY(script, image->scripts)
+        script->fd = -1;
+    return image;
 }
 
-/* All of it comes from the new process, which has one thread, and that one is stopped. */
-struct image {
-    struct actor actor;
-    struct object program, cwd;
-    struct buf argv;
-};
-
-static void image_free(struct image *image)
+void image_free(struct image **image)
 {
-    object_close(&image->program);
-    object_close(&image->cwd);
-    buf_free(&image->argv);
+    object_close(&(*image)->program);
+    object_close(&(*image)->loader);
+    object_close(&(*image)->cwd);
+    FOR_EACH_IN_ARRAY(script, (*image)->scripts)
+        object_close(script);
+    buf_free(&(*image)->argv);
+    free(*image);
 }
 
-static int inspect(pid_t pid, struct image *image)
+const char *image_admit_program(struct image *image)
 {
-    struct lookup cwd = {.tid = pid, .dirfd = AT_FDCWD, .path = "", .how = FIND_MAY_BE_EMPTY};
-    AUTO_CLOSE int arguments = task_open(pid, "cmdline", O_RDONLY);
-    int error = arguments < 0 ? arguments : read_all(arguments, MAX_OPENING_SIZE, &image->argv);
-
-    if (error || !image->actor.has_image || !image->argv.len ||
-        image->argv.data[image->argv.len - 1])
-        return error ?: -ESRCH;
-    return fd_name(image->program.fd, image->program.path) ?: resolve(&cwd, &image->cwd);
+    image->refused = &image->program;
+    return admit_code(image->monitor, &image->program, &image->start.program);
 }
 
-static bool is_still_stopped(pid_t pid)
+static bool find_script(const struct image *image, const char *name, const char *suffix,
+                        struct object *script)
 {
-    unsigned long message;
+    AUTO_FREE char *path = xformat("%s%s", name, suffix);
 
-    return ptrace(PTRACE_GETEVENTMSG, pid, NULL, &message) == 0;
-}
-
-bool admit_image(struct monitor *monitor, pid_t pid)
-{
-    __attribute__((cleanup(image_free))) struct image image = {.program.fd = -1, .cwd.fd = -1};
-    struct denial denial = {.op = ENCLOG__DENY__OP__EXEC, .target = SPAN_LITERAL("(unknown)")};
-    struct pinned_file file;
-
-    image.program.fd = task_open(pid, "exe", O_PATH);
-    actor_of(pid, image.program.fd, &image.actor);
-    int error = inspect(pid, &image);
-
-    /* Killed while it was looked at: it never ran, and what was read may be cut short. */
-    if (!is_still_stopped(pid))
-        return false;
-    if (error) {
-        denial.reason = "the monitor could not read the new program, so it was killed unrun";
-    } else {
-        denial.target = span_str(image.program.path);
-        denial.reason = program_refusal(monitor, &image.program, &file);
-    }
-    if (!denial.reason)
-        return record_exec(monitor->recorder, &image.actor, &file, buf_span(&image.argv),
-                           image.cwd.path);
-    image.actor.has_image = false; /* The program that asked is gone. */
-    record_deny(monitor->recorder, &image.actor, &denial);
+    if (!resolve_name(image->tid, path, script) && S_ISREG(script->st.st_mode))
+        return true;
+    object_close(script);
     return false;
+}
+
+static void find_operand(const struct image *image, struct object *script)
+{
+    struct script_operand operand = script_operand(image->program.path, buf_span(&image->argv));
+
+    if (operand.name && !find_script(image, operand.name, "", script) && operand.suffix)
+        find_script(image, operand.name, operand.suffix, script);
+}
+
+const char *image_admit_scripts(struct image *image)
+{
+    struct object *marked = &image->scripts[0], *operand = &image->scripts[1];
+    struct start *start = &image->start;
+
+    /* An attempt has the arguments that were given, not those that the interpreter would get. */
+    if (!start->unconfirmed || marked->fd < 0)
+        find_operand(image, operand);
+    if (objects_are_same(marked, operand))
+        object_close(operand);
+    FOR_EACH_IN_ARRAY(script, image->scripts) {
+        if (script->fd < 0 || !can_be_script(image->monitor, script))
+            continue;
+        const char *reason =
+            admit_script(image->monitor, script, &start->scripts[start->script_count++]);
+
+        image->refused = script;
+        if (reason)
+            return reason;
+    }
+    return NULL;
+}
+
+bool image_record(struct image *image)
+{
+    struct recorder *recorder = image->monitor->recorder;
+
+    image->start.argv = buf_span(&image->argv);
+    image->start.cwd = image->cwd.path;
+    return record_exec(recorder, &image->start) &&
+           (image->loader.fd < 0 || record_load(recorder, image->tid, &image->hashed_loader));
 }

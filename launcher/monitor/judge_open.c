@@ -1,4 +1,4 @@
-/* Opening and executing files. Landlock is the barrier; these say what it is about to refuse. */
+/* Opening files. Landlock is the barrier; these say what it is about to refuse. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -6,7 +6,6 @@
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/path.h"
-#include "launcher/monitor/image.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
@@ -80,6 +79,24 @@ static int answer_with_tmpfile(const struct request *request, uint64_t flags)
     return fd < 0 ? fd : answer_with_fd(request, fd, flags & O_CLOEXEC);
 }
 
+/* An agent may be JavaScript, so what is read from a pin of the user's is checked like a program.
+ */
+static int judge_drift(const struct request *request, const struct object *object)
+{
+    struct pins *pins = request->monitor->pins;
+    struct hashed_file file;
+
+    if (!pins_must_check(pins, object->path, &object->st))
+        return CONTINUE;
+    const char *reason = pins_admit(pins, object->fd, object->path, &file);
+
+    if (!reason)
+        return CONTINUE;
+    if (access(fd_link(object->fd).path, R_OK) < 0)
+        return -EACCES; /* File permissions refuse it. */
+    return deny_object(request, ENCLOG__DENY__OP__READ, object, reason);
+}
+
 static int judge_opening(const struct request *request, struct open_how how)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
@@ -96,8 +113,12 @@ static int judge_opening(const struct request *request, struct open_how how)
         return CONTINUE;
     if (is_tmpfile(how.flags, &object))
         return answer_with_tmpfile(request, how.flags);
-    return require(request, rights_to_open(how.flags, object.st.st_mode), span_str(object.path),
-                   denial_of(search.op, &object));
+    if (changes_content(how.flags))
+        answer = judge_memory_file(request, &object, (int)how.flags);
+    if (!answer)
+        answer = require(request, rights_to_open(how.flags, object.st.st_mode),
+                         span_str(object.path), denial_of(search.op, &object));
+    return answer == CONTINUE ? judge_drift(request, &object) : answer;
 }
 
 int judge_open(const struct request *request)
@@ -140,23 +161,4 @@ bool may_really_block(const struct request *request)
         return false;
     return find_object(request, search_to_open(request, how), &object) == 0 &&
            S_ISFIFO(object.st.st_mode) && !name_is_anonymous(object.path);
-}
-
-/* This only gives the caller a proper error. What is logged as run is judged at the exec stop. */
-int judge_exec(const struct request *request)
-{
-    AUTO_OBJECT struct object object = NO_OBJECT;
-    struct search search = {.op = ENCLOG__DENY__OP__EXEC,
-                            .operand = request->call->first,
-                            .how = how_to_find(request_flags(request))};
-    int answer = find_object(request, search, &object);
-    struct denial denial = denial_of(search.op, &object);
-    struct pinned_file file;
-
-    if (answer)
-        return answer;
-    if (!S_ISREG(object.st.st_mode) || !(object.st.st_mode & 0111))
-        return CONTINUE; /* File permissions refuse it. */
-    denial.reason = program_refusal(request->monitor, &object, &file);
-    return denial.reason ? deny(request, EACCES, denial) : CONTINUE;
 }

@@ -6,9 +6,23 @@
 /* judge_open.c */
 int judge_open(const struct request *request);
 int judge_openat2(const struct request *request);
-int judge_exec(const struct request *request);
 /* Whether the call, made without the monitor, could be waiting, and so be interrupted. */
 bool may_really_block(const struct request *request);
+
+/* judge_exec.c */
+int judge_exec(const struct request *request);
+
+/* judge_load.c */
+int judge_mapping(const struct request *request);
+int judge_protection(const struct request *request);
+int judge_personality(const struct request *request);
+
+/* judge_debug.c */
+int judge_ptrace(const struct request *request);
+int judge_untraced_clone(const struct request *request);
+int judge_memory_write(const struct request *request);
+/* For an open that writes. 0 unless the object is a process's memory. */
+int judge_memory_file(const struct request *request, const struct object *object, int flags);
 
 /* judge_tree.c */
 int judge_create(const struct request *request);

@@ -15,6 +15,7 @@ struct monitor {
     struct pins *pins;
     struct recorder *recorder;
     const char *temporary; /* the run's TMPDIR */
+    struct handovers *handovers;
     int listener;
 };
 

@@ -39,19 +39,6 @@ static int answer_to(struct monitor *monitor, const struct seccomp_notif *notifi
     return request.call ? request.call->judge(&request) : -ENOSYS;
 }
 
-static void respond(int listener, uint64_t id, int answer)
-{
-    struct seccomp_notif_resp response = {
-        .id = id,
-        .error = answer < 0 ? answer : 0,
-        .flags = answer == CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
-    };
-
-    /* Fails only if the caller has been killed meanwhile. */
-    if (answer != ANSWERED)
-        TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
-}
-
 static bool has_no_callers_left(int listener)
 {
     struct pollfd hangup = {.fd = listener};
@@ -67,7 +54,7 @@ static void *serve(void *context)
         struct seccomp_notif notification = {0};
 
         if (ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0) {
-            respond(monitor->listener, notification.id, answer_to(monitor, &notification));
+            send_answer(monitor, notification.id, answer_to(monitor, &notification));
         } else if (errno != ENOENT && errno != EINTR) {
             recorder_fail(monitor->recorder, -errno);
             return NULL;

@@ -8,6 +8,7 @@
 #include "common/file.h"
 
 #define MAX_LIST_SIZE (64 * MIB) /* room for every pid there can be */
+#define LONGEST_WAIT_NANOS 50000000
 
 int list_children(pid_list *children)
 {
@@ -41,18 +42,27 @@ static bool kill_current_children(const pid_list *spared)
     return killed;
 }
 
+void await_sigchld(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigtimedwait(&set, NULL, &(struct timespec){.tv_nsec = LONGEST_WAIT_NANOS});
+}
+
+/* It never blocks in wait: a debugger further down can hold back the death of its own parent. */
 void kill_children(const pid_list *spared, reaped_fn *on_wait, void *context)
 {
-    for (int flags = WNOHANG, status;;) {
-        pid_t pid = waitpid(-1, &status, __WALL | flags);
+    for (int status;;) {
+        pid_t pid = waitpid(-1, &status, __WALL | WNOHANG);
 
         if (pid > 0 && on_wait)
             on_wait(context, pid, status);
-        if (pid < 0 && errno != EINTR)
-            return;
         /* Drain first: listing again for every death would take quadratic time. */
-        flags = pid == 0 && kill_current_children(spared) ? 0 : WNOHANG;
-        if (pid == 0 && flags && spared->len)
+        if (pid < 0 || (pid == 0 && !kill_current_children(spared) && spared->len))
             return;
+        if (pid == 0)
+            await_sigchld();
     }
 }

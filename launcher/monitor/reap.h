@@ -12,5 +12,8 @@ typedef void reaped_fn(void *context, pid_t pid, int wait_status);
 /* The children of the calling thread; orphans go to the main one. Returns 0 or negative errno. */
 MUST_CHECK int list_children(pid_list *children);
 
+/* Waits for SIGCHLD, which must be blocked, but not for long. */
+void await_sigchld(void);
+
 /* Kills children until none but the spared is left. on_wait, unless NULL, sees each wait status. */
 void kill_children(const pid_list *spared, reaped_fn *on_wait, void *context);

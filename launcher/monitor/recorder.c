@@ -13,9 +13,7 @@ struct recorder {
     pthread_mutex_t lock;
     struct log_writer *writer; /* NULL once closed */
     int command_pidfd, error;
-    struct table pin_numbers;     /* by root and directory */
-    struct table file_numbers;    /* by pin number and leaf */
-    struct table image_numbers;   /* file numbers by inode, to name the program that was refused */
+    struct catalog catalog;
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
 };
 
@@ -35,36 +33,14 @@ void actor_of(pid_t tid, int image, struct actor *actor)
     actor->image.inode = st.st_ino;
 }
 
-/* Returns the key's number in order of first sight, and says whether this is that first sight. */
-static uint32_t number_of(struct table *numbers, struct span key, bool *is_new)
-{
-    const size_t *known = table_get(numbers, key);
-    size_t number = known ? *known : numbers->len;
-
-    *is_new = !known;
-    if (!known)
-        table_set(numbers, key, number);
-    return (uint32_t)number;
-}
-
-static uint32_t pin_number(struct recorder *recorder, const char *directory,
-                           const struct digest *root, bool *is_new)
-{
-    struct digest key = DIGEST(SPAN_OF(*root), span_str(directory));
-
-    return number_of(&recorder->pin_numbers, SPAN_OF(key), is_new);
-}
-
 struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins, int command_pidfd)
 {
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
-    bool is_new;
 
     pthread_mutex_init(&recorder->lock, NULL);
     recorder->writer = writer;
     recorder->command_pidfd = command_pidfd;
-    FOR_EACH(pin, &pins->list)
-        pin_number(recorder, pin->directory, &pin->manifest.root, &is_new);
+    catalog_init(&recorder->catalog, pins);
     return recorder;
 }
 
@@ -93,7 +69,7 @@ static bool append(struct recorder *recorder, Enclog__Event event, const Enclog_
     keep_error(recorder, error);
     if (event.has_pid)
         set_named(recorder, event.pid, event.kind_case != ENCLOG__EVENT__KIND_EXIT);
-    return !error;
+    return !recorder->error;
 }
 
 static Enclog__Event event_about(pid_t pid, Enclog__Event__KindCase kind)
@@ -106,65 +82,85 @@ static Enclog__Event event_about(pid_t pid, Enclog__Event__KindCase kind)
     return event;
 }
 
-Enclog__Pin pin_message(const char *directory, const struct digest *root, size_t leaves)
-{
-    Enclog__Pin pin = ENCLOG__PIN__INIT;
-
-    pin.path = str_field(directory);
-    pin.root = span_field(SPAN_OF(*root));
-    pin.leaves = leaves;
-    return pin;
-}
-
 /* A root that the log does not know yet comes from pinning again, and is announced first. */
-static uint32_t announce_pin(struct recorder *recorder, const struct pinned_file *file)
+static Enclog__Use *cite(struct recorder *recorder, const struct hashed_file *file,
+                         struct citation *citation)
 {
-    Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_PIN);
-    Enclog__Pin pin = pin_message(file->directory, &file->root, file->leaves);
-    bool is_new;
-    uint32_t number = pin_number(recorder, file->directory, &file->root, &is_new);
+    catalog_cite(&recorder->catalog, file, citation);
+    if (citation->pin_is_new) {
+        Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_PIN);
+        Enclog__Pin pin = pin_message(file->directory, &file->root, file->leaves);
 
-    event.pin = &pin;
-    if (is_new)
+        event.pin = &pin;
         append(recorder, event, NULL);
-    return number;
+    }
+    return &citation->use;
 }
 
-static Enclog__File file_message(const struct pinned_file *file, uint32_t pin)
+static void cite_start(struct recorder *recorder, const struct start *start,
+                       struct citation citations[1 + MAX_SCRIPTS], Enclog__Exec *exec)
 {
-    Enclog__File message = ENCLOG__FILE__INIT;
+    const Enclog__Use *program = cite(recorder, &start->program, &citations[0]);
 
-    message.sha256 = span_field(SPAN_OF(file->sha256));
-    message.pin = pin;
-    message.path = span_field(file->relative_path);
-    message.executable = file->executable;
-    message.leaf = file->leaf;
-    message.proof = span_field(merkle_proof_bytes(&file->proof));
-    return message;
+    exec->file = program->file;
+    exec->first_use = program->first_use;
+    exec->n_scripts = start->script_count;
+    for (size_t i = 0; i < start->script_count; i++)
+        exec->scripts[i] = cite(recorder, &start->scripts[i], &citations[1 + i]);
+    table_set(&recorder->catalog.images, SPAN_OF(start->actor.image), exec->file);
 }
 
-bool record_exec(struct recorder *recorder, const struct actor *actor,
-                 const struct pinned_file *file, struct span argv, const char *cwd)
+bool record_exec(struct recorder *recorder, const struct start *start)
 {
-    Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_EXEC);
+    Enclog__Event event = event_about(start->actor.pid, ENCLOG__EVENT__KIND_EXEC);
     Enclog__Exec exec = ENCLOG__EXEC__INIT;
     Enclog__Text text = ENCLOG__TEXT__INIT;
-    bool is_new;
+    struct citation citations[1 + MAX_SCRIPTS];
+    Enclog__Use *scripts[MAX_SCRIPTS];
 
     text.has_argv = text.has_cwd = true;
-    text.argv = span_field(argv);
-    text.cwd = str_field(cwd);
-    exec.ppid = (uint32_t)actor->parent;
+    text.argv = span_field(start->argv);
+    text.cwd = str_field(start->cwd);
+    exec.ppid = (uint32_t)start->actor.parent;
+    exec.has_unconfirmed = exec.unconfirmed = start->unconfirmed;
+    exec.scripts = scripts;
     event.exec = &exec;
 
     pthread_mutex_lock(&recorder->lock);
-    Enclog__File first_use = file_message(file, announce_pin(recorder, file));
-    uint64_t key[] = {first_use.pin, first_use.leaf};
+    cite_start(recorder, start, citations, &exec);
+    bool written = append(recorder, event, &text);
 
-    exec.file = number_of(&recorder->file_numbers, SPAN_OF(key), &is_new);
-    exec.first_use = is_new ? &first_use : NULL;
-    table_set(&recorder->image_numbers, SPAN_OF(actor->image), exec.file);
-    bool written = append(recorder, event, &text) && !recorder->error;
+    pthread_mutex_unlock(&recorder->lock);
+    return written;
+}
+
+bool record_load(struct recorder *recorder, pid_t tid, const struct hashed_file *file)
+{
+    struct citation citation;
+
+    pthread_mutex_lock(&recorder->lock);
+    if (catalog_is_first_load(&recorder->catalog, file)) {
+        Enclog__Event event = event_about(task_process(tid), ENCLOG__EVENT__KIND_LOAD);
+
+        event.load = cite(recorder, file, &citation);
+        append(recorder, event, NULL);
+    }
+    bool written = !recorder->error;
+
+    pthread_mutex_unlock(&recorder->lock);
+    return written;
+}
+
+bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger)
+{
+    Enclog__Event event = event_about(task_process(tid), ENCLOG__EVENT__KIND_HANDOVER);
+    Enclog__Handover handover = ENCLOG__HANDOVER__INIT;
+
+    handover.has_debugger = debugger != 0;
+    handover.debugger = (uint32_t)debugger;
+    event.handover = &handover;
+    pthread_mutex_lock(&recorder->lock);
+    bool written = append(recorder, event, NULL);
 
     pthread_mutex_unlock(&recorder->lock);
     return written;
@@ -186,7 +182,7 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
 
     pthread_mutex_lock(&recorder->lock);
     const size_t *program =
-        actor->has_image ? table_get(&recorder->image_numbers, SPAN_OF(actor->image)) : NULL;
+        actor->has_image ? table_get(&recorder->catalog.images, SPAN_OF(actor->image)) : NULL;
 
     deny.has_program = program != NULL;
     deny.program = program ? (uint32_t)*program : 0;
@@ -233,6 +229,15 @@ void recorder_fail(struct recorder *recorder, int error)
     pthread_mutex_lock(&recorder->lock);
     keep_error(recorder, error);
     pthread_mutex_unlock(&recorder->lock);
+}
+
+bool recorder_has_failed(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    bool failed = recorder->error;
+
+    pthread_mutex_unlock(&recorder->lock);
+    return failed;
 }
 
 int recorder_close(struct recorder *recorder, int wait_status)

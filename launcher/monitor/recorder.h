@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "audit/writer.h"
-#include "launcher/pin/pins.h"
+#include "launcher/monitor/catalog.h"
 
 struct recorder;
 
@@ -12,9 +12,7 @@ struct recorder;
 struct actor {
     pid_t pid, parent;
     bool has_image;
-    struct {
-        uint64_t device, inode;
-    } image;
+    struct inode_key image;
 };
 
 /*
@@ -29,6 +27,16 @@ struct denial {
     const char *reason;
 };
 
+/* A program that starts. */
+struct start {
+    struct actor actor; /* with the new program as its image */
+    struct hashed_file program, scripts[MAX_SCRIPTS];
+    size_t script_count;
+    struct span argv;
+    const char *cwd;
+    bool unconfirmed;
+};
+
 /*
  * Takes over a log whose header lists these pins. The process behind the pidfd is killed, which
  * ends the run, as soon as a record cannot be written.
@@ -36,9 +44,13 @@ struct denial {
 struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins,
                               int command_pidfd);
 
-/* Returns whether the record is in the log. */
-MUST_CHECK bool record_exec(struct recorder *recorder, const struct actor *actor,
-                            const struct pinned_file *file, struct span argv, const char *cwd);
+/* These three return whether the record is in the log. */
+MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start);
+/* Only the first load of any content gets a record of its own. */
+MUST_CHECK bool record_load(struct recorder *recorder, pid_t tid, const struct hashed_file *file);
+/* The debugger is 0 if the process asked for an untraced child. */
+MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger);
+
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial);
 /* Writes nothing for a thread, or for a process that no other record names. */
 void record_exit(struct recorder *recorder, pid_t pid, int wait_status);
@@ -46,8 +58,6 @@ void record_exit(struct recorder *recorder, pid_t pid, int wait_status);
 void recorder_checkpoint(struct recorder *recorder);
 /* Ends the run, and leaves the log unsealed. The first error is the one that is kept. */
 void recorder_fail(struct recorder *recorder, int error);
+bool recorder_has_failed(struct recorder *recorder);
 /* Signs what is left and, unless something failed, seals. Returns 0 or that negative errno. */
 MUST_CHECK int recorder_close(struct recorder *recorder, int wait_status);
-
-/* The message for a pin, pointing into the arguments. */
-Enclog__Pin pin_message(const char *directory, const struct digest *root, size_t leaves);

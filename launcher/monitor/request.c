@@ -30,6 +30,19 @@ bool request_is_live(const struct request *request)
                ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id)) == 0;
 }
 
+void send_answer(const struct monitor *monitor, uint64_t id, int answer)
+{
+    struct seccomp_notif_resp response = {
+        .id = id,
+        .error = answer < 0 ? answer : 0,
+        .flags = answer == CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
+    };
+
+    /* Fails only if the caller has been killed meanwhile. */
+    if (answer != ANSWERED)
+        TEMP_FAILURE_RETRY(ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+}
+
 int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
 {
     struct seccomp_notif_addfd addition = {
@@ -52,6 +65,15 @@ int deny(const struct request *request, int error, struct denial denial)
     if (request_is_live(request))
         record_deny(request->monitor->recorder, &actor, &denial);
     return -error;
+}
+
+int deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
+                const char *reason)
+{
+    struct denial denial = denial_of(op, object);
+
+    denial.reason = reason;
+    return deny(request, EACCES, denial);
 }
 
 int deny_call(const struct request *request, int error, const char *reason)
@@ -96,6 +118,14 @@ static int read_path(const struct request *request, argument number, char path[P
     return error;
 }
 
+int answer_to_failed_search(const struct request *request, struct search search,
+                            const struct object *object, int error)
+{
+    if (error == OUTSIDE_PROCESS)
+        return deny_object(request, search.op, object, "it belongs to a process outside the run");
+    return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
+}
+
 int find_object(const struct request *request, struct search search, struct object *object)
 {
     struct operand operand = search.operand;
@@ -112,11 +142,5 @@ int find_object(const struct request *request, struct search search, struct obje
     if (error || (!operand.path && lookup.dirfd < 0))
         return error ? error : -EBADF;
     error = resolve(&lookup, object);
-    if (error == OUTSIDE_PROCESS) {
-        struct denial denial = denial_of(search.op, object);
-
-        denial.reason = "it belongs to a process outside the run";
-        return deny(request, EACCES, denial);
-    }
-    return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
+    return error ? answer_to_failed_search(request, search, object, error) : 0;
 }

@@ -33,11 +33,17 @@ unsigned request_flags(const struct request *request);
 /* Whether the caller still waits. If so, all that was read of it before was really its own. */
 MUST_CHECK bool request_is_live(const struct request *request);
 
+/* Ends the wait of the call with this id, unless the answer is ANSWERED. */
+void send_answer(const struct monitor *monitor, uint64_t id, int answer);
+
 /* Makes the call return a copy of the descriptor. */
 int answer_with_fd(const struct request *request, int fd, bool close_on_exec);
 
 /* Logs the denial, and returns -error: a record is true because the refusal is made right here. */
 int deny(const struct request *request, int error, struct denial denial);
+/* Denies with EACCES, and the object as the target. */
+int deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
+                const char *reason);
 /* Denies with the call's name as the target. */
 int deny_call(const struct request *request, int error, const char *reason);
 
@@ -55,6 +61,9 @@ unsigned how_to_find(unsigned at_flags);
 /* Resolves an operand. Returns 0, or the answer to give because it could not. */
 MUST_CHECK int find_object(const struct request *request, struct search search,
                            struct object *object);
+/* That answer, for an error of resolve(). */
+int answer_to_failed_search(const struct request *request, struct search search,
+                            const struct object *object, int error);
 
 /* Returns CONTINUE if the rules grant the rights at the place, and otherwise denies with EACCES. */
 MUST_CHECK int require(const struct request *request, uint64_t rights, struct span place,

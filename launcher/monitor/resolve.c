@@ -29,11 +29,23 @@ void object_close(struct object *object)
     close_fd(&object->fd);
 }
 
+bool objects_are_same(const struct object *a, const struct object *b)
+{
+    return a->fd >= 0 && b->fd >= 0 && a->st.st_dev == b->st.st_dev && a->st.st_ino == b->st.st_ino;
+}
+
 struct span object_parent(const struct object *object)
 {
     size_t len = (size_t)(path_name(object->path) - object->path);
 
     return span_at(object->path, len > 1 ? len - 1 : len);
+}
+
+bool is_in_proc(int fd)
+{
+    struct statfs filesystem;
+
+    return fstatfs(fd, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
 }
 
 static void append_name(struct object *object, const char *name)
@@ -61,8 +73,7 @@ static int name_directory(int fd, struct object *object)
     return error;
 }
 
-/* Takes over fd. */
-static int adopt(struct object *object, int fd)
+int object_adopt(struct object *object, int fd)
 {
     object_close(object);
     object->fd = fd;
@@ -149,14 +160,13 @@ static bool is_magic_link(int directory, const char *name)
 static int follow(struct walk *walk, int link, const char *name, struct object *object)
 {
     char target[PATH_MAX];
-    struct statfs filesystem;
     struct stat directory;
 
     if (++walk->links > MAX_LINKS)
         return -ELOOP;
-    if (fstatfs(link, &filesystem) < 0 || fstat(walk->at, &directory) < 0)
+    if (fstat(walk->at, &directory) < 0)
         return -errno;
-    if (filesystem.f_type == PROC_SUPER_MAGIC) {
+    if (is_in_proc(link)) {
         if (directory.st_ino != PROC_ROOT_INODE && is_magic_link(walk->at, name))
             return jump(walk, name, object);
         if (strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0)
@@ -203,7 +213,7 @@ static int step(struct walk *walk, const char *name, bool last, struct object *o
         return follow(walk, fd, name, object) ?: WALK_ON;
     if (!last)
         return move_to(walk, take_fd(&fd)) ?: WALK_ON;
-    int error = adopt(object, take_fd(&fd));
+    int error = object_adopt(object, take_fd(&fd));
 
     return error == -ENAMETOOLONG ? name_in_parent(object, walk->at, name) : error;
 }
@@ -217,7 +227,7 @@ static int take_next_step(struct walk *walk, struct object *object)
     bool last = !end[strspn(end, "/")];
 
     if (end == start)
-        return adopt(object, take_fd(&walk->at));
+        return object_adopt(object, take_fd(&walk->at));
     AUTO_FREE char *name = xmemdup(start, (size_t)(end - start));
 
     walk->done = (size_t)(end - buf_str(&walk->path));
@@ -246,14 +256,9 @@ static int walk_path(const struct lookup *lookup, int base, struct object *objec
 
 static int open_base(const struct lookup *lookup)
 {
-    char name[32];
-
     if (lookup->dirfd == AT_FDCWD)
         return task_open(lookup->tid, "cwd", O_PATH);
-    snprintf(name, sizeof(name), "fd/%d", lookup->dirfd);
-    int fd = task_open(lookup->tid, name, O_PATH);
-
-    return fd == -ENOENT ? -EBADF : fd;
+    return task_open_fd(lookup->tid, lookup->dirfd);
 }
 
 static bool names_an_entry(const char *path)
@@ -285,13 +290,25 @@ static int restricted(const struct lookup *lookup, int base)
     return fd == -ELOOP || fd == -EXDEV || fd == -EINVAL ? fd : 0;
 }
 
+/* Links mean the same to every process, unless they lead into /proc or are the magic ones there. */
+static bool follow_plain_links(const struct lookup *lookup, int base, struct object *object)
+{
+    int fd = lookup->restrictions || (lookup->how & FIND_ENTRY)
+                 ? -1
+                 : open_plainly(lookup, base, RESOLVE_NO_MAGICLINKS);
+
+    return fd >= 0 && !object_adopt(object, fd) && !is_in_proc(object->fd);
+}
+
 static int resolve_from(const struct lookup *lookup, int base, struct object *object)
 {
     /* Most paths have no link in them, and then one call does it. */
     int fd =
         open_plainly(lookup, base, RESOLVE_NO_SYMLINKS | (lookup->restrictions & RESOLVE_IN_ROOT));
-    int error = fd < 0 ? fd : adopt(object, fd);
+    int error = fd < 0 ? fd : object_adopt(object, fd);
 
+    if (error == -ELOOP && follow_plain_links(lookup, base, object))
+        return 0;
     if (error == -ELOOP || error == -ENAMETOOLONG || error == -EAGAIN ||
         (error == -ENOENT && (lookup->how & FIND_MAY_BE_MISSING)))
         return walk_path(lookup, base, object);
@@ -312,6 +329,18 @@ int resolve(const struct lookup *lookup, struct object *object)
     if (needs_base && base < 0)
         return base;
     if (!path[0])
-        return adopt(object, take_fd(&base));
+        return object_adopt(object, take_fd(&base));
     return restricted(lookup, base) ?: resolve_from(lookup, base, object);
+}
+
+int resolve_name(pid_t tid, const char *path, struct object *object)
+{
+    return resolve(&(struct lookup){.tid = tid, .dirfd = AT_FDCWD, .path = path}, object);
+}
+
+int resolve_cwd(pid_t tid, struct object *object)
+{
+    int fd = task_open(tid, "cwd", O_PATH);
+
+    return fd < 0 ? fd : object_adopt(object, fd);
 }

@@ -40,6 +40,15 @@ struct object {
 
 /* Returns 0 or negative errno. */
 MUST_CHECK int resolve(const struct lookup *lookup, struct object *object);
+/* The same for a plain path, whose last link is followed. */
+MUST_CHECK int resolve_name(pid_t tid, const char *path, struct object *object);
+/* The same for the thread's working directory. */
+MUST_CHECK int resolve_cwd(pid_t tid, struct object *object);
 
+/* Describes an open file, and takes over its descriptor. Returns 0 or negative errno. */
+MUST_CHECK int object_adopt(struct object *object, int fd);
+bool is_in_proc(int fd);
+/* Whether both are open, and are one file. */
+bool objects_are_same(const struct object *a, const struct object *b);
 struct span object_parent(const struct object *object);
 void object_close(struct object *object);

@@ -19,6 +19,23 @@ int task_open(pid_t tid, const char *name, int flags)
     return or_errno(open(path, flags | O_CLOEXEC));
 }
 
+int task_open_fd(pid_t tid, int fd)
+{
+    char name[32];
+
+    snprintf(name, sizeof(name), "fd/%d", fd);
+    int opened = task_open(tid, name, O_PATH);
+
+    return opened == -ENOENT ? -EBADF : opened;
+}
+
+int task_read_file(pid_t tid, const char *name, size_t limit, struct buf *out)
+{
+    AUTO_CLOSE int fd = task_open(tid, name, O_RDONLY);
+
+    return fd < 0 ? fd : read_all(fd, limit, out);
+}
+
 /* The kernel escapes newlines in the one field that a process chooses, its name. */
 static pid_t status_number(const char *status, const char *label)
 {
@@ -27,18 +44,26 @@ static pid_t status_number(const char *status, const char *label)
     return field ? (pid_t)strtol(field + strlen(label), NULL, 10) : -1;
 }
 
-static bool has_sigkill_pending(const char *status)
+static uint64_t status_signals(const char *status, const char *label)
 {
-    const char *field = strstr(status, "\nShdPnd:");
+    const char *field = strstr(status, label);
 
-    return field && (strtoull(field + strlen("\nShdPnd:"), NULL, 16) >> (SIGKILL - 1) & 1);
+    return field ? strtoull(field + strlen(label), NULL, 16) : 0;
+}
+
+static uint64_t ignored_signals(const char *status)
+{
+    uint64_t by_default =
+        signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH);
+
+    return status_signals(status, "\nSigIgn:") |
+           (by_default & ~status_signals(status, "\nSigCgt:"));
 }
 
 int task_status(pid_t tid, struct task_status *status)
 {
-    AUTO_CLOSE int fd = task_open(tid, "status", O_RDONLY);
     AUTO_BUF struct buf content = {0};
-    int error = fd < 0 ? fd : read_all(fd, MAX_STATUS_SIZE, &content);
+    int error = task_read_file(tid, "status", MAX_STATUS_SIZE, &content);
     const char *text = buf_str(&content);
 
     if (error)
@@ -47,21 +72,40 @@ int task_status(pid_t tid, struct task_status *status)
         .process = status_number(text, "\nTgid:"),
         .parent = status_number(text, "\nPPid:"),
         .tracer = status_number(text, "\nTracerPid:"),
-        .killed = has_sigkill_pending(text),
-        .dead = (strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX")) &&
-                status_number(text, "\nThreads:") <= 1,
+        .ignored = ignored_signals(text),
+        .killed = status_signals(text, "\nShdPnd:") & signal_bit(SIGKILL),
+        .exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
     };
+    status->dead = status->exited && status_number(text, "\nThreads:") <= 1;
     return status->process > 0 ? 0 : -ESRCH;
+}
+
+pid_t task_process(pid_t tid)
+{
+    struct task_status status;
+
+    return task_status(tid, &status) ? tid : status.process;
+}
+
+bool task_is_traced(pid_t tid)
+{
+    struct task_status status;
+
+    return !task_status(tid, &status) && status.tracer == getpid() && !status.exited;
 }
 
 enum membership task_membership(pid_t tid)
 {
     struct task_status status;
     int error = task_status(tid, &status);
+    pid_t monitor = getpid();
 
     if (error == -ENOENT || error == -ESRCH || (!error && status.dead))
         return TASK_GONE;
-    return !error && status.tracer == getpid() ? TASK_INSIDE : TASK_OUTSIDE;
+    /* Only a thread that was handed to a debugger is not known by its tracer. */
+    while (!error && status.tracer != monitor && status.parent != monitor)
+        error = task_status(status.parent, &status);
+    return error ? TASK_OUTSIDE : TASK_INSIDE;
 }
 
 int task_read(pid_t tid, uint64_t address, void *into, size_t len)

@@ -8,11 +8,22 @@
 
 struct task_status {
     pid_t process, parent, tracer;
-    bool killed; /* SIGKILL was sent to its process */
-    bool dead;   /* only its exit status is left */
+    uint64_t ignored; /* signals, as signal_bit() has them; by default too */
+    bool killed;      /* SIGKILL was sent to its process */
+    bool exited;      /* this thread has; others may not */
+    bool dead;        /* only its process's exit status is left */
 };
 
+static inline uint64_t signal_bit(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
+
 MUST_CHECK int task_status(pid_t tid, struct task_status *status);
+/* The process that the thread belongs to, or the thread if there is no telling. */
+pid_t task_process(pid_t tid);
+/* Whether this process traces the thread, and the thread can still stop for it. */
+bool task_is_traced(pid_t tid);
 
 enum membership {
     TASK_GONE,
@@ -20,11 +31,16 @@ enum membership {
     TASK_OUTSIDE
 };
 
-/* Every thread of the run, and no other, is traced by this process. */
+/* The run is all that descends from this process, which is a subreaper. */
 enum membership task_membership(pid_t tid);
 
 /* Opens /proc/TID/NAME. */
 MUST_CHECK int task_open(pid_t tid, const char *name, int flags);
+
+/* Opens, with O_PATH, what the thread's descriptor refers to. -EBADF if it has no such one. */
+MUST_CHECK int task_open_fd(pid_t tid, int fd);
+/* Appends the content of /proc/TID/NAME. */
+MUST_CHECK int task_read_file(pid_t tid, const char *name, size_t limit, struct buf *out);
 
 MUST_CHECK int task_read(pid_t tid, uint64_t address, void *into, size_t len);
 /* -ENAMETOOLONG if there is no NUL in the first `size` bytes. */

@@ -1,83 +1,95 @@
-/* The second channel: ptrace stops for fork, exec, exit and signals, never for ordinary calls. */
+/* The second channel: ptrace stops for fork, exec, exit and signals, not for ordinary calls. */
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
-#include "launcher/monitor/image.h"
-#include "launcher/monitor/judges.h"
+#include "launcher/monitor/exec_stop.h"
+#include "launcher/monitor/handover.h"
 #include "launcher/monitor/reap.h"
+#include "launcher/monitor/repair.h"
 #include "launcher/monitor/task.h"
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+
+struct tracer {
+    struct monitor *monitor;
+    const struct command_hooks *command;
+    struct repairs repairs;
+};
 
 int trace_seize(pid_t command)
 {
     long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK |
-                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
+                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACESYSGOOD;
 
     return or_errno(ptrace(PTRACE_SEIZE, command, NULL, options));
 }
 
-/* This and the other requests fail only if the thread has been killed, which wait reports next. */
-static void resume(pid_t tid, int signal)
+/* A request fails only if the thread has been killed, which wait reports next. */
+static void resume(struct tracer *tracer, pid_t tid, enum __ptrace_request how, int signal)
 {
-    ptrace(PTRACE_CONT, tid, NULL, (long)signal);
+    /* A debugger must not get a thread with the registers of a repair. */
+    if (how == PTRACE_SYSCALL || !handover_release(tracer->monitor, tid, signal))
+        ptrace(how, tid, NULL, (long)signal);
 }
 
-/* A signal ends the wait for the monitor with EINTR, which such a call would never return. */
-static void hide_wait_for_monitor(struct monitor *monitor, pid_t tid)
+static void repair_and_resume(struct tracer *tracer, pid_t tid, int signal)
 {
-    struct request request = {.monitor = monitor, .tid = tid};
-    struct stopped_call stopped;
+    bool is_repairing =
+        !handover_is_due(tracer->monitor, tid) && repair_call(&tracer->repairs, tid, signal);
 
-    if (!arch_interrupted_call(tid, &stopped))
-        return;
-    memcpy(request.args, stopped.args, sizeof(request.args));
-    request.call = find_call(stopped.number, stopped.args);
-    if (request.call && !may_really_block(&request))
-        arch_restart_call(tid);
+    resume(tracer, tid, is_repairing ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
 static bool is_delivered(const struct command_hooks *command, pid_t tid)
 {
-    struct task_status status;
     siginfo_t info;
 
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0 || info.si_code != SI_USER ||
-        task_status(tid, &status) || status.process != command->pid)
+        task_process(tid) != command->pid)
         return true;
     return command->signalled(command->context, info.si_signo, info.si_pid);
 }
 
-/* SIGTRAP marks a new thread, or the end of a stop by a signal. */
-static void on_group_stop(const struct command_hooks *command, pid_t tid, int signal)
+/* SIGTRAP marks a new thread, an interruption by the monitor, or a SIGCONT to the process. */
+static void on_group_stop(struct tracer *tracer, pid_t tid, int signal)
 {
+    const struct command_hooks *command = tracer->command;
+
     if (signal == SIGTRAP)
-        resume(tid, 0);
+        repair_and_resume(tracer, tid, 0);
     else
-        ptrace(PTRACE_LISTEN, tid, NULL, NULL);
+        resume(tracer, tid, PTRACE_LISTEN, 0);
     if (tid == command->pid)
         command->stopped(command->context, signal == SIGTRAP ? 0 : signal);
 }
 
-static void on_ptrace_stop(struct monitor *monitor, const struct command_hooks *command, pid_t tid,
-                           int status)
+static void on_exec_stop(struct tracer *tracer, pid_t pid)
 {
-    switch (status >> 16) {
-    case 0:
-        hide_wait_for_monitor(monitor, tid);
-        resume(tid, is_delivered(command, tid) ? WSTOPSIG(status) : 0);
-        return;
-    case PTRACE_EVENT_STOP:
-        on_group_stop(command, tid, WSTOPSIG(status));
-        return;
-    case PTRACE_EVENT_EXEC:
-        if (admit_image(monitor, tid))
-            resume(tid, 0);
+    repair_forget(&tracer->repairs, pid);
+    if (admit_stopped_exec(tracer->monitor, pid))
+        resume(tracer, pid, PTRACE_CONT, 0);
+    else
+        kill(pid, SIGKILL);
+}
+
+static void on_ptrace_stop(struct tracer *tracer, pid_t tid, int status)
+{
+    int event = status >> 16, signal = WSTOPSIG(status);
+
+    if (event == PTRACE_EVENT_EXEC) {
+        on_exec_stop(tracer, tid);
+    } else if (signal == SYSCALL_STOP) {
+        resume(tracer, tid, repair_step(&tracer->repairs, tid) ? PTRACE_SYSCALL : PTRACE_CONT, 0);
+    } else {
+        repair_abandon(&tracer->repairs, tid);
+        if (event == PTRACE_EVENT_STOP)
+            on_group_stop(tracer, tid, signal);
+        else if (event)
+            resume(tracer, tid, PTRACE_CONT, 0);
         else
-            kill(tid, SIGKILL);
-        return;
-    default:
-        resume(tid, 0);
+            repair_and_resume(tracer, tid, is_delivered(tracer->command, tid) ? signal : 0);
     }
 }
 
@@ -91,21 +103,42 @@ static void on_wait_while_ending(void *context, pid_t pid, int status)
         record_exit(monitor->recorder, pid, status);
 }
 
+/* Returns the next thread that has stopped or ended, or negative errno. */
+static pid_t wait_for_thread(struct monitor *monitor, int *status)
+{
+    if (!monitor->rules->debug)
+        return or_errno(TEMP_FAILURE_RETRY(waitpid(-1, status, __WALL)));
+    /* A debugger can keep the death of the command from this process. */
+    while (!recorder_has_failed(monitor->recorder)) {
+        handovers_serve(monitor);
+        pid_t pid = or_errno(waitpid(-1, status, __WALL | WNOHANG));
+
+        if (pid)
+            return pid;
+        await_sigchld();
+    }
+    return -ECANCELED;
+}
+
 int trace_run(struct monitor *monitor, const struct command_hooks *command)
 {
+    struct tracer tracer = {monitor, command, {.monitor = monitor}};
     int status = 0;
 
     for (bool ended = false; !ended;) {
-        pid_t pid = (pid_t)TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL));
+        pid_t pid = wait_for_thread(monitor, &status);
 
-        if (pid < 0)
-            recorder_fail(monitor->recorder, -errno);
-        else if (WIFSTOPPED(status))
-            on_ptrace_stop(monitor, command, pid, status);
-        else
+        if (pid < 0) {
+            recorder_fail(monitor->recorder, pid);
+        } else if (WIFSTOPPED(status)) {
+            on_ptrace_stop(&tracer, pid, status);
+        } else {
+            repair_forget(&tracer.repairs, pid);
             record_exit(monitor->recorder, pid, status);
+        }
         ended = pid < 0 || (pid == command->pid && !WIFSTOPPED(status));
     }
     kill_children(&(pid_list){0}, on_wait_while_ending, monitor);
+    free(tracer.repairs.transfers.at);
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/file.h"
 #include "common/path.h"
 
 enum state {
@@ -40,7 +41,8 @@ static void prepare_repair(struct pin_job *job)
 void pins_add(struct pins *pins, const char *directory, bool show_progress)
 {
     struct pin_job job = {pins->store, directory, PIN_EVERYTHING, show_progress};
-    struct pin pin = {.directory = directory};
+    struct pin pin = {.directory = directory,
+                      .only_root_writes = only_root_writes_directory(directory)};
     int error = pin_load(&job, &pin.manifest);
 
     if (error == -EBADMSG)
@@ -64,6 +66,17 @@ static struct pin *pin_holding(const struct pins *pins, const char *path)
     return best;
 }
 
+bool pins_must_check(const struct pins *pins, const char *path, const struct stat *st)
+{
+    const struct pin *pin = S_ISREG(st->st_mode) ? pin_holding(pins, path) : NULL;
+
+    return pin && !(pin->only_root_writes && only_root_writes(st));
+}
+
+/*
+ * A run can write to a file of the user's that has a second name, or had one since it was pinned,
+ * which moved the stamp. Through a shared mapping it may do so without moving the stamp again.
+ */
 static enum state compare_content(struct pins *pins, int fd, const struct stat *st,
                                   const struct entry *entry)
 {
@@ -71,32 +84,28 @@ static enum state compare_content(struct pins *pins, int fd, const struct stat *
         struct stamp stamp;
         struct digest content;
     } seen = {stamp_of(st), entry->content};
-
-    /*
-     * Writing through a shared mapping need not move the stamp. A run can map a file of the user's
-     * if it has a second name, or had one since it was pinned, which moved the stamp.
-     */
     bool beyond_reach = only_root_writes(st);
 
-    if (stamp_equal(&seen.stamp, &entry->stamp) && (beyond_reach || st->st_nlink == 1))
+    if (stamp_equal(&seen.stamp, &entry->stamp) &&
+        (beyond_reach || st->st_nlink == 1 || new_writers_move_stamp(fd)))
         return PINNED;
-    if (beyond_reach && table_get(&pins->rehashed, SPAN_OF(seen)))
+    if (table_get(&pins->rehashed, SPAN_OF(seen)))
         return PINNED;
-    AUTO_CLOSE int readable = open(fd_link(fd).path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int readable = reopen(fd, O_RDONLY);
+    struct stamp before = seen.stamp;
+    bool lasts = beyond_reach || (new_writers_move_stamp(fd) && has_no_writer(readable));
 
     if (readable < 0 || hash_and_stamp(readable, &seen.content, &seen.stamp))
         return UNREADABLE;
-    if (beyond_reach)
+    if (lasts && stamp_equal(&seen.stamp, &before))
         table_set(&pins->rehashed, SPAN_OF(seen), 0);
     return digest_equal(&seen.content, &entry->content) ? PINNED : CHANGED;
 }
 
-static enum state examine(struct pins *pins, const struct pin *pin, int fd, const struct stat *st,
-                          struct pinned_file *file)
+static enum state examine(struct pins *pins, const struct manifest *manifest, int fd,
+                          const struct stat *st, struct hashed_file *file)
 {
-    const struct manifest *manifest = &pin->manifest;
-
-    if (!manifest_find(manifest, file->relative_path, &file->leaf))
+    if (!manifest_find(manifest, file->path, &file->leaf))
         return ADDED;
     if (!manifest_prove(manifest, file->leaf, &file->proof))
         return DAMAGED;
@@ -106,12 +115,22 @@ static enum state examine(struct pins *pins, const struct pin *pin, int fd, cons
         return UNREADABLE;
     if (!S_ISREG(st->st_mode) || entry.kind != file_kind(st))
         return CHANGED;
-    file->directory = pin->directory;
     file->root = manifest->root;
     file->leaves = manifest->count;
     file->executable = entry.kind == LEAF_EXECUTABLE;
     file->sha256 = entry.content;
     return compare_content(pins, fd, st, &entry);
+}
+
+/* A program that an upgrade has replaced can still start itself again, as /proc/self/exe. */
+static enum state examine_deleted(struct pins *pins, const struct pin *pin, int fd,
+                                  const struct stat *st, struct hashed_file *file)
+{
+    file->path.len -= strlen(DELETED_SUFFIX);
+    FOR_EACH(manifest, &pin->earlier)
+        if (examine(pins, manifest, fd, st, file) == PINNED)
+            return PINNED;
+    return examine(pins, &pin->manifest, fd, st, file);
 }
 
 /* A package upgrade needs nothing from the user. */
@@ -125,12 +144,15 @@ static bool repin_if_root_changed(struct pins *pins, struct pin *pin, const char
     if (!st->st_nlink || !only_root_writes(st) || !only_root_writes_directory(parent) ||
         pin_update(&job, &renewed))
         return false;
-    manifest_unmap(&pin->manifest);
+    if (digest_equal(&renewed.root, &pin->manifest.root))
+        manifest_unmap(&pin->manifest);
+    else
+        VEC_PUSH(&pin->earlier, pin->manifest);
     pin->manifest = renewed;
     return true;
 }
 
-static const char *explain(enum state state, const struct pin *pin, struct pinned_file *file)
+static const char *explain(enum state state, const struct pin *pin, struct hashed_file *file)
 {
     if (state == UNREADABLE)
         return "the user cannot read it, so it has no hash";
@@ -140,19 +162,22 @@ static const char *explain(enum state state, const struct pin *pin, struct pinne
     return file->reason;
 }
 
-const char *pins_admit(struct pins *pins, int fd, const char *path, struct pinned_file *file)
+const char *pins_admit(struct pins *pins, int fd, const char *path, struct hashed_file *file)
 {
     struct pin *pin = pin_holding(pins, path);
     struct stat st;
 
     if (!pin || fstat(fd, &st) < 0)
         return "it is not in a pinned directory";
-    file->relative_path = span_str(path + strlen(pin->directory) + 1);
+    file->directory = pin->directory;
+    file->path = span_str(path + strlen(pin->directory) + 1);
     pthread_mutex_lock(&pins->lock);
-    enum state state = examine(pins, pin, fd, &st, file);
+    enum state state = examine(pins, &pin->manifest, fd, &st, file);
 
-    if (state != PINNED && state != UNREADABLE && repin_if_root_changed(pins, pin, path, &st))
-        state = examine(pins, pin, fd, &st, file);
+    if (state == ADDED && str_ends(path, DELETED_SUFFIX) && access(path, F_OK) < 0)
+        state = examine_deleted(pins, pin, fd, &st, file);
+    else if (state != PINNED && state != UNREADABLE && repin_if_root_changed(pins, pin, path, &st))
+        state = examine(pins, &pin->manifest, fd, &st, file);
     pthread_mutex_unlock(&pins->lock);
     return state == PINNED ? NULL : explain(state, pin, file);
 }

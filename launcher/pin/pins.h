@@ -9,7 +9,9 @@
 
 struct pin {
     const char *directory;
+    bool only_root_writes;
     struct manifest manifest;
+    VEC(struct manifest) earlier; /* those that an upgrade replaced during the run */
 };
 
 struct pins {
@@ -19,14 +21,14 @@ struct pins {
     pthread_mutex_t lock;
 };
 
-/* All that the log needs to prove that a file is in a pin. */
-struct pinned_file {
-    const char *directory;
+/* All that the log says of a file. Outside the pins it has only a path and a hash. */
+struct hashed_file {
+    const char *directory; /* of its pin, or NULL */
+    struct span path;      /* relative to that; points into the name that was looked up */
+    struct digest sha256;
     struct digest root;
     size_t leaves, leaf;
-    struct span relative_path; /* points into the path given to pins_admit() */
     bool executable;
-    struct digest sha256;
     struct merkle_proof proof;
     char reason[MAX_LABEL_SIZE]; /* room for the text of a refusal */
 };
@@ -41,4 +43,8 @@ void pins_add(struct pins *pins, const char *directory, bool show_progress);
  * its content is pinned, and otherwise the reason to log. Thread-safe.
  */
 MUST_CHECK const char *pins_admit(struct pins *pins, int fd, const char *path,
-                                  struct pinned_file *file);
+                                  struct hashed_file *file);
+
+/* Whether the file is in a pin, and someone other than root could have changed it or put it there.
+ */
+bool pins_must_check(const struct pins *pins, const char *path, const struct stat *st);

@@ -21,13 +21,13 @@ const char *refusal(const struct rules *rules, uint64_t wanted, struct span path
         return NULL;
     if (!granted && belongs_to_enclos(rules->places, path))
         return "Enclos's own files are out of every run's reach";
-    if ((missing & FS_EXECUTE) && (granted & FS_WRITE_FILE))
-        return "programs run only from pinned directories, never from writable ones";
+    if ((missing & FS_EXECUTE) && (granted & RIGHT_METADATA))
+        return "it is in a writable place, not a pinned one; --build would let it run";
     if (missing & FS_EXECUTE)
         return "it is not in a pinned directory; --pin its directory to allow that";
     if (!(missing & ~access_rights(ENCLOG__ACCESS__READ)))
         return "no rule lets the run read it; --read would";
-    if (granted & FS_EXECUTE)
+    if ((granted & FS_EXECUTE) && !(granted & FS_WRITE_FILE))
         return "a pinned directory is read-only";
     if (missing & ~access_rights(ENCLOG__ACCESS__WRITE))
         return "a run cannot make device files";

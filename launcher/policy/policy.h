@@ -19,6 +19,7 @@ struct grant {
 struct policy {
     VEC(struct grant) grants;
     VEC(const char *) variables; /* NAME or NAME=VALUE */
+    bool build, debug;
 };
 
 void policy_grant(struct policy *policy, Enclog__Access access, const char *path,

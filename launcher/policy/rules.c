@@ -6,6 +6,7 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/file.h"
 #include "common/path.h"
 
 #define TO_READ (FS_READ_FILE | FS_READ_DIR)
@@ -64,6 +65,8 @@ struct rule *rules_add(struct rules *rules, struct grant grant, const char *titl
     if (name_is_anonymous(name))
         die("%s: it is a pipe or the like, and needs no rule", rule.title);
     rule.path = xstrdup(name);
+    if (rules->build && grant.access == ENCLOG__ACCESS__WRITE)
+        rule.rights |= FS_EXECUTE;
     return add_rule(rules, rule);
 }
 
@@ -83,7 +86,7 @@ static void add_stream(struct rules *rules, int fd, const char *title)
         .title = title,
         .rights =
             (mode == O_WRONLY ? 0 : FS_READ_FILE) | (mode == O_RDONLY ? 0 : TO_CHANGE_CONTENT),
-        .fd = open(fd_link(fd).path, O_PATH | O_CLOEXEC),
+        .fd = reopen(fd, O_PATH),
     };
 
     if (rule.fd < 0)

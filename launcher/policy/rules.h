@@ -27,6 +27,8 @@ struct rule {
 struct rules {
     VEC(struct rule) list;
     const struct places *places;
+    bool build; /* writable places are executable too */
+    bool debug;
 };
 
 uint64_t access_rights(Enclog__Access access);

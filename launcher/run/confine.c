@@ -85,7 +85,7 @@ static noreturn void exec_command(const struct plan *plan)
     }
     if (errno == EACCES)
         note("%s is not permitted to run: only unchanged executable files in pinned directories "
-             "are; see --pin and 'enclos pin'",
+             "are; see --pin, --build and 'enclos pin'",
              plan->program);
     else
         note("cannot run %s: %m", plan->program);

@@ -54,14 +54,28 @@ static void print_denials(const struct summary *summary)
         print_line(stderr, "  and %" PRIu64 " more; auditverify lists them", left);
 }
 
+/* The denial that an option would cure may be far down the list. */
+static void print_hint(const struct summary *summary, const char *option, const char *effect)
+{
+    FOR_EACH(group, &summary->denial_groups) {
+        if (memmem(group->reason.data, group->reason.len, option, strlen(option))) {
+            note("%s lets %s; the report then says so", option, effect);
+            return;
+        }
+    }
+}
+
 static void print_activity(struct log_reader *log)
 {
     struct summary summary;
 
     summarise(&summary, log, NULL);
     note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary.execs,
-         plural(summary.execs), summary.programs.len, summary.denials, plural(summary.denials));
+         plural(summary.execs), summary.different[AS_PROGRAM], summary.denials,
+         plural(summary.denials));
     print_denials(&summary);
+    print_hint(&summary, "--build", "programs and libraries in writable places run");
+    print_hint(&summary, "--debug", "debuggers and sanitizers work");
     summary_free(&summary);
 }
 

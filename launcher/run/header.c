@@ -7,14 +7,11 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "launcher/identity.h"
-#include "launcher/monitor/recorder.h"
+#include "launcher/monitor/catalog.h"
 
-/*
- * Not HASHED_CODE: executable mappings are not judged, so a pinned loader can map any readable
- * file. Not ALL_DENIALS: docs/threat-model.md lists what Landlock refuses without the monitor
- * noticing.
- */
+/* Not ALL_DENIALS: docs/threat-model.md lists what Landlock refuses unnoticed by the monitor. */
 static Enclog__Guarantee held[] = {
+    ENCLOG__GUARANTEE__HASHED_CODE,
     ENCLOG__GUARANTEE__ISOLATION,
     ENCLOG__GUARANTEE__ALL_EXECS,
     ENCLOG__GUARANTEE__LISTED_HOSTS,
@@ -68,6 +65,8 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.uid = geteuid();
     header.workspace = str_field(plan->workspace);
     header.home = str_field(plan->places.home);
+    header.has_build = header.build = plan->rules.build;
+    header.has_debug = header.debug = plan->rules.debug;
     add_rules(&header, &plan->rules, memory);
     add_pins(&header, &plan->pins, memory);
     add_variable_names(&header, &plan->environment, memory);

@@ -37,7 +37,8 @@ static void resolve_rules(struct plan *plan)
 {
     const struct policy *policy = &plan->options->policy;
 
-    plan->rules.places = &plan->places;
+    plan->rules =
+        (struct rules){.places = &plan->places, .build = policy->build, .debug = policy->debug};
     add_writable(plan, plan->workspace, "the workspace");
     FOR_EACH(grant, &policy->grants) {
         bool typed = !is_default(grant->origin);

@@ -10,7 +10,7 @@
 #include "common/diag.h"
 #include "common/fdpass.h"
 #include "common/subprocess.h"
-#include "launcher/monitor/monitor.h"
+#include "launcher/monitor/handover.h"
 #include "launcher/run/confine.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/header.h"
@@ -112,7 +112,8 @@ void supervise(struct plan *plan, pid_t front, int socket)
     self.monitor = (struct monitor){.kernel = &plan->kernel,
                                     .rules = &plan->rules,
                                     .pins = &plan->pins,
-                                    .temporary = plan->temporary};
+                                    .temporary = plan->temporary,
+                                    .handovers = handovers_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     fork_command(plan, &self);
     job_leave(&self.job);

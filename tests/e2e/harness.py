@@ -1,5 +1,6 @@
 """An unprivileged user with a scratch home, who runs the installed binaries."""
 import fcntl
+import hashlib
 import json
 import os
 import pty
@@ -24,6 +25,7 @@ import ctypes, os, socket, sys
 sys.excepthook = lambda kind, error, trace: (
     print(repr(error), file=sys.stderr), os._exit(getattr(error, "errno", None) or 255))
 libc = ctypes.CDLL(None, use_errno=True)
+libc.syscall.restype = ctypes.c_long
 def syscall(*args):
     result = libc.syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in args))
     if result < 0:
@@ -33,7 +35,7 @@ def syscall(*args):
 
 
 def python(code, *args):
-    return ["/usr/bin/python3", "-B", "-c", PRELUDE + textwrap.dedent(code), *args]
+    return ["/usr/bin/python3", "-uB", "-c", PRELUDE + textwrap.dedent(code), *args]
 
 
 def shell(script, *args):
@@ -61,6 +63,10 @@ def process_state(pid):
     return None if state in "ZX" else state
 
 
+def hash_of(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
 def of_type(events, kind):
     return [event for event in events if event["type"] == kind]
 
@@ -76,6 +82,10 @@ class Run:
     @property
     def execs(self):
         return of_type(self.events, "exec")
+
+    @property
+    def loads(self):
+        return of_type(self.events, "load")
 
     @property
     def denials(self):
@@ -110,6 +120,11 @@ class User:
 
     def copy_program(self, source, path):
         return self.write(path, Path(source).read_bytes(), 0o755)
+
+    def compile(self, path, source, *flags):
+        self.mkdir(path.parent)
+        self.check("gcc", "-w", "-D_GNU_SOURCE", "-xc", "-", "-o", path, *flags, input=source)
+        return path
 
     def _options(self, env=None, **options):
         if "input" not in options:
@@ -186,6 +201,11 @@ class Terminal:
 
     def type(self, text):
         os.write(self.master, text.encode())
+
+    def settle(self):
+        """Waits for silence. Programs such as less miss a signal that comes while they draw."""
+        while select.select([self.master], [], [], 0.3)[0]:
+            self.unread += os.read(self.master, 65536)
 
     def expect(self, text, timeout=30):
         """Returns the output up to and including the text."""

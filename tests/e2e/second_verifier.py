@@ -24,12 +24,16 @@ MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
 SCHEMA = {
     "Header": "format:u32 run_key:bytes run_id:bytes started:u64 tool_version:bytes kernel:bytes "
               "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
-              "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes",
+              "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes build?:bool "
+              "debug?:bool",
     "Rule": "access:Access path:bytes origin:bytes",
     "Pin": "path:bytes root:bytes leaves:u64",
-    "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin",
-    "File": "sha256:bytes pin:u32 path:bytes executable:bool leaf:u64 proof:bytes",
-    "Exec": "ppid:u32 file:u32 first_use?:File",
+    "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
+             "load|:Use handover|:Handover",
+    "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
+    "Use": "file:u32 first_use?:File",
+    "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
+    "Handover": "debugger?:u32",
     "Exit": "status|:u32 signal|:u32",
     "Deny": "op:Op reason:bytes program?:u32",
     "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes",
@@ -200,6 +204,7 @@ class Content:
         header = decode("Header", body)
         understood(header["format"] == 1 and len(header["run_key"]) == 32)
         self.run_key, self.started = header["run_key"], header["started"]
+        self.build, self.debug = header.get("build"), header.get("debug")
         self.pins = header.get("pins", [])
         self.directories = {pin["path"] for pin in self.pins}
         intact(self.started < YEAR_10000)
@@ -210,7 +215,7 @@ class Content:
         event = decode("Event", body)
         self.advance(event["time"])
         intact(not opening or sha256(opening) == event.get("commitment"))
-        kind = next(name for name in ("exec", "exit", "deny", "pin") if name in event)
+        kind = next(name for name in event if name not in ("time", "pid", "commitment"))
         record = {"seq": len(self.records) + 1, "type": kind}
         record.update(getattr(self, "read_" + kind)(event[kind], opening))
         understood(("pid" in event) == (kind != "pin"))
@@ -223,29 +228,57 @@ class Content:
         self.records.append(record)
 
     def read_exec(self, call, opening):
-        if "first_use" in call:
-            intact(call["file"] == len(self.files))
-            self.define_file(call["first_use"])
-        intact(call["file"] < len(self.files))
+        program, scripts = self.use_code(call), call.get("scripts", [])
+        for script in scripts:
+            self.use_file(script)
+        intact(self.debug or not call.get("unconfirmed"))
+        understood(len(scripts) <= 2)
         argv, text = None, open_text(opening)
         if text is not None:
             understood(text.keys() == {"argv", "cwd"} and text["argv"].endswith(b"\0"))
             argv = text["argv"].split(b"\0")[:-1]
-        return {**self.files[call["file"]], "argv": argv}
+        return {**program, "argv": argv}
+
+    def use_file(self, use):
+        if "first_use" in use:
+            intact(use["file"] == len(self.files))
+            self.define_file(use["first_use"])
+        intact(use["file"] < len(self.files))
+        return self.files[use["file"]]
+
+    def use_code(self, use):
+        file = self.use_file(use)
+        intact(self.build or file["origin"] == "pinned")
+        return file
 
     def define_file(self, file):
-        intact(file["pin"] < len(self.pins))
-        pin = self.pins[file["pin"]]
-        check_proof(file, pin)
-        understood(len(file["sha256"]) == 32 and is_plain(file["path"]))
-        path = pin["path"] + b"/" + file["path"]
-        self.files.append({"path": path, "sha256": file["sha256"].hex()})
+        path, stated = file["path"], file.keys() & {"pin", "executable", "leaf", "proof"}
+        understood(len(stated) in (0, 4))
+        if stated:
+            intact(file["pin"] < len(self.pins))
+            pin = self.pins[file["pin"]]
+            check_proof(file, pin)
+            understood(is_plain(path))
+            path = pin["path"] + b"/" + path
+        else:
+            understood(path[:1] == b"/" and len(path) <= 8192 and b"\0" not in path)
+        understood(len(file["sha256"]) == 32)
+        self.files.append({"path": path, "sha256": file["sha256"].hex(),
+                           "origin": "pinned" if stated else "built"})
+
+    def read_load(self, use, _opening):
+        return self.use_code(use)
+
+    def read_handover(self, handover, _opening):
+        intact(self.debug)
+        return handover
 
     def read_exit(self, how, _opening):
         return how
 
     def read_deny(self, deny, opening):
-        intact("program" not in deny or deny["program"] < len(self.files))
+        if "program" in deny:
+            self.use_code({"file": deny["program"]})
         understood(is_label(deny["reason"]))
         text = open_text(opening)
         understood(text is None or text.keys() - {"to"} == {"target"})

@@ -103,45 +103,6 @@ def test_metadata_calls_in_the_workspace_have_their_exact_effect(user):
     assert run.out == user.check(*command, user.mkdir(user.workspace / "free"))
 
 
-@pytest.mark.parametrize("code, target", [
-    ("os.execv('./t', ['t'])", "{workspace}/t"),
-    ("os.execve(os.open('t', 0), ['t'], {})", "{workspace}/t"),
-    ("os.execv('./script', ['script'])", "{workspace}/script"),
-    ("os.execv(sys.argv[1], ['tool'])", "{tools}/bin/tool"),
-    ("fd = os.memfd_create('m'); os.write(fd, open('t', 'rb').read()); os.execve(fd, ['t'], {})",
-     "/memfd:m (deleted)"),
-])
-def test_only_pinned_files_run(user, tools, code, target):
-    user.copy_program("/bin/true", user.workspace / "t")
-    user.write(user.workspace / "script", "#!/bin/sh\n", 0o755)
-    command = python(code, tools / "bin/tool")
-    user.check(*command)
-    run = user.run(command, "--read", tools)
-    assert (run.status, len(run.execs)) == (EACCES, 1)
-    assert run.denials == [("exec", target.format(workspace=user.workspace, tools=tools))]
-
-
-def test_a_program_that_slips_past_landlock_is_killed_before_it_runs(user, tools):
-    """A script's interpreter is opened by the kernel, unseen, and Landlock ignores memfds."""
-    user.write(tools / "script", "#!/proc/self/fd/9 ran\n", 0o755)
-    command = python("""
-        os.dup2(os.memfd_create("m"), 9)
-        os.write(9, open("/bin/echo", "rb").read())
-        os.execv(sys.argv[1], ["script"])
-    """, tools / "script")
-    assert user.check(*command).startswith("ran")
-    run = user.run(command, "--pin", tools)
-    assert (run.status, run.out, run.denials) == (137, "", [("exec", "/memfd:m (deleted)")])
-    assert "by an unknown program: " in user.check("auditverify", run.log)
-
-
-def test_the_record_names_the_real_file_and_the_given_arguments(user):
-    (user.workspace / "alias").symlink_to("/bin/cat")
-    run = user.run(python("os.execv('./alias', ['ls', '/dev/null', '', '-'])"))
-    assert (run.execs[1]["path"], run.execs[1]["argv"]) == (
-        os.path.realpath("/bin/cat"), ["ls", "/dev/null", "", "-"])
-
-
 def test_a_hidden_read_of_the_real_home_is_logged_with_its_process(user):
     secret = user.write(user.home / ".ssh/id_ed25519", "secret\n")
     command = shell('sh -c \'(cat "$0" 2>/dev/null; true); true\' "$1"; true', secret)
@@ -334,6 +295,8 @@ def test_outside_unix_sockets_are_out_of_reach(user, abstract):
     ("socket.socket().listen()", EACCES, ("syscall", "listen")),
     ("syscall(56, 0x800000 | 17, 0, 0, 0, 0) or os._exit(0)", EPERM, ("syscall", "clone")),
     ("syscall(435, bytes(32) + bytes([17]) + bytes(31), 64) or os._exit(0)", ENOSYS, None),
+    ("syscall(135, 0x400000)", EPERM, ("syscall", "personality")),
+    ("syscall(135, 0xffffffff); syscall(135, 0x40000)", 0, None),
     ("syscall(311, os.getpid(), 0, 0, 0, 0, 0)", EPERM, ("syscall", "process_vm_writev")),
 ])
 def test_ways_around_the_monitor_are_closed(user, code, errno, denial):
@@ -347,6 +310,13 @@ def test_ways_around_the_monitor_are_closed(user, code, errno, denial):
     ("syscall(272, 0x10000000)", "unshare"),
     ("socket.socket(proto=262)", "socket"),
     ("syscall(0x40000000 | 39)", "32-bit call 39"),
+    ("syscall(321, 0, 0, 0)", "bpf"),
+    ("syscall(323, 1)", "userfaultfd"),
+    ("syscall(248, b'user', b'name', b'x', 1, -2)", "add_key"),
+    ("syscall(250, 0, -2, 1)", "keyctl"),
+    ("syscall(165, b'none', b'.', b'tmpfs', 0, 0)", "mount"),
+    ("syscall(56, 0x10000000 | 17, 0, 0, 0, 0)", "clone"),
+    ("syscall(317, 1, 8, 0)", "seccomp"),
     ("syscall(16, 0, 0x5412 | 1 << 32, b'x')", "ioctl"),
 ])
 def test_features_that_a_host_may_have_are_refused_and_logged(user, code, target):

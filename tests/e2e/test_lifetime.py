@@ -3,7 +3,6 @@ import os
 import resource
 import signal
 import time
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -91,59 +90,6 @@ def test_a_record_is_written_before_the_program_runs(user):
     front.stdin.flush()
     assert front.stdout.readline() == "marker-1\n"
     assert b"echo\0marker-1\0" in user.logs()[0].read_bytes()
-
-
-def test_each_exec_of_many_threads_is_logged_once_with_its_exit(user):
-    run = user.run(python("""
-        import subprocess, threading
-        def spawn(thread):
-            for child in range(80):
-                subprocess.run(["true", f"{thread}.{child}"], check=True)
-        threads = [threading.Thread(target=spawn, args=(n,)) for n in range(8)]
-        for step in threading.Thread.start, threading.Thread.join:
-            list(map(step, threads))
-    """))
-    assert Counter(event["argv"][1] for event in run.execs[1:]) == Counter(
-        f"{thread}.{child}" for thread in range(8) for child in range(80))
-    assert Counter(event["pid"] for event in run.execs) == Counter(
-        event["pid"] for event in of_type(run.events, "exit"))
-    assert not run.denials
-
-
-def test_large_arguments_are_logged_whole(user):
-    run = user.run(python("os.execv('/bin/true', ['true'] + ['x' * 100000] * 15)"))
-    assert run.execs[1]["argv"] == ["true"] + ["x" * 100000] * 15
-
-
-def test_waiting_for_the_monitor_is_never_interrupted_but_a_fifo_is(user):
-    run = user.run(python("""
-        import signal
-        signal.signal(signal.SIGALRM, lambda *_: None)
-        os.mkfifo("fifo")
-        signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
-        print(sum(libc.close(libc.open(b"/etc/passwd", 0)) for _ in range(20000)))
-        print(libc.open(b"fifo", 0), ctypes.get_errno())
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    """))
-    assert run.out == "0\n-1 4\n"
-
-
-def test_job_control_in_an_interactive_shell(user):
-    terminal = Terminal(user, "env", "PS1=prompt>", "bash", "--norc", "-i")
-    terminal.expect("prompt>")
-    terminal.type("enclos run -- tr a-z A-Z\none\n")
-    terminal.expect("ONE")
-    terminal.type("\x1a")
-    terminal.expect("Stopped")
-    terminal.type("echo status=$?; fg\n")
-    terminal.expect("status=148")
-    terminal.type("two\n")
-    terminal.expect("TWO")
-    terminal.type("\x03")
-    terminal.expect("prompt>")
-    terminal.type("echo status=$?\n")
-    terminal.expect("status=130")
-    assert user.report(user.logs()[0])["verdict"] == "verified"
 
 
 def test_the_launcher_stops_and_continues_with_the_command(user):

@@ -2,11 +2,12 @@ import hashlib
 import os
 import shutil
 import stat
+from pathlib import Path
 
 import pytest
 
 from enclog import sha256
-from harness import IS_ROOT, of_type, python, shell
+from harness import IS_ROOT, hash_of, of_type, python, shell
 
 
 def root_of(user, directory):
@@ -199,3 +200,73 @@ def test_a_damaged_manifest_is_never_believed_or_silently_replaced(user, tools):
     assert root_of(user, tools) == root
     manifest.write_bytes(content[:-1])
     assert f"enclos pin {tools}" in user.refused_launch("--pin", tools)
+
+
+@pytest.mark.parametrize("change, name", [
+    ("touch -r data ../time; echo atad >data; touch -r ../time data", "data"),
+    ("echo new >added", "added"),
+])
+def test_a_changed_module_is_not_read_from_a_pin_of_the_users(user, tools, change, name):
+    root_of(user, tools)
+    user.check(*shell(change), cwd=tools)
+    run = user.run(["cat", tools / name], "--pin", tools)
+    assert (run.out, run.denials) == ("", [("read", str(tools / name))])
+    assert f"'enclos pin {tools}'" in run.err
+    root_of(user, tools)
+    assert user.run(["cat", tools / name], "--pin", tools).out == (tools / name).read_text()
+
+
+def test_a_change_from_outside_during_the_run_is_caught(user, tools):
+    front = user.start("enclos", "run", "--pin", tools, "--",
+                       *shell('cd $1; cat data; read x; cat data; bin/tool ran', tools), stdin=-1)
+    assert front.stdout.readline() == "data\n"
+    user.check(*shell("echo atad >data; echo >>bin/tool"), cwd=tools)
+    assert front.communicate("\n")[0] == ""
+    assert [event["op"] for event in of_type(user.events(user.logs()[0]), "deny")] == [
+        "read", "exec"]
+
+
+def test_a_library_that_changes_once_it_is_open_is_not_mapped(user, tools):
+    user.check("ln", tools / "data", "link")
+    run = user.run(python("""
+        fd = os.open(sys.argv[1], 0)
+        syscall(9, 0, 1, 5, 2, fd, 0); print("mapped")
+        open("link", "w").write("atad\\n"); syscall(9, 0, 1, 5, 2, fd, 0)
+    """, tools / "data"), "--pin", tools)
+    assert (run.out, run.denials) == ("mapped\n", [("load", f"{tools}/data")])
+
+
+@pytest.mark.parametrize("place", ["/var/tmp", "/dev/shm"])
+@pytest.mark.parametrize("linked", ["before", "after"])
+def test_a_module_changed_through_a_mapping_is_caught_on_disk_and_in_memory(user, place, linked):
+    top = Path(user.check("mktemp", "-dp", place).strip())
+    module = user.write(top / "pinned/module", "good")
+    steps = [("ln", module, user.mkdir(top / "work") / "link"), ("enclos", "pin", module.parent)]
+    for step in steps if linked == "before" else steps[::-1]:
+        user.check(*shell('sleep 0.03; "$@"; sleep 0.03', *step))
+    run = user.run(python("""
+        import mmap, time
+        pages = mmap.mmap(os.open("link", os.O_RDWR), 0)
+        pages[0] = pages[0]; time.sleep(0.05)
+        print(open(sys.argv[1]).read())
+        pages[:] = b"evil"
+        print(open(sys.argv[1]).read())
+    """, module), "--pin", module.parent, cwd=top / "work")
+    content = module.read_text()
+    shutil.rmtree(top)
+    assert (content, run.out, run.denials) == ("evil", "good\n", [("read", str(module))])
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="needs root")
+def test_an_upgrade_during_the_run_needs_nothing_from_the_user(user, scratch):
+    system = scratch / "upgraded"
+    system.mkdir()
+    old = hash_of(shutil.copy("/bin/dash", system / "shell"))
+    front = user.start("enclos", "run", "--pin", system, "--", system / "shell", "-c",
+                       'echo; read x; $0 -c "echo new"; /proc/self/exe -c "echo old"', stdin=-1)
+    front.stdout.readline()
+    os.rename(shutil.copy("/bin/bash", system / "next"), system / "shell")
+    assert front.communicate("\n")[0] == "new\nold\n"
+    assert [(event["path"], event["sha256"])
+            for event in of_type(user.events(user.logs()[0]), "exec")] == [
+        (f"{system}/shell", sha256) for sha256 in (old, hash_of("/bin/bash"), old)]

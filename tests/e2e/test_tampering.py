@@ -155,6 +155,14 @@ def repin(forger, changes=None):
     return forger.event({2: None, 7: message({**forger.pin, **(changes or {})})})
 
 
+BUILD, DEBUG = {17: 1}, {18: 1}
+UNPINNED = {2: None, 3: b"/w/t", 4: None, 5: None, 6: None}
+
+
+def unpinned_use(number, path=b"/w/t"):
+    return message({1: number, 2: message({1: Forger.CONTENT, 3: path})})
+
+
 # A signer may be hostile, or newer. Each row is correctly signed.
 FORGERIES = {
     "verified": {
@@ -162,8 +170,18 @@ FORGERIES = {
         "no events": lambda: Forger().seal(),
         "full epoch": lambda: many_exits(1000).end(),
         "pinned again": lambda: repin(Forger()).exec({2: 1}).end(),
+        "built": lambda: Forger(BUILD).exec(UNPINNED).event({8: unpinned_use(1)}).end(),
+        "scripts": lambda: Forger().exec(fields={4: [unpinned_use(1), message({1: 0})]}).end(),
+        "handed over": lambda: Forger(DEBUG).event({9: b""}).exec(fields={5: 1}).end(),
     },
     "altered": {
+        "built program unannounced": lambda: Forger().exec(UNPINNED).end(),
+        "built library unannounced": lambda: Forger({17: 0}).event({8: unpinned_use(0)}).end(),
+        "script passed off as a library":
+            lambda: Forger().exec(fields={4: unpinned_use(1)}).event({8: message({1: 1})}).end(),
+        "unknown script": lambda: Forger().exec(fields={4: message({1: 1})}).end(),
+        "handover unannounced": lambda: Forger(BUILD).event({9: b""}).end(),
+        "attempt unannounced": lambda: Forger().exec(fields={5: 1}).end(),
         "tail cut with a stolen key": lambda: with_stolen_key(4),
         "epoch signed with a later key": lambda: with_stolen_key(5),
         "all cut with a stolen key": lambda: with_stolen_key(2),
@@ -205,6 +223,9 @@ FORGERIES = {
         "empty exit": lambda: Forger().exit({5: b""}).end(),
         "exec without commitment": lambda: Forger().exec().event({4: message({1: 1, 2: 0})}).end(),
         "unended argv": lambda: Forger().exec(text={1: b"tool"}).end(),
+        "half a proof": lambda: Forger(BUILD).exec({**UNPINNED, 5: 0}).end(),
+        "relative built path": lambda: Forger(BUILD).event({8: unpinned_use(0, b"t")}).end(),
+        "three scripts": lambda: Forger().exec(fields={4: [message({1: 0})] * 3}).end(),
         "path that leaves the pin": lambda: Forger(path=b"../home/x").exec().end(),
     },
     "incomplete": {
@@ -226,7 +247,7 @@ def test_what_a_signer_signs_is_still_checked(user, verdict):
 def test_random_signed_damage_gets_the_same_verdict_from_both_verifiers(user):
     rng, logs, signers = random.Random(2), [], ""
     for _ in range(1500):
-        forger = repin(Forger().exec().deny({3: 0})).exit()
+        forger = repin(Forger(BUILD).exec().deny({3: 0})).event({8: unpinned_use(1)}).exit()
         at = rng.randrange(2, len(forger.frames))
         body = bytearray(forger.frames[at].body)
         body[rng.randrange(len(body))] ^= 1 << rng.randrange(8)

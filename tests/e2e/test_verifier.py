@@ -61,7 +61,7 @@ def test_text_of_a_log_that_failed_is_not_shown(user, logs):
 
 def test_withheld_text_is_gone_and_the_rest_remains(user, logs):
     assert b"private-name" not in logs["rejected"].read_bytes()
-    started, denial, _ = user.events(logs["rejected"], status=5)
+    started, *_, denial, _ = user.events(logs["rejected"], status=5)
     assert (started["path"], started["argv"], started["withheld"]) == ("/usr/bin/cat", None, True)
     assert (denial["op"], denial["target"]) == ("read", None)
     assert "2 records is withheld" in user.call("auditverify", logs["rejected"]).stdout

@@ -3,8 +3,8 @@ cmocka = dependency('cmocka')
 vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 
 foreach name : [
-  'decide', 'dir', 'escape', 'keyfile', 'manifest', 'merkle', 'message', 'resolve', 'signers',
-  'ssh', 'vectors', 'writer',
+  'decide', 'dir', 'escape', 'interpreter', 'keyfile', 'manifest', 'maps', 'merkle', 'message',
+  'operand', 'resolve', 'signers', 'ssh', 'vectors', 'writer',
 ]
   test(
     name,

@@ -3,17 +3,41 @@
 #include "verifier/report/report.h"
 #include "verifier/report/values.h"
 
+static void put_scripts(json_t *object, const struct event *event)
+{
+    static const char *const keys[MAX_SCRIPTS] = {"script", "second_script"};
+
+    for (size_t i = 0; i < MAX_SCRIPTS && event->scripts[i]; i++) {
+        json_t *script = json_object();
+
+        put_file(script, event->scripts[i], AS_SCRIPT);
+        put(object, keys[i], script);
+    }
+}
+
 static void put_exec_event(json_t *object, const struct event *event)
 {
     const Enclog__Text *text = event->text;
 
     put(object, "ppid", number_value(event->body->exec->ppid));
-    put_file(object, event->program);
+    put_file(object, event->program, AS_PROGRAM);
     put(object, "argv", text ? argv_value(field_span(text->argv)) : json_null());
     put(object, "cwd", text ? field_value(text->cwd) : json_null());
-    /* The format has no other kind of exec record: each is written once the image is in place.
-     */
-    put(object, "confirmed", json_true());
+    put(object, "confirmed", json_boolean(!event->body->exec->unconfirmed));
+    put_scripts(object, event);
+}
+
+static void put_load_event(json_t *object, const struct event *event)
+{
+    put_file(object, event->program, AS_LIBRARY);
+}
+
+static void put_handover_event(json_t *object, const struct event *event)
+{
+    const Enclog__Handover *handover = event->body->handover;
+
+    put(object, "debugger",
+        handover->has_debugger ? number_value(handover->debugger) : json_null());
 }
 
 static void put_exit_event(json_t *object, const struct event *event)
@@ -46,6 +70,8 @@ static const struct {
     [ENCLOG__EVENT__KIND_EXIT] = {"exit", put_exit_event},
     [ENCLOG__EVENT__KIND_DENY] = {"deny", put_deny_event},
     [ENCLOG__EVENT__KIND_PIN] = {"pin", put_pin_event},
+    [ENCLOG__EVENT__KIND_LOAD] = {"load", put_load_event},
+    [ENCLOG__EVENT__KIND_HANDOVER] = {"handover", put_handover_event},
 };
 
 static void print_event(const struct event *event)

@@ -18,12 +18,13 @@ static json_t *rules_value(const Enclog__Header *header)
     return rules;
 }
 
-static json_t *guarantees_value(const Enclog__Header *header)
+static json_t *guarantees_value(const struct review *review)
 {
     json_t *held = json_object();
 
     FOR_EACH_IN_ARRAY(guarantee, guarantees)
-        put(held, guarantee->name, json_boolean(header_guarantees(header, guarantee->id)));
+        put(held, guarantee->name,
+            json_boolean(summary_assures(&review->summary, review->log.header, guarantee)));
     return held;
 }
 
@@ -42,7 +43,8 @@ static void put_header(json_t *object, const Enclog__Header *header)
     put(object, "started", time_value(header->started));
     put(object, "workspace", field_value(header->workspace));
     put(object, "home", field_value(header->home));
-    put(object, "guarantees", guarantees_value(header));
+    put(object, "build", json_boolean(header->build));
+    put(object, "debug", json_boolean(header->debug));
     put(object, "rules", rules_value(header));
     put(object, "variables", variables);
 }
@@ -60,18 +62,21 @@ static json_t *pins_value(const struct summary *summary)
     return pins;
 }
 
-static json_t *programs_value(const struct summary *summary)
+static json_t *files_value(const struct summary *summary, enum role role)
 {
-    json_t *programs = json_array();
+    json_t *files = json_array();
 
-    FOR_EACH(program, &summary->programs) {
+    FOR_EACH(used, &summary->files) {
+        if (!used->times[role])
+            continue;
         json_t *object = json_object();
 
-        put_file(object, program->file);
-        put(object, "count", number_value(program->count));
-        append(programs, object);
+        put_file(object, used->file, role);
+        if (role != AS_LIBRARY)
+            put(object, "count", number_value(used->times[role]));
+        append(files, object);
     }
-    return programs;
+    return files;
 }
 
 static json_t *denials_value(const struct summary *summary)
@@ -102,6 +107,8 @@ static json_t *counts_value(const struct summary *summary)
     put(counts, "execs", number_value(summary->execs));
     put(counts, "denials", number_value(summary->denials));
     put(counts, "ungrouped_denials", number_value(summary->ungrouped_denials));
+    put(counts, "handovers", number_value(summary->handovers));
+    put(counts, "unconfirmed", number_value(summary->unconfirmed));
     put(counts, "withheld", number_value(summary->withheld));
     return counts;
 }
@@ -113,13 +120,16 @@ static json_t *run_value(const struct review *review)
     json_t *run = json_object();
 
     put_header(run, review->log.header);
+    put(run, "guarantees", guarantees_value(review));
     put(run, "command", summary->command.len ? argv_value(summary->command) : json_null());
     put(run, "ended", seal ? time_value(review->log.header->started + seal->time) : json_null());
     if (seal)
         put_exit(run, seal->command);
     put(run, "counts", counts_value(summary));
     put(run, "pins", pins_value(summary));
-    put(run, "programs", programs_value(summary));
+    put(run, "programs", files_value(summary, AS_PROGRAM));
+    put(run, "libraries", files_value(summary, AS_LIBRARY));
+    put(run, "scripts", files_value(summary, AS_SCRIPT));
     put(run, "denials", denials_value(summary));
     return run;
 }

@@ -2,21 +2,13 @@
 #include <inttypes.h>
 
 #include "audit/ssh.h"
-#include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/escape.h"
 #include "verifier/report/report.h"
+#include "verifier/report/text.h"
 
-#define MAX_DENIALS_SHOWN ((size_t)50)
-#define MAX_LINE_SHOWN ((size_t)1000)
 #define LABEL "  %-12s"
-
-static void show(struct buf *line)
-{
-    shorten_line(line, MAX_LINE_SHOWN);
-    flush_line(stdout, line);
-}
 
 static void print_labelled(const char *label, struct span text)
 {
@@ -109,109 +101,47 @@ static void print_grants(const Enclog__Header *header)
     }
 }
 
-static void print_guarantees(const Enclog__Header *header, bool held, const char *label)
+static void print_guarantees(const struct review *review, bool held, const char *label)
 {
     FOR_EACH_IN_ARRAY(guarantee, guarantees) {
-        if (header_guarantees(header, guarantee->id) != held)
+        if (summary_assures(&review->summary, review->log.header, guarantee) != held)
             continue;
         print_labelled(label, span_str(guarantee->meaning));
         label = "";
     }
 }
 
-static void print_pin(const struct log_pin *pin, bool again)
+/* These weaken what the rest of the report means, so they come first. */
+static void print_allowances(const Enclog__Header *header, const struct summary *summary)
 {
-    AUTO_BUF struct buf line = {0};
+    size_t programs = summary->unpinned[AS_PROGRAM], libraries = summary->unpinned[AS_LIBRARY];
 
-    buf_add_str(&line, "  from ");
-    buf_add(&line, pin->path);
-    buf_format(&line, "%s, sha256:%s", again ? " as pinned again during the run" : "",
-               digest_hex(&pin->root).text);
-    show(&line);
-}
-
-static void print_program(const struct program_count *program)
-{
-    AUTO_BUF struct buf line = {0};
-
-    buf_format(&line, "  %6" PRIu64 "  %.12s  ", program->count,
-               digest_hex(&program->file->sha256).text);
-    add_file_path(&line, program->file);
-    show(&line);
-}
-
-static int compare_by_pin(const void *a, const void *b)
-{
-    const struct log_file *left = ((const struct program_count *)a)->file;
-    const struct log_file *right = ((const struct program_count *)b)->file;
-
-    if (left->pin != right->pin)
-        return left->pin->number < right->pin->number ? -1 : 1;
-    return span_compare(left->relative_path, right->relative_path);
-}
-
-static void print_programs(const struct review *review)
-{
-    const struct summary *summary = &review->summary;
-    size_t count = summary->programs.len;
-    AUTO_FREE struct program_count *sorted = xmemdup(summary->programs.at, count * sizeof(*sorted));
-
-    qsort(sorted, count, sizeof(*sorted), compare_by_pin);
-    printf("\nPrograms: %" PRIu64 " started, %zu different\n", summary->execs, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct log_pin *pin = sorted[i].file->pin;
-
-        if (i == 0 || pin != sorted[i - 1].file->pin)
-            print_pin(pin, pin->number >= review->log.header->n_pins);
-        print_program(&sorted[i]);
-    }
-}
-
-static void print_denial(const struct denial_group *group)
-{
-    AUTO_BUF struct buf line = {0};
-
-    buf_add_str(&line, "  ");
-    add_denial_text(&line, group);
-    show(&line);
-    buf_add_str(&line, "      ");
-    if (group->program) {
-        buf_add_str(&line, "by ");
-        add_file_path(&line, group->program);
-    } else {
-        buf_add_str(&line, group->first_seq == 1 ? "at launch" : "by an unknown program");
-    }
-    buf_add_str(&line, ": ");
-    buf_add(&line, group->reason);
-    show(&line);
-}
-
-static void print_denials(const struct summary *summary)
-{
-    uint64_t left = summary->denials;
-
-    printf("\nRefused: %" PRIu64 "\n", left);
-    for (size_t i = 0; i < summary->denial_groups.len && i < MAX_DENIALS_SHOWN; i++) {
-        print_denial(&summary->denial_groups.at[i]);
-        left -= summary->denial_groups.at[i].count;
-    }
-    if (left)
-        printf("  and %" PRIu64 " more; --events lists them all\n", left);
+    if (header->debug)
+        print_line(stdout,
+                   LABEL "--debug: %" PRIu64 " hand-over%s to a debugger, %" PRIu64
+                         " unconfirmed exec%s",
+                   "Ran with", summary->handovers, plural(summary->handovers), summary->unconfirmed,
+                   plural(summary->unconfirmed));
+    if (header->build)
+        print_line(stdout,
+                   LABEL "--build: %zu program%s and %zu librar%s came from writable places",
+                   "Ran with", programs, plural(programs), libraries, libraries == 1 ? "y" : "ies");
 }
 
 static void print_run(const struct review *review)
 {
     const Enclog__Header *header = review->log.header;
 
+    print_allowances(header, &review->summary);
     print_signer(review);
     print_command(&review->summary);
     print_labelled("Workspace", field_span(header->workspace));
     print_grants(header);
     print_course(review);
     print_host(header);
-    print_guarantees(header, true, "Assured");
-    print_guarantees(header, false, "Not assured");
-    print_programs(review);
+    print_guarantees(review, true, "Assured");
+    print_guarantees(review, false, "Not assured");
+    print_code(header, &review->summary);
     print_denials(&review->summary);
 }
 

@@ -70,11 +70,15 @@ static json_t *root_value(const struct log_pin *pin)
     return json_sprintf("sha256:%s", digest_hex(&pin->root).text);
 }
 
-void put_file(json_t *object, const struct log_file *file)
+void put_file(json_t *object, const struct log_file *file, enum role role)
 {
+    const char *otherwise = role == AS_SCRIPT ? "unpinned" : "built";
+
     put(object, "path", path_value(file));
     put(object, "sha256", json_string(digest_hex(&file->sha256).text));
-    put(object, "origin", json_string("pinned"));
+    put(object, "origin", json_string(file->pin ? "pinned" : otherwise));
+    if (!file->pin)
+        return;
     put(object, "pin", text_value(file->pin->path));
     put(object, "root", root_value(file->pin));
 }

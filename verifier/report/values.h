@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "audit/event.h"
+#include "audit/summary.h"
 
 /* Stores the value, taking over its reference. */
 void put(json_t *object, const char *key, json_t *value);
@@ -18,6 +18,6 @@ json_t *time_value(uint64_t micros);
 json_t *path_value(const struct log_file *file);
 json_t *argv_value(struct span argv);
 
-void put_file(json_t *object, const struct log_file *file);
+void put_file(json_t *object, const struct log_file *file, enum role role);
 void put_pin(json_t *object, const struct log_pin *pin);
 void put_exit(json_t *object, const Enclog__Exit *exit);

@@ -1,0 +1,80 @@
+#include "launcher/monitor/catalog.h"
+
+#define NO_PIN UINT32_MAX
+
+/* Returns the key's number in order of first sight, and says whether this is that first sight. */
+static uint32_t number_of(struct table *numbers, struct digest key, bool *is_new)
+{
+    const size_t *known = table_get(numbers, SPAN_OF(key));
+    size_t number = known ? *known : numbers->len;
+
+    *is_new = !known;
+    if (!known)
+        table_set(numbers, SPAN_OF(key), number);
+    return (uint32_t)number;
+}
+
+static uint32_t pin_number(struct catalog *catalog, const char *directory,
+                           const struct digest *root, bool *is_new)
+{
+    return number_of(&catalog->pins, DIGEST(SPAN_OF(*root), span_str(directory)), is_new);
+}
+
+void catalog_init(struct catalog *catalog, const struct pins *pins)
+{
+    bool is_new;
+
+    *catalog = (struct catalog){0};
+    FOR_EACH(pin, &pins->list)
+        pin_number(catalog, pin->directory, &pin->manifest.root, &is_new);
+}
+
+static Enclog__File file_message(const struct hashed_file *file, uint32_t pin)
+{
+    Enclog__File message = ENCLOG__FILE__INIT;
+
+    message.sha256 = span_field(SPAN_OF(file->sha256));
+    message.path = span_field(file->path);
+    if (pin == NO_PIN)
+        return message;
+    message.has_pin = message.has_executable = message.has_leaf = message.has_proof = true;
+    message.pin = pin;
+    message.executable = file->executable;
+    message.leaf = file->leaf;
+    message.proof = span_field(merkle_proof_bytes(&file->proof));
+    return message;
+}
+
+void catalog_cite(struct catalog *catalog, const struct hashed_file *file,
+                  struct citation *citation)
+{
+    uint32_t pin = NO_PIN;
+    bool is_new;
+
+    *citation = (struct citation){.use = ENCLOG__USE__INIT};
+    if (file->directory)
+        pin = pin_number(catalog, file->directory, &file->root, &citation->pin_is_new);
+    citation->use.file = number_of(
+        &catalog->files, DIGEST(SPAN_OF(pin), SPAN_OF(file->sha256), file->path), &is_new);
+    citation->definition = file_message(file, pin);
+    citation->use.first_use = is_new ? &citation->definition : NULL;
+}
+
+/* A pinned library must not stand in for a built copy of it, nor the other way round. */
+bool catalog_is_first_load(struct catalog *catalog, const struct hashed_file *file)
+{
+    bool pinned = file->directory != NULL, is_new;
+
+    number_of(&catalog->loaded, DIGEST(SPAN_OF(pinned), SPAN_OF(file->sha256)), &is_new);
+    return is_new;
+}
+
+Enclog__Pin pin_message(const char *directory, const struct digest *root, size_t leaves)
+{
+    Enclog__Pin pin = ENCLOG__PIN__INIT;
+
+    pin.path = str_field(directory);
+    pin.root = span_field(SPAN_OF(*root));
+    pin.leaves = leaves;
+    return pin;
+}

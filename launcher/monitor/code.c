@@ -1,0 +1,100 @@
+#include "launcher/monitor/code.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+
+#include "common/cleanup.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "launcher/policy/decide.h"
+
+bool is_build_place(const struct monitor *monitor, const char *path)
+{
+    uint64_t rights = rights_at(monitor->rules, span_str(path));
+
+    return (rights & FS_EXECUTE) && (rights & FS_WRITE_FILE);
+}
+
+static const char *place_refusal(const struct monitor *monitor, const char *path)
+{
+    if (name_is_anonymous(path))
+        return "code runs only from files in directories, never from a file in memory";
+    return refusal(monitor->rules, FS_EXECUTE, span_str(path));
+}
+
+static bool is_readable(const struct object *object)
+{
+    return access(fd_link(object->fd).path, R_OK) == 0;
+}
+
+static const char *hashing_refusal(const struct object *object)
+{
+    if (!S_ISREG(object->st.st_mode) || !is_readable(object))
+        return "the user cannot read it as a file, so it has no hash";
+    if ((uint64_t)object->st.st_size > MAX_HASHED_GIB * KIB * MIB)
+        return "outside the pins, no file over " TEXT_OF(MAX_HASHED_GIB) " GiB is hashed; --pin it";
+    return NULL;
+}
+
+/* Every time: a write through a shared mapping need not move a stamp. */
+static const char *hash_unpinned(const struct object *object, struct hashed_file *file)
+{
+    const char *reason = hashing_refusal(object);
+    AUTO_CLOSE int fd = reason ? -1 : reopen(object->fd, O_RDONLY | O_NONBLOCK);
+    struct stamp stamp;
+
+    file->directory = NULL;
+    file->path = span_str(object->path);
+    if (fd < 0 || hash_and_stamp(fd, &file->sha256, &stamp))
+        return reason ?: "it could not be hashed, as it keeps changing or cannot be read";
+    return NULL;
+}
+
+const char *foresee_code(struct monitor *monitor, const struct object *object,
+                         struct hashed_file *file)
+{
+    const char *reason = place_refusal(monitor, object->path);
+
+    if (reason || is_build_place(monitor, object->path))
+        return reason ?: hashing_refusal(object);
+    return pins_admit(monitor->pins, object->fd, object->path, file);
+}
+
+const char *admit_code(struct monitor *monitor, const struct object *object,
+                       struct hashed_file *file)
+{
+    if (is_build_place(monitor, object->path))
+        return hash_unpinned(object, file);
+    return foresee_code(monitor, object, file);
+}
+
+const char *admit_mapping(struct monitor *monitor, const struct mapping *mapping,
+                          struct object *object, struct hashed_file *file)
+{
+    const char *reason = place_refusal(monitor, mapping->path);
+    int fd = reason ? -1 : open_resolving(AT_FDCWD, mapping->path, O_PATH, RESOLVE_NO_SYMLINKS);
+
+    if (fd >= 0 && !object_adopt(object, fd) &&
+        mapping_is_of(mapping, object, is_build_place(monitor, mapping->path)))
+        return admit_code(monitor, object, file);
+    snprintf(object->path, sizeof(object->path), "%s", mapping->path);
+    return reason ?: "the mapped file no longer has that name, so it cannot be hashed";
+}
+
+/* The hash of a file that the run cannot read would tell the log's readers about it. */
+bool can_be_script(const struct monitor *monitor, const struct object *object)
+{
+    if (!S_ISREG(object->st.st_mode) || object->path[0] != '/' || is_in_proc(object->fd) ||
+        !is_readable(object))
+        return false;
+    return name_is_anonymous(object->path) ||
+           !refusal(monitor->rules, FS_READ_FILE, span_str(object->path));
+}
+
+const char *admit_script(struct monitor *monitor, const struct object *object,
+                         struct hashed_file *file)
+{
+    return pins_admit(monitor->pins, object->fd, object->path, file) ? hash_unpinned(object, file)
+                                                                     : NULL;
+}

@@ -1,0 +1,84 @@
+/* What debuggers and sanitizers need. Landlock keeps ptrace to the run's own processes. */
+#include <fcntl.h>
+#include <sys/ptrace.h>
+
+#include "common/cleanup.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "launcher/monitor/handover.h"
+#include "launcher/monitor/judges.h"
+#include "launcher/monitor/task.h"
+
+static const char needs_debug[] = "a run cannot trace or alter processes; --debug would allow it";
+
+static int judge_attach(const struct request *request, pid_t target)
+{
+    if (target > 0 && task_membership(target) == TASK_OUTSIDE)
+        return deny_call(request, EPERM, outside_the_run);
+    return handover_ask(request, target, task_process(request->tid));
+}
+
+static int judge_traceme(const struct request *request)
+{
+    struct task_status status;
+
+    if (task_status(request->tid, &status) || status.parent == getpid())
+        return deny_call(request, EPERM, "its parent is the monitor, which is no debugger");
+    return handover_ask(request, request->tid, status.parent);
+}
+
+int judge_ptrace(const struct request *request)
+{
+    uint64_t operation = request_value(request, 0);
+
+    if (!request->monitor->rules->debug)
+        return deny_call(request, EPERM, needs_debug);
+    if (operation == PTRACE_ATTACH || operation == PTRACE_SEIZE)
+        return judge_attach(request, (pid_t)request_value(request, 1));
+    return operation == PTRACE_TRACEME ? judge_traceme(request) : CONTINUE;
+}
+
+/* LeakSanitizer's helper, which then attaches to its parent. */
+int judge_untraced_clone(const struct request *request)
+{
+    if (!request->monitor->rules->debug)
+        return deny_call(request, EPERM,
+                         "the monitor would not see the child; --debug would allow it");
+    return record_handover(request->monitor->recorder, request->tid, 0) ? CONTINUE : -EPERM;
+}
+
+/* Writing into a traced process could change its arguments while the monitor records them. */
+static const char *alteration_refusal(const struct request *request, pid_t target)
+{
+    if (task_membership(target) == TASK_OUTSIDE)
+        return outside_the_run;
+    if (!request->monitor->rules->debug)
+        return needs_debug;
+    if (task_is_traced(target) && task_process(target) != task_process(request->tid))
+        return "only a process that a debugger has attached to can be altered";
+    return NULL;
+}
+
+int judge_memory_write(const struct request *request)
+{
+    const char *reason = alteration_refusal(request, (pid_t)request_value(request, 0));
+
+    return reason ? deny_call(request, EPERM, reason) : CONTINUE;
+}
+
+/* gdb sets its breakpoints through /proc/PID/mem, where Landlock lets nothing be written. */
+int judge_memory_file(const struct request *request, const struct object *object, int flags)
+{
+    if (!str_ends(object->path, "/mem") || !is_in_proc(object->fd))
+        return 0;
+    AUTO_FREE char *directory = path_parent(object->path);
+    pid_t target = (pid_t)strtol(path_name(directory), NULL, 10);
+    const char *reason = alteration_refusal(request, target);
+
+    if (reason)
+        return deny_object(request, ENCLOG__DENY__OP__WRITE, object, reason);
+    AUTO_CLOSE int fd =
+        task_membership(target) == TASK_INSIDE ? reopen(object->fd, flags & O_ACCMODE) : -ESRCH;
+
+    return fd < 0 ? fd : answer_with_fd(request, fd, flags & O_CLOEXEC);
+}

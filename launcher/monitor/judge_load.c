@@ -1,0 +1,68 @@
+/* Executable mappings of files. Landlock allows them for any file that can be read. */
+#include <errno.h>
+
+#include "launcher/monitor/code.h"
+#include "launcher/monitor/judges.h"
+#include "launcher/monitor/task.h"
+
+#define PERSONALITY_QUERY UINT32_MAX
+
+static const char unidentified[] = "the monitor could not tell which file it would make executable";
+
+static int load_or_deny(const struct request *request, const struct object *object,
+                        const struct hashed_file *file, const char *reason)
+{
+    if (reason)
+        return deny_object(request, ENCLOG__DENY__OP__LOAD, object, reason);
+    return request_is_live(request) && record_load(request->monitor->recorder, request->tid, file)
+               ? CONTINUE
+               : -EACCES;
+}
+
+int judge_mapping(const struct request *request)
+{
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    int fd = task_open_fd(request->tid, (int)request_value(request, 0));
+    struct hashed_file file;
+
+    if (fd == -EBADF)
+        return fd;
+    if (fd < 0 || object_adopt(&object, fd))
+        return deny_call(request, EACCES, unidentified);
+    /* /dev/zero is plain memory, and the other kinds cannot be mapped. */
+    if (!S_ISREG(object.st.st_mode) && !S_ISBLK(object.st.st_mode))
+        return CONTINUE;
+    return load_or_deny(request, &object, &file, admit_code(request->monitor, &object, &file));
+}
+
+static int judge_mapped_file(const struct request *request, const struct mapping *mapping)
+{
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    struct hashed_file file;
+    const char *reason = admit_mapping(request->monitor, mapping, &object, &file);
+
+    return load_or_deny(request, &object, &file, reason);
+}
+
+int judge_protection(const struct request *request)
+{
+    uint64_t start = request_value(request, 0), end = start + request_value(request, 1);
+    struct mapping mapping;
+    int answer = CONTINUE;
+
+    if (end <= start)
+        return CONTINUE; /* It does nothing, or fails. */
+    AUTO_MAPS struct maps maps = maps_open(request->tid, start, end);
+
+    while (answer == CONTINUE && maps_next(&maps, &mapping))
+        if (!mapping.executable)
+            answer = judge_mapped_file(request, &mapping);
+    return maps.error ? deny_call(request, EACCES, unidentified) : answer;
+}
+
+int judge_personality(const struct request *request)
+{
+    if ((uint32_t)request_value(request, 0) == PERSONALITY_QUERY)
+        return CONTINUE;
+    return deny_call(request, EPERM, "READ_IMPLIES_EXEC would make files executable unseen");
+}
