@@ -53,6 +53,8 @@ const struct call calls[] = {
     CALL(execve, .judge = judge_exec, .first = PATH(1), .value = 2),
     CALL(execveat, .judge = judge_exec, .first = AT(1), .value = 3, .flags = 5),
     CALL(mmap, .judge = judge_mapping, ANY_BIT(3, PROT_EXEC), UNLESS(4, MAP_ANONYMOUS), .value = 5),
+    /* glibc's loader. A library needs no executable segment to take over: relocations will do. */
+    CALL(mmap, .judge = judge_mapping, ANY_BIT(4, MAP_DENYWRITE), .flags = 4, .value = 5),
     CALL(mprotect, .judge = judge_protection, ANY_BIT(3, PROT_EXEC), .value = 1),
     CALL(pkey_mprotect, .judge = judge_protection, ANY_BIT(3, PROT_EXEC), .value = 1),
     CALL(personality, .judge = judge_personality, ANY_BIT(1, READ_IMPLIES_EXEC), .value = 1),

@@ -37,18 +37,16 @@ static const char *hashing_refusal(const struct object *object)
     return NULL;
 }
 
-/* Every time: a write through a shared mapping need not move a stamp. */
-static const char *hash_unpinned(const struct object *object, struct hashed_file *file)
+static const char *hash_unpinned(struct monitor *monitor, const struct object *object,
+                                 struct hashed_file *file)
 {
     const char *reason = hashing_refusal(object);
-    AUTO_CLOSE int fd = reason ? -1 : reopen(object->fd, O_RDONLY | O_NONBLOCK);
-    struct stamp stamp;
 
     file->directory = NULL;
     file->path = span_str(object->path);
-    if (fd < 0 || hash_and_stamp(fd, &file->sha256, &stamp))
-        return reason ?: "it could not be hashed, as it keeps changing or cannot be read";
-    return NULL;
+    if (!reason && rehash(&monitor->pins->known, object->fd, &file->sha256))
+        return "it could not be hashed: it keeps changing, or is leased or unreadable";
+    return reason;
 }
 
 const char *foresee_code(struct monitor *monitor, const struct object *object,
@@ -65,7 +63,7 @@ const char *admit_code(struct monitor *monitor, const struct object *object,
                        struct hashed_file *file)
 {
     if (is_build_place(monitor, object->path))
-        return hash_unpinned(object, file);
+        return hash_unpinned(monitor, object, file);
     return foresee_code(monitor, object, file);
 }
 
@@ -95,6 +93,7 @@ bool can_be_script(const struct monitor *monitor, const struct object *object)
 const char *admit_script(struct monitor *monitor, const struct object *object,
                          struct hashed_file *file)
 {
-    return pins_admit(monitor->pins, object->fd, object->path, file) ? hash_unpinned(object, file)
-                                                                     : NULL;
+    return pins_admit(monitor->pins, object->fd, object->path, file)
+               ? hash_unpinned(monitor, object, file)
+               : NULL;
 }

@@ -75,7 +75,7 @@ static const char *admit_loader(struct image *image)
     struct mapping mapping;
 
     while (maps_next(&maps, &mapping)) {
-        if (mapping.executable && !mapping_is_of(&mapping, &image->program, name_can_move)) {
+        if (!mapping_is_of(&mapping, &image->program, name_can_move)) {
             image->refused = &image->loader;
             return admit_mapping(image->monitor, &mapping, &image->loader, &image->hashed_loader);
         }

@@ -1,5 +1,6 @@
 /* Executable mappings of files. Landlock allows them for any file that can be read. */
 #include <errno.h>
+#include <sys/mman.h>
 
 #include "launcher/monitor/code.h"
 #include "launcher/monitor/judges.h"
@@ -21,6 +22,8 @@ static int load_or_deny(const struct request *request, const struct object *obje
 
 int judge_mapping(const struct request *request)
 {
+    if (request_flags(request) & MAP_ANONYMOUS)
+        return CONTINUE;
     AUTO_OBJECT struct object object = NO_OBJECT;
     int fd = task_open_fd(request->tid, (int)request_value(request, 0));
     struct hashed_file file;

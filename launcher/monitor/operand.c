@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "common/alloc.h"
+#include "common/cleanup.h"
 #include "common/path.h"
 
 /* Lists of words have a space before and after each. Lists of letters are of short options. */
@@ -11,6 +13,7 @@ struct syntax {
     const char *value;          /* the rest of the word, or else the next word */
     const char *optional_value; /* only the rest of the word */
     const char *long_no_script, *long_value;
+    const char *one_dash; /* long options that bash also takes like this */
     const char *suffix;
     bool is_shell; /* "+" starts options too, "-" ends them, and a value is always the next word */
 };
@@ -21,33 +24,41 @@ static const struct syntax syntaxes[] = {
      .value = "oO",
      .long_no_script = " --help --version ",
      .long_value = " --emulate --init-file --rcfile ",
+     .one_dash = " -debugger -init-file -login -noediting -noprofile -norc -posix -rcfile"
+                 " -restricted -verbose ",
      .is_shell = true},
     {.names = " python pypy ",
      .no_script = "cmhV",
      .value = "WX",
      .long_no_script = " --help --version ",
-     .long_value = " --check-hash-based-pycs "},
+     .long_value = " --check-hash-based-pycs ",
+     .suffix = "/__main__.py"},
     {.names = " node nodejs ",
      .no_script = "ephv",
      .value = "Cr",
      .long_no_script = " --eval --help --print --run --version ",
-     .long_value = " --allow-fs-read --allow-fs-write --conditions --cpu-prof-dir"
-                   " --cpu-prof-interval --cpu-prof-name --diagnostic-dir --disable-proto"
-                   " --disable-warning --dns-result-order --env-file --env-file-if-exists"
-                   " --experimental-default-type --experimental-loader --heap-prof-dir"
-                   " --heap-prof-interval --heap-prof-name --heapsnapshot-signal --icu-data-dir"
-                   " --import --input-type --inspect-port --loader --localstorage-file"
-                   " --max-http-header-size --openssl-config --redirect-warnings --report-dir"
-                   " --report-directory --report-filename --report-signal --require"
-                   " --snapshot-blob --test-concurrency --test-name-pattern --test-reporter"
-                   " --test-reporter-destination --test-shard --test-skip-pattern --test-timeout"
-                   " --title --tls-cipher-list --tls-keylog --trace-event-categories"
-                   " --trace-event-file-pattern --unhandled-rejections --watch-path ",
+     .long_value =
+         " --allow-fs-read --allow-fs-write --conditions --cpu-prof-dir"
+         " --cpu-prof-interval --cpu-prof-name --diagnostic-dir --disable-proto"
+         " --disable-warning --dns-result-order --env-file --env-file-if-exists"
+         " --experimental-default-type --experimental-loader --heap-prof-dir"
+         " --heap-prof-interval --heap-prof-name --heapsnapshot-signal --icu-data-dir"
+         " --import --input-type --inspect-port --loader --localstorage-file"
+         " --max-http-header-size --openssl-config --redirect-warnings --report-dir"
+         " --report-directory --report-filename --report-signal --require"
+         " --snapshot-blob --test-concurrency --test-name-pattern --test-reporter"
+         " --test-reporter-destination --test-shard --test-skip-pattern --test-timeout"
+         " --title --tls-cipher-list --tls-keylog --trace-event-categories"
+         " --trace-event-file-pattern --unhandled-rejections --watch-path"
+         " --build-snapshot-config --debug-port --experimental-policy --experimental-sea-config"
+         " --heapsnapshot-near-heap-limit --inspect-publish-uid"
+         " --network-family-autoselection-attempt-timeout --policy-integrity --secure-heap"
+         " --secure-heap-min --trace-require-module --use-largepages --v8-pool-size ",
      .suffix = ".js"},
     {.names = " perl ",
      .no_script = "eEhSvV",
      .value = "I",
-     .optional_value = "CdDFimMx",
+     .optional_value = "CDFimMx:=",
      .long_no_script = " --help --version "},
     {.names = " ruby ",
      .no_script = "CehSX",
@@ -87,7 +98,7 @@ static const struct syntax *syntax_of(const char *program)
     return NULL;
 }
 
-/* These two return how many of the next words belong to the option, or NO_SCRIPT. */
+/* These three return how many of the next words belong to the option, or NO_SCRIPT. */
 #define NO_SCRIPT (-1)
 
 static int words_after_long(const struct syntax *syntax, const char *word)
@@ -113,6 +124,16 @@ static int words_after_short(const struct syntax *syntax, const char *letters)
     return words;
 }
 
+static int words_after(const struct syntax *syntax, const char *word)
+{
+    if (is_listed(syntax->one_dash, word, strlen(word))) {
+        AUTO_FREE char *usual = xformat("-%s", word);
+
+        return words_after_long(syntax, usual);
+    }
+    return word[1] == '-' ? words_after_long(syntax, word) : words_after_short(syntax, word + 1);
+}
+
 static const char *take_word(struct span *argv)
 {
     struct span word;
@@ -127,8 +148,7 @@ static const char *first_operand(const struct syntax *syntax, struct span argv)
             return take_word(&argv);
         if (word[0] != '-' && !(syntax->is_shell && word[0] == '+'))
             return word;
-        int skipped =
-            word[1] == '-' ? words_after_long(syntax, word) : words_after_short(syntax, word + 1);
+        int skipped = words_after(syntax, word);
 
         if (skipped == NO_SCRIPT || !word[1])
             break;

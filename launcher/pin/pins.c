@@ -5,7 +5,6 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/file.h"
 #include "common/path.h"
 
 enum state {
@@ -24,7 +23,8 @@ static const char *const causes[] = {
 
 void pins_init(struct pins *pins, const char *store)
 {
-    *pins = (struct pins){.store = store, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *pins = (struct pins){
+        .store = store, .known.lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 /* Quietly pinning a user's directory again would accept whatever has changed in it since. */
@@ -73,33 +73,19 @@ bool pins_must_check(const struct pins *pins, const char *path, const struct sta
     return pin && !(pin->only_root_writes && only_root_writes(st));
 }
 
-/*
- * A run can write to a file of the user's that has a second name, or had one since it was pinned,
- * which moved the stamp. Through a shared mapping it may do so without moving the stamp again.
- */
+/* A run can map a file of the user's for writing if it has a second name. */
 static enum state compare_content(struct pins *pins, int fd, const struct stat *st,
                                   const struct entry *entry)
 {
-    struct {
-        struct stamp stamp;
-        struct digest content;
-    } seen = {stamp_of(st), entry->content};
-    bool beyond_reach = only_root_writes(st);
+    struct stamp stamp = stamp_of(st);
+    struct digest content;
 
-    if (stamp_equal(&seen.stamp, &entry->stamp) &&
-        (beyond_reach || st->st_nlink == 1 || new_writers_move_stamp(fd)))
+    if (stamp_equal(&stamp, &entry->stamp) &&
+        (st->st_nlink == 1 || only_root_writes(st) || new_writers_move_stamp(fd)))
         return PINNED;
-    if (table_get(&pins->rehashed, SPAN_OF(seen)))
-        return PINNED;
-    AUTO_CLOSE int readable = reopen(fd, O_RDONLY);
-    struct stamp before = seen.stamp;
-    bool lasts = beyond_reach || (new_writers_move_stamp(fd) && has_no_writer(readable));
-
-    if (readable < 0 || hash_and_stamp(readable, &seen.content, &seen.stamp))
+    if (rehash(&pins->known, fd, &content))
         return UNREADABLE;
-    if (lasts && stamp_equal(&seen.stamp, &before))
-        table_set(&pins->rehashed, SPAN_OF(seen), 0);
-    return digest_equal(&seen.content, &entry->content) ? PINNED : CHANGED;
+    return digest_equal(&content, &entry->content) ? PINNED : CHANGED;
 }
 
 static enum state examine(struct pins *pins, const struct manifest *manifest, int fd,

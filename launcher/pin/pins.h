@@ -1,10 +1,8 @@
 /* The pins of one run, and the check of each file against them as it is used. */
 #pragma once
 
-#include <pthread.h>
-
 #include "audit/format.h"
-#include "common/table.h"
+#include "launcher/pin/rehash.h"
 #include "launcher/pin/store.h"
 
 struct pin {
@@ -17,7 +15,7 @@ struct pin {
 struct pins {
     const char *store;
     VEC(struct pin) list;
-    struct table rehashed; /* pairs of a stamp and the hash that was found under it */
+    struct known_hashes known;
     pthread_mutex_t lock;
 };
 

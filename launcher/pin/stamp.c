@@ -1,9 +1,5 @@
 #include "launcher/pin/stamp.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include "common/alloc.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
@@ -63,22 +59,6 @@ int hash_and_stamp(int fd, struct digest *content, struct stamp *stamp)
     for (int attempt = 0; attempt < HASH_ATTEMPTS && error == -EAGAIN; attempt++)
         error = try_hashing(fd, content, stamp);
     return error;
-}
-
-/* tmpfs does not, if the page was read first; of the others too little is known. */
-bool new_writers_move_stamp(int fd)
-{
-    struct statfs system;
-
-    return fstatfs(fd, &system) == 0 &&
-           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
-            system.f_type == BTRFS_SUPER_MAGIC);
-}
-
-/* The kernel grants a read lease only then. */
-bool has_no_writer(int fd)
-{
-    return fcntl(fd, F_SETLEASE, F_RDLCK) == 0 && fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
 }
 
 bool only_root_writes(const struct stat *st)

@@ -22,11 +22,6 @@ enum leaf_kind file_kind(const struct stat *st);
  */
 MUST_CHECK int hash_and_stamp(int fd, struct digest *content, struct stamp *stamp);
 
-/* Whether this file system moves the stamp at the first write through any new shared mapping. */
-bool new_writers_move_stamp(int fd);
-/* Whether it is certain that nobody has this file, open for reading, open or mapped for writing. */
-bool has_no_writer(int fd);
-
 /* Whether nobody but root can change this object, and so no run of this user can. */
 bool only_root_writes(const struct stat *st);
 /* The same for a directory and all its ancestors. */

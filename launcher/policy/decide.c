@@ -13,6 +13,11 @@ uint64_t rights_at(const struct rules *rules, struct span path)
     return rights;
 }
 
+bool is_pinned(const struct rules *rules, struct span path)
+{
+    return (rights_at(rules, path) & (FS_EXECUTE | FS_WRITE_FILE)) == FS_EXECUTE;
+}
+
 const char *refusal(const struct rules *rules, uint64_t wanted, struct span path)
 {
     uint64_t granted = rights_at(rules, path), missing = wanted & ~granted;
@@ -27,7 +32,7 @@ const char *refusal(const struct rules *rules, uint64_t wanted, struct span path
         return "it is not in a pinned directory; --pin its directory to allow that";
     if (!(missing & ~access_rights(ENCLOG__ACCESS__READ)))
         return "no rule lets the run read it; --read would";
-    if ((granted & FS_EXECUTE) && !(granted & FS_WRITE_FILE))
+    if (is_pinned(rules, path))
         return "a pinned directory is read-only";
     if (missing & ~access_rights(ENCLOG__ACCESS__WRITE))
         return "a run cannot make device files";

@@ -20,7 +20,7 @@ static void refuse_unfit_place(const struct log_copy *copy, const struct rules *
         die("--log %s: name a regular file, such as run.enclog", copy->path);
     if (strlen(path_name(copy->path)) > NAME_MAX)
         die("--log %s: the name is too long", copy->path);
-    if ((rights_at(rules, span_str(directory)) & FS_EXECUTE) ||
+    if (is_pinned(rules, span_str(directory)) ||
         belongs_to_enclos(rules->places, span_str(directory)))
         die("--log %s: that is in a pinned directory or among Enclos's own files; choose "
             "another place",

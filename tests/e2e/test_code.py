@@ -134,6 +134,27 @@ def test_a_loader_that_slips_past_the_first_check_is_killed_before_it_runs(user)
     assert "by an unknown program: " in user.check("auditverify", run.log)
 
 
+def test_a_library_without_an_executable_segment_is_code_too(user):
+    library = user.compile(user.workspace / "data.so", """
+        void _exit(int);
+        __attribute__((section(".init_array"), used)) static void (*start)(int) = _exit;
+        """, "-shared", "-fPIC", "-nostdlib")
+    command = ["env", "LD_PRELOAD=./data.so", "echo", "in charge"]
+    assert " E " not in user.check("readelf", "-Wl", library) and not user.call(*command).stdout
+    run = user.run(command)
+    assert (run.out, run.denials) == ("in charge\n", [("load", str(library))])
+    assert built(user.run(command, "--build")) == [(str(library), hash_of(library))]
+
+
+def test_a_program_rewritten_in_place_with_its_times_restored_gets_its_new_hash(user):
+    user.copy_program("/bin/true", user.workspace / "t")
+    run = user.run(shell("""for byte in a b; do
+        printf $byte | dd of=t bs=1 seek=9 conv=notrunc; touch -d @1 t; sleep 0.05; ./t; sha256sum t
+        done"""), "--build")
+    assert [sha256 for _, sha256 in built(run)] == run.out.split()[::2]
+    assert len(set(built(run))) == 2
+
+
 def test_each_library_is_logged_once_with_its_hash(user):
     run = user.run(shell("cat /proc/self/maps; cat /proc/self/maps"))
     mapped = set(re.findall(r" r-xp .* (/.*\.so.*)", run.out))
@@ -183,7 +204,7 @@ def test_build_makes_no_pin_writable_and_keeps_renames_working(user, tools):
     run = user.run(python("""
         open("f", "w"); os.rename("f", moved := os.environ["HOME"] + "/f"); os.link(moved, "g")
         open(sys.argv[1], "w")
-    """, tools / "data"), "--build", "--pin", tools)
+    """, tools / "data"), "--build", "--pin", tools, "--log", "run.enclog")
     assert run.denials == [("write", f"{tools}/data")]
 
 

@@ -6,7 +6,8 @@ import pytest
 from harness import hash_of, python, shell
 
 SOURCES = {"s.sh": "echo ran", "s.py": "print('ran')", "s.js": "console.log('ran')",
-           "s.pl": 'print "ran\\n"', "s.rb": "puts 'ran'", "first.js": ""}
+           "s.pl": 'print "ran\\n"', "s.rb": "puts 'ran'", "first.js": "",
+           "__main__.py": "print('ran')"}
 
 
 def script_of(event, key="script"):
@@ -17,6 +18,9 @@ def script_of(event, key="script"):
 @pytest.mark.parametrize("command, name", [
     ("sh s.sh s.py", "s.sh"),
     ("bash --norc -eo pipefail +O extglob -- s.sh", "s.sh"),
+    ("bash -norc -rcfile s.py -posix s.sh s.pl", "s.sh"),
+    ("python3 .", "__main__.py"),
+    ("node --v8-pool-size 2 s.js", "s.js"),
     ("sh -c 'echo ran' s.sh", None),
     ("bash -s s.py <s.sh", None),
     ("sh /dev/stdin <s.sh", "s.sh"),

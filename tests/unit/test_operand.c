@@ -12,7 +12,7 @@ static const struct interpreter {
     {"/bin/node",
      {"-r x", "--import x", "--import=x", "--env_file x", "--x"},
      {"-e", "--eval=x", "-"}},
-    {"/bin/perl5.36.0", {"-w", "-I x", "-Ie", "-Mlib=e", "-l012"}, {"-ne", "-E", "-S"}},
+    {"/bin/perl5.36.0", {"-w", "-I x", "-d:Devel", "-Mlib=e", "-l012"}, {"-de1", "-E", "-S"}},
     {"/bin/ruby3.1", {"-w", "-r x", "-rset", "-W:no-e", "--enable x"}, {"-e", "-C", "-"}},
 };
 
