@@ -23,14 +23,9 @@ static const char *place_refusal(const struct monitor *monitor, const char *path
     return refusal(monitor->rules, FS_EXECUTE, span_str(path));
 }
 
-static bool is_readable(const struct object *object)
-{
-    return access(fd_link(object->fd).path, R_OK) == 0;
-}
-
 static const char *hashing_refusal(const struct object *object)
 {
-    if (!S_ISREG(object->st.st_mode) || !is_readable(object))
+    if (!S_ISREG(object->st.st_mode) || !object_is_readable(object))
         return "the user cannot read it as a file, so it has no hash";
     if ((uint64_t)object->st.st_size > MAX_HASHED_GIB * KIB * MIB)
         return "outside the pins, no file over " TEXT_OF(MAX_HASHED_GIB) " GiB is hashed; --pin it";
@@ -84,7 +79,7 @@ const char *admit_mapping(struct monitor *monitor, const struct mapping *mapping
 bool can_be_script(const struct monitor *monitor, const struct object *object)
 {
     if (!S_ISREG(object->st.st_mode) || object->path[0] != '/' || is_in_proc(object->fd) ||
-        !is_readable(object))
+        !object_is_readable(object))
         return false;
     return name_is_anonymous(object->path) ||
            !refusal(monitor->rules, FS_READ_FILE, span_str(object->path));

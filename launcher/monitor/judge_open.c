@@ -79,8 +79,7 @@ static int answer_with_tmpfile(const struct request *request, uint64_t flags)
     return fd < 0 ? fd : answer_with_fd(request, fd, flags & O_CLOEXEC);
 }
 
-/* An agent may be JavaScript, so what is read from a pin of the user's is checked like a program.
- */
+/* An agent may be JavaScript, so what is read from a user's pin is checked like a program. */
 static int judge_drift(const struct request *request, const struct object *object)
 {
     struct pins *pins = request->monitor->pins;
@@ -92,7 +91,7 @@ static int judge_drift(const struct request *request, const struct object *objec
 
     if (!reason)
         return CONTINUE;
-    if (access(fd_link(object->fd).path, R_OK) < 0)
+    if (!object_is_readable(object))
         return -EACCES; /* File permissions refuse it. */
     return deny_object(request, ENCLOG__DENY__OP__READ, object, reason);
 }

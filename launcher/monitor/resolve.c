@@ -29,6 +29,11 @@ void object_close(struct object *object)
     close_fd(&object->fd);
 }
 
+bool object_is_readable(const struct object *object)
+{
+    return access(fd_link(object->fd).path, R_OK) == 0;
+}
+
 bool objects_are_same(const struct object *a, const struct object *b)
 {
     return a->fd >= 0 && b->fd >= 0 && a->st.st_dev == b->st.st_dev && a->st.st_ino == b->st.st_ino;

@@ -48,6 +48,8 @@ MUST_CHECK int resolve_cwd(pid_t tid, struct object *object);
 /* Describes an open file, and takes over its descriptor. Returns 0 or negative errno. */
 MUST_CHECK int object_adopt(struct object *object, int fd);
 bool is_in_proc(int fd);
+/* Whether its permissions let the user read it. */
+bool object_is_readable(const struct object *object);
 /* Whether both are open, and are one file. */
 bool objects_are_same(const struct object *a, const struct object *b);
 struct span object_parent(const struct object *object);

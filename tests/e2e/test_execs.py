@@ -65,13 +65,14 @@ def test_the_log_has_the_execs_that_strace_sees(user, command, least):
 
     def count(argvs):
         return Counter(comparable([os.path.basename(argv[0]), *argv[1:]]) for argv in argvs)
-    for source in PROJECT.glob("**/*") if "meson" in command[2] else []:
+    is_build = BUILD in command
+    for source in PROJECT.glob("**/*") if is_build else []:
         name = source.relative_to(PROJECT)
         if source.is_file() and name.parts[0] not in ("build", ".git"):
             user.write(user.workspace / name, source.read_bytes())
     seen = count(execs_by_strace(user, command))
     reset()
-    run = user.run(command, "--build", "--env", f"PATH={user.env['PATH']}")
+    run = user.run(command, *["--build"] * is_build, "--env", f"PATH={user.env['PATH']}")
     assert run.status == 0 and sum(seen.values()) > least
     assert count(map(as_given, run.execs)) == seen
     assert {event["pid"] for event in run.execs} <= {
