@@ -35,4 +35,5 @@ subdir('launcher')
 subdir('verifier')
 if get_option('tests')
   subdir('tests/unit')
+  subdir('tests/e2e')
 endif

@@ -30,13 +30,24 @@ const char *op_name(Enclog__Deny__Op op)
 const char *access_name(Enclog__Access access)
 {
     static const char *const names[] = {
-        [ENCLOG__ACCESS__PIN] = "pin",
-        [ENCLOG__ACCESS__READ] = "read",
-        [ENCLOG__ACCESS__WRITE] = "write",
-        [ENCLOG__ACCESS__STREAM] = "stream",
+        [ENCLOG__ACCESS__PIN] = "pin",         [ENCLOG__ACCESS__READ] = "read",
+        [ENCLOG__ACCESS__WRITE] = "write",     [ENCLOG__ACCESS__STREAM] = "stream",
+        [ENCLOG__ACCESS__PROTECT] = "protect",
     };
 
     return names[access];
+}
+
+const char *how_name(Enclog__Protected__How how)
+{
+    static const char *const names[] = {
+        [ENCLOG__PROTECTED__HOW__ADDED] = "added",
+        [ENCLOG__PROTECTED__HOW__CHANGED] = "changed",
+        [ENCLOG__PROTECTED__HOW__REMOVED] = "removed",
+        [ENCLOG__PROTECTED__HOW__HIDDEN] = "hidden",
+    };
+
+    return names[how];
 }
 
 bool event_is_withheld(const struct event *event)

@@ -39,6 +39,7 @@ void add_command_line(struct buf *out, struct span argv);
 void add_exit(struct buf *out, const Enclog__Exit *exit);
 
 const char *op_name(Enclog__Deny__Op op);
+const char *how_name(Enclog__Protected__How how);
 const char *access_name(Enclog__Access access);
 
 struct guarantee {

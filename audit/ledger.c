@@ -151,7 +151,7 @@ static bool check_exec(struct ledger *ledger, struct event *event)
 
     if (exec->n_scripts > MAX_SCRIPTS ||
         (text && (!text->argv.len || text->argv.data[text->argv.len - 1] != '\0' ||
-                  !text->has_cwd || text->has_target || text->has_to)))
+                  !text->has_cwd || text->has_target || text->has_to || text->has_key)))
         return not_understood(ledger);
     if (!use_code(ledger, exec->file, exec->first_use, event))
         return false;
@@ -172,12 +172,24 @@ static bool check_exit(struct ledger *ledger, struct event *event)
     return event->body->exit->how_case != ENCLOG__EXIT__HOW__NOT_SET || not_understood(ledger);
 }
 
+static bool is_about_target(const Enclog__Text *text)
+{
+    return text->has_target && !text->has_argv && !text->has_cwd;
+}
+
+static bool check_protected(struct ledger *ledger, struct event *event)
+{
+    const Enclog__Text *text = event->text;
+
+    return !text || (is_about_target(text) && !text->has_to) || not_understood(ledger);
+}
+
 static bool check_deny(struct ledger *ledger, struct event *event)
 {
     const Enclog__Deny *deny = event->body->deny;
     const Enclog__Text *text = event->text;
 
-    if (!is_label(deny->reason) || (text && (!text->has_target || text->has_argv || text->has_cwd)))
+    if (!is_label(deny->reason) || (text && (!is_about_target(text) || text->has_key)))
         return not_understood(ledger);
     return !deny->has_program || use_code(ledger, deny->program, NULL, event);
 }
@@ -204,6 +216,7 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_PIN, false, false, check_pin},
     {ENCLOG__EVENT__KIND_LOAD, true, false, check_load},
     {ENCLOG__EVENT__KIND_HANDOVER, true, false, check_handover},
+    {ENCLOG__EVENT__KIND_PROTECTED, false, true, check_protected},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body)

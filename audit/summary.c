@@ -1,9 +1,6 @@
 #include "audit/summary.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-
-#include "audit/ssh.h"
 
 static void count_use(struct summary *summary, const struct log_file *file, enum role role)
 {
@@ -26,56 +23,32 @@ static void add_exec(struct summary *summary, const struct event *event)
             count_use(summary, *script, AS_SCRIPT);
 }
 
-static void add_group_key(struct buf *key, const struct denial_group *group)
+struct protected_entry protected_entry_of(const struct event *event)
 {
-    buf_add_byte(key, (uint8_t)group->op);
-    buf_add_byte(key, group->withheld);
-    buf_add_be32(key, group->program ? group->program->number : UINT32_MAX);
-    ssh_add_string(key, group->target);
-    ssh_add_string(key, group->to);
-    buf_add(key, group->reason);
-}
-
-static void count_in_group(struct summary *summary, struct denial_group group)
-{
-    AUTO_BUF struct buf key = {0};
-
-    add_group_key(&key, &group);
-    const size_t *number = table_get(&summary->group_numbers, buf_span(&key));
-
-    if (number) {
-        summary->denial_groups.at[*number].count++;
-    } else if (summary->denial_groups.len == MAX_DENIAL_GROUPS) {
-        summary->ungrouped_denials++;
-    } else {
-        group.target = arena_span(&summary->memory, group.target);
-        group.to = arena_span(&summary->memory, group.to);
-        group.reason = arena_span(&summary->memory, group.reason);
-        table_set(&summary->group_numbers, buf_span(&key), summary->denial_groups.len);
-        VEC_PUSH(&summary->denial_groups, group);
-    }
-}
-
-static void add_deny(struct summary *summary, const struct event *event)
-{
-    struct denial_group group = {
-        .op = event->body->deny->op,
-        .withheld = !event->text,
-        .reason = field_span(event->body->deny->reason),
-        .program = event->program,
-        .first_seq = event->seq,
-        .count = 1,
-    };
+    const Enclog__Protected *body = event->body->protected_;
+    struct protected_entry change = {body->how, body->tracked, !event->text, .seq = event->seq};
 
     if (event->text) {
-        group.target = field_span(event->text->target);
-        group.to = field_span(event->text->to);
+        change.path = field_span(event->text->target);
+        change.key = field_span(event->text->key);
     }
-    summary->denials++;
-    count_in_group(summary, group);
+    return change;
 }
 
-static void add_event(struct summary *summary, const struct event *event)
+static void add_protected(struct summary *summary, const struct event *event)
+{
+    struct protected_entry change = protected_entry_of(event);
+    uint64_t *count = change.tracked ? &summary->tracked_changes : &summary->protected_changes;
+
+    if (++*count > MAX_PROTECTED_KEPT)
+        return;
+    change.path = arena_span(&summary->memory, change.path);
+    change.key = arena_span(&summary->memory, change.key);
+    VEC_PUSH(&summary->protected, change);
+}
+
+static void add_event(struct summary *summary, const Enclog__Header *header,
+                      const struct event *event)
 {
     summary->events++;
     if (event_is_withheld(event) && !summary->withheld++)
@@ -83,7 +56,9 @@ static void add_event(struct summary *summary, const struct event *event)
     if (event->body->kind_case == ENCLOG__EVENT__KIND_EXEC)
         add_exec(summary, event);
     else if (event->body->kind_case == ENCLOG__EVENT__KIND_DENY)
-        add_deny(summary, event);
+        denials_add(&summary->denials, header, event);
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_PROTECTED)
+        add_protected(summary, event);
     else if (event->body->kind_case == ENCLOG__EVENT__KIND_PIN)
         VEC_PUSH(&summary->pins, event->pin);
     else if (event->body->kind_case == ENCLOG__EVENT__KIND_LOAD)
@@ -98,7 +73,7 @@ void summarise(struct summary *summary, struct log_reader *log, event_fn *on_eve
     FOR_EACH(pin, &log->ledger.pins)
         VEC_PUSH(&summary->pins, *pin);
     for (const struct event *event; (event = log_next(log));) {
-        add_event(summary, event);
+        add_event(summary, log->header, event);
         if (on_event)
             on_event(event);
     }
@@ -107,9 +82,9 @@ void summarise(struct summary *summary, struct log_reader *log, event_fn *on_eve
 void summary_free(struct summary *summary)
 {
     free(summary->files.at);
-    free(summary->denial_groups.at);
+    free(summary->protected.at);
     free(summary->pins.at);
-    table_free(&summary->group_numbers);
+    denials_free(&summary->denials);
     arena_free(&summary->memory);
 }
 
@@ -124,14 +99,16 @@ bool summary_assures(const struct summary *summary, const Enclog__Header *header
     return false;
 }
 
-void add_denial_text(struct buf *out, const struct denial_group *group)
+void add_protected_text(struct buf *out, const struct protected_entry *change)
 {
-    buf_format(out, "%s ", op_name(group->op));
-    buf_add(out, group->withheld ? SPAN_LITERAL("(withheld)") : group->target);
-    if (group->to.len) {
-        buf_add_str(out, " to ");
-        buf_add(out, group->to);
+    buf_format(out, "%s ", how_name(change->how));
+    if (change->key.len) {
+        buf_add(out, change->key);
+        buf_add_str(out, " in ");
     }
-    if (group->count > 1)
-        buf_format(out, " (%" PRIu64 " times)", group->count);
+    buf_add(out, change->withheld ? SPAN_LITERAL("(withheld)") : change->path);
+    if (change->tracked)
+        buf_add_str(out, " (tracked by git)");
+    if (change->how == ENCLOG__PROTECTED__HOW__HIDDEN)
+        buf_add_str(out, " (it could not be searched for git hooks)");
 }

@@ -1,11 +1,11 @@
 /* What a run did, counted up for reports. It points into the reader, which must outlive it. */
 #pragma once
 
+#include "audit/denials.h"
 #include "audit/reader.h"
-#include "common/table.h"
 
-/* Past this many, denials are still counted, but no longer told apart. */
-#define MAX_DENIAL_GROUPS 10000
+/* Of tracked files, and of the others. The rest are only counted. */
+#define MAX_PROTECTED_KEPT 1000
 
 enum role {
     AS_PROGRAM,
@@ -19,24 +19,23 @@ struct file_count {
     uint64_t times[ROLE_COUNT];
 };
 
-struct denial_group {
-    Enclog__Deny__Op op;
-    bool withheld;
-    struct span target, to, reason;
-    const struct log_file *program; /* or NULL */
-    uint64_t first_seq, count;
+struct protected_entry {
+    Enclog__Protected__How how;
+    bool tracked, withheld;
+    struct span path, key;
+    uint64_t seq;
 };
 
 struct summary {
-    uint64_t events, execs, denials, ungrouped_denials, withheld, first_withheld;
+    uint64_t events, execs, withheld, first_withheld;
     uint64_t handovers, unconfirmed;
+    uint64_t protected_changes, tracked_changes;        /* the first leaves out the second */
     size_t different[ROLE_COUNT], unpinned[ROLE_COUNT]; /* files */
     struct span command;          /* arguments of the first program; empty if none or withheld */
     VEC(struct file_count) files; /* in order of first use */
-    VEC(struct denial_group) denial_groups; /* likewise */
-    VEC(const struct log_pin *) pins;       /* the header's, then those pinned again */
-
-    struct table group_numbers;
+    struct denials denials;
+    VEC(struct protected_entry) protected;
+    VEC(const struct log_pin *) pins; /* the header's, then those pinned again */
     struct arena memory;
 };
 
@@ -50,5 +49,7 @@ void summary_free(struct summary *summary);
 bool summary_assures(const struct summary *summary, const Enclog__Header *header,
                      const struct guarantee *guarantee);
 
-/* "read /path (3 times)", the same in every report. */
-void add_denial_text(struct buf *out, const struct denial_group *group);
+/* The entry points into the event. */
+struct protected_entry protected_entry_of(const struct event *event);
+/* "added core.fsmonitor in /path", the same in every report. */
+void add_protected_text(struct buf *out, const struct protected_entry *change);

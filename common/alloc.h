@@ -36,6 +36,8 @@ void *xreserve(void *array, size_t *capacity, size_t needed, size_t size) NEVER_
 
 typedef VEC(char *) strings;
 
+#define AUTO_STRINGS __attribute__((cleanup(strings_free)))
+
 /* Frees the array and each string in it. */
 void strings_free(strings *list);
 void strings_sort(strings *list);

@@ -31,6 +31,23 @@ int read_file(int dirfd, const char *path, size_t limit, struct buf *out)
     return fd < 0 ? -errno : read_all(fd, limit, out);
 }
 
+int open_regular_file(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+    struct stat st;
+
+    if (fd < 0 || fstat(fd, &st) < 0)
+        return -errno;
+    return S_ISREG(st.st_mode) ? reopen(fd, O_RDONLY | O_NONBLOCK) : -EINVAL;
+}
+
+int read_regular_file(const char *path, size_t limit, struct buf *out)
+{
+    AUTO_CLOSE int fd = open_regular_file(path);
+
+    return fd < 0 ? fd : read_all(fd, limit, out);
+}
+
 int write_all(int fd, struct span bytes)
 {
     while (bytes.len) {

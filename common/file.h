@@ -2,13 +2,21 @@
 #pragma once
 
 #include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "common/buf.h"
+
+static inline bool is_device(mode_t mode)
+{
+    return S_ISCHR(mode) || S_ISBLK(mode);
+}
 
 /* Appends all that is left to read; -EFBIG past the limit. */
 MUST_CHECK int read_all(int fd, size_t limit, struct buf *out);
 MUST_CHECK int read_file(int dirfd, const char *path, size_t limit, struct buf *out);
+/* These two are for a name that may lead to a FIFO or a device, and give -EINVAL if it does. */
+MUST_CHECK int open_regular_file(const char *path);
+MUST_CHECK int read_regular_file(const char *path, size_t limit, struct buf *out);
 MUST_CHECK int write_all(int fd, struct span bytes);
 MUST_CHECK int copy_all(int from, int to);
 

@@ -4,32 +4,73 @@
 #include "common/cleanup.h"
 #include "common/path.h"
 
-struct search {
-    directory_test *test;
-    const void *context;
+struct walk {
+    char *at; /* canonical */
+    link_fn *on_link;
+    void *context;
     int links;
 };
 
-static bool crosses(struct search *search, const char *path)
+static bool walk_along(struct walk *walk, const char *path);
+
+static bool enter(struct walk *walk, const char *name)
 {
-    AUTO_FREE char *parent = path_parent(path), *target = xcalloc(PATH_MAX, 1);
+    AUTO_FREE char *next = path_join(walk->at, name), *target = xcalloc(PATH_MAX, 1);
 
-    if (strcmp(parent, path) == 0)
-        return false;
-    if (crosses(search, parent))
-        return true;
-    if (readlink(path, target, PATH_MAX - 1) < 0)
-        return false;
-    AUTO_FREE char *directory = realpath(parent, NULL);
+    if (readlink(next, target, PATH_MAX - 1) < 0) {
+        free(walk->at);
+        walk->at = xstrdup(next);
+        return strlen(next) < PATH_MAX;
+    }
+    if (walk->on_link)
+        walk->on_link(walk->context, next);
+    return ++walk->links <= MAX_LINKS && walk_along(walk, target);
+}
 
-    if (!directory || ++search->links > MAX_LINKS || search->test(search->context, directory))
-        return true;
-    AUTO_FREE char *next = target[0] == '/' ? xstrdup(target) : path_join(directory, target);
+static bool walk_along(struct walk *walk, const char *path)
+{
+    AUTO_FREE char *names = xstrdup(path);
+    char *rest = names;
 
-    return crosses(search, next);
+    if (path[0] == '/')
+        walk->at[1] = '\0';
+    for (const char *name; (name = strsep(&rest, "/"));) {
+        if (strcmp(name, "..") == 0)
+            path_climb(walk->at);
+        else if (*name && strcmp(name, ".") != 0 && !enter(walk, name))
+            return false;
+    }
+    return true;
+}
+
+char *follow_links(const char *path, link_fn *on_link, void *context)
+{
+    struct walk walk = {path[0] == '/' ? xstrdup("/") : getcwd(NULL, 0), on_link, context, 0};
+
+    if (walk.at && strlen(path) < PATH_MAX && walk_along(&walk, path))
+        return walk.at;
+    free(walk.at);
+    return NULL;
+}
+
+struct search {
+    directory_test *test;
+    const void *context;
+    bool found;
+};
+
+static void test_link(void *context, const char *link)
+{
+    AUTO_FREE char *directory = path_parent(link);
+    struct search *search = context;
+
+    search->found |= search->test(search->context, directory);
 }
 
 bool crosses_link_in(const char *path, directory_test *test, const void *context)
 {
-    return crosses(&(struct search){test, context, 0}, path);
+    struct search search = {test, context, false};
+    AUTO_FREE char *end = follow_links(path, test_link, &search);
+
+    return !end || search.found;
 }

@@ -1,8 +1,12 @@
+common_needs = [sodium, dependency('yaml-0.1')]
 common_lib = static_library(
   'common',
-  'alloc.c', 'arena.c', 'buf.c', 'clock.c', 'diag.c', 'dir.c', 'escape.c', 'fdpass.c', 'file.c',
-  'flags.c', 'links.c', 'path.c', 'progress.c', 'span.c', 'subprocess.c', 'table.c', 'text.c',
+  'alloc.c', 'arena.c', 'buf.c', 'clock.c', 'diag.c', 'dir.c', 'document.c', 'escape.c', 'fdpass.c',
+  'file.c', 'flags.c', 'links.c', 'path.c', 'progress.c', 'span.c', 'spelling.c', 'subprocess.c',
+  'table.c', 'text.c',
   include_directories: top,
-  dependencies: sodium,
+  dependencies: common_needs,
 )
-common = declare_dependency(link_with: common_lib, include_directories: top, dependencies: sodium)
+common = declare_dependency(
+  link_with: common_lib, include_directories: top, dependencies: common_needs,
+)

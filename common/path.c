@@ -11,6 +11,11 @@ char *path_join(const char *directory, const char *name)
     return xformat("%s%s%s", directory, !*directory || str_ends(directory, "/") ? "" : "/", name);
 }
 
+char *path_from(const char *directory, const char *name)
+{
+    return name[0] == '/' ? xstrdup(name) : path_join(directory, name);
+}
+
 char *path_parent(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -18,6 +23,13 @@ char *path_parent(const char *path)
     if (!slash)
         return xstrdup(".");
     return xmemdup(path, slash == path ? 1 : (size_t)(slash - path));
+}
+
+struct span parent_span(const char *path)
+{
+    size_t len = (size_t)(path_name(path) - path);
+
+    return span_at(path, len > 1 ? len - 1 : len);
 }
 
 bool path_climb(char *path)
@@ -51,9 +63,7 @@ bool name_is_dots(const char *name)
 
 bool str_ends(const char *text, const char *suffix)
 {
-    size_t len = strlen(text), suffix_len = strlen(suffix);
-
-    return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+    return span_ends(span_str(text), span_str(suffix));
 }
 
 struct fd_link fd_link(int fd)

@@ -6,8 +6,12 @@
 #include "common/span.h"
 
 char *path_join(const char *directory, const char *name);
+/* The same, unless the name is absolute. */
+char *path_from(const char *directory, const char *name);
 /* Everything before the last slash: "/" at the top, "." for a bare name. */
 char *path_parent(const char *path);
+/* The same for an absolute path, without a copy. */
+struct span parent_span(const char *path);
 /* Cuts a canonical path down to its parent, in place. Fails at the root. */
 bool path_climb(char *path);
 /* What follows the last slash; points into the path. */

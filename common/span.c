@@ -28,6 +28,17 @@ bool span_starts(struct span span, struct span prefix)
     return span.len >= prefix.len && span_equal(span_at(span.data, prefix.len), prefix);
 }
 
+bool span_ends(struct span span, struct span suffix)
+{
+    return span.len >= suffix.len &&
+           (!suffix.len || memcmp(span.data + span.len - suffix.len, suffix.data, suffix.len) == 0);
+}
+
+bool span_contains(struct span span, struct span part)
+{
+    return span.len && memmem(span.data, span.len, part.data, part.len);
+}
+
 bool span_has(struct span span, uint8_t byte)
 {
     return span.len && memchr(span.data, byte, span.len);

@@ -31,6 +31,8 @@ bool span_equal(struct span a, struct span b);
 bool span_is(struct span span, const char *text);
 bool span_is_nocase(struct span span, const char *text);
 bool span_starts(struct span span, struct span prefix);
+bool span_ends(struct span span, struct span suffix);
+bool span_contains(struct span span, struct span part);
 bool span_has(struct span span, uint8_t byte);
 
 /* Each of these removes what it reads from the front of `in`, or fails if too little is left. */

@@ -3,34 +3,38 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/file.h"
 
-static int redirect(posix_spawn_file_actions_t *actions, int output)
-{
-    int error = posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
+#define EXIT_NOT_STARTED 127
 
-    if (!error)
-        error = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-    return error ?: posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDERR_FILENO);
+static int open_input(struct span content)
+{
+    AUTO_CLOSE int fd = or_errno(memfd_create("input", MFD_CLOEXEC));
+    int error = fd < 0 ? fd : write_all(fd, content) ?: or_errno(lseek(fd, 0, SEEK_SET));
+
+    return error ? error : take_fd(&fd);
 }
 
-static int spawn(const char *const argv[], int output, pid_t *pid)
+static int spawn(const struct subprocess *program, int output)
 {
-    posix_spawn_file_actions_t actions;
-    int error = posix_spawn_file_actions_init(&actions);
+    AUTO_CLOSE int input = open_input(program->input);
+    AUTO_CLOSE int null = or_errno(open("/dev/null", O_WRONLY | O_CLOEXEC));
 
-    if (error)
-        return -error;
-    error = redirect(&actions, output);
-    if (!error)
-        error = posix_spawn(pid, argv[0], &actions, NULL, (char *const *)argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return -error;
+    if (input < 0 || null < 0)
+        return input < 0 ? input : null;
+    pid_t pid = fork();
+
+    if (pid)
+        return or_errno(pid);
+    if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+        dup2(null, STDERR_FILENO) >= 0 && !program->prepare(program->argument))
+        execve(program->argv[0], program->argv, program->environment);
+    _exit(EXIT_NOT_STARTED);
 }
 
 static int collect(int fd, int timeout_ms, size_t limit, struct buf *out)
@@ -50,21 +54,21 @@ static int collect(int fd, int timeout_ms, size_t limit, struct buf *out)
     return error;
 }
 
-int capture_output(const char *const argv[], int timeout_ms, size_t limit, struct buf *out)
+int capture_output(const struct subprocess *program, struct buf *out)
 {
     int ends[2], status;
-    pid_t pid = 0;
 
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
     AUTO_CLOSE int reader = ends[0];
-    int error = spawn(argv, ends[1], &pid);
+    pid_t pid = spawn(program, ends[1]);
 
     close(ends[1]);
-    if (error)
-        return error;
+    if (pid < 0)
+        return pid;
     buf_truncate(out, 0);
-    error = collect(reader, timeout_ms, limit, out);
+    int error = collect(reader, program->timeout_ms, program->limit, out);
+
     if (error)
         kill(pid, SIGKILL);
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)

@@ -2,12 +2,22 @@
 
 #include "common/buf.h"
 
+struct subprocess {
+    char *const *argv; /* the first is an absolute path */
+    char *const *environment;
+    struct span input;
+    /* Runs in the child before exec, so it must be async-signal-safe. Fails with non-zero. */
+    int (*prepare)(int argument);
+    int argument;
+    int timeout_ms;
+    size_t limit; /* of its output */
+};
+
 /*
- * Runs argv[0], an absolute path, with no input and collects its standard output. Returns its exit
- * status or negative errno: -ETIMEDOUT or -EFBIG if it had to be killed for time or size.
+ * Runs a program and collects its standard output. Returns its exit status or negative errno:
+ * -ETIMEDOUT or -EFBIG if it had to be killed for time or size.
  */
-MUST_CHECK int capture_output(const char *const argv[], int timeout_ms, size_t limit,
-                              struct buf *out);
+MUST_CHECK int capture_output(const struct subprocess *program, struct buf *out);
 
 /* A wait status as a shell reports it: the exit status, or 128 plus the signal. */
 int shell_status(int wait_status);

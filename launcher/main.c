@@ -14,6 +14,9 @@ static const char usage[] =
     "Usage: enclos run [OPTIONS] -- COMMAND [ARG...]   confine COMMAND and write its log\n"
     "       enclos pin [--check] [DIR...]              hash directories of programs\n"
     "       enclos key                                 print your signing identity\n"
+    "       enclos policy [OPTIONS]                    print the effective policy\n"
+    "       enclos trust                               approve the workspace's policy file\n"
+    "       enclos why [OPTIONS] OP TARGET             ask whether a run could do something\n"
     "       enclos logs                                list this workspace's runs\n"
     "\n"
     "Each command has its own --help. Check a log with auditverify.\n";
@@ -22,9 +25,8 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},
-    {"pin", command_pin},
-    {"key", command_key},
+    {"run", command_run},       {"pin", command_pin},     {"key", command_key},
+    {"policy", command_policy}, {"trust", command_trust}, {"why", command_why},
     {"logs", command_logs},
 };
 

@@ -26,6 +26,7 @@ void places_find(struct places *places)
     places->state = own_directory("XDG_STATE_HOME", ".local/state");
     places->logs = path_join(places->state, "logs");
     places->pins = path_join(places->state, "pins");
+    places->approvals = path_join(places->state, "approvals");
 }
 
 void place_create(char **directory)

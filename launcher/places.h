@@ -5,7 +5,7 @@
 
 struct places {
     char *home; /* the user's real one */
-    char *config, *state, *logs, *pins;
+    char *config, *state, *logs, *pins, *approvals;
 };
 
 /* Only names the directories. */

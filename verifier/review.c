@@ -8,6 +8,12 @@ static void check_requirements(struct review *review)
 {
     const struct summary *summary = &review->summary;
 
+    FOR_EACH(change, &summary->protected)
+        if (!change->tracked)
+            found(&review->finding, VERDICT_REJECTED, change->seq,
+                  "%" PRIu64 " protected path%s changed during the run; the author should look at "
+                  "the list before using git there",
+                  summary->protected_changes, plural(summary->protected_changes));
     if (summary->withheld)
         found(&review->finding, VERDICT_REJECTED, summary->first_withheld,
               "the text of %" PRIu64 " record%s is withheld, first that of record %" PRIu64

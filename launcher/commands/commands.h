@@ -4,6 +4,9 @@
 int command_run(int argc, char **argv);
 int command_pin(int argc, char **argv);
 int command_key(int argc, char **argv);
+int command_policy(int argc, char **argv);
+int command_trust(int argc, char **argv);
+int command_why(int argc, char **argv);
 int command_logs(int argc, char **argv);
 
 /* For a subcommand that takes nothing but --help. */

@@ -1,7 +1,7 @@
 #include "common/diag.h"
 #include "common/escape.h"
 #include "launcher/commands/commands.h"
-#include "launcher/gitconfig.h"
+#include "launcher/git/settings.h"
 #include "launcher/identity.h"
 #include "launcher/places.h"
 

@@ -23,7 +23,7 @@ static void print_run(const char *path, struct log_reader *log)
     struct summary summary;
 
     summarise(&summary, log, NULL);
-    AUTO_FREE char *refused = xformat("%" PRIu64, summary.denials);
+    AUTO_FREE char *refused = xformat("%" PRIu64, summary.denials.total);
 
     if (log->seal)
         add_exit(&ending, log->seal->command);

@@ -8,7 +8,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/pin/store.h"
 #include "launcher/places.h"
-#include "launcher/policy/policy.h"
+#include "launcher/policy/sources.h"
 #include "launcher/status.h"
 
 #define EXIT_DIFFERS 1
@@ -17,7 +17,7 @@ static const char usage[] =
     "Usage: enclos pin [--check] [DIR...]\n"
     "\n"
     "Hashes each directory as it is now, so that runs accept its programs, and prints its root.\n"
-    "Without DIR: the system's program directories.\n"
+    "Without DIR: those that the policy here pins, but for the fixed ones.\n"
     "\n"
     "  --check  change nothing; list what differs from the pin, and exit 1 if anything does\n";
 
@@ -123,23 +123,38 @@ static bool parse_flags(int argc, char **argv)
     return only_check;
 }
 
+/* A fixed root that is pinned again after a change would only stop every launch. */
+static void add_pins_of_policy(strings *directories, const struct places *places, bool only_check)
+{
+    AUTO_FREE char *workspace = find_workspace(places);
+    struct policy policy = {0};
+
+    policy_gather(&policy, (struct sources){places, workspace}, &(struct policy_options){0});
+    FOR_EACH(setting, &policy.list)
+        if (setting->key == KEY_PIN && (only_check || !setting->root))
+            VEC_PUSH(directories, canonical_directory(setting->value, places));
+    policy_free(&policy);
+    strings_sort(directories);
+}
+
 int command_pin(int argc, char **argv)
 {
     bool only_check = parse_flags(argc, argv);
-    struct policy policy = {0};
+    AUTO_STRINGS strings directories = {0};
     struct places places;
     int worst = 0;
 
     places_find(&places);
     for (int i = optind; i < argc; i++)
-        policy_grant(&policy, ENCLOG__ACCESS__PIN, canonical_directory(argv[i], &places),
-                     ORIGIN_FLAG);
+        VEC_PUSH(&directories, canonical_directory(argv[i], &places));
     if (optind == argc)
-        policy_add_default_pins(&policy);
+        add_pins_of_policy(&directories, &places, only_check);
     if (!only_check)
         place_create(&places.pins);
-    FOR_EACH(grant, &policy.grants) {
-        struct pin_job job = {places.pins, grant->path, PIN_EVERYTHING, true};
+    FOR_EACH(directory, &directories) {
+        if (directory != directories.at && strcmp(directory[-1], *directory) == 0)
+            continue;
+        struct pin_job job = {places.pins, *directory, PIN_EVERYTHING, true};
         int status = only_check ? check(&job) : pin(&job);
 
         worst = status > worst ? status : worst;

@@ -2,6 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/btrfs.h>
+#include <linux/fs.h>
+#include <linux/fsverity.h>
+#include <linux/msdos_fs.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -11,6 +15,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "launcher/monitor/judges.h"
 
@@ -18,6 +23,7 @@
     (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
      CLONE_NEWNET)
 #define IOPRIO_OF_PROCESS 1
+#define EXT4_IOC_SETVERSION _IOW('f', 4, long)
 
 /* clang-format off */
 #define CALL(call, ...) {.number = SYS_##call, .name = #call, __VA_ARGS__}
@@ -26,6 +32,12 @@
      __VA_ARGS__}
 #define METADATA(call, how, ...) \
     {.number = SYS_##call, .name = #call, .judge = judge_metadata, .perform = how, __VA_ARGS__}
+#define OPEN(call, how, ...) \
+    {.number = SYS_##call, .name = #call, .judge = how, .may_block = open_may_block, __VA_ARGS__}
+#define SEND(call, how, ...) \
+    {.number = SYS_##call, .name = #call, .judge = how, .may_block = send_may_block, __VA_ARGS__}
+#define INODE_FLAGS(command) \
+    METADATA(ioctl, set_inode_flags, INT_EQUALS(2, command), .first = FD(1), .value = 2)
 
 #define PATH(n) {.path = (n)}
 #define AT(n) {.fd = (n), .path = (n) + 1}
@@ -40,15 +52,25 @@
 static const char unseen[] = "it would act where the monitor cannot see";
 static const char mounts[] = "a run cannot mount, or enter or make namespaces";
 static const char keyrings[] = "a run cannot use the user's keyrings";
+static const char queues[] = "POSIX message queues are shared with all of the user's programs";
+static const char special[] = "a run cannot use this feature of the filesystem";
 static const char typing[] = "a run cannot type into the terminal";
 
 /* Of several rows for one call, the first whose condition holds applies. */
 const struct call calls[] = {
-    CALL(openat, .judge = judge_open, UNLESS(3, O_PATH), .first = AT(1), .flags = 3),
-    CALL(open, .judge = judge_open, UNLESS(2, O_PATH), .first = PATH(1), .flags = 2),
-    CALL(creat, .judge = judge_open, .first = PATH(1),
+    OPEN(openat, judge_open, UNLESS(3, O_PATH), .first = AT(1), .flags = 3, .value = 4),
+    OPEN(open, judge_open, UNLESS(2, O_PATH), .first = PATH(1), .flags = 2, .value = 3),
+    OPEN(creat, judge_open, .first = PATH(1), .value = 2,
          .implied_flags = O_CREAT | O_WRONLY | O_TRUNC),
-    CALL(openat2, .judge = judge_openat2, .first = AT(1), .value = 3),
+    OPEN(openat2, judge_openat2, .first = AT(1), .value = 3),
+
+    CALL(access, .judge = judge_may_write, ANY_BIT(2, W_OK), .first = PATH(1)),
+    CALL(faccessat, .judge = judge_may_write, ANY_BIT(3, W_OK), .first = AT(1)),
+    CALL(faccessat2, .judge = judge_may_write, ANY_BIT(3, W_OK), .first = AT(1), .flags = 4),
+    CALL(readlink, .judge = judge_lookup, .first = PATH(1), NO_FOLLOW),
+    CALL(readlinkat, .judge = judge_lookup, .first = AT(1),
+         .implied_flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH),
+    CALL(chdir, .judge = judge_lookup, .first = PATH(1)),
 
     CALL(execve, .judge = judge_exec, .first = PATH(1), .value = 2),
     CALL(execveat, .judge = judge_exec, .first = AT(1), .value = 3, .flags = 5),
@@ -100,6 +122,35 @@ const struct call calls[] = {
     METADATA(removexattr, remove_attribute, .first = PATH(1), .value = 2),
     METADATA(lremovexattr, remove_attribute, .first = PATH(1), .value = 2, NO_FOLLOW),
     METADATA(fremovexattr, remove_attribute, .first = FD(1), .value = 2),
+    INODE_FLAGS(FS_IOC_SETFLAGS),
+    INODE_FLAGS(FS_IOC_FSSETXATTR),
+    INODE_FLAGS(FS_IOC_SETVERSION),
+    INODE_FLAGS(EXT4_IOC_SETVERSION),
+    INODE_FLAGS(FAT_IOCTL_SET_ATTRIBUTES),
+    /* These change a file or a directory through a descriptor that is only for reading. */
+    REFUSE(ioctl, special, INT_EQUALS(2, FS_IOC_ENABLE_VERITY)),
+    REFUSE(ioctl, special, INT_EQUALS(2, FS_IOC_SET_ENCRYPTION_POLICY)),
+    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_CREATE)),
+    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_CREATE_V2)),
+    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_DESTROY)),
+    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_DESTROY_V2)),
+    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SUBVOL_CREATE)),
+    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SUBVOL_CREATE_V2)),
+    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SUBVOL_SETFLAGS)),
+
+    CALL(shmget, .judge = judge_ipc_get, .flags = 3),
+    CALL(semget, .judge = judge_ipc_get, .flags = 3),
+    CALL(msgget, .judge = judge_ipc_get, .flags = 2),
+    CALL(shmctl, .judge = judge_ipc_control, .flags = 2),
+    CALL(semctl, .judge = judge_ipc_control, .flags = 3),
+    CALL(msgctl, .judge = judge_ipc_control, .flags = 2),
+    CALL(shmat, .judge = judge_ipc_use),
+    CALL(semop, .judge = judge_ipc_use),
+    CALL(semtimedop, .judge = judge_ipc_use),
+    CALL(msgsnd, .judge = judge_ipc_use),
+    CALL(msgrcv, .judge = judge_ipc_use),
+    REFUSE(mq_open, queues),
+    REFUSE(mq_unlink, queues),
 
     CALL(socket, .judge = judge_socket),
     CALL(socketpair, .judge = judge_socket),
@@ -109,21 +160,39 @@ const struct call calls[] = {
     CALL(sendto, .judge = judge_connect, ANY_BIT(4, MSG_FASTOPEN), .value = 5),
     REFUSE(sendmsg, no_network, ANY_BIT(3, MSG_FASTOPEN)),
     REFUSE(sendmmsg, no_network, ANY_BIT(4, MSG_FASTOPEN)),
+    CALL(sendto, .judge = judge_connect, NOT_ZERO(5), .value = 5),
+    SEND(sendmsg, judge_messages, .flags = 3),
+    SEND(sendmmsg, judge_messages, .value = 3, .flags = 4),
 
     CALL(kill, .judge = judge_kill, .value = 1),
     CALL(tkill, .judge = judge_signal, .value = 1),
     CALL(tgkill, .judge = judge_signal, .value = 2),
     CALL(rt_sigqueueinfo, .judge = judge_signal, .value = 1),
     CALL(rt_tgsigqueueinfo, .judge = judge_signal, .value = 2),
-    CALL(pidfd_send_signal, .judge = judge_pidfd_signal),
-    CALL(prlimit64, .judge = judge_tuning, NOT_ZERO(3), .value = 1),
-    CALL(sched_setaffinity, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
-    CALL(sched_setattr, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
-    CALL(sched_setparam, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
-    CALL(sched_setscheduler, .judge = judge_tuning, NOT_ZERO(1), .value = 1),
-    CALL(setpriority, .judge = judge_tuning, INT_EQUALS(1, PRIO_PROCESS), .value = 2),
+    CALL(pidfd_send_signal, .judge = judge_pidfd_signal, .value = 1),
+    CALL(fcntl, .judge = judge_owner, INT_EQUALS(2, F_SETOWN), .value = 3),
+    CALL(fcntl, .judge = judge_owner_in_memory, INT_EQUALS(2, F_SETOWN_EX), .value = 3),
+    CALL(ioctl, .judge = judge_owner_in_memory, INT_EQUALS(2, FIOSETOWN), .value = 3),
+    CALL(ioctl, .judge = judge_owner_in_memory, INT_EQUALS(2, SIOCSPGRP), .value = 3),
+
+    /* Landlock refuses these, as it does ptrace. */
+    CALL(process_vm_readv, .judge = judge_aimed, .value = 1),
+    CALL(get_robust_list, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
+    CALL(move_pages, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
+    CALL(migrate_pages, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
+    CALL(perf_event_open, .judge = judge_aimed, NOT_ZERO(2), .value = 2),
+    CALL(kcmp, .judge = judge_aimed_at_two, .value = 1),
+    CALL(pidfd_getfd, .judge = judge_aimed_by_pidfd, .value = 1),
+    CALL(process_madvise, .judge = judge_aimed_by_pidfd, .value = 1),
+    /* It leaves these open for all of the user's processes. */
+    CALL(prlimit64, .judge = judge_aimed, NOT_ZERO(3), .value = 1),
+    CALL(sched_setaffinity, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
+    CALL(sched_setattr, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
+    CALL(sched_setparam, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
+    CALL(sched_setscheduler, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
+    CALL(setpriority, .judge = judge_aimed, INT_EQUALS(1, PRIO_PROCESS), .value = 2),
     REFUSE(setpriority, outside_the_run),
-    CALL(ioprio_set, .judge = judge_tuning, INT_EQUALS(1, IOPRIO_OF_PROCESS), .value = 2),
+    CALL(ioprio_set, .judge = judge_aimed, INT_EQUALS(1, IOPRIO_OF_PROCESS), .value = 2),
     REFUSE(ioprio_set, outside_the_run),
 
     REFUSE(io_uring_setup, unseen),
@@ -151,6 +220,9 @@ const struct call calls[] = {
     REFUSE(keyctl, keyrings),
     REFUSE(ioctl, typing, INT_EQUALS(2, TIOCSTI)),
     REFUSE(ioctl, typing, INT_EQUALS(2, TIOCLINUX)),
+    CALL(ioctl, .judge = judge_terminal_peer, INT_EQUALS(2, TIOCGPTPEER)),
+    CALL(ioctl, .judge = judge_device_control, .may_block = device_control_may_block,
+         .first = FD(1), .for_read_only_devices = true),
 
     /* Its flags are in memory, where a filter cannot see them. Callers fall back to clone. */
     CALL(clone3, .error = ENOSYS),
@@ -177,10 +249,17 @@ static bool holds(const struct condition *when, const uint64_t args[CALL_ARGUMEN
     }
 }
 
-const struct call *find_call(int number, const uint64_t args[CALL_ARGUMENTS])
+bool call_applies(const struct call *call, const struct rules *rules)
+{
+    return !call->for_read_only_devices || rules->read_only_devices;
+}
+
+const struct call *find_call(const struct rules *rules, int number,
+                             const uint64_t args[CALL_ARGUMENTS])
 {
     FOR_EACH_IN_ARRAY(call, calls)
-        if (call->number == number && call->judge && holds(&call->when, args) &&
+        if (call->number == number && call->judge && call_applies(call, rules) &&
+            holds(&call->when, args) &&
             !(call->unless.of && (args[call->unless.of - 1] & call->unless.flag)))
             return call;
     return NULL;

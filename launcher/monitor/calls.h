@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "launcher/monitor/arch.h"
+#include "launcher/policy/rules.h"
 
 struct request;
 
@@ -39,8 +40,12 @@ struct call {
     const char *reason;
     /* Returns the answer. Without a judge, the filter itself returns -error. */
     int (*judge)(const struct request *request);
+    /* Whether the call, made without the monitor, could be waiting, and so be interrupted. */
+    bool (*may_block)(const struct request *request);
     struct condition when;
     struct exemption unless;
+
+    bool for_read_only_devices; /* too frequent to trap where no rule needs it */
 
     struct operand first, second;
     argument flags;
@@ -54,5 +59,7 @@ struct call {
 extern const struct call calls[];
 extern const size_t call_count;
 
+bool call_applies(const struct call *call, const struct rules *rules);
 /* The row that traps this call, or NULL. */
-const struct call *find_call(int number, const uint64_t args[CALL_ARGUMENTS]);
+const struct call *find_call(const struct rules *rules, int number,
+                             const uint64_t args[CALL_ARGUMENTS]);

@@ -20,11 +20,11 @@ static uint32_t pin_number(struct catalog *catalog, const char *directory,
     return number_of(&catalog->pins, DIGEST(SPAN_OF(*root), span_str(directory)), is_new);
 }
 
-void catalog_init(struct catalog *catalog, const struct pins *pins)
+void catalog_init(struct catalog *catalog, const struct pins *pins, const struct secrets *secrets)
 {
     bool is_new;
 
-    *catalog = (struct catalog){0};
+    *catalog = (struct catalog){.secrets = secrets};
     FOR_EACH(pin, &pins->list)
         pin_number(catalog, pin->directory, &pin->manifest.root, &is_new);
 }
@@ -45,6 +45,24 @@ static Enclog__File file_message(const struct hashed_file *file, uint32_t pin)
     return message;
 }
 
+/* A pinned file's path is part of its proof. Any other must stay absolute and within its limit. */
+static struct span masked_path(struct catalog *catalog, struct span path)
+{
+    AUTO_BUF struct buf room = {0};
+    struct span masked = secrets_mask(catalog->secrets, path, &room);
+
+    if (!room.len)
+        return path;
+    size_t lead = masked.data[0] != '/';
+    size_t len =
+        lead + masked.len < MAX_UNPINNED_PATH_SIZE ? lead + masked.len : MAX_UNPINNED_PATH_SIZE;
+    uint8_t *kept = arena_alloc(&catalog->masked_paths, len);
+
+    kept[0] = '/';
+    memcpy(kept + lead, masked.data, len - lead);
+    return span_at(kept, len);
+}
+
 void catalog_cite(struct catalog *catalog, const struct hashed_file *file,
                   struct citation *citation)
 {
@@ -57,6 +75,8 @@ void catalog_cite(struct catalog *catalog, const struct hashed_file *file,
     citation->use.file = number_of(
         &catalog->files, DIGEST(SPAN_OF(pin), SPAN_OF(file->sha256), file->path), &is_new);
     citation->definition = file_message(file, pin);
+    if (is_new && pin == NO_PIN)
+        citation->definition.path = span_field(masked_path(catalog, file->path));
     citation->use.first_use = is_new ? &citation->definition : NULL;
 }
 

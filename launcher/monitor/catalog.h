@@ -3,6 +3,7 @@
 
 #include "audit/message.h"
 #include "launcher/pin/pins.h"
+#include "launcher/policy/secrets.h"
 
 /* What an inode is known by while it exists. */
 struct inode_key {
@@ -10,6 +11,8 @@ struct inode_key {
 };
 
 struct catalog {
+    const struct secrets *secrets;
+    struct arena masked_paths;
     struct table pins;   /* by root and directory */
     struct table files;  /* by pin, content and path */
     struct table loaded; /* a set, by content and whether it was pinned */
@@ -24,7 +27,7 @@ struct citation {
 };
 
 /* Numbers the pins as the header does. */
-void catalog_init(struct catalog *catalog, const struct pins *pins);
+void catalog_init(struct catalog *catalog, const struct pins *pins, const struct secrets *secrets);
 void catalog_cite(struct catalog *catalog, const struct hashed_file *file,
                   struct citation *citation);
 /* True only the first time that it is asked about this content. */

@@ -20,7 +20,9 @@ static const char *place_refusal(const struct monitor *monitor, const char *path
 {
     if (name_is_anonymous(path))
         return "code runs only from files in directories, never from a file in memory";
-    return refusal(monitor->rules, FS_EXECUTE, span_str(path));
+    const char *reason = refusal(monitor->rules, FS_EXECUTE, span_str(path));
+
+    return reason || rules_are_current(monitor->rules, path) ? reason : REPLACED_REASON;
 }
 
 static const char *hashing_refusal(const struct object *object)

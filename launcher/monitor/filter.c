@@ -58,7 +58,7 @@ static int add_call(scmp_filter_ctx filter, const struct call *call)
 }
 
 /* Exported rather than loaded: Debian 12's libseccomp lacks a flag that is needed below. */
-static int compile(struct buf *program)
+static int compile(const struct rules *rules, struct buf *program)
 {
     AUTO_CLOSE int fd = memfd_create("filter", MFD_CLOEXEC);
     scmp_filter_ctx filter = fd < 0 ? NULL : seccomp_init(SCMP_ACT_ALLOW);
@@ -67,17 +67,18 @@ static int compile(struct buf *program)
     if (!filter)
         return fd < 0 ? -errno : -ENOMEM;
     for (size_t i = 0; i < call_count && !error; i++)
-        error = add_call(filter, &calls[i]);
+        if (call_applies(&calls[i], rules))
+            error = add_call(filter, &calls[i]);
     error = error ?: seccomp_export_bpf(filter, fd) ?: or_errno(lseek(fd, 0, SEEK_SET));
     seccomp_release(filter);
     buf_add(program, SPAN_OF(prologue));
     return error ?: read_all(fd, BPF_MAXINSNS * sizeof(struct sock_filter), program);
 }
 
-int filter_install(void)
+int filter_install(const struct rules *rules)
 {
     AUTO_BUF struct buf bytes = {0};
-    int error = compile(&bytes);
+    int error = compile(rules, &bytes);
     struct sock_fprog program = {(unsigned short)(bytes.len / sizeof(struct sock_filter)),
                                  (struct sock_filter *)bytes.data};
 

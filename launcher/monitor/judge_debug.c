@@ -9,7 +9,7 @@
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
-static const char needs_debug[] = "a run cannot trace or alter processes; --debug would allow it";
+const char needs_debug[] = "a run cannot trace or alter processes; --debug would allow it";
 
 static int judge_attach(const struct request *request, pid_t target)
 {

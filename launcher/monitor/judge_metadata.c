@@ -1,15 +1,19 @@
 /*
- * Mode, owner, times and attributes, which Landlock leaves open on any path. The monitor makes the
- * call itself on the object that it checked, so the caller cannot swap the path in between.
+ * Mode, owner, times, attributes and flags, which Landlock leaves open on any path. The monitor
+ * makes the call itself on the object that it checked, so the caller cannot swap the path in
+ * between.
  */
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <utime.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "common/path.h"
+#include "common/file.h"
+#include "launcher/monitor/belongings.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
@@ -19,9 +23,18 @@ static int permit(const struct request *request, Enclog__Deny__Op op, uint64_t r
 {
     int answer = CONTINUE;
 
-    if (!name_is_anonymous(object->path))
-        answer = require(request, right, span_str(object->path), denial_of(op, object));
+    if (!name_is_anonymous(object->path) &&
+        !belongings_include(request->monitor->belongings, object))
+        answer = require(request, action_on(op, object, right));
     return answer != CONTINUE || request_is_live(request) ? answer : -ESRCH;
+}
+
+/* Writing moves the times to the present too, so `touch /dev/null` takes no more than that. */
+static uint64_t right_to_change(const struct request *request)
+{
+    bool touches = request->call->perform == set_times && !request_value(request, 0);
+
+    return touches ? FS_WRITE_FILE : RIGHT_METADATA;
 }
 
 int judge_metadata(const struct request *request)
@@ -38,7 +51,7 @@ int judge_metadata(const struct request *request)
     int answer = find_object(request, search, &object);
 
     if (!answer)
-        answer = permit(request, search.op, RIGHT_METADATA, &object);
+        answer = permit(request, search.op, right_to_change(request), &object);
     return answer == CONTINUE ? request->call->perform(request, object.fd) : answer;
 }
 
@@ -55,7 +68,8 @@ int judge_truncate(const struct request *request)
     if (!S_ISREG(object.st.st_mode))
         return S_ISDIR(object.st.st_mode) ? -EISDIR : -EINVAL;
     answer = permit(request, search.op, FS_TRUNCATE, &object);
-    if (answer != CONTINUE || !search.monitor_acts)
+    if (answer != CONTINUE ||
+        !(search.monitor_acts || belongings_include(request->monitor->belongings, &object)))
         return answer;
     return or_errno(truncate(fd_link(object.fd).path, (off_t)request_value(request, 0)));
 }
@@ -148,4 +162,22 @@ int remove_attribute(const struct request *request, int fd)
     char name[XATTR_NAME_MAX + 1];
 
     return read_attribute_name(request, name) ?: or_errno(removexattr(fd_link(fd).path, name));
+}
+
+/* All but one of these commands take an int, whatever size their number states. */
+int set_inode_flags(const struct request *request, int fd)
+{
+    uint32_t command = (uint32_t)request_value(request, 0);
+    struct fsxattr value = {0};
+    struct stat st;
+
+    if (fstat(fd, &st) < 0 || !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
+        return -ENOTTY;
+    int error = task_read(request->tid, request_value(request, 1), &value,
+                          command == FS_IOC_FSSETXATTR ? sizeof(value) : sizeof(int));
+    AUTO_CLOSE int file = error ? error : reopen(fd, O_RDONLY | O_NONBLOCK);
+
+    if (file == -EACCES)
+        file = reopen(fd, O_WRONLY | O_NONBLOCK);
+    return file < 0 ? file : or_errno(ioctl(file, command, &value));
 }

@@ -5,8 +5,10 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/un.h>
 
+#include "common/cleanup.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
@@ -66,14 +68,12 @@ static int add_socket_path(struct buf *out, pid_t tid, const char *path, Enclog_
     return error == OUTSIDE_PROCESS ? 0 : error;
 }
 
-static int add_address(struct buf *out, const struct request *request, Enclog__Deny__Op op)
+static int add_address(struct buf *out, const struct request *request, Enclog__Deny__Op op,
+                       uint64_t at, uint32_t len)
 {
     const size_t name_start = offsetof(struct sockaddr_un, sun_path);
-    size_t len = (uint32_t)request_value(request, 1);
     union address address = {.bytes = {0}};
-    int error = len < sizeof(address.bytes)
-                    ? task_read(request->tid, request_value(request, 0), &address, len)
-                    : -EINVAL;
+    int error = len < sizeof(address.bytes) ? task_read(request->tid, at, &address, len) : -EINVAL;
 
     if (error)
         return error;
@@ -91,10 +91,11 @@ static int add_address(struct buf *out, const struct request *request, Enclog__D
     return 0;
 }
 
-static int refuse_address(const struct request *request, Enclog__Deny__Op op)
+static int refuse_address(const struct request *request, Enclog__Deny__Op op, uint64_t at,
+                          uint64_t len)
 {
     AUTO_BUF struct buf target = {0};
-    int error = add_address(&target, request, op);
+    int error = add_address(&target, request, op, at, (uint32_t)len);
     struct denial denial = {.op = op, .target = buf_span(&target), .reason = no_network};
 
     return error ?: deny(request, EACCES, denial);
@@ -102,10 +103,40 @@ static int refuse_address(const struct request *request, Enclog__Deny__Op op)
 
 int judge_connect(const struct request *request)
 {
-    return refuse_address(request, ENCLOG__DENY__OP__CONNECT);
+    return refuse_address(request, ENCLOG__DENY__OP__CONNECT, request_value(request, 0),
+                          request_value(request, 1));
 }
 
 int judge_bind(const struct request *request)
 {
-    return refuse_address(request, ENCLOG__DENY__OP__BIND);
+    return refuse_address(request, ENCLOG__DENY__OP__BIND, request_value(request, 0),
+                          request_value(request, 1));
+}
+
+/* The address is in memory. Where datagram sockets can be made at all, Landlock is the barrier. */
+int judge_messages(const struct request *request)
+{
+    uint32_t count = request->call->value ? (uint32_t)request_value(request, 0) : 1;
+
+    for (size_t i = 0; i < count && i < IOV_MAX; i++) {
+        struct msghdr message;
+
+        if (task_read(request->tid, request_arg(request, 2) + i * sizeof(struct mmsghdr), &message,
+                      sizeof(message)))
+            return i ? CONTINUE : -EFAULT;
+        if (message.msg_name && message.msg_namelen)
+            return refuse_address(request, ENCLOG__DENY__OP__CONNECT, (uintptr_t)message.msg_name,
+                                  message.msg_namelen);
+    }
+    return CONTINUE;
+}
+
+bool send_may_block(const struct request *request)
+{
+    if (request_flags(request) & MSG_DONTWAIT)
+        return false;
+    AUTO_CLOSE int fd = task_copy_fd(request->tid, (int)request_arg(request, 1));
+
+    return fd < 0 || (!(fcntl(fd, F_GETFL) & O_NONBLOCK) &&
+                      poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0);
 }

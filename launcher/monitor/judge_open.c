@@ -1,12 +1,12 @@
 /* Opening files. Landlock is the barrier; these say what it is about to refuse. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/monitor/judges.h"
+#include "launcher/monitor/serve.h"
 #include "launcher/monitor/task.h"
 
 static bool opens_unnamed_file(uint64_t flags)
@@ -96,6 +96,20 @@ static int judge_drift(const struct request *request, const struct object *objec
     return deny_object(request, ENCLOG__DENY__OP__READ, object, reason);
 }
 
+static int judge_existing(const struct request *request, Enclog__Deny__Op op,
+                          const struct object *object, uint64_t flags)
+{
+    if (request->monitor->temporary && is_tmpfile(flags, object))
+        return answer_with_tmpfile(request, flags);
+    int answer = changes_content(flags) ? judge_memory_file(request, object, (int)flags) : 0;
+
+    if (!answer)
+        answer = require_own_process(request, op, object);
+    if (answer == CONTINUE)
+        answer = require(request, action_on(op, object, rights_to_open(flags, object->st.st_mode)));
+    return answer == CONTINUE ? judge_drift(request, object) : answer;
+}
+
 static int judge_opening(const struct request *request, struct open_how how)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
@@ -104,20 +118,17 @@ static int judge_opening(const struct request *request, struct open_how how)
 
     if (answer)
         return answer;
-    if (object.fd < 0 && !object.slash_follows)
-        return require(request, FS_MAKE_REG, object_parent(&object),
-                       denial_of(ENCLOG__DENY__OP__CREATE, &object));
-    if (object.fd < 0 || name_is_anonymous(object.path) ||
-        fails_before_landlock(how.flags, object.st.st_mode))
+    if (object.fd < 0
+            ? object.slash_follows
+            : name_is_anonymous(object.path) || fails_before_landlock(how.flags, object.st.st_mode))
         return CONTINUE;
-    if (is_tmpfile(how.flags, &object))
-        return answer_with_tmpfile(request, how.flags);
-    if (changes_content(how.flags))
-        answer = judge_memory_file(request, &object, (int)how.flags);
-    if (!answer)
-        answer = require(request, rights_to_open(how.flags, object.st.st_mode),
-                         span_str(object.path), denial_of(search.op, &object));
-    return answer == CONTINUE ? judge_drift(request, &object) : answer;
+    answer = serve_open(request, &object, how);
+    if (answer != CONTINUE)
+        return answer;
+    if (object.fd >= 0)
+        return judge_existing(request, search.op, &object, how.flags);
+    return require(request,
+                   (struct action){ENCLOG__DENY__OP__CREATE, S_IFREG, .path = object.path});
 }
 
 int judge_open(const struct request *request)
@@ -128,7 +139,8 @@ int judge_open(const struct request *request)
         !landlock_judges_truncation(request))
         return deny_call(request, EACCES,
                          "this kernel cannot confine O_TRUNC without write access");
-    return judge_opening(request, (struct open_how){.flags = flags});
+    return judge_opening(request,
+                         (struct open_how){.flags = flags, .mode = request_value(request, 0)});
 }
 
 static int read_open_how(const struct request *request, struct open_how *how)
@@ -148,13 +160,12 @@ int judge_openat2(const struct request *request)
     return read_open_how(request, &how) ?: judge_opening(request, how);
 }
 
-bool may_really_block(const struct request *request)
+bool open_may_block(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct open_how how = {.flags = request_flags(request)};
-    int (*judge)(const struct request *) = request->call->judge;
 
-    if (judge != judge_open && (judge != judge_openat2 || read_open_how(request, &how)))
+    if (request->call->judge == judge_openat2 && read_open_how(request, &how))
         return false;
     if ((how.flags & O_NONBLOCK) || (how.flags & O_ACCMODE) == O_RDWR)
         return false;

@@ -6,8 +6,23 @@
 /* judge_open.c */
 int judge_open(const struct request *request);
 int judge_openat2(const struct request *request);
-/* Whether the call, made without the monitor, could be waiting, and so be interrupted. */
-bool may_really_block(const struct request *request);
+bool open_may_block(const struct request *request);
+
+/* judge_question.c */
+int judge_may_write(const struct request *request);
+int judge_lookup(const struct request *request);
+
+/* judge_device.c */
+int judge_device_control(const struct request *request);
+bool device_control_may_block(const struct request *request);
+
+/* serve.c */
+int judge_terminal_peer(const struct request *request);
+
+/* judge_ipc.c */
+int judge_ipc_get(const struct request *request);
+int judge_ipc_use(const struct request *request);
+int judge_ipc_control(const struct request *request);
 
 /* judge_exec.c */
 int judge_exec(const struct request *request);
@@ -18,6 +33,7 @@ int judge_protection(const struct request *request);
 int judge_personality(const struct request *request);
 
 /* judge_debug.c */
+extern const char needs_debug[];
 int judge_ptrace(const struct request *request);
 int judge_untraced_clone(const struct request *request);
 int judge_memory_write(const struct request *request);
@@ -40,17 +56,24 @@ int set_times_in_micros(const struct request *request, int fd);
 int set_times_in_seconds(const struct request *request, int fd);
 int set_attribute(const struct request *request, int fd);
 int remove_attribute(const struct request *request, int fd);
+int set_inode_flags(const struct request *request, int fd);
 
 /* judge_network.c */
 extern const char no_network[];
 int judge_socket(const struct request *request);
 int judge_connect(const struct request *request);
 int judge_bind(const struct request *request);
+int judge_messages(const struct request *request);
+bool send_may_block(const struct request *request);
 
 /* judge_process.c */
 extern const char outside_the_run[];
 int judge_signal(const struct request *request);
 int judge_kill(const struct request *request);
 int judge_pidfd_signal(const struct request *request);
-int judge_tuning(const struct request *request);
+int judge_owner(const struct request *request);
+int judge_owner_in_memory(const struct request *request);
+int judge_aimed(const struct request *request);
+int judge_aimed_at_two(const struct request *request);
+int judge_aimed_by_pidfd(const struct request *request);
 int judge_refused(const struct request *request);

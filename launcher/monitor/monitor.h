@@ -14,15 +14,16 @@ struct monitor {
     const struct rules *rules;
     struct pins *pins;
     struct recorder *recorder;
-    const char *temporary; /* the run's TMPDIR */
+    const char *temporary; /* the run's TMPDIR, or NULL */
     struct handovers *handovers;
+    struct belongings *belongings;
     int listener;
 };
 
 /* These return negative errno on failure. */
 
 /* In the command's process: installs the filter, and returns its listener. */
-MUST_CHECK int filter_install(void);
+MUST_CHECK int filter_install(const struct rules *rules);
 
 /* Starts the threads that answer notifications. They end with the process. */
 MUST_CHECK int notify_start(struct monitor *monitor);

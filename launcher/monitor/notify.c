@@ -35,7 +35,7 @@ static int answer_to(struct monitor *monitor, const struct seccomp_notif *notifi
     memcpy(request.args, data->args, sizeof(request.args));
     if (data->arch != NATIVE_AUDIT_ARCH || data->nr >= FIRST_FOREIGN_CALL)
         return refuse_foreign(&request, data->nr);
-    request.call = find_call(data->nr, request.args);
+    request.call = find_call(monitor->rules, data->nr, request.args);
     return request.call ? request.call->judge(&request) : -ENOSYS;
 }
 

@@ -13,6 +13,7 @@ struct recorder {
     pthread_mutex_t lock;
     struct log_writer *writer; /* NULL once closed */
     int command_pidfd, error;
+    const struct secrets *secrets;
     struct catalog catalog;
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
 };
@@ -33,14 +34,16 @@ void actor_of(pid_t tid, int image, struct actor *actor)
     actor->image.inode = st.st_ino;
 }
 
-struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins, int command_pidfd)
+struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins,
+                              const struct secrets *secrets, int command_pidfd)
 {
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
     pthread_mutex_init(&recorder->lock, NULL);
     recorder->writer = writer;
     recorder->command_pidfd = command_pidfd;
-    catalog_init(&recorder->catalog, pins);
+    recorder->secrets = secrets;
+    catalog_init(&recorder->catalog, pins, secrets);
     return recorder;
 }
 
@@ -62,10 +65,27 @@ static bool set_named(struct recorder *recorder, uint32_t pid, bool named)
     return was_named;
 }
 
+static int write_masked(struct recorder *recorder, Enclog__Event event, Enclog__Text text)
+{
+    ProtobufCBinaryData *fields[] = {&text.argv, &text.cwd, &text.target, &text.to, &text.key};
+    struct buf rooms[COUNT(fields)] = {0};
+
+    for (size_t i = 0; i < COUNT(fields); i++)
+        *fields[i] = span_field(secrets_mask(recorder->secrets, field_span(*fields[i]), &rooms[i]));
+    int error = log_append(recorder->writer, event, &text);
+
+    FOR_EACH_IN_ARRAY(room, rooms)
+        buf_free(room);
+    return error;
+}
+
 static bool append(struct recorder *recorder, Enclog__Event event, const Enclog__Text *text)
 {
-    int error = recorder->writer ? log_append(recorder->writer, event, text) : -ESHUTDOWN;
+    int error = -ESHUTDOWN;
 
+    if (recorder->writer)
+        error =
+            text ? write_masked(recorder, event, *text) : log_append(recorder->writer, event, NULL);
     keep_error(recorder, error);
     if (event.has_pid)
         set_named(recorder, event.pid, event.kind_case != ENCLOG__EVENT__KIND_EXIT);
@@ -186,6 +206,24 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
 
     deny.has_program = program != NULL;
     deny.program = program ? (uint32_t)*program : 0;
+    append(recorder, event, &text);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+void record_protected(struct recorder *recorder, const struct protected_change *change)
+{
+    Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_PROTECTED);
+    Enclog__Protected message = ENCLOG__PROTECTED__INIT;
+    Enclog__Text text = ENCLOG__TEXT__INIT;
+
+    text.has_target = true;
+    text.target = str_field(change->path);
+    text.has_key = change->key.len > 0;
+    text.key = span_field(change->key);
+    message.how = change->how;
+    message.tracked = change->tracked;
+    event.protected_ = &message;
+    pthread_mutex_lock(&recorder->lock);
     append(recorder, event, &text);
     pthread_mutex_unlock(&recorder->lock);
 }

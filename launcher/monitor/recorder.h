@@ -1,10 +1,12 @@
-/* Turns what the monitor sees into records. Thread-safe. */
+/* Turns what the monitor sees into records, with secrets masked. Thread-safe. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "audit/writer.h"
 #include "launcher/monitor/catalog.h"
+#include "launcher/policy/secrets.h"
+#include "launcher/protect/protect.h"
 
 struct recorder;
 
@@ -42,7 +44,7 @@ struct start {
  * ends the run, as soon as a record cannot be written.
  */
 struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins,
-                              int command_pidfd);
+                              const struct secrets *secrets, int command_pidfd);
 
 /* These three return whether the record is in the log. */
 MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start);
@@ -52,6 +54,7 @@ MUST_CHECK bool record_load(struct recorder *recorder, pid_t tid, const struct h
 MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger);
 
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial);
+void record_protected(struct recorder *recorder, const struct protected_change *change);
 /* Writes nothing for a thread, or for a process that no other record names. */
 void record_exit(struct recorder *recorder, pid_t pid, int wait_status);
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "launcher/monitor/judges.h"
 #include "launcher/monitor/remainder.h"
+#include "launcher/monitor/request.h"
 #include "launcher/monitor/task.h"
 
 static struct transfer *transfer_of(const struct repairs *repairs, pid_t tid)
@@ -75,8 +75,8 @@ static bool waited_only_for_monitor(struct monitor *monitor, pid_t tid,
     struct request request = {.monitor = monitor, .tid = tid};
 
     memcpy(request.args, call->args, sizeof(request.args));
-    request.call = find_call(call->number, call->args);
-    return request.call && !may_really_block(&request);
+    request.call = find_call(monitor->rules, call->number, call->args);
+    return request.call && !(request.call->may_block && request.call->may_block(&request));
 }
 
 static void restart(pid_t tid, struct stopped_call call, int how)

@@ -7,7 +7,7 @@
 
 #include "common/cleanup.h"
 #include "launcher/monitor/task.h"
-#include "launcher/policy/decide.h"
+#include "launcher/policy/procfs.h"
 
 uint64_t request_arg(const struct request *request, int number)
 {
@@ -30,17 +30,26 @@ bool request_is_live(const struct request *request)
                ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id)) == 0;
 }
 
+/* Fails only if the caller has been killed meanwhile. */
+static void respond(const struct monitor *monitor, struct seccomp_notif_resp response)
+{
+    TEMP_FAILURE_RETRY(ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+}
+
 void send_answer(const struct monitor *monitor, uint64_t id, int answer)
 {
-    struct seccomp_notif_resp response = {
-        .id = id,
-        .error = answer < 0 ? answer : 0,
-        .flags = answer == CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
-    };
-
-    /* Fails only if the caller has been killed meanwhile. */
     if (answer != ANSWERED)
-        TEMP_FAILURE_RETRY(ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+        respond(monitor, (struct seccomp_notif_resp){
+                             .id = id,
+                             .error = answer < 0 ? answer : 0,
+                             .flags = answer == CONTINUE ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0,
+                         });
+}
+
+int answer_with_value(const struct request *request, int value)
+{
+    respond(request->monitor, (struct seccomp_notif_resp){.id = request->id, .val = value});
+    return ANSWERED;
 }
 
 int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
@@ -70,10 +79,8 @@ int deny(const struct request *request, int error, struct denial denial)
 int deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
                 const char *reason)
 {
-    struct denial denial = denial_of(op, object);
-
-    denial.reason = reason;
-    return deny(request, EACCES, denial);
+    return deny(request, EACCES,
+                (struct denial){.op = op, .target = span_str(object->path), .reason = reason});
 }
 
 int deny_call(const struct request *request, int error, const char *reason)
@@ -84,10 +91,29 @@ int deny_call(const struct request *request, int error, const char *reason)
                                 .reason = reason});
 }
 
-int require(const struct request *request, uint64_t rights, struct span place, struct denial denial)
+int require(const struct request *request, struct action action)
 {
-    denial.reason = refusal(request->monitor->rules, rights, place);
-    return denial.reason ? deny(request, EACCES, denial) : CONTINUE;
+    const struct rules *rules = request->monitor->rules;
+    struct decision decision = decide(rules, &action);
+    const char *to = action.to ? action.to : "";
+
+    if (!decision.reason &&
+        !(rules_are_current(rules, action.path) && rules_are_current(rules, to)))
+        decision = (struct decision){REPLACED_REASON, EACCES};
+    if (!decision.reason)
+        return CONTINUE;
+    return deny(request, decision.error,
+                (struct denial){action.op, span_str(action.path), span_str(to), decision.reason});
+}
+
+int require_own_process(const struct request *request, Enclog__Deny__Op op,
+                        const struct object *object)
+{
+    pid_t process = process_revealed_by(object->path);
+
+    if (process <= 0 || task_membership(process) != TASK_OUTSIDE)
+        return CONTINUE;
+    return deny_object(request, op, object, OUTSIDE_PROCESS_REASON);
 }
 
 unsigned how_to_find(unsigned at_flags)
@@ -122,7 +148,7 @@ int answer_to_failed_search(const struct request *request, struct search search,
                             const struct object *object, int error)
 {
     if (error == OUTSIDE_PROCESS)
-        return deny_object(request, search.op, object, "it belongs to a process outside the run");
+        return deny_object(request, search.op, object, OUTSIDE_PROCESS_REASON);
     return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
 }
 

@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "common/path.h"
 #include "launcher/monitor/calls.h"
 #include "launcher/monitor/monitor.h"
 #include "launcher/monitor/resolve.h"
+#include "launcher/policy/decide.h"
 
 /*
  * Lets the kernel make the call. The caller can still change what its pointers lead to, so this is
@@ -36,6 +38,7 @@ MUST_CHECK bool request_is_live(const struct request *request);
 /* Ends the wait of the call with this id, unless the answer is ANSWERED. */
 void send_answer(const struct monitor *monitor, uint64_t id, int answer);
 
+int answer_with_value(const struct request *request, int value);
 /* Makes the call return a copy of the descriptor. */
 int answer_with_fd(const struct request *request, int fd, bool close_on_exec);
 
@@ -65,13 +68,16 @@ MUST_CHECK int find_object(const struct request *request, struct search search,
 int answer_to_failed_search(const struct request *request, struct search search,
                             const struct object *object, int error);
 
-/* Returns CONTINUE if the rules grant the rights at the place, and otherwise denies with EACCES. */
-MUST_CHECK int require(const struct request *request, uint64_t rights, struct span place,
-                       struct denial denial);
+/* Returns CONTINUE if the policy allows the action, and otherwise denies it. */
+MUST_CHECK int require(const struct request *request, struct action action);
+/* The same for what /proc shows only to a process that could trace the one in question. */
+MUST_CHECK int require_own_process(const struct request *request, Enclog__Deny__Op op,
+                                   const struct object *object);
 
-static inline struct denial denial_of(Enclog__Deny__Op op, const struct object *object)
+static inline struct action action_on(Enclog__Deny__Op op, const struct object *object,
+                                      uint64_t rights)
 {
-    return (struct denial){.op = op, .target = span_str(object->path)};
+    return (struct action){op, object->st.st_mode, rights, object->path, NULL};
 }
 
 /* From ABI 3. */

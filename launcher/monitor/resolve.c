@@ -13,6 +13,7 @@
 #include "launcher/monitor/task.h"
 
 #define PROC_ROOT_INODE 1
+#define MAX_TRIES 100
 #define OPEN_PATH (O_PATH | O_CLOEXEC)
 
 struct walk {
@@ -37,13 +38,6 @@ bool object_is_readable(const struct object *object)
 bool objects_are_same(const struct object *a, const struct object *b)
 {
     return a->fd >= 0 && b->fd >= 0 && a->st.st_dev == b->st.st_dev && a->st.st_ino == b->st.st_ino;
-}
-
-struct span object_parent(const struct object *object)
-{
-    size_t len = (size_t)(path_name(object->path) - object->path);
-
-    return span_at(object->path, len > 1 ? len - 1 : len);
 }
 
 bool is_in_proc(int fd)
@@ -289,9 +283,11 @@ static int open_plainly(const struct lookup *lookup, int base, uint64_t restrict
 /* Whether the caller's own restrictions fail the lookup, and with what. */
 static int restricted(const struct lookup *lookup, int base)
 {
-    AUTO_CLOSE int fd =
-        lookup->restrictions ? open_plainly(lookup, base, lookup->restrictions) : -1;
+    AUTO_CLOSE int fd = -EAGAIN;
 
+    /* Any rename on the machine makes the kernel give up on a ".." under restrictions. */
+    for (int tries = lookup->restrictions ? MAX_TRIES : 0; tries && fd == -EAGAIN; tries--)
+        fd = open_plainly(lookup, base, lookup->restrictions);
     return fd == -ELOOP || fd == -EXDEV || fd == -EINVAL ? fd : 0;
 }
 
@@ -307,6 +303,7 @@ static bool follow_plain_links(const struct lookup *lookup, int base, struct obj
 
 static int resolve_from(const struct lookup *lookup, int base, struct object *object)
 {
+    object->slash_follows = str_ends(lookup->path, "/");
     /* Most paths have no link in them, and then one call does it. */
     int fd =
         open_plainly(lookup, base, RESOLVE_NO_SYMLINKS | (lookup->restrictions & RESOLVE_IN_ROOT));
@@ -317,6 +314,22 @@ static int resolve_from(const struct lookup *lookup, int base, struct object *ob
     if (error == -ELOOP || error == -ENAMETOOLONG || error == -EAGAIN ||
         (error == -ENOENT && (lookup->how & FIND_MAY_BE_MISSING)))
         return walk_path(lookup, base, object);
+    return error;
+}
+
+/* The calls that take an entry look it up without the slash, and then differ over what that means.
+ */
+static int resolve_entry(const struct lookup *lookup, int base, struct object *object)
+{
+    size_t len = strlen(lookup->path);
+
+    while (lookup->path[len - 1] == '/')
+        len--;
+    AUTO_FREE char *path = xmemdup(lookup->path, len);
+    int error = resolve_from(&(struct lookup){lookup->tid, lookup->dirfd, path, lookup->how, 0},
+                             base, object);
+
+    object->slash_follows = lookup->path[len];
     return error;
 }
 
@@ -335,6 +348,8 @@ int resolve(const struct lookup *lookup, struct object *object)
         return base;
     if (!path[0])
         return object_adopt(object, take_fd(&base));
+    if (lookup->how & FIND_ENTRY)
+        return resolve_entry(lookup, base, object);
     return restricted(lookup, base) ?: resolve_from(lookup, base, object);
 }
 

@@ -52,5 +52,4 @@ bool is_in_proc(int fd);
 bool object_is_readable(const struct object *object);
 /* Whether both are open, and are one file. */
 bool objects_are_same(const struct object *a, const struct object *b);
-struct span object_parent(const struct object *object);
 void object_close(struct object *object);

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "common/cleanup.h"
+#include "common/dir.h"
 #include "common/file.h"
 
 #define SMALLEST_PAGE ((size_t)4096)
@@ -37,11 +39,21 @@ int task_read_file(pid_t tid, const char *name, size_t limit, struct buf *out)
 }
 
 /* The kernel escapes newlines in the one field that a process chooses, its name. */
-static pid_t status_number(const char *status, const char *label)
+static int status_number(const char *status, const char *label)
 {
     const char *field = strstr(status, label);
 
-    return field ? (pid_t)strtol(field + strlen(label), NULL, 10) : -1;
+    /* Base 0, because the umask is written in octal, with a leading zero. */
+    return field ? (int)strtol(field + strlen(label), NULL, 0) : -1;
+}
+
+int task_fd_info(pid_t tid, int fd, const char *label)
+{
+    AUTO_FREE char *name = xformat("fdinfo/%d", fd);
+    AUTO_BUF struct buf info = {0};
+
+    return task_read_file(tid, name, MAX_STATUS_SIZE, &info) ? -1
+                                                             : status_number(buf_str(&info), label);
 }
 
 static uint64_t status_signals(const char *status, const char *label)
@@ -72,6 +84,7 @@ int task_status(pid_t tid, struct task_status *status)
         .process = status_number(text, "\nTgid:"),
         .parent = status_number(text, "\nPPid:"),
         .tracer = status_number(text, "\nTracerPid:"),
+        .umask = (mode_t)status_number(text, "\nUmask:"),
         .ignored = ignored_signals(text),
         .killed = status_signals(text, "\nShdPnd:") & signal_bit(SIGKILL),
         .exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
@@ -106,6 +119,28 @@ enum membership task_membership(pid_t tid)
     while (!error && status.tracer != monitor && status.parent != monitor)
         error = task_status(status.parent, &status);
     return error ? TASK_OUTSIDE : TASK_INSIDE;
+}
+
+struct group_members task_group_members(pid_t group)
+{
+    AUTO_STRINGS strings names = {0};
+    struct group_members members = {.outside = list_directory(AT_FDCWD, "/proc", &names) != 0};
+
+    FOR_EACH(name, &names) {
+        pid_t pid = (pid_t)strtol(*name, NULL, 10);
+        enum membership is = pid > 0 && getpgid(pid) == group ? task_membership(pid) : TASK_GONE;
+
+        members.inside += is == TASK_INSIDE;
+        members.outside += is == TASK_OUTSIDE;
+    }
+    return members;
+}
+
+int task_copy_fd(pid_t tid, int fd)
+{
+    AUTO_CLOSE int process = or_errno(syscall(SYS_pidfd_open, task_process(tid), 0));
+
+    return process < 0 ? process : or_errno(syscall(SYS_pidfd_getfd, process, fd, 0));
 }
 
 int task_read(pid_t tid, uint64_t address, void *into, size_t len)

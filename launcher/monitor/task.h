@@ -8,6 +8,7 @@
 
 struct task_status {
     pid_t process, parent, tracer;
+    mode_t umask;
     uint64_t ignored; /* signals, as signal_bit() has them; by default too */
     bool killed;      /* SIGKILL was sent to its process */
     bool exited;      /* this thread has; others may not */
@@ -33,6 +34,18 @@ enum membership {
 
 /* The run is all that descends from this process, which is a subreaper. */
 enum membership task_membership(pid_t tid);
+
+struct group_members {
+    size_t inside, outside;
+};
+
+/* Looks at every process of the machine. */
+struct group_members task_group_members(pid_t group);
+
+/* The number after a label, such as "\nPid:", in the fdinfo of a descriptor; or -1. */
+int task_fd_info(pid_t tid, int fd, const char *label);
+/* A copy of the descriptor, which shares its open file. */
+MUST_CHECK int task_copy_fd(pid_t tid, int fd);
 
 /* Opens /proc/TID/NAME. */
 MUST_CHECK int task_open(pid_t tid, const char *name, int flags);

@@ -38,11 +38,12 @@ static void prepare_repair(struct pin_job *job)
     job->scope = PIN_ROOT_CHANGES;
 }
 
-void pins_add(struct pins *pins, const char *directory, bool show_progress)
+void pins_add(struct pins *pins, const char *directory, const char *root, bool show_progress)
 {
     struct pin_job job = {pins->store, directory, PIN_EVERYTHING, show_progress};
     struct pin pin = {.directory = directory,
-                      .only_root_writes = only_root_writes_directory(directory)};
+                      .only_root_writes = only_root_writes_directory(directory),
+                      .fixed = root != NULL};
     int error = pin_load(&job, &pin.manifest);
 
     if (error == -EBADMSG)
@@ -51,6 +52,10 @@ void pins_add(struct pins *pins, const char *directory, bool show_progress)
         note("pinning %s; this happens once", directory);
     if (error && pin_update(&job, &pin.manifest))
         die("nothing was run");
+    if (root && strcmp(root, digest_hex(&pin.manifest.root).text) != 0)
+        die("the policy fixes %s as sha256:%s, but its root is sha256:%s; restore its content and "
+            "run 'enclos pin %s', or change the policy",
+            directory, root, digest_hex(&pin.manifest.root).text, directory);
     VEC_PUSH(&pins->list, pin);
 }
 
@@ -127,8 +132,8 @@ static bool repin_if_root_changed(struct pins *pins, struct pin *pin, const char
     AUTO_FREE char *parent = path_parent(path);
     struct manifest renewed;
 
-    if (!st->st_nlink || !only_root_writes(st) || !only_root_writes_directory(parent) ||
-        pin_update(&job, &renewed))
+    if (pin->fixed || !st->st_nlink || !only_root_writes(st) ||
+        !only_root_writes_directory(parent) || pin_update(&job, &renewed))
         return false;
     if (digest_equal(&renewed.root, &pin->manifest.root))
         manifest_unmap(&pin->manifest);
@@ -142,6 +147,8 @@ static const char *explain(enum state state, const struct pin *pin, struct hashe
 {
     if (state == UNREADABLE)
         return "the user cannot read it, so it has no hash";
+    if (pin->fixed && state != DAMAGED)
+        return "it is not in the root that the policy fixes; restore it, or fix another root";
     snprintf(file->reason, sizeof(file->reason), "%s; to accept it, run 'enclos pin %s'",
              causes[state],
              strlen(pin->directory) < sizeof(file->reason) / 2 ? pin->directory : "DIR");

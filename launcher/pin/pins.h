@@ -8,6 +8,7 @@
 struct pin {
     const char *directory;
     bool only_root_writes;
+    bool fixed; /* by the policy, so it is never pinned again */
     struct manifest manifest;
     VEC(struct manifest) earlier; /* those that an upgrade replaced during the run */
 };
@@ -32,9 +33,11 @@ struct hashed_file {
 };
 
 void pins_init(struct pins *pins, const char *store);
-/* Loads the directory's manifest, pinning it if this is its first use. Ends the program on failure.
+/*
+ * Loads the directory's manifest, pinning it if this is its first use. Ends the program on failure,
+ * and if it does not have the root, which is in hex or NULL.
  */
-void pins_add(struct pins *pins, const char *directory, bool show_progress);
+void pins_add(struct pins *pins, const char *directory, const char *root, bool show_progress);
 
 /*
  * Checks the object behind fd, whose canonical name is path. Returns NULL and fills in the file if

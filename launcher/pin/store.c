@@ -9,10 +9,23 @@
 #include "common/path.h"
 #include "launcher/places.h"
 
+static char *manifest_path(const char *store, const char *directory)
+{
+    AUTO_FREE char *name = state_name(directory);
+
+    return path_join(store, name);
+}
+
+bool pin_exists(const char *store, const char *directory)
+{
+    AUTO_FREE char *path = manifest_path(store, directory);
+
+    return access(path, F_OK) == 0;
+}
+
 int pin_load(const struct pin_job *job, struct manifest *manifest)
 {
-    AUTO_FREE char *name = state_name(job->directory);
-    AUTO_FREE char *path = path_join(job->store, name);
+    AUTO_FREE char *path = manifest_path(job->store, job->directory);
 
     return manifest_map(manifest, path);
 }

@@ -15,6 +15,8 @@ struct pin_job {
     bool show_progress;
 };
 
+bool pin_exists(const char *store, const char *directory);
+
 /* These return 0 or negative errno. */
 
 /* -ENOENT if the directory was never pinned, -EBADMSG if the manifest is damaged. */

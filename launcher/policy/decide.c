@@ -1,5 +1,9 @@
 #include "launcher/policy/decide.h"
 
+#include <errno.h>
+#include <sys/sysmacros.h>
+
+#include "common/file.h"
 #include "common/path.h"
 
 /* As in Landlock, rules only add. */
@@ -18,6 +22,11 @@ bool is_pinned(const struct rules *rules, struct span path)
     return (rights_at(rules, path) & (FS_EXECUTE | FS_WRITE_FILE)) == FS_EXECUTE;
 }
 
+bool is_writable(const struct rules *rules, const char *path)
+{
+    return rights_at(rules, span_str(path)) & RIGHT_METADATA;
+}
+
 const char *refusal(const struct rules *rules, uint64_t wanted, struct span path)
 {
     uint64_t granted = rights_at(rules, path), missing = wanted & ~granted;
@@ -34,7 +43,120 @@ const char *refusal(const struct rules *rules, uint64_t wanted, struct span path
         return "no rule lets the run read it; --read would";
     if (is_pinned(rules, path))
         return "a pinned directory is read-only";
+    if (missing == FS_IOCTL_DEV)
+        return "controlling a device counts as writing to it; --write would allow that";
     if (missing & ~access_rights(ENCLOG__ACCESS__WRITE))
         return "a run cannot make device files";
     return "no rule lets the run write there; --write would";
+}
+
+bool makes_terminals(const struct rules *rules, const struct stat *device)
+{
+    return rules->own_devices && S_ISCHR(device->st_mode) && device->st_rdev == makedev(5, 2);
+}
+
+bool shares_memory(const struct rules *rules, struct span directory)
+{
+    return rules->own_devices && span_is(directory, SHARED_MEMORY) &&
+           !is_writable(rules, SHARED_MEMORY);
+}
+
+const struct guard *guard_over(const struct rules *rules, const char *path)
+{
+    struct span name = span_str(path);
+
+    FOR_EACH(guard, &rules->guards)
+        if (path_within(name, guard->path))
+            return guard;
+    return NULL;
+}
+
+/* Moving a directory above a protected path, or putting a link there, would swap that path too. */
+static const struct guard *guard_along(const struct rules *rules, const char *path)
+{
+    FOR_EACH(guard, &rules->guards)
+        if (path_within(span_str(guard->path), path))
+            return guard;
+    return guard_over(rules, path);
+}
+
+const struct guard *guard_against(const struct rules *rules, const struct action *action)
+{
+    if (action->rights)
+        return action->rights & ~access_rights(ENCLOG__ACCESS__PIN)
+                   ? guard_over(rules, action->path)
+                   : NULL;
+    if (action->to)
+        return guard_along(rules, action->path) ?: guard_along(rules, action->to);
+    if (action->op == ENCLOG__DENY__OP__CREATE && !S_ISDIR(action->mode))
+        return guard_along(rules, action->path);
+    return guard_over(rules, action->path);
+}
+
+static uint64_t right_to_make(mode_t mode)
+{
+    switch (mode & S_IFMT) {
+    case S_IFDIR:
+        return FS_MAKE_DIR;
+    case S_IFLNK:
+        return FS_MAKE_SYM;
+    case S_IFIFO:
+        return FS_MAKE_FIFO;
+    case S_IFSOCK:
+        return FS_MAKE_SOCK;
+    case S_IFCHR:
+        return FS_MAKE_CHAR;
+    case S_IFBLK:
+        return FS_MAKE_BLOCK;
+    default:
+        return FS_MAKE_REG;
+    }
+}
+
+/* Landlock goes by the parent. A place with one of the rights to change names has them all. */
+static const char *name_refusal(const struct rules *rules, const struct action *action)
+{
+    Enclog__Deny__Op op = action->op;
+    const char *reason = NULL;
+
+    if (op == ENCLOG__DENY__OP__REMOVE || op == ENCLOG__DENY__OP__RENAME)
+        reason = refusal(rules, FS_REMOVE_FILE, parent_span(action->path));
+    if (reason || op == ENCLOG__DENY__OP__REMOVE)
+        return reason;
+    return refusal(rules, right_to_make(action->mode), parent_span(action->to ?: action->path));
+}
+
+static const char *object_refusal(const struct rules *rules, const struct action *action)
+{
+    struct span path = span_str(action->path);
+    const char *reason = refusal(rules, action->rights, path);
+
+    /* Landlock would refuse its ioctls where the monitor does not look. */
+    if (!reason && is_device(action->mode) && !rules->read_only_devices &&
+        !(rights_at(rules, path) & FS_IOCTL_DEV))
+        return "a device outside /dev needs a rule of its own; --read the device itself";
+    return reason;
+}
+
+struct decision decide(const struct rules *rules, const struct action *action)
+{
+    const char *reason =
+        action->rights ? object_refusal(rules, action) : name_refusal(rules, action);
+
+    if (reason)
+        return (struct decision){reason, EACCES};
+    /* With EXDEV, programs fall back to a copy. */
+    if (action->op == ENCLOG__DENY__OP__LINK &&
+        (!(rights_at(rules, parent_span(action->path)) & FS_REFER) ||
+         guard_over(rules, action->path)))
+        return (struct decision){"a second name would make the file writable; copy it instead",
+                                 EXDEV};
+    const struct guard *guard = guard_against(rules, action);
+
+    if (!guard)
+        return (struct decision){0};
+    if (guard->of_git)
+        return (struct decision){GIT_GUARD_REASON, EACCES};
+    return (struct decision){"it is protected, or holds what is; change it outside the run",
+                             EACCES};
 }

@@ -1,10 +1,43 @@
-/* The policy's answers: pure functions of the rules and a canonical path. */
+/* The policy's answers: pure functions of the rules and canonical paths. */
 #pragma once
+
+#include <sys/stat.h>
 
 #include "launcher/policy/rules.h"
 
+#define SHARED_MEMORY "/dev/shm"
+
+/* How the summary of a run knows that git's settings were in the way. */
+#define GIT_GUARD_REASON "git would later act on it outside the sandbox; change it outside the run"
+
+struct action {
+    Enclog__Deny__Op op;
+    mode_t mode;     /* of the object, or of the one to be made */
+    uint64_t rights; /* that it takes on the object; 0 if it makes, removes or moves a name */
+    const char *path;
+    const char *to; /* for rename and link */
+};
+
+struct decision {
+    const char *reason; /* to log; NULL if the action is allowed */
+    int error;
+};
+
+struct decision decide(const struct rules *rules, const struct action *action);
+
 uint64_t rights_at(const struct rules *rules, struct span path);
 bool is_pinned(const struct rules *rules, struct span path);
+bool is_writable(const struct rules *rules, const char *path);
 
-/* NULL if the rules grant all the wanted rights at the path; otherwise the reason to log. */
+/* NULL if the rules grant all the wanted rights at the path; otherwise the reason. */
 const char *refusal(const struct rules *rules, uint64_t wanted, struct span path);
+
+/* Whether the run gets pseudo-terminals of its own from this device. */
+bool makes_terminals(const struct rules *rules, const struct stat *device);
+/* Whether the run can have files of its own in this directory, though no rule grants it. */
+bool shares_memory(const struct rules *rules, struct span directory);
+
+/* The guard at or above the path, or NULL. */
+const struct guard *guard_over(const struct rules *rules, const char *path);
+/* The guard that stands in the action's way, or NULL. */
+const struct guard *guard_against(const struct rules *rules, const struct action *action);

@@ -20,16 +20,6 @@ static const char *const harmless[] = {
     "TERM",           "TZ",          "USER",
 };
 
-void check_variable(const char *argument)
-{
-    int len = (int)strcspn(argument, "=");
-
-    if (!len || (int)strcspn(argument, " \t\n,*") < len)
-        die("--env: '%.*s' is not a variable's name; write --env NAME or --env NAME=VALUE, once "
-            "for each",
-            len, argument);
-}
-
 static char **find_variable(const strings *environment, const char *name)
 {
     size_t len = strlen(name);
@@ -64,31 +54,55 @@ static void add_pinned_entries(struct buf *out, const struct rules *rules, struc
     }
 }
 
-void environment_add_defaults(strings *environment, const struct rules *rules)
+void environment_add_defaults(strings *environment, const struct policy *policy,
+                              const struct rules *rules)
 {
     AUTO_BUF struct buf path = {0};
 
     FOR_EACH_IN_ARRAY(name, harmless) {
         const char *value = getenv(*name);
 
-        if (value)
+        if (value && policy_has(policy, PART_VARIABLES))
             environment_set(environment, *name, value);
     }
     add_pinned_entries(&path, rules, span_str(getenv("PATH") ?: ""));
     environment_set(environment, "PATH", path.len ? buf_str(&path) : STANDARD_PATH);
 }
 
-void environment_add_policy(strings *environment, const struct policy *policy)
+static const char *value_of(const strings *environment, const char *name)
 {
-    FOR_EACH(argument, &policy->variables) {
-        size_t len = strcspn(*argument, "=");
-        AUTO_FREE char *name = xmemdup(*argument, len);
-        const char *value = (*argument)[len] ? *argument + len + 1 : getenv(name);
+    char **entry = find_variable(environment, name);
 
-        if (value)
-            environment_set(environment, name, value);
-        else
-            note("warning: --env %s: it is not set, so the run does not get it", name);
+    return entry ? *entry + strlen(name) + 1 : NULL;
+}
+
+static void add_variable(strings *environment, const struct setting *setting)
+{
+    size_t len = strcspn(setting->value, "=");
+    AUTO_FREE char *name = xmemdup(setting->value, len);
+    const char *value = setting->value[len] ? setting->value + len + 1 : getenv(name);
+
+    if (value)
+        environment_set(environment, name, value);
+    else if (!value_of(environment, name))
+        note("warning: %s: it is not set, so the run does not get it", setting->title);
+}
+
+void environment_add_policy(strings *environment, const struct policy *policy,
+                            struct secrets *secrets)
+{
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == KEY_ENV)
+            add_variable(environment, setting);
+    FOR_EACH(setting, &policy->list) {
+        if (setting->key != KEY_SECRETS)
+            continue;
+        if (!value_of(environment, setting->value))
+            add_variable(environment, setting);
+        const char *value = value_of(environment, setting->value);
+
+        if (value && *value)
+            secrets_add(secrets, setting->value, value);
     }
 }
 
@@ -107,7 +121,7 @@ static char *search(struct span list, const char *name)
 
 char *find_program(const strings *environment, const char *name)
 {
-    const char *path = *find_variable(environment, "PATH") + strlen("PATH=");
+    const char *path = value_of(environment, "PATH") ?: "";
 
     if (strchr(name, '/'))
         return xstrdup(name);

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "launcher/policy/rules.h"
-
-/* Ends the program unless the argument is NAME or NAME=VALUE. */
-void check_variable(const char *argument);
+#include "launcher/policy/secrets.h"
 
 /* Sets NAME=VALUE, replacing an earlier value. */
 void environment_set(strings *environment, const char *name, const char *value);
 
 /* The harmless variables, and a PATH of the user's pinned entries. */
-void environment_add_defaults(strings *environment, const struct rules *rules);
-void environment_add_policy(strings *environment, const struct policy *policy);
+void environment_add_defaults(strings *environment, const struct policy *policy,
+                              const struct rules *rules);
+/* What `env` and `secrets` name. */
+void environment_add_policy(strings *environment, const struct policy *policy,
+                            struct secrets *secrets);
 
 /* The path to execute for a command's name, or NULL if there is none. */
 char *find_program(const strings *environment, const char *name);

@@ -42,7 +42,7 @@ static bool contains(const lineage *outer, const lineage *inner)
 
 static const char *way_out(const struct rule *rule)
 {
-    if (rule->access == ENCLOG__ACCESS__STREAM)
+    if (rule->is_inherited)
         return "redirect it elsewhere";
     if (!is_default(rule->origin))
         return "name a narrower path";
@@ -81,9 +81,11 @@ static void guard_own_place(const struct survey *survey, const char *name, const
 
     for (size_t i = survey->first; i < survey->rules->list.len; i++) {
         const struct rule *rule = &survey->rules->list.at[i];
+        bool is_private_home =
+            rule->is_private && path_within(span_str(rule->path), survey->rules->places->state);
 
         if (contains(&survey->lines[i], &place) ||
-            (!rule->is_private_home && contains(&place, &survey->lines[i])))
+            (!is_private_home && contains(&place, &survey->lines[i])))
             die("%s would expose %s (%s) to the run; %s", rule->title, what, path, way_out(rule));
     }
     free(place.at);
@@ -105,8 +107,9 @@ static void guard_pair(const struct survey *survey, size_t index, size_t writabl
             "pinned and what is writable apart",
             writable->title, inside ? "the" : "part of the", rule->path, writable->path);
     if (rule->access == ENCLOG__ACCESS__READ && inside && !is_default(rule->origin))
-        note("warning: %s stays writable, because %s includes it and rules only add", rule->path,
-             writable->title);
+        note("warning: %s stays writable, because %s includes it and rules only add; protect it "
+             "instead",
+             rule->path, writable->title);
 }
 
 static void guard_read_only_rules(const struct survey *survey)
@@ -133,24 +136,24 @@ void refuse_overlaps(const struct rules *rules, size_t first)
     guard_own_place(&survey, signers, "the list of trusted signers");
     guard_own_place(&survey, places->logs, "the logs");
     guard_own_place(&survey, places->pins, "the record of pins");
+    guard_own_place(&survey, places->approvals, "the approvals of policies");
     guard_own_place(&survey, places->state, "Enclos's logs and state");
     guard_read_only_rules(&survey);
     for (size_t i = 0; i < rules->list.len; i++)
         free(lines[i].at);
 }
 
-static bool is_writable(const void *rules, const char *canonical_path)
+static bool takes_links(const void *rules, const char *canonical_path)
 {
-    return rights_at(rules, span_str(canonical_path)) & FS_MAKE_SYM;
+    return is_writable(rules, canonical_path);
 }
 
-void refuse_planted_links(const struct rules *rules, const char *path, const char *option)
+void refuse_planted_links(const struct rules *rules, const char *path, const char *title)
 {
-    AUTO_FREE char *expanded = expand_home(path, rules->places->home);
-    AUTO_FREE char *target = realpath(expanded, NULL);
+    AUTO_FREE char *target = realpath(path, NULL);
 
-    if (target && !is_writable(rules, target) && crosses_link_in(expanded, is_writable, rules))
-        die("--%s: %s leads to %s through a link that a run could have made; if you mean that "
+    if (target && !is_writable(rules, target) && crosses_link_in(path, takes_links, rules))
+        die("%s: it leads to %s through a link that a run could have made; if you mean that "
             "place, give its own name",
-            option, path, target);
+            title, target);
 }

@@ -8,4 +8,4 @@ void refuse_overlaps(const struct rules *rules, size_t first);
 
 /* Refuses a path that a link in a writable place leads out of that place: a run may have made it.
  */
-void refuse_planted_links(const struct rules *rules, const char *path, const char *option);
+void refuse_planted_links(const struct rules *rules, const char *path, const char *title);

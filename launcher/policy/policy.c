@@ -1,44 +1,157 @@
 #include "launcher/policy/policy.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 
-static const char *const program_directories[] = {
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+#include "common/cleanup.h"
+#include "common/spelling.h"
+
+const char *const part_names[PART_COUNT] = {
+    [PART_PROGRAMS] = "programs", [PART_ETC] = "etc",         [PART_PROC] = "proc",
+    [PART_SYS] = "sys",           [PART_DEVICES] = "devices", [PART_WORKSPACE] = "workspace",
+    [PART_HOME] = "home",         [PART_TMPDIR] = "tmpdir",   [PART_VARIABLES] = "variables",
+    [PART_GIT] = "git",
 };
 
 static const struct {
-    Enclog__Access access;
+    enum part part;
+    enum key key;
     const char *path;
 } system_places[] = {
-    {ENCLOG__ACCESS__READ, "/etc"},          {ENCLOG__ACCESS__READ, "/proc"},
-    {ENCLOG__ACCESS__READ, "/sys"},          {ENCLOG__ACCESS__STREAM, "/dev/null"},
-    {ENCLOG__ACCESS__STREAM, "/dev/zero"},   {ENCLOG__ACCESS__STREAM, "/dev/full"},
-    {ENCLOG__ACCESS__STREAM, "/dev/random"}, {ENCLOG__ACCESS__STREAM, "/dev/urandom"},
-    {ENCLOG__ACCESS__STREAM, "/dev/tty"},
+    {PART_PROGRAMS, KEY_PIN, "/usr"},    {PART_PROGRAMS, KEY_PIN, "/bin"},
+    {PART_PROGRAMS, KEY_PIN, "/sbin"},   {PART_PROGRAMS, KEY_PIN, "/lib"},
+    {PART_PROGRAMS, KEY_PIN, "/lib32"},  {PART_PROGRAMS, KEY_PIN, "/lib64"},
+    {PART_PROGRAMS, KEY_PIN, "/libx32"}, {PART_ETC, KEY_READ, "/etc"},
+    {PART_PROC, KEY_READ, "/proc"},      {PART_SYS, KEY_READ, "/sys"},
 };
 
-void policy_grant(struct policy *policy, Enclog__Access access, const char *path,
-                  const char *origin)
+static char *check_path(const char *value)
 {
-    VEC_PUSH(&policy->grants, (struct grant){access, path, origin});
+    return *value ? NULL : xstrdup("the path is empty; '.' is the directory itself");
 }
 
-void policy_add_default_pins(struct policy *policy)
+static char *check_variable(const char *value)
 {
-    struct stat st;
+    int len = (int)strcspn(value, "=");
 
-    /* On most systems all but /usr are links into it. */
-    FOR_EACH_IN_ARRAY(directory, program_directories)
-        if (lstat(*directory, &st) == 0 && S_ISDIR(st.st_mode))
-            policy_grant(policy, ENCLOG__ACCESS__PIN, *directory, ORIGIN_DEFAULT);
+    if (len && (int)strcspn(value, " \t\n,*$") >= len && !isdigit((uint8_t)value[0]))
+        return NULL;
+    return xformat("'%.*s' is not a variable's name; write NAME or NAME=VALUE, once for each",
+                   len < 80 ? len : 80, value);
 }
 
-void policy_add_defaults(struct policy *policy)
+/* These messages never repeat what may be the secret itself. */
+static char *check_secret(const char *value)
 {
-    struct stat st;
+    AUTO_FREE char *problem = check_variable(value);
 
-    policy_add_default_pins(policy);
-    FOR_EACH_IN_ARRAY(place, system_places)
-        if (stat(place->path, &st) == 0)
-            policy_grant(policy, place->access, place->path, ORIGIN_DEFAULT);
+    if (problem || strchr(value, '='))
+        return xstrdup("give only a variable's NAME, once for each, and export its value");
+    return NULL;
+}
+
+static char *check_part(const char *value)
+{
+    struct guess guess = {.typed = value};
+    AUTO_BUF struct buf all = {0};
+
+    FOR_EACH_IN_ARRAY(name, part_names) {
+        if (strcmp(value, *name) == 0)
+            return NULL;
+        guess_offer(&guess, *name, *name);
+        buf_format(&all, "%s%s", all.len ? ", " : "", *name);
+    }
+    if (guess.meant)
+        return xformat("the defaults have no part '%s'; did you mean '%s'?", value, guess.meant);
+    return xformat("the defaults have no part '%.80s'; choose from %s", value, buf_str(&all));
+}
+
+const struct key_info keys[KEY_COUNT] = {
+    [KEY_PIN] = {"pin", "pin", ENCLOG__ACCESS__PIN, .check = check_path},
+    [KEY_READ] = {"read", "read", ENCLOG__ACCESS__READ, .check = check_path},
+    [KEY_WRITE] = {"write", "write", ENCLOG__ACCESS__WRITE, .check = check_path},
+    [KEY_PROTECT] = {"protect", "protect", ENCLOG__ACCESS__PROTECT, .check = check_path},
+    [KEY_ENV] = {"env", "env", .check = check_variable},
+    [KEY_SECRETS] = {"secrets", "secret", .check = check_secret},
+    [KEY_WITH] = {"with", "with", .check = check_part},
+    [KEY_WITHOUT] = {"without", "without", .check = check_part},
+    [KEY_BUILD] = {"build", "build", .is_switch = true},
+    [KEY_DEBUG] = {"debug", "debug", .is_switch = true},
+    [KEY_BARE] = {"bare", "bare", .is_switch = true},
+};
+
+void policy_add(struct policy *policy, struct setting setting)
+{
+    const char **texts[] = {&setting.value, &setting.root, &setting.origin, &setting.title};
+
+    FOR_EACH_IN_ARRAY(text, texts)
+        if (**text)
+            **text = arena_copy(&policy->memory, **text, strlen(**text));
+    VEC_PUSH(&policy->list, setting);
+}
+
+void policy_free(struct policy *policy)
+{
+    free(policy->list.at);
+    arena_free(&policy->memory);
+}
+
+const struct setting *policy_switch(const struct policy *policy, enum key key)
+{
+    const struct setting *on = NULL;
+
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == key)
+            on = setting->off ? NULL : setting;
+    return on;
+}
+
+/* `bare` is for granting less, so it leaves git's protection alone. */
+bool policy_has(const struct policy *policy, enum part part)
+{
+    bool has = part == PART_GIT || !policy_switch(policy, KEY_BARE);
+
+    FOR_EACH(setting, &policy->list)
+        if ((setting->key == KEY_WITH || setting->key == KEY_WITHOUT) &&
+            strcmp(setting->value, part_names[part]) == 0)
+            has = setting->key == KEY_WITH;
+    return has;
+}
+
+static bool restricts(const struct setting *setting)
+{
+    switch (setting->key) {
+    case KEY_PROTECT:
+    case KEY_SECRETS:
+        return true;
+    case KEY_WITH:
+    case KEY_WITHOUT:
+        return (setting->key == KEY_WITH) == (strcmp(setting->value, part_names[PART_GIT]) == 0);
+    case KEY_BARE:
+        return !setting->off;
+    default:
+        return setting->off || setting->root;
+    }
+}
+
+bool policy_restricts(const struct policy *policy)
+{
+    FOR_EACH(setting, &policy->list)
+        if (restricts(setting))
+            return true;
+    return false;
+}
+
+void policy_add_system(struct policy *policy)
+{
+    FOR_EACH_IN_ARRAY(place, system_places) {
+        AUTO_FREE char *title = xformat("the default rule for %s", place->path);
+        struct stat st;
+
+        /* On most systems all program directories but /usr are links into it. */
+        if (policy_has(policy, place->part) &&
+            (place->key == KEY_PIN ? lstat : stat)(place->path, &st) == 0 && S_ISDIR(st.st_mode))
+            policy_add(policy, (struct setting){place->key, .value = place->path,
+                                                .origin = ORIGIN_DEFAULT, .title = title});
+    }
 }

@@ -1,31 +1,83 @@
-/* What the user asks for, as it was typed. rules.h resolves it. */
+/* What the user asks for, as it was typed in files and flags. rules.h resolves it. */
 #pragma once
 
 #include "audit/event.h"
 
 #define ORIGIN_FLAG "command line"
+#define MAX_SETTINGS 2000
+#define MAX_VALUE_SIZE (32 * KIB)
 
 static inline bool is_default(const char *origin)
 {
     return strcmp(origin, ORIGIN_DEFAULT) == 0;
 }
 
-struct grant {
-    Enclog__Access access;
-    const char *path;
-    const char *origin;
+enum key {
+    KEY_PIN,
+    KEY_READ,
+    KEY_WRITE,
+    KEY_PROTECT,
+    KEY_ENV,
+    KEY_SECRETS,
+    KEY_WITH,
+    KEY_WITHOUT,
+    KEY_BUILD,
+    KEY_DEBUG,
+    KEY_BARE,
+    KEY_COUNT
 };
 
+struct key_info {
+    const char *name, *flag;
+    Enclog__Access access; /* if its values are paths */
+    bool is_switch;
+    /* What is wrong with a value, to be freed; or NULL. */
+    char *(*check)(const char *value);
+};
+
+extern const struct key_info keys[KEY_COUNT];
+
+/* The parts of the defaults, which `with` and `without` name. */
+enum part {
+    PART_PROGRAMS,
+    PART_ETC,
+    PART_PROC,
+    PART_SYS,
+    PART_DEVICES,
+    PART_WORKSPACE,
+    PART_HOME,
+    PART_TMPDIR,
+    PART_VARIABLES,
+    PART_GIT,
+    PART_COUNT
+};
+
+extern const char *const part_names[PART_COUNT];
+
+struct setting {
+    enum key key;
+    bool off;           /* a switch that is set to false */
+    const char *value;  /* a path is absolute once the sources are gathered */
+    const char *root;   /* in hex, if a pin's content is fixed */
+    const char *origin; /* for the log: "default", "command line" or "FILE:LINE" */
+    const char *title;  /* for messages: "--read docs", "FILE:LINE: read docs" */
+};
+
+/* The settings of all sources, in order. */
 struct policy {
-    VEC(struct grant) grants;
-    VEC(const char *) variables; /* NAME or NAME=VALUE */
-    bool build, debug;
+    VEC(struct setting) list;
+    struct arena memory;
 };
 
-void policy_grant(struct policy *policy, Enclog__Access access, const char *path,
-                  const char *origin);
+/* Copies the setting's text. */
+void policy_add(struct policy *policy, struct setting setting);
+void policy_free(struct policy *policy);
 
-/* The system's program directories. */
-void policy_add_default_pins(struct policy *policy);
-/* Those, and the rest of the system that every run may use. */
-void policy_add_defaults(struct policy *policy);
+/* The last word on a switch, if that turns it on; otherwise NULL. */
+const struct setting *policy_switch(const struct policy *policy, enum key key);
+bool policy_has(const struct policy *policy, enum part part);
+/* Whether runs could do more without it. */
+bool policy_restricts(const struct policy *policy);
+
+/* Adds the system's directories, as far as the policy has those parts. */
+void policy_add_system(struct policy *policy);

@@ -28,46 +28,73 @@ uint64_t access_rights(Enclog__Access access)
     return rights[access];
 }
 
-static struct rule *add_rule(struct rules *rules, struct rule rule)
+static void merge_rule(struct rule *known, const struct rule *rule)
 {
+    if (known->root && rule->root && strcmp(known->root, rule->root) != 0)
+        die("%s: %s fixes another root for it; remove one of the two", rule->title, known->origin);
+    close(rule->fd);
+    if (rule->root && !known->root) {
+        known->root = rule->root;
+        known->origin = rule->origin;
+        known->title = rule->title;
+    }
+}
+
+static void add_rule(struct rules *rules, struct rule rule)
+{
+    struct stat st;
+
     FOR_EACH(known, &rules->list) {
         if (known->rights == rule.rights && strcmp(known->path, rule.path) == 0) {
-            close(rule.fd);
-            return known;
+            merge_rule(known, &rule);
+            return;
         }
     }
     if (rules->list.len == MAX_RULES)
         die("a policy can have %d rules; grant a parent directory instead", MAX_RULES);
+    if (fstat(rule.fd, &st) < 0)
+        die("cannot look at %s: %m", rule.title);
+    rule.device = st.st_dev;
+    rule.inode = st.st_ino;
+    if (!(rule.rights & FS_IOCTL_DEV))
+        rules->read_only_devices |=
+            is_device(st.st_mode) ||
+            (S_ISDIR(st.st_mode) && path_within(span_str(rule.path), "/dev"));
     VEC_PUSH(&rules->list, rule);
-    return &rules->list.at[rules->list.len - 1];
 }
 
-struct rule *rules_add(struct rules *rules, struct grant grant, const char *title)
+void rules_add(struct rules *rules, struct rule rule)
 {
-    AUTO_FREE char *path = expand_home(grant.path, rules->places->home);
-    struct rule rule = {
-        .access = grant.access,
-        .origin = grant.origin,
-        .title = title ? title : xformat("--%s %s", access_name(grant.access), grant.path),
-        .rights = access_rights(grant.access),
-        .fd = open(path,
-                   O_PATH | O_CLOEXEC | (grant.access == ENCLOG__ACCESS__PIN ? O_DIRECTORY : 0)),
-    };
+    bool is_pin = rule.access == ENCLOG__ACCESS__PIN;
     char name[PATH_MAX];
+
+    rule.fd = open(rule.path, O_PATH | O_CLOEXEC | (is_pin ? O_DIRECTORY : 0));
     int error = rule.fd < 0 ? -errno : fd_name(rule.fd, name);
 
-    if (error == -ENOENT)
-        die("%s: it does not exist; create it first, or correct the name", rule.title);
-    if (error == -ENOTDIR && grant.access == ENCLOG__ACCESS__PIN)
+    if (error == -ENOTDIR && is_pin)
         die("%s: it is not a directory; pin the directory that holds it", rule.title);
     if (error)
         die("%s: %s", rule.title, strerror(-error));
     if (name_is_anonymous(name))
         die("%s: it is a pipe or the like, and needs no rule", rule.title);
     rule.path = xstrdup(name);
-    if (rules->build && grant.access == ENCLOG__ACCESS__WRITE)
+    rule.rights = access_rights(rule.access);
+    if (rules->build && rule.access == ENCLOG__ACCESS__WRITE)
         rule.rights |= FS_EXECUTE;
-    return add_rule(rules, rule);
+    add_rule(rules, rule);
+}
+
+void rules_add_devices(struct rules *rules)
+{
+    static const char *const harmless[] = {
+        "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
+    };
+
+    rules->own_devices = true;
+    FOR_EACH_IN_ARRAY(path, harmless)
+        if (access(*path, F_OK) == 0)
+            rules_add(rules, (struct rule){ENCLOG__ACCESS__STREAM, *path, ORIGIN_DEFAULT,
+                                           .title = "the harmless devices"});
 }
 
 static void add_stream(struct rules *rules, int fd, const char *title)
@@ -81,16 +108,15 @@ static void add_stream(struct rules *rules, int fd, const char *title)
         return;
     struct rule rule = {
         .access = mode == O_RDONLY ? ENCLOG__ACCESS__READ : ENCLOG__ACCESS__STREAM,
+        .is_inherited = true,
         .path = xstrdup(name),
         .origin = ORIGIN_DEFAULT,
         .title = title,
-        .rights =
-            (mode == O_WRONLY ? 0 : FS_READ_FILE) | (mode == O_RDONLY ? 0 : TO_CHANGE_CONTENT),
+        .rights = FS_IOCTL_DEV | (mode == O_WRONLY ? 0 : FS_READ_FILE) |
+                  (mode == O_RDONLY ? 0 : TO_CHANGE_CONTENT),
         .fd = reopen(fd, O_PATH),
     };
 
-    if (rule.fd < 0)
-        die("cannot look at %s: %m", title);
     add_rule(rules, rule);
 }
 
@@ -99,4 +125,51 @@ void rules_add_standard_streams(struct rules *rules)
     add_stream(rules, STDIN_FILENO, "standard input");
     add_stream(rules, STDOUT_FILENO, "standard output");
     add_stream(rules, STDERR_FILENO, "standard error");
+}
+
+bool rules_add_guard(struct rules *rules, struct guard guard)
+{
+    FOR_EACH(known, &rules->guards)
+        if (strcmp(known->path, guard.path) == 0)
+            return true;
+    if (rules->guards.len == MAX_GUARDS)
+        return false;
+    guard.path = xstrdup(guard.path);
+    VEC_PUSH(&rules->guards, guard);
+    return true;
+}
+
+static bool is_current(const struct rule *rule)
+{
+    struct stat st;
+
+    /* Most calls are for the system's directories, which nobody replaces. */
+    if (!rule->is_inherited && is_default(rule->origin) && rule->access != ENCLOG__ACCESS__WRITE)
+        return true;
+    return stat(rule->path, &st) < 0 || (st.st_dev == rule->device && st.st_ino == rule->inode);
+}
+
+bool rules_are_current(const struct rules *rules, const char *path)
+{
+    uint64_t lost = 0, kept = 0;
+
+    FOR_EACH(rule, &rules->list)
+        if (path_within(span_str(path), rule->path))
+            *(is_current(rule) ? &kept : &lost) |= rule->rights;
+    return !(lost & ~kept);
+}
+
+int rules_compile(const struct rules *rules, const struct landlock *kernel)
+{
+    int ruleset = landlock_ruleset(kernel);
+
+    if (ruleset < 0)
+        die("cannot create a Landlock ruleset: %s", strerror(-ruleset));
+    FOR_EACH(rule, &rules->list) {
+        int error = landlock_allow(kernel, ruleset, rule->fd, rule->rights);
+
+        if (error)
+            die("Landlock does not accept %s: %s", rule->title, strerror(-error));
+    }
+    return ruleset;
 }

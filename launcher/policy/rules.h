@@ -1,40 +1,72 @@
 /*
- * The one resolved table behind the Landlock ruleset, the monitor's decisions and the log's header.
- * Building it is set-up: a failure ends the program.
+ * The one resolved table behind the Landlock ruleset, the monitor's decisions, `why` and the log's
+ * header. Building it is set-up: a failure ends the program.
  */
 #pragma once
+
+#include <sys/types.h>
 
 #include "landlock/landlock.h"
 #include "launcher/places.h"
 #include "launcher/policy/policy.h"
 
 #define MAX_RULES 500
+#define MAX_GUARDS 4000
 
-/* Changing mode, owner, times or attributes. Landlock has no such right; the monitor enforces it.
- */
+/* Changing mode, owner, times or attributes. Landlock has no such right. */
 #define RIGHT_METADATA (UINT64_C(1) << 63)
 
 struct rule {
     Enclog__Access access;
-    const char *path; /* canonical */
-    const char *origin;
-    const char *title; /* for messages: "--read docs", "the workspace" */
+    const char *path; /* canonical, once it is in the table */
+    const char *origin, *title;
+    const char *root; /* in hex, if a pin's content is fixed */
     uint64_t rights;
-    int fd; /* Landlock binds a rule to the inode, and on 9p only while it is open. */
-    bool is_private_home;
+    dev_t device;
+    ino_t inode;
+    int fd;            /* Landlock binds a rule to the inode, and on 9p only while it is open. */
+    bool is_private;   /* the run's HOME or TMPDIR */
+    bool is_inherited; /* a standard stream */
+};
+
+/* A protected path. Landlock's rules only add, so this is the monitor's to enforce. */
+struct guard {
+    const char *path; /* canonical; it may be missing, or a symbolic link */
+    const char *origin, *title;
+    bool of_git;
 };
 
 struct rules {
     VEC(struct rule) list;
+    VEC(struct guard) guards;
     const struct places *places;
     bool build; /* writable places are executable too */
     bool debug;
+    bool own_devices;       /* the run can make terminals and shared memory */
+    bool read_only_devices; /* some rule is for reading devices, so every ioctl must be seen */
 };
 
 uint64_t access_rights(Enclog__Access access);
 
-/* The title is NULL for a grant that the user typed. Returns the rule, valid until the next one. */
-struct rule *rules_add(struct rules *rules, struct grant grant, const char *title);
+/* Takes a rule with its access, path, origin and title, and fills in the rest. */
+void rules_add(struct rules *rules, struct rule rule);
 
+/* /dev/null and the like. */
+void rules_add_devices(struct rules *rules);
 /* Lets the run open again, as /dev/stdout and the like, what it inherits as 0, 1 and 2. */
 void rules_add_standard_streams(struct rules *rules);
+
+/* Copies the path. Fails if the table is full. */
+bool rules_add_guard(struct rules *rules, struct guard guard);
+
+#define REPLACED_REASON \
+    "what its rule names was replaced during the run; grant the directory around it"
+
+/*
+ * Whether Landlock still grants at the path what the table says. It does not once something outside
+ * the run has replaced a rule's file or directory.
+ */
+bool rules_are_current(const struct rules *rules, const char *path);
+
+/* Returns a Landlock ruleset that grants what the table does. */
+int rules_compile(const struct rules *rules, const struct landlock *kernel);

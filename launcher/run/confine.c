@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <pthread.h>
+#include <semaphore.h>
 
 #include "common/cleanup.h"
 #include "common/diag.h"
@@ -11,16 +13,7 @@
 
 static void enter_landlock(const struct plan *plan)
 {
-    AUTO_CLOSE int ruleset = landlock_ruleset(&plan->kernel);
-
-    if (ruleset < 0)
-        die("cannot create a Landlock ruleset: %s", strerror(-ruleset));
-    FOR_EACH(rule, &plan->rules.list) {
-        int error = landlock_allow(&plan->kernel, ruleset, rule->fd, rule->rights);
-
-        if (error)
-            die("Landlock does not accept %s: %s", rule->title, strerror(-error));
-    }
+    AUTO_CLOSE int ruleset = rules_compile(&plan->setup.rules, &plan->kernel);
     int error = landlock_enter(ruleset);
 
     if (error)
@@ -46,16 +39,40 @@ static bool can_bind(void)
 /* Calls that Landlock alone must refuse. Sandboxes have reported success while doing nothing. */
 static void check_canary(const struct plan *plan)
 {
-    if (can_list("/") || can_list(plan->places.config) || can_list(plan->places.logs) ||
+    if (can_list("/") || can_list(plan->setup.places.config) || can_list(plan->setup.places.logs) ||
         ((plan->kernel.net & NET_BIND_TCP) && can_bind()) ||
         ((plan->kernel.scoped & SCOPE_SIGNAL) && kill(getppid(), 0) == 0))
         die("Landlock accepted the rules but does not enforce them, so nothing was run; use "
             "another kernel or container runtime");
 }
 
-static void hand_over_filter(int socket)
+struct courier {
+    sem_t ready;
+    int socket, listener, error;
+};
+
+static void *deliver(void *context)
 {
-    AUTO_CLOSE int listener = filter_install();
+    struct courier *courier = context;
+
+    courier->error = or_errno(TEMP_FAILURE_RETRY(sem_wait(&courier->ready)));
+    if (!courier->error)
+        courier->error = send_fd(courier->socket, courier->listener);
+    return NULL;
+}
+
+/* The filter traps sendmsg, which nobody could answer yet. So a thread from before it sends. */
+static void hand_over_filter(const struct rules *rules, int socket)
+{
+    struct courier courier = {.socket = socket};
+    pthread_t thread;
+
+    sem_init(&courier.ready, 0, 0);
+    int error = pthread_create(&thread, NULL, deliver, &courier);
+
+    if (error)
+        die("cannot start a thread: %s", strerror(error));
+    AUTO_CLOSE int listener = courier.listener = filter_install(rules);
 
     if (listener == -EBUSY)
         die("another program already supervises this one through seccomp, and there can be only "
@@ -64,10 +81,10 @@ static void hand_over_filter(int socket)
         die("cannot install the seccomp filter: %s; Enclos needs Linux 5.19 or later, and a "
             "container must allow seccomp(2)",
             strerror(-listener));
-    int error = send_fd(socket, listener);
-
-    if (error)
-        die("cannot reach the monitor: %s", strerror(-error));
+    sem_post(&courier.ready);
+    pthread_join(thread, NULL);
+    if (courier.error)
+        die("cannot reach the monitor: %s", strerror(-courier.error));
 }
 
 static noreturn void exec_command(const struct plan *plan)
@@ -103,7 +120,7 @@ void confine_and_exec(const struct plan *plan, int socket)
     enter_landlock(plan);
     /* Before the filter, or the monitor would be doing the refusing. */
     check_canary(plan);
-    hand_over_filter(socket);
+    hand_over_filter(&plan->setup.rules, socket);
     /* The monitor answers once it traces this process and has started the log. */
     if (read(socket, &go, 1) != 1)
         _exit(EXIT_LAUNCHER_FAILED);

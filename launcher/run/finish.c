@@ -1,14 +1,16 @@
 #include "launcher/run/finish.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "audit/summary.h"
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/escape.h"
+#include "launcher/policy/decide.h"
 
-#define MAX_DENIALS_SHOWN ((size_t)5)
+#define MAX_LINES_SHOWN ((size_t)5)
 #define MAX_TARGET_SHOWN ((size_t)200)
 
 static bool log_exists(const struct plan *plan)
@@ -18,7 +20,7 @@ static bool log_exists(const struct plan *plan)
 
 void remove_temporary(const struct plan *plan)
 {
-    int error = remove_tree(plan->temporary);
+    int error = plan->temporary ? remove_tree(plan->temporary) : 0;
 
     if (error)
         note("warning: cannot remove %s: %s", plan->temporary, strerror(-error));
@@ -34,34 +36,65 @@ bool copy_log(const struct plan *plan)
     return copied;
 }
 
-static void print_denials(const struct summary *summary)
+static void print_denials(const struct denials *denials)
 {
-    uint64_t left = summary->denials;
+    AUTO_BUF struct buf text = {0};
+    denial_lines lines = {0};
+    uint64_t left = denials_rank(denials, MAX_LINES_SHOWN, &lines);
 
-    for (size_t i = 0; i < summary->denial_groups.len && i < MAX_DENIALS_SHOWN; i++) {
-        const struct denial_group *group = &summary->denial_groups.at[i];
-        AUTO_BUF struct buf line = {0};
-
-        buf_add_str(&line, "  refused ");
-        add_denial_text(&line, group);
-        shorten_line(&line, MAX_TARGET_SHOWN);
-        buf_add_str(&line, ": ");
-        buf_add(&line, group->reason);
-        flush_line(stderr, &line);
-        left -= group->count;
+    FOR_EACH(line, &lines) {
+        buf_add_str(&text, "  refused ");
+        add_denial_text(&text, line);
+        shorten_line(&text, MAX_TARGET_SHOWN);
+        buf_add_str(&text, ": ");
+        buf_add(&text, line->reason);
+        flush_line(stderr, &text);
     }
+    free(lines.at);
     if (left)
         print_line(stderr, "  and %" PRIu64 " more; auditverify lists them", left);
+    add_harmless_text(&text, denials);
+    if (denials->habits.len)
+        print_line(stderr, "  %s", buf_str(&text));
 }
 
-/* The denial that an option would cure may be far down the list. */
-static void print_hint(const struct summary *summary, const char *option, const char *effect)
+/* The denial that explains a failure may be far down the list. */
+static void print_hints(const struct denials *denials)
 {
-    FOR_EACH(group, &summary->denial_groups) {
-        if (memmem(group->reason.data, group->reason.len, option, strlen(option))) {
-            note("%s lets %s; the report then says so", option, effect);
-            return;
+    static const struct {
+        const char *cue, *hint;
+    } hints[] = {
+        {"--build",
+         "--build lets programs and libraries in writable places run; the report then says so"},
+        {"--debug", "--debug lets debuggers and sanitizers work; the report then says so"},
+        {GIT_GUARD_REASON,
+         "git's hooks and settings stayed as they were, even if git exited 0; run 'git push -u', "
+         "'remote add', 'branch -m', 'config' and hook installers outside"},
+    };
+
+    FOR_EACH_IN_ARRAY(entry, hints) {
+        FOR_EACH(group, &denials->groups) {
+            if (span_contains(group->reason, span_str(entry->cue))) {
+                note("%s", entry->hint);
+                break;
+            }
         }
+    }
+}
+
+static void warn_of_protected(const struct summary *summary)
+{
+    uint64_t count = summary->protected_changes + summary->tracked_changes;
+    AUTO_BUF struct buf text = {0};
+
+    if (count)
+        note("warning: %" PRIu64 " protected path%s changed; look before you use git here%s", count,
+             plural(count), count > MAX_LINES_SHOWN ? " (auditverify lists more)" : "");
+    for (size_t i = 0; i < summary->protected.len && i < MAX_LINES_SHOWN; i++) {
+        buf_add_str(&text, "  ");
+        add_protected_text(&text, &summary->protected.at[i]);
+        shorten_line(&text, MAX_TARGET_SHOWN);
+        flush_line(stderr, &text);
     }
 }
 
@@ -71,11 +104,11 @@ static void print_activity(struct log_reader *log)
 
     summarise(&summary, log, NULL);
     note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary.execs,
-         plural(summary.execs), summary.different[AS_PROGRAM], summary.denials,
-         plural(summary.denials));
-    print_denials(&summary);
-    print_hint(&summary, "--build", "programs and libraries in writable places run");
-    print_hint(&summary, "--debug", "debuggers and sanitizers work");
+         plural(summary.execs), summary.different[AS_PROGRAM], summary.denials.total,
+         plural(summary.denials.total));
+    print_denials(&summary.denials);
+    print_hints(&summary.denials);
+    warn_of_protected(&summary);
     summary_free(&summary);
 }
 

@@ -9,25 +9,30 @@
 #include "launcher/identity.h"
 #include "launcher/monitor/catalog.h"
 
-/* Not ALL_DENIALS: docs/threat-model.md lists what Landlock refuses unnoticed by the monitor. */
 static Enclog__Guarantee held[] = {
-    ENCLOG__GUARANTEE__HASHED_CODE,
-    ENCLOG__GUARANTEE__ISOLATION,
-    ENCLOG__GUARANTEE__ALL_EXECS,
-    ENCLOG__GUARANTEE__LISTED_HOSTS,
+    ENCLOG__GUARANTEE__HASHED_CODE, ENCLOG__GUARANTEE__ISOLATION,    ENCLOG__GUARANTEE__ALL_EXECS,
+    ENCLOG__GUARANTEE__ALL_DENIALS, ENCLOG__GUARANTEE__LISTED_HOSTS,
 };
+
+static void add_rule(Enclog__Header *header, Enclog__Access access, const char *path,
+                     const char *origin, struct arena *memory)
+{
+    Enclog__Rule message = ENCLOG__RULE__INIT;
+
+    message.access = access;
+    message.path = str_field(path);
+    message.origin = str_field(origin);
+    header->rules[header->n_rules++] = arena_copy(memory, &message, sizeof(message));
+}
 
 static void add_rules(Enclog__Header *header, const struct rules *rules, struct arena *memory)
 {
-    header->rules = arena_alloc(memory, rules->list.len * sizeof(Enclog__Rule *));
-    FOR_EACH(rule, &rules->list) {
-        Enclog__Rule message = ENCLOG__RULE__INIT;
-
-        message.access = rule->access;
-        message.path = str_field(rule->path);
-        message.origin = str_field(rule->origin);
-        header->rules[header->n_rules++] = arena_copy(memory, &message, sizeof(message));
-    }
+    header->rules =
+        arena_alloc(memory, (rules->list.len + rules->guards.len) * sizeof(Enclog__Rule *));
+    FOR_EACH(rule, &rules->list)
+        add_rule(header, rule->access, rule->path, rule->origin, memory);
+    FOR_EACH(guard, &rules->guards)
+        add_rule(header, ENCLOG__ACCESS__PROTECT, guard->path, guard->origin, memory);
 }
 
 static void add_pins(Enclog__Header *header, const struct pins *pins, struct arena *memory)
@@ -49,6 +54,28 @@ static void add_variable_names(Enclog__Header *header, const strings *environmen
             span_field(span_at(*entry, strcspn(*entry, "=")));
 }
 
+static void add_secret_names(Enclog__Header *header, const struct secrets *secrets,
+                             struct arena *memory)
+{
+    header->secrets = arena_alloc(memory, secrets->names.len * sizeof(*header->secrets));
+    FOR_EACH(name, &secrets->names)
+        header->secrets[header->n_secrets++] = str_field(*name);
+}
+
+/* The header's paths and names have to be exact, so they cannot be masked. */
+static void refuse_secret_in(const Enclog__Header *header, const struct secrets *secrets)
+{
+    AUTO_BUF struct buf bytes = {0};
+
+    message_encode(&bytes, &header->base);
+    const char *mask = secrets_find(secrets, buf_span(&bytes));
+
+    if (mask)
+        die("%s is part of a path or a name that the log must state, so nothing was run; if it is "
+            "no secret, pass it with --env",
+            mask);
+}
+
 static Enclog__Header describe_run(const struct plan *plan, struct arena *memory)
 {
     Enclog__Header header = ENCLOG__HEADER__INIT;
@@ -63,13 +90,14 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.guarantees = held;
     header.n_guarantees = COUNT(held);
     header.uid = geteuid();
-    header.workspace = str_field(plan->workspace);
-    header.home = str_field(plan->places.home);
-    header.has_build = header.build = plan->rules.build;
-    header.has_debug = header.debug = plan->rules.debug;
-    add_rules(&header, &plan->rules, memory);
+    header.workspace = str_field(plan->setup.workspace);
+    header.home = str_field(plan->setup.places.home);
+    header.has_build = header.build = plan->setup.rules.build;
+    header.has_debug = header.debug = plan->setup.rules.debug;
+    add_rules(&header, &plan->setup.rules, memory);
     add_pins(&header, &plan->pins, memory);
     add_variable_names(&header, &plan->environment, memory);
+    add_secret_names(&header, &plan->secrets, memory);
     return header;
 }
 
@@ -80,8 +108,9 @@ struct log_writer *begin_log(const struct plan *plan)
     struct log_writer *writer = NULL;
     struct identity identity;
 
-    identity_load(&identity, plan->places.config, plan->git.email);
+    identity_load(&identity, plan->setup.places.config, plan->git.email);
     header.principal = span_field(buf_span(&identity.principal));
+    refuse_secret_in(&header, &plan->secrets);
     int fd =
         or_errno(open(plan->log_path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
     int error =
@@ -92,6 +121,7 @@ struct log_writer *begin_log(const struct plan *plan)
     if (error && fd >= 0)
         unlink(plan->log_path);
     if (error)
-        die("cannot write the log in %s: %s; nothing was run", plan->places.logs, strerror(-error));
+        die("cannot write the log in %s: %s; nothing was run", plan->setup.places.logs,
+            strerror(-error));
     return writer;
 }

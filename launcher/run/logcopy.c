@@ -38,7 +38,7 @@ struct log_copy log_copy_prepare(const char *path, const struct rules *rules)
         die("--log %s: cannot open the directory %s: %m", path, parent);
     copy.mode = st.st_mode & ALLPERMS;
     refuse_unfit_place(&copy, rules);
-    refuse_planted_links(rules, parent, "log");
+    refuse_planted_links(rules, parent, "--log");
     if (faccessat(copy.directory, ".", W_OK | X_OK, 0) < 0)
         die("--log %s: cannot write in %s: %m; choose another place", path, parent);
     return copy;

@@ -3,13 +3,14 @@
 
 #include <signal.h>
 
-#include "launcher/gitconfig.h"
+#include "launcher/git/settings.h"
 #include "launcher/pin/pins.h"
-#include "launcher/policy/rules.h"
+#include "launcher/policy/secrets.h"
 #include "launcher/run/logcopy.h"
+#include "launcher/setup.h"
 
 struct run_options {
-    struct policy policy;
+    struct policy_options policy;
     VEC(const char *) log_copies;
     bool quiet;
     char **command;
@@ -24,12 +25,12 @@ struct inherited_signals {
 struct plan {
     const struct run_options *options;
     struct landlock kernel;
-    struct places places;
-    char *workspace, *temporary;
-    struct rules rules;
+    struct setup setup;
+    char *home, *temporary; /* the private ones; NULL if the policy goes without */
     struct pins pins;
     struct git_settings git;
     strings environment;
+    struct secrets secrets;
     char *program; /* NULL if not found */
     char *id, *log_path;
     VEC(struct log_copy) log_copies;

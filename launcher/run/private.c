@@ -46,6 +46,9 @@ char *prepare_private_home(const struct places *places, const char *workspace,
     buf_add_str(&config,
                 "# Rewritten at each launch. Lasting settings go in ~/.config/git/config.\n");
     buf_add(&config, buf_span(&git->config));
+    /* With these, everyday commands have no need to write the protected .git/config. */
+    git_config_add(&config, SPAN_LITERAL("push.default"), SPAN_LITERAL("current"));
+    git_config_add(&config, SPAN_LITERAL("branch.autosetupmerge"), SPAN_LITERAL("false"));
     if (git->ignores.len) {
         git_config_add(&config, SPAN_LITERAL("core.excludesfile"), SPAN_LITERAL("~/" IGNORES_FILE));
         put_file(home, path, IGNORES_FILE, buf_span(&git->ignores));

@@ -1,7 +1,7 @@
 /* The run's own HOME and TMPDIR. A failure here ends the program. */
 #pragma once
 
-#include "launcher/gitconfig.h"
+#include "launcher/git/settings.h"
 #include "launcher/places.h"
 
 /* The home that this workspace's runs share, with the user's git settings brought up to date. */

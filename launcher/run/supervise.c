@@ -10,6 +10,7 @@
 #include "common/diag.h"
 #include "common/fdpass.h"
 #include "common/subprocess.h"
+#include "launcher/monitor/belongings.h"
 #include "launcher/monitor/handover.h"
 #include "launcher/run/confine.h"
 #include "launcher/run/finish.h"
@@ -104,35 +105,63 @@ static void explain_unsealed(int error)
         note("the run was ended, because its log could not be written: %s", strerror(-error));
 }
 
+struct change_log {
+    struct recorder *recorder;
+    size_t count;
+};
+
+static void log_change(void *context, const struct protected_change *change)
+{
+    struct change_log *log = context;
+
+    record_protected(log->recorder, change);
+    log->count++;
+}
+
+static int close_log(const struct plan *plan, struct supervisor *self, int status)
+{
+    struct recorder *recorder = self->monitor.recorder;
+    struct change_log changes = {recorder, 0};
+
+    /* Even a log that stays unsealed should tell of a planted hook. */
+    protect_end(&plan->setup.before, log_change, &changes);
+    if (changes.count && plan->options->quiet)
+        note("warning: protected paths changed; run 'auditverify %s' before you use git here",
+             plan->log_path);
+    if (job_is_abandoned(&self->job))
+        recorder_fail(recorder, FRONT_DIED);
+    return recorder_close(recorder, status);
+}
+
 void supervise(struct plan *plan, pid_t front, int socket)
 {
     /* Other threads use this until the process is gone. */
     static struct supervisor self;
 
     self.monitor = (struct monitor){.kernel = &plan->kernel,
-                                    .rules = &plan->rules,
+                                    .rules = &plan->setup.rules,
                                     .pins = &plan->pins,
                                     .temporary = plan->temporary,
-                                    .handovers = handovers_new()};
+                                    .handovers = handovers_new(),
+                                    .belongings = belongings_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     fork_command(plan, &self);
     job_leave(&self.job);
     release_standard_streams();
     attach_to_command(&self);
     /* Only now, as loading the key makes this process, and any child it forks, untraceable. */
-    self.monitor.recorder = recorder_new(begin_log(plan), &plan->pins, self.job.command_pidfd);
+    self.monitor.recorder =
+        recorder_new(begin_log(plan), &plan->pins, &plan->secrets, self.job.command_pidfd);
     release_command(&self);
 
     struct command_hooks hooks = {self.job.command, &self.job, job_mirror_stop, job_delivers};
     int status = trace_run(&self.monitor, &hooks);
-
-    if (job_is_abandoned(&self.job))
-        recorder_fail(self.monitor.recorder, FRONT_DIED);
-    int error = recorder_close(self.monitor.recorder, status);
+    int error = close_log(plan, &self, status);
 
     job_mirror_stop(&self.job, 0);
     if (error)
         explain_unsealed(error);
+    belongings_remove(self.monitor.belongings);
     remove_temporary(plan);
     if (job_is_abandoned(&self.job))
         copy_log(plan);

@@ -28,11 +28,12 @@ def scratch():
 
 @pytest.fixture(scope="session")
 def binaries(scratch):
-    """The installed programs, and a sanitized build of the verifier beside them."""
+    """The installed programs, with a sanitized verifier and landlock_only.c beside them."""
     subprocess.run(["meson", "install", "-C", PROJECT / "build/test", "--no-rebuild", "--quiet",
                     "--destdir", scratch / "installed"], check=True)
     directory = scratch / "installed/usr/local/bin"
     shutil.copy(PROJECT / "build/sanitized/verifier/auditverify", directory / "auditverify-asan")
+    shutil.copy(PROJECT / "build/test/tests/e2e/landlock-only", directory)
     return directory
 
 

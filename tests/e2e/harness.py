@@ -91,6 +91,11 @@ class Run:
     def denials(self):
         return [(event["op"], event["target"]) for event in of_type(self.events, "deny")]
 
+    @property
+    def protected(self):
+        return [(event["how"], event["path"], *filter(None, [event.get("key")]))
+                for event in of_type(self.events, "protected")]
+
 
 class User:
     def __init__(self, root, binaries):
@@ -160,14 +165,26 @@ class User:
         assert report["verdict"] == VERDICTS[result.returncode]
         return report
 
-    def run(self, command, *flags, **options):
-        """Runs a command confined. Its log must verify."""
+    def run(self, command, *flags, verdict="verified", **options):
+        """Runs a command confined. Its log must get the verdict."""
         before = set(self.logs())
         result = self.call("enclos", "run", *flags, "--", *command, **options)
         new = set(self.logs()) - before
         assert len(new) == 1, result.stderr
         log = new.pop()
-        return Run(result.returncode, result.stdout, result.stderr, log, self.events(log))
+        events = self.events(log, status=VERDICTS.index(verdict))
+        return Run(result.returncode, result.stdout, result.stderr, log, events)
+
+    def run_meanwhile(self, action, *flags, then="true", verdict="verified"):
+        """Calls the action while a run waits, and returns that run once it has done `then`."""
+        process = self.start("enclos", "run", *flags, "--", *shell(f"echo; read _; {then}"),
+                             stdin=subprocess.PIPE)
+        assert process.stdout.readline() == "\n"
+        action()
+        out, err = process.communicate("\n")
+        log = self.logs()[-1]
+        return Run(process.returncode, out, err, log,
+                   self.events(log, status=VERDICTS.index(verdict)))
 
     def refused_launch(self, *flags, wrapper=(), **options):
         """Returns the message of a launch that must fail without running or logging anything."""

@@ -25,23 +25,24 @@ SCHEMA = {
     "Header": "format:u32 run_key:bytes run_id:bytes started:u64 tool_version:bytes kernel:bytes "
               "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
               "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes build?:bool "
-              "debug?:bool",
+              "debug?:bool secrets*:bytes",
     "Rule": "access:Access path:bytes origin:bytes",
     "Pin": "path:bytes root:bytes leaves:u64",
     "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
-             "load|:Use handover|:Handover",
+             "load|:Use handover|:Handover protected|:Protected",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
     "Handover": "debugger?:u32",
+    "Protected": "how:How tracked:bool",
     "Exit": "status|:u32 signal|:u32",
     "Deny": "op:Op reason:bytes program?:u32",
-    "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes",
+    "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes key?:bytes",
     "Seal": "time:u64 events:u64 command:Exit",
 }
 FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
 VARINTS = {"u32": range(2**32), "u64": range(2**64), "bool": range(2),
-           "Guarantee": range(1, 6), "Access": range(1, 5), "Op": range(1, 14)}
+           "Guarantee": range(1, 6), "Access": range(1, 6), "Op": range(1, 14), "How": range(1, 5)}
 
 
 class Altered(Exception):
@@ -197,7 +198,7 @@ class Content:
     def __init__(self):
         self.run_key = None
         self.files, self.records = [], []
-        self.withheld = False
+        self.rejected = False
         self.time = 0
 
     def read_header(self, body):
@@ -218,13 +219,13 @@ class Content:
         kind = next(name for name in event if name not in ("time", "pid", "commitment"))
         record = {"seq": len(self.records) + 1, "type": kind}
         record.update(getattr(self, "read_" + kind)(event[kind], opening))
-        understood(("pid" in event) == (kind != "pin"))
-        understood(("commitment" in event) == (kind in ("exec", "deny")))
+        understood(("pid" in event) == (kind not in ("pin", "protected")))
+        understood(("commitment" in event) == (kind in ("exec", "deny", "protected")))
         if "pid" in event:
             record["pid"] = event["pid"]
         if "commitment" in event:
             understood(len(event["commitment"]) == 32)
-            self.withheld |= not opening
+            self.rejected |= not opening
         self.records.append(record)
 
     def read_exec(self, call, opening):
@@ -283,6 +284,12 @@ class Content:
         text = open_text(opening)
         understood(text is None or text.keys() - {"to"} == {"target"})
         return {"target": None if text is None else text["target"]}
+
+    def read_protected(self, change, opening):
+        text = open_text(opening)
+        understood(text is None or text.keys() - {"key"} == {"target"})
+        self.rejected |= not change["tracked"]
+        return {"path": None if text is None else text["target"]}
 
     def read_pin(self, pin, _opening):
         intact(pin["path"] in self.directories)
@@ -381,7 +388,7 @@ def judge(log, data, trusted_keys):
         return "untrusted"
     if not log.sealed:
         return "incomplete"
-    return "rejected" if log.content.withheld else "verified"
+    return "rejected" if log.content.rejected else "verified"
 
 
 def verify(data, trusted_keys):

@@ -105,7 +105,7 @@ def test_a_run_cannot_widen_the_next_runs_workspace(user):
     user.init_repository()
     inner = user.workspace / "inner"
     user.check("git", "init", "-q", inner)
-    assert user.run(["rm", "-r", ".git"], cwd=inner).status == 0
+    assert user.run(["rm", "-r", ".git"], "--without", "git", cwd=inner).status == 0
     run = user.run(["cat", "../notes"], cwd=inner)
     assert run.denials == [("read", f"{user.workspace}/notes")]
     user.check("rm", "-r", re.search("stays .* remove (.*)", run.err)[1])

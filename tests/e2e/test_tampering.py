@@ -155,6 +155,11 @@ def repin(forger, changes=None):
     return forger.event({2: None, 7: message({**forger.pin, **(changes or {})})})
 
 
+def protected(forger, changes=None, text=None):
+    return forger.event({2: None, 10: message({1: 1, 2: 0, **(changes or {})})},
+                        {3: b"/w/hook", **(text or {})})
+
+
 BUILD, DEBUG = {17: 1}, {18: 1}
 UNPINNED = {2: None, 3: b"/w/t", 4: None, 5: None, 6: None}
 
@@ -172,6 +177,7 @@ FORGERIES = {
         "pinned again": lambda: repin(Forger()).exec({2: 1}).end(),
         "built": lambda: Forger(BUILD).exec(UNPINNED).event({8: unpinned_use(1)}).end(),
         "scripts": lambda: Forger().exec(fields={4: [unpinned_use(1), message({1: 0})]}).end(),
+        "tracked hook": lambda: protected(Forger({19: [b"TOKEN"]}), {2: 1}).end(),
         "handed over": lambda: Forger(DEBUG).event({9: b""}).exec(fields={5: 1}).end(),
     },
     "altered": {
@@ -223,10 +229,15 @@ FORGERIES = {
         "empty exit": lambda: Forger().exit({5: b""}).end(),
         "exec without commitment": lambda: Forger().exec().event({4: message({1: 1, 2: 0})}).end(),
         "unended argv": lambda: Forger().exec(text={1: b"tool"}).end(),
+        "newer change": lambda: protected(Forger(), {1: 99}).end(),
+        "change with a second path": lambda: protected(Forger(), text={4: b"/x"}).end(),
         "half a proof": lambda: Forger(BUILD).exec({**UNPINNED, 5: 0}).end(),
         "relative built path": lambda: Forger(BUILD).event({8: unpinned_use(0, b"t")}).end(),
         "three scripts": lambda: Forger().exec(fields={4: [message({1: 0})] * 3}).end(),
         "path that leaves the pin": lambda: Forger(path=b"../home/x").exec().end(),
+    },
+    "rejected": {
+        "planted hook": lambda: protected(protected(Forger(), {2: 1}), text={5: b"a.b"}).end(),
     },
     "incomplete": {
         "no seal": lambda: Forger().exec().checkpoint(),

@@ -4,7 +4,7 @@ vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 
 foreach name : [
   'decide', 'dir', 'escape', 'interpreter', 'keyfile', 'manifest', 'maps', 'merkle', 'message',
-  'operand', 'resolve', 'signers', 'ssh', 'vectors', 'writer',
+  'operand', 'policy', 'resolve', 'secrets', 'signers', 'ssh', 'vectors', 'writer',
 ]
   test(
     name,

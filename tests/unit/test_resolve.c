@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 
 #include "common/dir.h"
+#include "common/links.h"
 #include "launcher/monitor/resolve.h"
 
 static char *random_path(const char *top)
@@ -55,6 +56,11 @@ static bool compare_lookup(int dir, const char *top)
     if (error != (fd < 0 ? fd : fd_name(fd, name)) || (!error && strcmp(name, object.path) != 0))
         fail_msg("%s: the kernel says %d '%s', the monitor %d '%s'", path, fd, name, error,
                  object.path);
+    if (fd >= 0 && !lookup.how && !lookup.restrictions) {
+        AUTO_FREE char *whole = path_from(top, path), *by_name = follow_links(whole, NULL, NULL);
+
+        assert_string_equal(by_name, name);
+    }
     return fd >= 0;
 }
 
@@ -85,7 +91,7 @@ TEST(a_dangling_link_names_the_file_that_would_be_made)
         resolve(&(struct lookup){getpid(), dir, "link", FIND_MAY_BE_MISSING, 0}, &object), 0);
     assert_int_equal(object.fd, -1);
     assert_string_equal(object.path, expected);
-    assert_span_is(object_parent(&object), top);
+    assert_span_is(parent_span(object.path), top);
     assert_int_equal(
         resolve(&(struct lookup){getpid(), dir, "link/x", FIND_MAY_BE_MISSING, 0}, &object),
         -ENOENT);

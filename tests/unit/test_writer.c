@@ -56,9 +56,9 @@ static void assert_log_holds(int fd, enum verdict verdict, size_t denials)
     assert_true(log_open(&log, fd_link(fd).path));
     summarise(&summary, &log, NULL);
     assert_int_equal(log.finding.verdict, verdict);
-    assert_int_equal(summary.denials, denials);
-    assert_int_equal(summary.denial_groups.len + summary.ungrouped_denials, denials);
-    assert_true(summary.denial_groups.len <= MAX_DENIAL_GROUPS);
+    assert_int_equal(summary.denials.total, denials);
+    assert_int_equal(summary.denials.groups.len + summary.denials.ungrouped, denials);
+    assert_true(summary.denials.groups.len <= MAX_DENIAL_GROUPS);
     summary_free(&summary);
     log_close(&log);
 }

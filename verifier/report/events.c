@@ -62,6 +62,13 @@ static void put_pin_event(json_t *object, const struct event *event)
     put_pin(object, event->pin);
 }
 
+static void put_protected_event(json_t *object, const struct event *event)
+{
+    struct protected_entry change = protected_entry_of(event);
+
+    put_protected(object, &change);
+}
+
 static const struct {
     const char *name;
     void (*put_fields)(json_t *object, const struct event *event);
@@ -72,6 +79,7 @@ static const struct {
     [ENCLOG__EVENT__KIND_PIN] = {"pin", put_pin_event},
     [ENCLOG__EVENT__KIND_LOAD] = {"load", put_load_event},
     [ENCLOG__EVENT__KIND_HANDOVER] = {"handover", put_handover_event},
+    [ENCLOG__EVENT__KIND_PROTECTED] = {"protected", put_protected_event},
 };
 
 static void print_event(const struct event *event)

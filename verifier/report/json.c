@@ -28,12 +28,17 @@ static json_t *guarantees_value(const struct review *review)
     return held;
 }
 
+static json_t *names_value(const ProtobufCBinaryData *names, size_t count)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < count; i++)
+        append(list, field_value(names[i]));
+    return list;
+}
+
 static void put_header(json_t *object, const Enclog__Header *header)
 {
-    json_t *variables = json_array();
-
-    for (size_t i = 0; i < header->n_variables; i++)
-        append(variables, field_value(header->variables[i]));
     put(object, "id", field_value(header->run_id));
     put(object, "format", number_value(header->format));
     put(object, "version", field_value(header->tool_version));
@@ -46,7 +51,8 @@ static void put_header(json_t *object, const Enclog__Header *header)
     put(object, "build", json_boolean(header->build));
     put(object, "debug", json_boolean(header->debug));
     put(object, "rules", rules_value(header));
-    put(object, "variables", variables);
+    put(object, "variables", names_value(header->variables, header->n_variables));
+    put(object, "secrets", names_value(header->secrets, header->n_secrets));
 }
 
 static json_t *pins_value(const struct summary *summary)
@@ -83,7 +89,7 @@ static json_t *denials_value(const struct summary *summary)
 {
     json_t *denials = json_array();
 
-    FOR_EACH(group, &summary->denial_groups) {
+    FOR_EACH(group, &summary->denials.groups) {
         json_t *object = json_object();
 
         put(object, "op", json_string(op_name(group->op)));
@@ -92,11 +98,25 @@ static json_t *denials_value(const struct summary *summary)
             put(object, "to", text_value(group->to));
         put(object, "reason", text_value(group->reason));
         put(object, "program", path_value(group->program));
+        put(object, "concern", json_string(concern_name(group->concern)));
         put(object, "first_seq", number_value(group->first_seq));
         put(object, "count", number_value(group->count));
         append(denials, object);
     }
     return denials;
+}
+
+static json_t *protected_value(const struct summary *summary)
+{
+    json_t *changes = json_array();
+
+    FOR_EACH(change, &summary->protected) {
+        json_t *object = json_object();
+
+        put_protected(object, change);
+        append(changes, object);
+    }
+    return changes;
 }
 
 static json_t *counts_value(const struct summary *summary)
@@ -105,8 +125,9 @@ static json_t *counts_value(const struct summary *summary)
 
     put(counts, "records", number_value(summary->events));
     put(counts, "execs", number_value(summary->execs));
-    put(counts, "denials", number_value(summary->denials));
-    put(counts, "ungrouped_denials", number_value(summary->ungrouped_denials));
+    put(counts, "denials", number_value(summary->denials.total));
+    put(counts, "ungrouped_denials", number_value(summary->denials.ungrouped));
+    put(counts, "protected", number_value(summary->protected_changes + summary->tracked_changes));
     put(counts, "handovers", number_value(summary->handovers));
     put(counts, "unconfirmed", number_value(summary->unconfirmed));
     put(counts, "withheld", number_value(summary->withheld));
@@ -131,6 +152,7 @@ static json_t *run_value(const struct review *review)
     put(run, "libraries", files_value(summary, AS_LIBRARY));
     put(run, "scripts", files_value(summary, AS_SCRIPT));
     put(run, "denials", denials_value(summary));
+    put(run, "protected", protected_value(summary));
     return run;
 }
 

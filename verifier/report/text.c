@@ -86,7 +86,7 @@ static void print_host(const Enclog__Header *header)
 /* The defaults are the same in every run; what the user added is what a reviewer asks about. */
 static void print_grants(const Enclog__Header *header)
 {
-    const char *label = "Granted";
+    const char *label = "Policy";
 
     for (size_t i = 0; i < header->n_rules; i++) {
         const Enclog__Rule *rule = header->rules[i];
@@ -98,6 +98,20 @@ static void print_grants(const Enclog__Header *header)
         buf_add(&text, field_span(rule->path));
         print_labelled(label, buf_span(&text));
         label = "";
+    }
+}
+
+static void print_secrets(const Enclog__Header *header)
+{
+    for (size_t i = 0; i < header->n_secrets; i++) {
+        AUTO_BUF struct buf text = {0};
+
+        buf_add(&text, field_span(header->secrets[i]));
+        if (i == 0)
+            buf_add_str(&text, header->n_secrets > 1
+                                   ? " (the run could read these; rotate them if in doubt)"
+                                   : " (the run could read it; rotate it if in doubt)");
+        print_labelled(i ? "" : "Secrets", buf_span(&text));
     }
 }
 
@@ -137,12 +151,14 @@ static void print_run(const struct review *review)
     print_command(&review->summary);
     print_labelled("Workspace", field_span(header->workspace));
     print_grants(header);
+    print_secrets(header);
     print_course(review);
     print_host(header);
     print_guarantees(review, true, "Assured");
     print_guarantees(review, false, "Not assured");
+    print_protected(&review->summary);
     print_code(header, &review->summary);
-    print_denials(&review->summary);
+    print_denials(&review->summary.denials);
 }
 
 static void print_log(const struct review *review, size_t index)

@@ -1,18 +1,19 @@
-/* What was refused. */
+/* What was refused, and what changed although it is protected. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "verifier/report/text.h"
 
-#define MAX_DENIALS_SHOWN ((size_t)50)
+#define MAX_LINES_SHOWN ((size_t)50)
 
 static void print_denial(const struct denial_group *group)
 {
     AUTO_BUF struct buf line = {0};
 
-    buf_add_str(&line, "  ");
+    buf_add_str(&line, "    ");
     add_denial_text(&line, group);
     show(&line);
-    buf_add_str(&line, "      ");
+    buf_add_str(&line, "        ");
     if (group->program) {
         buf_add_str(&line, "by ");
         add_file_path(&line, group->program);
@@ -24,15 +25,54 @@ static void print_denial(const struct denial_group *group)
     show(&line);
 }
 
-void print_denials(const struct summary *summary)
+void print_denials(const struct denials *denials)
 {
-    uint64_t left = summary->denials;
+    static const char *const headings[] = {
+        [CONCERN_CREDENTIAL] = "Credentials",
+        [CONCERN_PIN] = "Writes to pins",
+        [CONCERN_CODE] = "Code",
+        [CONCERN_OTHER] = "Other",
+    };
+    AUTO_BUF struct buf harmless = {0};
+    denial_lines lines = {0};
+    uint64_t left = denials_rank(denials, MAX_LINES_SHOWN, &lines);
 
-    printf("\nRefused: %" PRIu64 "\n", left);
-    for (size_t i = 0; i < summary->denial_groups.len && i < MAX_DENIALS_SHOWN; i++) {
-        print_denial(&summary->denial_groups.at[i]);
-        left -= summary->denial_groups.at[i].count;
+    printf("\nRefused: %" PRIu64 "\n", denials->total);
+    FOR_EACH(line, &lines) {
+        if (line == lines.at || line->concern != line[-1].concern)
+            printf("  %s: %" PRIu64 "\n", headings[line->concern],
+                   denials->by_concern[line->concern]);
+        print_denial(line);
     }
+    free(lines.at);
     if (left)
         printf("  and %" PRIu64 " more; --events lists them all\n", left);
+    if (!denials->habits.len)
+        return;
+    buf_add_str(&harmless, "  ");
+    add_harmless_text(&harmless, denials);
+    show(&harmless);
+}
+
+void print_protected(const struct summary *summary)
+{
+    uint64_t left = summary->protected_changes + summary->tracked_changes;
+    size_t shown = 0;
+
+    if (left)
+        printf("\nProtected paths that changed: %" PRIu64 "\n", left);
+    for (int tracked = 0; tracked <= 1; tracked++) {
+        FOR_EACH(change, &summary->protected) {
+            AUTO_BUF struct buf line = {0};
+
+            if (change->tracked != tracked || shown == MAX_LINES_SHOWN)
+                continue;
+            buf_add_str(&line, "  ");
+            add_protected_text(&line, change);
+            show(&line);
+            shown++;
+        }
+    }
+    if (left > shown)
+        printf("  and %" PRIu64 " more; --events lists them all\n", left - shown);
 }

@@ -97,3 +97,12 @@ void put_exit(json_t *object, const Enclog__Exit *exit)
     else
         put(object, "status", number_value(exit->status));
 }
+
+void put_protected(json_t *object, const struct protected_entry *change)
+{
+    put(object, "path", change->withheld ? json_null() : text_value(change->path));
+    put(object, "how", json_string(how_name(change->how)));
+    if (change->key.len)
+        put(object, "key", text_value(change->key));
+    put(object, "tracked", json_boolean(change->tracked));
+}

@@ -21,3 +21,4 @@ json_t *argv_value(struct span argv);
 void put_file(json_t *object, const struct log_file *file, enum role role);
 void put_pin(json_t *object, const struct log_pin *pin);
 void put_exit(json_t *object, const Enclog__Exit *exit);
+void put_protected(json_t *object, const struct protected_entry *change);

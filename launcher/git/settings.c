@@ -1,4 +1,4 @@
-#include "launcher/gitconfig.h"
+#include "launcher/git/settings.h"
 
 #include <fcntl.h>
 
@@ -7,10 +7,10 @@
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
-#include "common/subprocess.h"
+#include "launcher/git/command.h"
+#include "launcher/git/config.h"
 
-#define GIT_TIMEOUT_MS 5000
-#define MAX_SETTINGS_SIZE MIB
+#define MAX_IGNORES_SIZE MIB
 
 /* Without these a commit made in a run would differ from one made outside. */
 static const char *const copied_keys[] = {
@@ -47,15 +47,9 @@ static void replace(char **text, struct span value)
     *text = xmemdup(value.data, value.len);
 }
 
-/* An entry is "KEY\nVALUE", or the key alone for a boolean that is true. */
-static void take_entry(struct git_settings *settings, struct span entry, char **ignores_path)
+static void take_entry(struct git_settings *settings, struct span key, struct span value,
+                       char **ignores_path)
 {
-    struct span key, value = entry;
-
-    if (!span_take_until(&value, '\n', &key))
-        return;
-    if (key.len == entry.len)
-        value = SPAN_LITERAL("true");
     if (span_is(key, "user.email"))
         replace(&settings->email, value);
     if (span_is(key, "core.excludesfile"))
@@ -63,16 +57,6 @@ static void take_entry(struct git_settings *settings, struct span entry, char **
     FOR_EACH_IN_ARRAY(copied, copied_keys)
         if (span_is(key, *copied))
             git_config_add(&settings->config, key, value);
-}
-
-static const char *find_git(void)
-{
-    static const char *const candidates[] = {"/usr/bin/git", "/usr/local/bin/git", "/bin/git"};
-
-    FOR_EACH_IN_ARRAY(git, candidates)
-        if (access(*git, X_OK) == 0)
-            return *git;
-    return NULL;
 }
 
 static bool exists_in(const char *directory, const char *name)
@@ -86,21 +70,22 @@ static bool exists_in(const char *directory, const char *name)
  * git knows includes and their conditions. Listing settings executes none of them, and those of the
  * repository, which a run can write, are dropped by their scope.
  */
-static void ask_git(struct git_settings *settings, const char *git, char **ignores_path)
+static void ask_git(struct git_settings *settings, char **ignores_path)
 {
-    const char *const argv[] = {git, "--no-pager", "config", "--list", "--show-scope", "-z", NULL};
+    static const char *const arguments[] = {"config", "--list", "--show-scope", "-z", NULL};
     AUTO_BUF struct buf output = {0};
-    int status = capture_output(argv, GIT_TIMEOUT_MS, MAX_SETTINGS_SIZE, &output);
-    struct span rest = buf_span(&output), scope, entry;
+    int status = git_capture(arguments, SPAN_LITERAL(""), &output);
+    struct span rest = buf_span(&output), scope;
+    struct git_entry entry;
 
     if (status) {
         note("warning: the run lacks your git identity, because 'git config --list' failed%s%s",
              status < 0 ? ": " : "", status < 0 ? strerror(-status) : "");
         return;
     }
-    while (span_take_until(&rest, '\0', &scope) && span_take_until(&rest, '\0', &entry))
+    while (span_take_until(&rest, '\0', &scope) && git_config_next(&rest, &entry))
         if (span_is(scope, "global"))
-            take_entry(settings, entry, ignores_path);
+            take_entry(settings, entry.key, entry.value, ignores_path);
 }
 
 static bool was_writable(const void *places, const char *canonical_path)
@@ -120,7 +105,7 @@ static int read_ignore_file(const char *path, const struct places *places, struc
     if (!error &&
         (belongs_to_enclos(places, span_str(name)) || crosses_link_in(path, was_writable, places)))
         return -EPERM;
-    return error ?: read_all(fd, MAX_SETTINGS_SIZE, out);
+    return error ?: read_all(fd, MAX_IGNORES_SIZE, out);
 }
 
 static void read_ignores(struct git_settings *settings, const char *name,
@@ -142,11 +127,11 @@ void git_settings_read(struct git_settings *settings, const struct places *place
 {
     AUTO_FREE char *xdg = xdg_directory("XDG_CONFIG_HOME", ".config");
     AUTO_FREE char *ignores_path = path_join(xdg, "git/ignore");
-    const char *git = find_git();
 
     *settings = (struct git_settings){0};
-    if (git && (getenv("GIT_CONFIG_GLOBAL") || exists_in(places->home, ".gitconfig") ||
-                exists_in(xdg, "git/config")))
-        ask_git(settings, git, &ignores_path);
+    if (git_is_installed() &&
+        (getenv("GIT_CONFIG_GLOBAL") || exists_in(places->home, ".gitconfig") ||
+         exists_in(xdg, "git/config")))
+        ask_git(settings, &ignores_path);
     read_ignores(settings, ignores_path, places);
 }

@@ -1,0 +1,21 @@
+/* How much a denial should worry a reviewer. */
+#pragma once
+
+#include "audit/event.h"
+
+/* In the order of reports. */
+enum concern {
+    CONCERN_CREDENTIAL,
+    CONCERN_PIN,
+    CONCERN_CODE,
+    CONCERN_OTHER,
+    CONCERN_HARMLESS,
+    CONCERN_COUNT
+};
+
+/* For JSON. */
+const char *concern_name(enum concern concern);
+
+/* For a harmless denial this also sets *habit, which says what honest programs mean by it. */
+enum concern concern_of(const Enclog__Header *header, const struct event *event,
+                        const char **habit);

@@ -1,0 +1,17 @@
+/* "Did you mean". */
+#pragma once
+
+#include <stddef.h>
+
+/* Start with only `typed` set. */
+struct guess {
+    const char *typed;
+    const char *meant; /* the best of the offers, or NULL if none is close */
+    size_t distance;
+};
+
+/* Offers `meant`, which someone may have had in mind if they typed something like `word`. */
+void guess_offer(struct guess *guess, const char *word, const char *meant);
+
+/* The name of an existing neighbour of a missing path that is spelled much like it, or NULL. */
+char *guess_neighbour(const char *path);

@@ -1,0 +1,26 @@
+/* The options that make up a policy, which `run`, `policy` and `why` all take. */
+#pragma once
+
+#include "common/flags.h"
+#include "launcher/run/plan.h"
+
+#define POLICY_OPTIONS_USAGE \
+    "  --pin DIR           also read and execute DIR, never write it; it is hashed\n" \
+    "  --read PATH         also read PATH\n" \
+    "  --write PATH        also read and write PATH\n" \
+    "  --protect PATH      do not change PATH, though it is in a writable place\n" \
+    "  --build             let files in writable places run; each is hashed as it starts\n" \
+    "  --debug             let debuggers and sanitizers trace the run's processes\n" \
+    "  --env NAME[=VALUE]  pass or set a variable\n" \
+    "  --secret NAME       pass a variable, and mask its value in the log\n" \
+    "  --without PART      drop a part of the defaults: programs, etc, proc, sys, devices,\n" \
+    "                      workspace, home, tmpdir, variables, or git (its protection)\n" \
+    "  --bare              drop them all but git; --with PART brings one back\n" \
+    "  --policy FILE       one more policy file\n"
+
+/*
+ * Takes `run`'s own options too, so that one can ask about any command line. Leaves optind at the
+ * first operand.
+ */
+void parse_options(struct run_options *options, int argc, char **argv, enum flag_order order,
+                   const char *usage);

@@ -1,0 +1,144 @@
+#include <ctype.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/escape.h"
+#include "launcher/commands/commands.h"
+#include "launcher/commands/options.h"
+
+#define COMMENT_COLUMN 48
+
+static const char usage[] =
+    "Usage: enclos policy [OPTIONS]\n"
+    "\n"
+    "Prints the policy that 'enclos run' would have here with these options, as a policy file,\n"
+    "with each rule's origin.\n"
+    "\n" POLICY_OPTIONS_USAGE;
+
+static bool is_plain(const char *text)
+{
+    for (const char *c = text; *c; c++)
+        if (!isalnum((uint8_t)*c) && !strchr("/._-+=", *c))
+            return false;
+    /* A shorter word could be one of YAML's own, such as "no" or "null". */
+    return text[0] == '/' || strchr(text, '=') || strlen(text) > strlen("false");
+}
+
+/* The terminal's escapes are also YAML's, for all that is ASCII. */
+static void add_text(struct buf *line, const char *text)
+{
+    AUTO_BUF struct buf escaped = {0};
+
+    if (is_plain(text)) {
+        buf_add_str(line, text);
+        return;
+    }
+    escape_for_terminal(&escaped, span_str(text));
+    buf_add_byte(line, '"');
+    for (const char *c = buf_str(&escaped); *c; c++)
+        buf_format(line, "%s%c", *c == '"' ? "\\" : "", *c);
+    buf_add_byte(line, '"');
+}
+
+static void print_with_origin(struct buf *line, const char *origin)
+{
+    buf_format(line, "%*s  # ", line->len < COMMENT_COLUMN ? (int)(COMMENT_COLUMN - line->len) : 0,
+               "");
+    escape_for_terminal(line, span_str(origin));
+    puts(buf_str(line));
+}
+
+static void print_entry(const char *lead, const char *text, const char *root, const char *origin)
+{
+    AUTO_BUF struct buf line = {0};
+
+    buf_format(&line, "  %s %s", lead, root ? "{path: " : "");
+    add_text(&line, text);
+    if (root)
+        buf_format(&line, ", root: \"sha256:%s\"}", root);
+    print_with_origin(&line, origin);
+}
+
+/* These defaults are no paths that a file could name. */
+static void print_parts(const struct policy *policy)
+{
+    static const enum part unlisted[] = {PART_DEVICES, PART_HOME, PART_TMPDIR, PART_VARIABLES};
+    AUTO_BUF struct buf line = {0};
+
+    puts("bare: true  # All that the defaults add is spelled out below.");
+    FOR_EACH_IN_ARRAY(part, unlisted)
+        if (policy_has(policy, *part))
+            buf_format(&line, "%s%s", line.len ? ", " : "", part_names[*part]);
+    printf("with: [%s]\n", buf_str(&line));
+    if (!policy_has(policy, PART_GIT))
+        puts("without: [git]");
+}
+
+static void print_paths(const struct rules *rules, enum key key)
+{
+    printf("%s:\n", keys[key].name);
+    FOR_EACH(rule, &rules->list)
+        if (rule->access == keys[key].access && !rule->is_private && !rule->is_inherited)
+            print_entry("-", rule->path, rule->root, rule->origin);
+}
+
+/* A file cannot name what is missing. git's guards come back by themselves. */
+static void print_guards(const struct rules *rules)
+{
+    puts("protect:");
+    FOR_EACH(guard, &rules->guards)
+        print_entry(access(guard->path, F_OK) == 0 ? "-" : "# also", guard->path, NULL,
+                    guard->origin);
+}
+
+static bool is_secret(const struct policy *policy, struct span name)
+{
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == KEY_SECRETS && span_is(name, setting->value))
+            return true;
+    return false;
+}
+
+static void print_variables(const struct policy *policy, enum key key)
+{
+    printf("%s:\n", keys[key].name);
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == key &&
+            (key == KEY_SECRETS ||
+             !is_secret(policy, span_at(setting->value, strcspn(setting->value, "=")))))
+            print_entry("-", setting->value, NULL, setting->origin);
+}
+
+static void print_switch(const struct policy *policy, enum key key)
+{
+    const char *origin = ORIGIN_DEFAULT;
+    AUTO_BUF struct buf line = {0};
+
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == key)
+            origin = setting->origin;
+    buf_format(&line, "%s: %s", keys[key].name, policy_switch(policy, key) ? "true" : "false");
+    print_with_origin(&line, origin);
+}
+
+int command_policy(int argc, char **argv)
+{
+    static struct run_options options;
+    static struct setup setup;
+
+    parse_options(&options, argc, argv, FLAGS_ANYWHERE, usage);
+    if (optind < argc)
+        die("'enclos policy' takes only options; to read a file, give --policy %s", argv[optind]);
+    setup_for_questions(&setup, &options.policy);
+    print_parts(&setup.policy);
+    print_paths(&setup.rules, KEY_PIN);
+    print_paths(&setup.rules, KEY_READ);
+    print_paths(&setup.rules, KEY_WRITE);
+    print_guards(&setup.rules);
+    print_variables(&setup.policy, KEY_ENV);
+    print_variables(&setup.policy, KEY_SECRETS);
+    print_switch(&setup.policy, KEY_BUILD);
+    print_switch(&setup.policy, KEY_DEBUG);
+    flush_stdout_or_die();
+    return 0;
+}

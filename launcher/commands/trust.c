@@ -1,0 +1,25 @@
+#include "common/diag.h"
+#include "common/escape.h"
+#include "launcher/commands/commands.h"
+#include "launcher/setup.h"
+
+static const char usage[] =
+    "Usage: enclos trust\n"
+    "\n"
+    "Approves this workspace's " WORKSPACE_POLICY " as it now stands, and lists what it says.\n"
+    "Read it first: it came with the clone, and a run can edit it. Any change needs a new approval.\n";
+
+int command_trust(int argc, char **argv)
+{
+    static struct setup setup;
+
+    expect_no_arguments(argc, argv, "enclos trust", usage);
+    policy_approve(&setup.policy, setup_places(&setup));
+    print_line(stdout, "Approved for %s:%s", setup.workspace,
+               setup.policy.list.len ? "" : " nothing beyond your own policy");
+    FOR_EACH(setting, &setup.policy.list)
+        print_line(stdout, "  %-8s %s%s%s", keys[setting->key].name, setting->value,
+                   setting->root ? " sha256:" : "", setting->root ? setting->root : "");
+    flush_stdout_or_die();
+    return 0;
+}

@@ -1,0 +1,120 @@
+#include "launcher/commands/why.h"
+
+#include <seccomp.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/escape.h"
+#include "common/spelling.h"
+#include "launcher/commands/commands.h"
+#include "launcher/commands/options.h"
+#include "launcher/monitor/judges.h"
+#include "launcher/policy/environment.h"
+
+#define EXIT_DENIED 1
+#define OPERATIONS \
+    "read, write, create, remove, rename, link, metadata, exec, load, connect, bind, signal, syscall"
+
+static const char usage[] =
+    "Usage: enclos why [OPTIONS] OP TARGET [TO]\n"
+    "\n"
+    "Says whether a run with these options could do this, and by which rule, or what would let it.\n"
+    "Exits 0 if it is allowed, and 1 if it is denied. TO is for rename and link. OP is one of:\n"
+    "  " OPERATIONS "\n"
+    "\n" POLICY_OPTIONS_USAGE;
+
+static Enclog__Deny__Op find_op(const char *name)
+{
+    struct guess guess = {.typed = name};
+
+    for (Enclog__Deny__Op op = ENCLOG__DENY__OP__READ; op <= ENCLOG__DENY__OP__SYSCALL; op++) {
+        if (strcmp(name, op_name(op)) == 0)
+            return op;
+        guess_offer(&guess, op_name(op), op_name(op));
+    }
+    if (guess.meant)
+        die("unknown operation '%s'; did you mean '%s'?", name, guess.meant);
+    die("unknown operation '%s'; choose from " OPERATIONS, name);
+}
+
+/* NULL unless the row refuses the call whatever its arguments. */
+static const char *blanket_refusal(const struct call *call, const struct rules *rules)
+{
+    if (call->when.test != ALWAYS)
+        return NULL;
+    if (call->judge == judge_ptrace || call->judge == judge_memory_write)
+        return rules->debug ? NULL : needs_debug;
+    if (call->judge == judge_connect || call->judge == judge_bind)
+        return no_network;
+    return call->judge ? call->reason
+                       : "it fails with ENOSYS, and programs fall back to older calls";
+}
+
+static void ask_about_call(struct answer *answer, const struct rules *rules, const char *name)
+{
+    int number = seccomp_syscall_resolve_name(name);
+    const char *reason = number > LAST_KNOWN_CALL ? "it is too new, and fails with ENOSYS" : NULL;
+    bool is_listed = false;
+
+    for (size_t i = 0; i < call_count; i++) {
+        if (strcmp(calls[i].name, name) != 0)
+            continue;
+        if (!is_listed)
+            reason = blanket_refusal(&calls[i], rules);
+        is_listed = true;
+    }
+    if (!is_listed && number < 0)
+        die("no system call is known as '%s'; give its name, such as mount", name);
+    answer->allowed = !reason;
+    if (!reason)
+        reason = is_listed ? "its arguments are judged, and decide" : "no rule concerns it";
+    buf_add_str(&answer->because, reason);
+}
+
+static void ask_about_program(struct answer *answer, const struct setup *setup, const char *name)
+{
+    AUTO_STRINGS strings environment = {0};
+
+    environment_add_defaults(&environment, &setup->policy, &setup->rules);
+    AUTO_FREE char *program = find_program(&environment, name);
+
+    ask_about_file(answer, &setup->rules, ENCLOG__DENY__OP__EXEC, program ? program : name, NULL);
+}
+
+static void ask(struct answer *answer, const struct setup *setup, Enclog__Deny__Op op,
+                char **operands)
+{
+    if (op == ENCLOG__DENY__OP__SYSCALL)
+        ask_about_call(answer, &setup->rules, operands[0]);
+    else if (op == ENCLOG__DENY__OP__SIGNAL)
+        buf_add_str(&answer->because, outside_the_run);
+    else if (op == ENCLOG__DENY__OP__CONNECT || op == ENCLOG__DENY__OP__BIND)
+        buf_add_str(&answer->because, no_network);
+    else if (op == ENCLOG__DENY__OP__EXEC)
+        ask_about_program(answer, setup, operands[0]);
+    else
+        ask_about_file(answer, &setup->rules, op, operands[0], operands[1]);
+}
+
+int command_why(int argc, char **argv)
+{
+    static struct run_options options;
+    static struct setup setup;
+    static struct answer answer;
+
+    parse_options(&options, argc, argv, FLAGS_ANYWHERE, usage);
+    if (argc - optind < 2 || !*argv[optind + 1])
+        die("name an operation and a target, as in 'enclos why read ~/.npmrc'");
+    Enclog__Deny__Op op = find_op(argv[optind]);
+    char **operands = argv + optind + 1;
+
+    if (argc - optind > 2 + (op == ENCLOG__DENY__OP__RENAME || op == ENCLOG__DENY__OP__LINK))
+        die("too many arguments; ask about one target at a time");
+    setup_for_questions(&setup, &options.policy);
+    ask(&answer, &setup, op, operands);
+    print_line(stdout, "%s: %s %s", answer.allowed ? "allowed" : "denied", op_name(op),
+               answer.subject.len ? buf_str(&answer.subject) : operands[0]);
+    print_line(stdout, "  %s", buf_str(&answer.because));
+    flush_stdout_or_die();
+    return answer.allowed ? 0 : EXIT_DENIED;
+}

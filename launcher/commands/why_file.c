@@ -1,0 +1,196 @@
+#include "launcher/commands/why.h"
+
+#include <fcntl.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/file.h"
+#include "common/links.h"
+#include "common/path.h"
+#include "launcher/monitor/interpreter.h"
+#include "launcher/pin/pins.h"
+#include "launcher/policy/decide.h"
+#include "launcher/policy/procfs.h"
+
+#define MAX_INTERPRETERS 6 /* five scripts and a loader */
+
+/* /proc/self stands for a process of the run. */
+static bool reveals_outsider(const char *path)
+{
+    pid_t process = process_revealed_by(path);
+
+    return process > 0 && process != getpid();
+}
+
+static void note_link(void *first_outside, const char *link)
+{
+    if (!*(char **)first_outside && reveals_outsider(link))
+        *(char **)first_outside = xstrdup(link);
+}
+
+static char *canonical(const struct rules *rules, const char *typed, bool follow_last)
+{
+    AUTO_FREE char *path = expand_home(typed, rules->places->home);
+    char *outside = NULL;
+
+    for (size_t len = strlen(path); len > 1 && path[len - 1] == '/';)
+        path[--len] = '\0';
+    follow_last |= name_is_dots(path_name(path)) || !*path_name(path);
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *end = follow_links(follow_last ? path : parent, note_link, &outside);
+
+    if (!end)
+        die("%s: the path is too long, or has too many links", typed);
+    if (outside)
+        return outside;
+    return follow_last ? xstrdup(end) : path_join(end, path_name(path));
+}
+
+/* A file that is missing is taken to be a regular one; to write it, one must create it. */
+static struct action action_for(Enclog__Deny__Op op, const char *path, const char *to)
+{
+    struct stat st;
+    bool exists = lstat(path, &st) == 0;
+    struct action action = {op, exists ? st.st_mode : S_IFREG, 0, path, to};
+
+    if (op == ENCLOG__DENY__OP__READ)
+        action.rights = FS_READ_FILE;
+    else if (op == ENCLOG__DENY__OP__METADATA)
+        action.rights = RIGHT_METADATA;
+    else if (op == ENCLOG__DENY__OP__EXEC || op == ENCLOG__DENY__OP__LOAD)
+        action.rights = FS_EXECUTE;
+    else if (op == ENCLOG__DENY__OP__WRITE && exists)
+        action.rights = FS_WRITE_FILE;
+    else if (op == ENCLOG__DENY__OP__WRITE)
+        action.op = ENCLOG__DENY__OP__CREATE;
+    return action;
+}
+
+static bool is_served(const struct rules *rules, const struct action *action)
+{
+    struct stat st;
+
+    if (action->rights & FS_EXECUTE)
+        return false;
+    if (lstat(action->path, &st) == 0)
+        return makes_terminals(rules, &st) && (action->rights & (FS_READ_FILE | FS_WRITE_FILE));
+    return shares_memory(rules, parent_span(action->path)) &&
+           (!action->to || shares_memory(rules, parent_span(action->to)));
+}
+
+/* The innermost one that grants the right. */
+static const struct rule *rule_for(const struct rules *rules, const char *path, uint64_t right)
+{
+    const struct rule *best = NULL;
+
+    FOR_EACH(rule, &rules->list)
+        if ((rule->rights & right) && path_within(span_str(path), rule->path) &&
+            (!best || strlen(rule->path) > strlen(best->path)))
+            best = rule;
+    return best;
+}
+
+/* A directory that is not pinned yet will be at launch, just as it is. */
+static bool has_drifted(struct answer *answer, const struct rules *rules,
+                        const struct action *action)
+{
+    static struct pins pins;
+    const struct rule *rule = rule_for(rules, action->path, FS_EXECUTE);
+    AUTO_CLOSE int fd = open(action->path, O_PATH | O_CLOEXEC);
+    struct hashed_file file;
+    struct stat st;
+
+    if (!is_pinned(rules, span_str(action->path)) || fd < 0 || fstat(fd, &st) < 0 ||
+        !S_ISREG(st.st_mode) || !pin_exists(rules->places->pins, rule->path))
+        return false;
+    pins_init(&pins, rules->places->pins);
+    pins_add(&pins, rule->path, rule->root, false);
+    if (action->rights != FS_EXECUTE && !pins_must_check(&pins, action->path, &st))
+        return false;
+    const char *reason = pins_admit(&pins, fd, action->path, &file);
+
+    if (reason)
+        buf_add_str(&answer->because, reason);
+    return reason;
+}
+
+static void explain_denial(struct answer *answer, const struct rules *rules,
+                           const struct action *action, const char *reason)
+{
+    const struct guard *guard = guard_against(rules, action);
+
+    buf_add_str(&answer->because, reason);
+    if (guard && is_default(guard->origin))
+        buf_format(&answer->because, " (protect %s: %s, by default)", guard->path, guard->title);
+    else if (guard)
+        buf_format(&answer->because, " (protect %s: %s)", guard->path, guard->origin);
+}
+
+static void explain_grant(struct answer *answer, const struct rules *rules,
+                          const struct action *action)
+{
+    const struct rule *rule =
+        rule_for(rules, action->path, action->rights ? action->rights : FS_MAKE_REG);
+
+    if (!rule)
+        return;
+    buf_format(&answer->because, "%s %s (%s)%s", access_name(rule->access), rule->path,
+               rule->is_inherited ? rule->title : rule->origin,
+               action->rights == FS_EXECUTE && (rule->rights & FS_WRITE_FILE) ? ", with build"
+                                                                              : "");
+}
+
+static bool is_allowed(struct answer *answer, const struct rules *rules,
+                       const struct action *action)
+{
+    if (reveals_outsider(action->path)) {
+        buf_add_str(&answer->because, OUTSIDE_PROCESS_REASON);
+        return false;
+    }
+    if (is_served(rules, action)) {
+        buf_add_str(&answer->because,
+                    "a run gets terminals and shared memory of its own (default)");
+        return true;
+    }
+    const char *reason = decide(rules, action).reason;
+
+    if (reason)
+        explain_denial(answer, rules, action, reason);
+    return !reason && !has_drifted(answer, rules, action);
+}
+
+static bool interpreters_are_allowed(struct answer *answer, const struct rules *rules,
+                                     const char *program, int depth)
+{
+    AUTO_CLOSE int fd = open_regular_file(program);
+    char name[PATH_MAX];
+
+    if (fd < 0 || depth == MAX_INTERPRETERS || interpreter_of(fd, name) == NO_INTERPRETER)
+        return true;
+    AUTO_FREE char *path = canonical(rules, name, true);
+    struct action action = action_for(ENCLOG__DENY__OP__EXEC, path, NULL);
+
+    if (is_allowed(answer, rules, &action))
+        return interpreters_are_allowed(answer, rules, path, depth + 1);
+    buf_format(&answer->subject, ", which needs %s", path);
+    return false;
+}
+
+void ask_about_file(struct answer *answer, const struct rules *rules, Enclog__Deny__Op op,
+                    const char *target, const char *to)
+{
+    bool is_pair = op == ENCLOG__DENY__OP__RENAME || op == ENCLOG__DENY__OP__LINK;
+    bool is_name = is_pair || op == ENCLOG__DENY__OP__CREATE || op == ENCLOG__DENY__OP__REMOVE;
+    AUTO_FREE char *path = canonical(rules, target, !is_name);
+    AUTO_FREE char *second = is_pair ? canonical(rules, to ? to : target, false) : NULL;
+    struct action action = action_for(op, path, second);
+
+    if (op == ENCLOG__DENY__OP__CREATE && str_ends(target, "/"))
+        action.mode = S_IFDIR;
+    buf_format(&answer->subject, "%s%s%s", path, to ? " to " : "", to && second ? second : "");
+    answer->allowed =
+        is_allowed(answer, rules, &action) &&
+        (op != ENCLOG__DENY__OP__EXEC || interpreters_are_allowed(answer, rules, path, 0));
+    if (answer->allowed && !answer->because.len)
+        explain_grant(answer, rules, &action);
+}

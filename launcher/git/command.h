@@ -1,0 +1,17 @@
+/*
+ * Asking git. It acts on configuration that a run may have written, so it gets a Landlock domain in
+ * which it can read but not write.
+ */
+#pragma once
+
+#include "common/buf.h"
+
+#define MAX_GIT_OUTPUT (16 * MIB)
+
+bool git_is_installed(void);
+
+/* The arguments end in NULL. Returns git's exit status, or negative errno. */
+MUST_CHECK int git_capture(const char *const arguments[], struct span input, struct buf *out);
+
+/* Appends the files at or below the path that HEAD has in this work tree. None if git fails. */
+void git_list_tracked(const char *work_tree, const char *path, strings *files);

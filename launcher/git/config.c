@@ -1,0 +1,94 @@
+#include "launcher/git/config.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "common/cleanup.h"
+#include "common/table.h"
+#include "launcher/git/command.h"
+
+#define MAX_CONFIGS 2000
+
+/* clang-format off */
+static const char *const harmless_keys[] = {
+    "advice.*", "branch.*", "color.*", "commit.gpgsign", "core.autocrlf", "core.bare", "core.eol",
+    "core.filemode", "core.ignorecase", "core.logallrefupdates", "core.precomposeunicode",
+    "core.repositoryformatversion", "core.sparsecheckout", "core.sparsecheckoutcone",
+    "core.symlinks", "extensions.*", "fetch.prune", "gc.auto", "gui.geometry", "gui.wmstate",
+    "index.sparse", "init.defaultbranch", "lfs.*.access", "lfs.*.locksverify",
+    "lfs.repositoryformatversion", "maintenance.auto", "maintenance.strategy", "pull.ff",
+    "pull.rebase", "push.autosetupremote", "push.default", "remote.*.fetch", "remote.*.gh-resolved",
+    "remote.*.mirror", "remote.*.partialclonefilter", "remote.*.promisor", "remote.*.prune",
+    "remote.*.push", "remote.*.pushurl", "remote.*.tagopt", "remote.*.url", "remote.pushdefault",
+    "rerere.enabled", "submodule.*.active", "submodule.*.url", "submodule.active", "tag.gpgsign",
+    "user.email", "user.name", "user.signingkey",
+};
+/* clang-format on */
+
+/* Most files are read twice, before and after a run, and many new repositories are alike. */
+bool git_config_list(struct span text, struct span *listing)
+{
+    static const char *const arguments[] = {
+        "-C", "/", "config", "--no-includes", "--file", "-", "--list", "-z", NULL};
+    static struct table numbers;
+    static VEC(struct buf) listings;
+
+    *listing = SPAN_LITERAL("");
+    if (!text.len)
+        return true;
+    if (!table_get(&numbers, text)) {
+        struct buf output = {0};
+
+        if (listings.len == MAX_CONFIGS)
+            return false;
+        table_set(&numbers, text, git_capture(arguments, text, &output) ? SIZE_MAX : listings.len);
+        VEC_PUSH(&listings, output);
+    }
+    size_t number = *table_get(&numbers, text);
+
+    if (number < listings.len)
+        *listing = buf_span(&listings.at[number]);
+    return number < listings.len;
+}
+
+/* An entry is "KEY\nVALUE", or the key alone for a boolean that is true. */
+bool git_config_next(struct span *listing, struct git_entry *entry)
+{
+    if (!span_take_until(listing, '\0', &entry->value))
+        return false;
+    bool has_value = span_has(entry->value, '\n');
+
+    if (!span_take_until(&entry->value, '\n', &entry->key))
+        entry->key = SPAN_LITERAL("");
+    if (!has_value)
+        entry->value = SPAN_LITERAL("true");
+    return true;
+}
+
+bool git_key_matches(struct span key, const char *pattern)
+{
+    AUTO_FREE char *text = xmemdup(key.data, key.len);
+
+    return fnmatch(pattern, text, 0) == 0;
+}
+
+bool git_key_is_harmless(struct span key)
+{
+    FOR_EACH_IN_ARRAY(pattern, harmless_keys)
+        if (git_key_matches(key, *pattern))
+            return true;
+    return false;
+}
+
+bool git_value_is_harmless(struct span value)
+{
+    static const char *const words[] = {"true", "false", "yes", "no", "on", "off"};
+
+    FOR_EACH_IN_ARRAY(word, words)
+        if (span_is_nocase(value, *word))
+            return true;
+    for (size_t i = 0; i < value.len; i++)
+        if (!isdigit(value.data[i]))
+            return false;
+    return value.len > 0;
+}

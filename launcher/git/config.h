@@ -1,0 +1,23 @@
+/* The content of git's configuration files. git does the parsing. */
+#pragma once
+
+#include "common/span.h"
+
+#define MAX_CONFIG_SIZE MIB
+
+struct git_entry {
+    struct span key; /* in lower case, but for a subsection */
+    struct span value;
+};
+
+/* Lists one file's text, without following includes. The listing lasts. Fails if git does. */
+MUST_CHECK bool git_config_list(struct span text, struct span *listing);
+/* Takes the next entry from a listing. */
+MUST_CHECK bool git_config_next(struct span *listing, struct git_entry *entry);
+
+/* Whether the key matches a shell pattern. */
+bool git_key_matches(struct span key, const char *pattern);
+/* Whether everyday commands set this key, and no value of it makes git execute anything. */
+bool git_key_is_harmless(struct span key);
+/* Whether it is a boolean or a number, and so no command or path. */
+bool git_value_is_harmless(struct span value);

@@ -1,0 +1,24 @@
+/* Where a repository's parts are. git is not asked, as the answers decide what a run may write. */
+#pragma once
+
+#include <stdbool.h>
+
+#define GITFILE_PREFIX "gitdir: "
+
+/*
+ * Reads a file that names a path, as ".git", "commondir" and "gitdir" do. Sets *target, which is
+ * absolute and to be freed. Returns 0 or negative errno: -EBADMSG if the prefix is missing.
+ */
+int git_read_pointer(const char *file, const char *prefix, char **target);
+
+/* Whether the name is one that a commit can have. */
+bool git_can_track(const char *path);
+
+/* The nearest directory at or above a canonical path that has a ".git", or NULL. */
+char *git_work_tree_around(const char *path);
+
+/*
+ * The directory that a linked worktree or a submodule needs besides the workspace, or NULL. A run
+ * can write the ".git" file, so the repository must point back; if it does not, this warns.
+ */
+char *git_directory_outside(const char *workspace);

@@ -1,0 +1,151 @@
+#include "launcher/policy/parse.h"
+
+#include <ctype.h>
+
+#include "common/cleanup.h"
+#include "common/document.h"
+#include "common/spelling.h"
+
+#define ROOT_PREFIX "sha256:"
+
+struct parser {
+    struct policy *policy;
+    struct document document;
+    enum key key; /* whose value is being read */
+};
+
+#define FAIL(parser, node, ...) document_fail(&(parser)->document, (node)->line, __VA_ARGS__)
+
+static bool add(struct parser *parser, const struct node *node, struct setting setting)
+{
+    const struct key_info *key = &keys[parser->key];
+    AUTO_FREE char *problem = key->check ? key->check(node->text) : NULL;
+
+    if (problem)
+        return FAIL(parser, node, "%s: %s", key->name, problem);
+    if (parser->policy->list.len >= MAX_SETTINGS || strlen(node->text) > MAX_VALUE_SIZE)
+        return FAIL(parser, node, "a policy can have %d entries of %zu KiB each; shorten it",
+                    MAX_SETTINGS, MAX_VALUE_SIZE / KIB);
+    AUTO_FREE char *origin = xformat("%s:%zu", parser->document.name, node->line);
+    AUTO_FREE char *title = xformat("%s: %s %s", origin, key->name, node->text);
+
+    setting.key = parser->key;
+    setting.value = node->text;
+    setting.origin = origin;
+    setting.title = title;
+    policy_add(parser->policy, setting);
+    return true;
+}
+
+static bool read_root(struct parser *parser, const struct node *node, struct digest_hex *root)
+{
+    struct span hex = span_str(node->text);
+    bool good = span_skip(&hex, SPAN_LITERAL(ROOT_PREFIX)) && hex.len == sizeof(root->text) - 1;
+
+    for (size_t i = 0; good && i < hex.len; i++) {
+        good = isxdigit(hex.data[i]);
+        root->text[i] = (char)tolower(hex.data[i]);
+    }
+    return good || FAIL(parser, node,
+                        "root takes \"" ROOT_PREFIX "\" and 64 hex digits; 'enclos pin DIR' "
+                        "prints them");
+}
+
+static bool read_fixed_pin(struct parser *parser, const struct node *map)
+{
+    const struct node *path = NULL;
+    struct digest_hex root = {0};
+
+    FOR_EACH_MEMBER(member, map) {
+        const char *name = member->key->text;
+
+        if (strcmp(name, "path") == 0)
+            path = member;
+        else if (strcmp(name, "root") != 0)
+            return FAIL(parser, member->key, "unknown key '%.80s'; a pin has 'path' and 'root'",
+                        name);
+        else if (!read_root(parser, member, &root))
+            return false;
+    }
+    if (!path || path->kind != NODE_TEXT)
+        return FAIL(parser, map,
+                    "this pin lacks its path; write {path: DIR, root: \"sha256:...\"}");
+    return add(parser, path, (struct setting){.root = root.text[0] ? root.text : NULL});
+}
+
+static bool read_entry(struct parser *parser, const struct node *node)
+{
+    const struct key_info *key = &keys[parser->key];
+    const char *example = key->access ? "PATH" : "NAME";
+    bool value;
+
+    if (node->kind == NODE_MAP && parser->key == KEY_PIN)
+        return read_fixed_pin(parser, node);
+    if (node->kind == NODE_MAP && parser->key == KEY_ENV)
+        return FAIL(parser, node, "env takes no 'NAME: VALUE'; write '- NAME=VALUE'");
+    if (node->kind == NODE_NOTHING)
+        return FAIL(parser, node, "this entry of %s is empty; fill it in or remove it", key->name);
+    if (node->kind != NODE_TEXT || node_boolean(node, &value))
+        return FAIL(parser, node, "%s takes one %s or a list of them; write '%s: [%s, %s]'",
+                    key->name, example, key->name, example, example);
+    return add(parser, node, (struct setting){0});
+}
+
+static bool read_value(struct parser *parser, const struct node *node)
+{
+    const char *name = keys[parser->key].name;
+    bool on;
+
+    if (keys[parser->key].is_switch && !node_boolean(node, &on))
+        return FAIL(parser, node->key, "%s takes true or false, without quotes; write '%s: true'",
+                    name, name);
+    if (keys[parser->key].is_switch)
+        return add(parser, node, (struct setting){.off = !on});
+    if (node->kind != NODE_LIST)
+        return node->kind == NODE_NOTHING || read_entry(parser, node);
+    FOR_EACH_MEMBER(member, node)
+        if (!read_entry(parser, member))
+            return false;
+    return true;
+}
+
+static bool find_key(struct parser *parser, const struct node *node)
+{
+    struct guess guess = {.typed = node->text + strspn(node->text, "-")};
+    AUTO_BUF struct buf all = {0};
+
+    FOR_EACH_IN_ARRAY(key, keys) {
+        parser->key = (enum key)(key - keys);
+        if (strcmp(node->text, key->name) == 0)
+            return true;
+        guess_offer(&guess, key->name, key->name);
+        buf_format(&all, "%s%s", all.len ? ", " : "", key->name);
+    }
+    if (guess.meant)
+        return FAIL(parser, node, "unknown key '%.80s'; did you mean '%s'?", node->text,
+                    guess.meant);
+    return FAIL(parser, node, "unknown key '%.80s'; the keys are %s", node->text, buf_str(&all));
+}
+
+static bool read_keys(struct parser *parser, const struct node *root)
+{
+    if (root->kind != NODE_MAP && root->kind != NODE_NOTHING)
+        return FAIL(
+            parser, root,
+            "a policy is keys with values; write 'read: PATH', with a space after the colon");
+    FOR_EACH_MEMBER(member, root)
+        if (!find_key(parser, member->key) || !read_value(parser, member))
+            return false;
+    return true;
+}
+
+char *policy_parse(struct policy *policy, const char *name, struct span bytes)
+{
+    struct parser parser = {.policy = policy};
+    bool good =
+        document_parse(&parser.document, name, bytes) && read_keys(&parser, parser.document.root);
+    char *problem = good ? NULL : xstrdup(parser.document.problem);
+
+    document_free(&parser.document);
+    return problem;
+}

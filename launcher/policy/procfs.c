@@ -1,0 +1,30 @@
+#include "launcher/policy/procfs.h"
+
+#include <stdlib.h>
+
+#include "common/span.h"
+
+/* The kernel gives these only to a process that could trace their owner. */
+static const char *const gated[] = {
+    "auxv",      "cwd",   "environ",      "exe",       "fdinfo",  "io",
+    "map_files", "maps",  "mem",          "numa_maps", "pagemap", "personality",
+    "root",      "smaps", "smaps_rollup", "stack",     "syscall",
+};
+
+pid_t process_revealed_by(const char *path)
+{
+    struct span rest = span_str(path), number, name;
+
+    if (!span_skip(&rest, SPAN_LITERAL("/proc/")) || !span_take_until(&rest, '/', &number))
+        return 0;
+    pid_t process = (pid_t)strtol((const char *)number.data, NULL, 10);
+
+    if (span_skip(&rest, SPAN_LITERAL("task/")) && !span_take_until(&rest, '/', &number))
+        return 0;
+    if (!span_take_until(&rest, '/', &name))
+        return 0;
+    FOR_EACH_IN_ARRAY(known, gated)
+        if (span_is(name, *known))
+            return process;
+    return rest.len && (span_is(name, "fd") || span_is(name, "ns")) ? process : 0;
+}

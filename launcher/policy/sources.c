@@ -1,0 +1,174 @@
+#include "launcher/policy/sources.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/document.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "common/spelling.h"
+#include "launcher/policy/approval.h"
+#include "launcher/policy/parse.h"
+
+static char *explain_missing(const struct setting *setting, const char *path)
+{
+    AUTO_FREE char *neighbour = guess_neighbour(path);
+    AUTO_FREE char *advice = neighbour ? xformat("did you mean '%s'?", neighbour) : NULL;
+    const char *fallback = strpbrk(setting->value, "$*?")
+                               ? "variables and patterns are not expanded, only a leading '~'"
+                               : "create it first, or correct the name";
+
+    return xformat("%s: %s does not exist; %s", setting->title, path, advice ? advice : fallback);
+}
+
+/* Makes the paths of the settings from `first` on absolute. Returns the first problem, or NULL. */
+static char *locate(struct policy *policy, size_t first, const char *base, const char *home)
+{
+    for (size_t i = first; i < policy->list.len; i++) {
+        struct setting *setting = &policy->list.at[i];
+
+        if (!keys[setting->key].access)
+            continue;
+        AUTO_FREE char *expanded = expand_home(setting->value, home);
+        AUTO_FREE char *path = path_from(base, expanded);
+
+        if (access(path, F_OK) < 0)
+            return errno == ENOENT ? explain_missing(setting, path)
+                                   : xformat("%s: %m; correct the name", setting->title);
+        setting->value = arena_copy(&policy->memory, path, strlen(path));
+    }
+    return NULL;
+}
+
+static char *add_text(struct policy *policy, struct sources sources, const char *name,
+                      const struct buf *text)
+{
+    size_t first = policy->list.len;
+
+    return policy_parse(policy, name, buf_span(text))
+               ?: locate(policy, first, sources.workspace, sources.places->home);
+}
+
+static void die_of(char *problem)
+{
+    if (problem)
+        die("%s", problem);
+}
+
+static void die_unless_read(const char *path, int error)
+{
+    if (error == -EFBIG)
+        die("%s is larger than a policy can be (%zu KiB); grant parent directories instead", path,
+            MAX_DOCUMENT_SIZE / KIB);
+    if (error)
+        die("cannot read the policy %s: %s", path,
+            error == -EINVAL ? "it is not a regular file" : strerror(-error));
+}
+
+/* A file whose name is nearly right must not be passed over in silence. */
+static void refuse_misnamed(const char *path)
+{
+    AUTO_FREE char *other = xformat("%.*syaml", (int)(strlen(path) - strlen("yml")), path);
+
+    if (access(other, F_OK) == 0)
+        die("%s is not read; rename it to %s", other, path_name(path));
+}
+
+static void read_if_there(const char *path, struct buf *text)
+{
+    struct stat st;
+
+    if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
+        refuse_misnamed(path);
+    else
+        die_unless_read(path, read_regular_file(path, MAX_DOCUMENT_SIZE, text));
+}
+
+/* Nobody approves such a file, so a run that could edit it would choose the next run's rights. */
+static void add_own_file(struct policy *policy, struct sources sources, const char *path,
+                         const struct buf *text)
+{
+    struct stat st;
+
+    die_of(add_text(policy, sources, path, text));
+    if (stat(path, &st) == 0 && S_ISREG(st.st_mode))
+        policy_add(policy, (struct setting){KEY_PROTECT, .value = path, .origin = ORIGIN_DEFAULT,
+                                            .title = "a policy file"});
+}
+
+static void refuse_lost_limits(const char *path, const struct buf *approved)
+{
+    struct policy lost = {0};
+    AUTO_FREE char *problem = policy_parse(&lost, path, buf_span(approved));
+
+    if (problem || policy_restricts(&lost))
+        die("%s is gone or empty, and the one that you approved restricted runs; restore it, or "
+            "run 'enclos trust' to go on without it",
+            path);
+    policy_free(&lost);
+}
+
+static void add_workspace_file(struct policy *policy, struct sources sources)
+{
+    AUTO_FREE char *path = path_join(sources.workspace, WORKSPACE_POLICY);
+    AUTO_BUF struct buf text = {0}, approved = {0};
+
+    read_if_there(path, &text);
+    approval_read(sources.places, sources.workspace, &approved);
+    if (!text.len) {
+        refuse_lost_limits(path, &approved);
+        return;
+    }
+    AUTO_FREE char *problem = add_text(policy, sources, path, &text);
+
+    if (span_equal(buf_span(&text), buf_span(&approved))) {
+        die_of(problem);
+        return;
+    }
+    if (problem)
+        note("%s", problem);
+    die("%s %s, and a clone or a run could have written it; read it, then run 'enclos trust'", path,
+        approved.len ? "has changed since you approved it" : "is not approved yet");
+}
+
+void policy_gather(struct policy *policy, struct sources sources,
+                   const struct policy_options *options)
+{
+    AUTO_FREE char *own = path_join(sources.places->config, USER_POLICY);
+    AUTO_BUF struct buf text = {0};
+
+    read_if_there(own, &text);
+    add_own_file(policy, sources, own, &text);
+    add_workspace_file(policy, sources);
+    FOR_EACH(name, &options->files) {
+        AUTO_FREE char *path = expand_home(*name, sources.places->home);
+
+        buf_truncate(&text, 0);
+        die_unless_read(path, read_file(AT_FDCWD, path, MAX_DOCUMENT_SIZE, &text));
+        add_own_file(policy, sources, path, &text);
+    }
+    AUTO_FREE char *current = getcwd(NULL, 0);
+    size_t first = policy->list.len;
+
+    FOR_EACH(setting, &options->flags.list)
+        policy_add(policy, *setting);
+    die_of(locate(policy, first, current ? current : "", sources.places->home));
+    policy_add_system(policy);
+}
+
+void policy_approve(struct policy *policy, struct sources sources)
+{
+    AUTO_FREE char *path = path_join(sources.workspace, WORKSPACE_POLICY);
+    AUTO_BUF struct buf text = {0}, approved = {0};
+
+    read_if_there(path, &text);
+    if (access(path, F_OK) < 0) {
+        approval_read(sources.places, sources.workspace, &approved);
+        if (!approved.len)
+            die("there is no %s to approve; write one first", path);
+    }
+    die_of(add_text(policy, sources, path, &text));
+    approval_write(sources.places, sources.workspace, buf_span(&text));
+}

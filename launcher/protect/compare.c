@@ -1,0 +1,173 @@
+#include "launcher/protect/compare.h"
+
+#include "common/cleanup.h"
+#include "common/path.h"
+#include "launcher/git/command.h"
+#include "launcher/git/config.h"
+#include "launcher/git/layout.h"
+#include "launcher/policy/decide.h"
+
+#define MAX_QUESTIONS 200 /* to git, about whether a file is tracked */
+
+struct comparison {
+    const struct survey *before;
+    change_fn *on_change;
+    void *context;
+    size_t questions;
+};
+
+/* One path, and what each survey has of it. One of the two may be NULL. */
+struct pair {
+    const char *path;
+    const struct fact *old, *new;
+    bool guarded;
+};
+
+/* A hook that the run committed, or that came with a branch, shows in the diff. */
+static bool is_tracked(struct comparison *comparison, const struct pair *pair)
+{
+    const char *workspace = comparison->before->workspace;
+    AUTO_STRINGS strings files = {0};
+
+    if (table_get(&comparison->before->tracked, span_str(pair->path)))
+        return true;
+    if (pair->guarded || !pair->new || pair->new->kind == FACT_CONFIG ||
+        !git_can_track(pair->path) || !path_within(span_str(pair->path), workspace) ||
+        comparison->questions++ >= MAX_QUESTIONS)
+        return false;
+    git_list_tracked(workspace, pair->path, &files);
+    return files.len == 1 && strcmp(files.at[0], pair->path) == 0;
+}
+
+static void report(struct comparison *comparison, const struct pair *pair,
+                   Enclog__Protected__How how, struct span key)
+{
+    struct protected_change change = {how, is_tracked(comparison, pair), pair->path, key};
+
+    comparison->on_change(comparison->context, &change);
+}
+
+static Enclog__Protected__How how_of(bool was_there, bool is_there)
+{
+    if (was_there && is_there)
+        return ENCLOG__PROTECTED__HOW__CHANGED;
+    return is_there ? ENCLOG__PROTECTED__HOW__ADDED : ENCLOG__PROTECTED__HOW__REMOVED;
+}
+
+/* A key, and a hash of its values in order: in the old file, and in the new. */
+struct key_state {
+    struct span key;
+    bool present[2];
+    bool may_execute; /* by its values in the new file */
+    struct digest values[2];
+};
+
+struct key_states {
+    struct table numbers;
+    VEC(struct key_state) list;
+};
+
+static struct key_state *state_of(struct key_states *states, struct span key)
+{
+    const size_t *known = states->list.len ? table_get(&states->numbers, key) : NULL;
+
+    if (known)
+        return &states->list.at[*known];
+    table_set(&states->numbers, key, states->list.len);
+    VEC_PUSH(&states->list, (struct key_state){.key = key});
+    return &states->list.at[states->list.len - 1];
+}
+
+static bool add_keys(struct key_states *states, const struct fact *fact, size_t side)
+{
+    struct span listing;
+
+    if (fact && fact->kind != FACT_CONFIG)
+        return false;
+    if (!git_config_list(fact ? fact->text : SPAN_LITERAL(""), &listing))
+        return false;
+    for (struct git_entry entry; git_config_next(&listing, &entry);) {
+        struct key_state *state = state_of(states, entry.key);
+
+        state->present[side] = true;
+        state->may_execute |= side && !git_value_is_harmless(entry.value);
+        state->values[side] = DIGEST(SPAN_OF(state->values[side]), entry.value);
+    }
+    return true;
+}
+
+/* Every new submodule has core.worktree. Changed in the user's repository, it redirects checkouts.
+ */
+static bool key_matters(const struct pair *pair, const struct key_state *state)
+{
+    if (digest_equal(&state->values[0], &state->values[1]) || git_key_is_harmless(state->key))
+        return false;
+    return pair->guarded ||
+           (state->may_execute && (pair->old || !span_is(state->key, "core.worktree")));
+}
+
+/* A subsection can be a URL with a password in it. */
+static void add_public_key_name(struct buf *out, struct span key)
+{
+    const uint8_t *first = memchr(key.data, '.', key.len), *last = memrchr(key.data, '.', key.len);
+
+    if (first == last || !span_has(key, ':')) {
+        buf_add(out, key);
+        return;
+    }
+    buf_add(out, span_at(key.data, (size_t)(first - key.data)));
+    buf_add_str(out, ".*");
+    buf_add(out, span_at(last, key.len - (size_t)(last - key.data)));
+}
+
+/* The user may well push or add a remote in another terminal. Fails if git cannot tell the keys. */
+static bool compare_by_key(struct comparison *comparison, const struct pair *pair)
+{
+    struct key_states states = {0};
+    bool understood = add_keys(&states, pair->old, 0) && add_keys(&states, pair->new, 1);
+
+    FOR_EACH(state, &states.list) {
+        AUTO_BUF struct buf name = {0};
+
+        if (!understood || !key_matters(pair, state))
+            continue;
+        add_public_key_name(&name, state->key);
+        report(comparison, pair, how_of(state->present[0], state->present[1]), buf_span(&name));
+    }
+    table_free(&states.numbers);
+    free(states.list.at);
+    return understood;
+}
+
+static bool matters(const struct pair *pair)
+{
+    if (pair->guarded)
+        return true;
+    return pair->new && (pair->new->kind != FACT_INERT || (pair->old && !pair->new->is_pointer));
+}
+
+static void compare(struct comparison *comparison, const struct fact *old, const struct fact *new)
+{
+    const char *path = (new ? new : old)->path;
+    struct pair pair = {path, old, new, guard_over(comparison->before->rules, path) != NULL};
+
+    if (old && new && old->kind == new->kind && digest_equal(&old->state, &new->state))
+        return;
+    if (!matters(&pair) || compare_by_key(comparison, &pair))
+        return;
+    report(comparison, &pair,
+           new &&new->kind == FACT_HIDDEN ? ENCLOG__PROTECTED__HOW__HIDDEN : how_of(old, new),
+           SPAN_LITERAL(""));
+}
+
+void compare_surveys(const struct survey *before, const struct survey *after, change_fn *on_change,
+                     void *context)
+{
+    struct comparison comparison = {before, on_change, context, 0};
+
+    FOR_EACH(fact, &after->facts)
+        compare(&comparison, survey_find(before, fact->path), fact);
+    FOR_EACH(fact, &before->facts)
+        if (!survey_find(after, fact->path))
+            compare(&comparison, fact, NULL);
+}

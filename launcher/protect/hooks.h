@@ -1,0 +1,24 @@
+/* The files that make git execute something: hooks, configuration, and what that names. */
+#pragma once
+
+#include "launcher/protect/survey.h"
+
+/* A look at one repository, or at the user's own configuration. */
+struct visit {
+    struct survey *survey;
+    bool guarded;      /* what is found gets a guard, unless git tracks it */
+    strings programs;  /* as configuration names them: hook directories, the fsmonitor */
+    struct table seen; /* configuration files, which can include each other */
+};
+
+#define AUTO_VISIT __attribute__((cleanup(visit_free)))
+void visit_free(struct visit *visit);
+
+/* Notes and guards the links on the way. Returns the canonical path, to be freed, or NULL. */
+char *visit_path(struct visit *visit, const char *path);
+/* The same, and guards the end too. */
+char *visit_file(struct visit *visit, const char *path);
+/* A configuration file and all that it includes, whatever the conditions. */
+void visit_config(struct visit *visit, const char *path);
+/* A hook, or a directory of them. */
+void visit_hooks(struct visit *visit, const char *path);

@@ -1,0 +1,93 @@
+#include "launcher/setup.h"
+
+#include "common/cleanup.h"
+#include "launcher/git/layout.h"
+#include "launcher/policy/overlap.h"
+
+struct sources setup_places(struct setup *setup)
+{
+    places_find(&setup->places);
+    setup->workspace = find_workspace(&setup->places);
+    place_create(&setup->places.config);
+    place_create(&setup->places.state);
+    place_create(&setup->places.logs);
+    place_create(&setup->places.pins);
+    return (struct sources){&setup->places, setup->workspace};
+}
+
+static struct rule writable(const char *path, const char *what)
+{
+    return (struct rule){ENCLOG__ACCESS__WRITE, path, ORIGIN_DEFAULT,
+                         .title = xformat("%s %s", what, path)};
+}
+
+static void add_workspace(struct setup *setup)
+{
+    AUTO_FREE char *repository = git_directory_outside(setup->workspace);
+
+    rules_add(&setup->rules, writable(setup->workspace, "the workspace"));
+    if (repository)
+        rules_add(&setup->rules, writable(repository, "the workspace's repository"));
+}
+
+static bool is_grant(const struct setting *setting)
+{
+    return keys[setting->key].access && setting->key != KEY_PROTECT;
+}
+
+/* The defaults come first, so that repeating one does not show in reports as a grant. */
+static void add_grants(struct setup *setup, bool defaults)
+{
+    FOR_EACH(setting, &setup->policy.list)
+        if (is_grant(setting) && is_default(setting->origin) == defaults)
+            rules_add(&setup->rules,
+                      (struct rule){keys[setting->key].access, setting->value, setting->origin,
+                                    setting->title, .root = setting->root});
+}
+
+void setup_rules(struct setup *setup, const struct policy_options *options)
+{
+    const struct policy *policy = &setup->policy;
+
+    policy_gather(&setup->policy, (struct sources){&setup->places, setup->workspace}, options);
+    setup->rules = (struct rules){.places = &setup->places,
+                                  .build = policy_switch(policy, KEY_BUILD),
+                                  .debug = policy_switch(policy, KEY_DEBUG)};
+    if (policy_has(policy, PART_WORKSPACE))
+        add_workspace(setup);
+    add_grants(setup, true);
+    if (policy_has(policy, PART_DEVICES))
+        rules_add_devices(&setup->rules);
+    add_grants(setup, false);
+    rules_add_standard_streams(&setup->rules);
+    refuse_overlaps(&setup->rules, 0);
+    FOR_EACH(setting, &policy->list)
+        if (is_grant(setting) && !is_default(setting->origin))
+            refuse_planted_links(&setup->rules, setting->value, setting->title);
+}
+
+void setup_private(struct setup *setup, const char *path, const char *what)
+{
+    size_t first = setup->rules.list.len;
+    struct rule rule = writable(path, what);
+
+    rule.is_private = true;
+    rules_add(&setup->rules, rule);
+    refuse_overlaps(&setup->rules, first);
+}
+
+void setup_guards(struct setup *setup)
+{
+    protect_begin(&setup->before, &setup->rules, &setup->policy, setup->workspace);
+}
+
+void setup_for_questions(struct setup *setup, const struct policy_options *options)
+{
+    setup_places(setup);
+    setup_rules(setup, options);
+    AUTO_FREE char *home = private_home_of(&setup->places, setup->workspace);
+
+    if (policy_has(&setup->policy, PART_HOME) && access(home, F_OK) == 0)
+        setup_private(setup, home, "the private home");
+    setup_guards(setup);
+}

@@ -1,0 +1,26 @@
+/* From the command line to the table of rules, the same for `run`, `policy` and `why`. */
+#pragma once
+
+#include "launcher/policy/sources.h"
+#include "launcher/protect/protect.h"
+
+struct setup {
+    struct places places;
+    char *workspace;
+    struct policy policy;
+    struct rules rules;
+    struct survey before;
+};
+
+/* These go in this order. A failure ends the program. */
+
+/* Finds the workspace, and creates Enclos's own directories. */
+struct sources setup_places(struct setup *setup);
+/* All rules but those for the private HOME and TMPDIR. */
+void setup_rules(struct setup *setup, const struct policy_options *options);
+/* One of those two. */
+void setup_private(struct setup *setup, const char *path, const char *what);
+void setup_guards(struct setup *setup);
+
+/* All of the above, for a command that only asks. It makes no private home. */
+void setup_for_questions(struct setup *setup, const struct policy_options *options);

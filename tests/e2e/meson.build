@@ -1,0 +1,1 @@
+executable('landlock-only', 'landlock_only.c', dependencies: launcher)
