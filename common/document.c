@@ -48,6 +48,10 @@ static const char *advice_for_line(struct span text, size_t number)
         number--;
     if (span_has(line, '\t'))
         return "indent with spaces, not tabs";
+    if (span_starts(line, SPAN_LITERAL("```")))
+        return "remove the Markdown fence";
+    if (span_contains(line, SPAN_LITERAL("\xc2\xa0")))
+        return "this line has a no-break space; type a plain one";
     return "check the indentation, and put quotes around text with special characters";
 }
 

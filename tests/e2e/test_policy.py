@@ -131,6 +131,7 @@ def test_bare_starts_from_nothing(user):
     ("pin: {path: /usr, root: }", 1, "64 hex digits"), ("pin: {}", 1, "lacks its path"),
     ("read:~/one", 1, "space after the colon"), ("- read", 1, "keys with values"),
     ("read:\n\t- ~/one", 2, "spaces, not tabs"), ("build: no\nread: 'x\n\n", 2, "not YAML"),
+    ("```yaml\nbuild: no", 1, "fence"), ("build: no\nread:\xa0x\nbare: no", 2, "no-break"),
     ("read: *.txt", 1, "quotes"), ("read: !!binary eA==", 1, "tag"),
     ('read: "/etc\\0/x"', 1, "NUL"), ("build: no\n---\nbuild: yes", 2, "second document"),
     (b"build: no\n# caf\xe9\n", 2, "UTF-8"), (b"\x7fELF\x02\0\0\0\0", 1, "not text"),
