@@ -92,6 +92,15 @@ static bool append(struct recorder *recorder, Enclog__Event event, const Enclog_
     return !recorder->error;
 }
 
+static Enclog__Text text_about(struct span target)
+{
+    Enclog__Text text = ENCLOG__TEXT__INIT;
+
+    text.has_target = true;
+    text.target = span_field(target);
+    return text;
+}
+
 static Enclog__Event event_about(pid_t pid, Enclog__Event__KindCase kind)
 {
     Enclog__Event event = ENCLOG__EVENT__INIT;
@@ -190,10 +199,8 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
 {
     Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_DENY);
     Enclog__Deny deny = ENCLOG__DENY__INIT;
-    Enclog__Text text = ENCLOG__TEXT__INIT;
+    Enclog__Text text = text_about(denial->target);
 
-    text.has_target = true;
-    text.target = span_field(denial->target);
     text.has_to = denial->to.len > 0;
     text.to = span_field(denial->to);
     deny.op = denial->op;
@@ -214,10 +221,8 @@ void record_protected(struct recorder *recorder, const struct protected_change *
 {
     Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_PROTECTED);
     Enclog__Protected message = ENCLOG__PROTECTED__INIT;
-    Enclog__Text text = ENCLOG__TEXT__INIT;
+    Enclog__Text text = text_about(span_str(change->path));
 
-    text.has_target = true;
-    text.target = str_field(change->path);
     text.has_key = change->key.len > 0;
     text.key = span_field(change->key);
     message.how = change->how;

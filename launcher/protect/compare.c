@@ -69,7 +69,7 @@ struct key_states {
 
 static struct key_state *state_of(struct key_states *states, struct span key)
 {
-    const size_t *known = states->list.len ? table_get(&states->numbers, key) : NULL;
+    const size_t *known = table_get(&states->numbers, key);
 
     if (known)
         return &states->list.at[*known];
@@ -155,8 +155,9 @@ static void compare(struct comparison *comparison, const struct fact *old, const
         return;
     if (!matters(&pair) || compare_by_key(comparison, &pair))
         return;
-    report(comparison, &pair,
-           new &&new->kind == FACT_HIDDEN ? ENCLOG__PROTECTED__HOW__HIDDEN : how_of(old, new),
+    bool is_hidden = pair.new &&pair.new->kind == FACT_HIDDEN;
+
+    report(comparison, &pair, is_hidden ? ENCLOG__PROTECTED__HOW__HIDDEN : how_of(old, new),
            SPAN_LITERAL(""));
 }
 
