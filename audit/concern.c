@@ -33,6 +33,9 @@ static const struct {
     {OP(CONNECT), "/run/nscd/socket", "nscd"},
     {OP(CONNECT), "/var/run/nscd/socket", "nscd"},
     {OP(CONNECT), "/run/user/*/bus", "the session bus"},
+    {OP(CONNECT), "ab.chatgpt.com:443", "telemetry to ab.chatgpt.com"},
+    {OP(CONNECT), "play.googleapis.com:443", "telemetry to play.googleapis.com"},
+    {OP(CONNECT), "statsig.anthropic.com:443", "telemetry to statsig.anthropic.com"},
     {OP(SYSCALL), "io_uring_setup", "io_uring probes"},
 };
 /* clang-format on */
@@ -50,7 +53,7 @@ struct denial {
 
 const char *concern_name(enum concern concern)
 {
-    static const char *const names[] = {"credential", "pin", "code", "other", "harmless"};
+    static const char *const names[] = {"credential", "pin", "code", "host", "other", "harmless"};
 
     return names[concern];
 }
@@ -150,6 +153,8 @@ enum concern concern_of(const Enclog__Header *header, const struct event *event,
     *habit = strlen(target) == text->target.len ? habit_of(&denial) : NULL;
     if (*habit)
         return CONCERN_HARMLESS;
+    if (denial.op == OP(CONNECT) && target[0] != '/' && target[0] != '@')
+        return CONCERN_HOST;
     if (is_credential(target) || is_credential(to))
         return CONCERN_CREDENTIAL;
     /* The source of a link is not written to: package managers try that before they copy. */

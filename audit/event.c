@@ -9,7 +9,8 @@ const struct guarantee guarantees[GUARANTEE_COUNT] = {
      ENCLOG__GUARANTEE__ISOLATION, false},
     {"all_execs", "that every program started is in the log", ENCLOG__GUARANTEE__ALL_EXECS, true},
     {"all_denials", "that every refusal is in the log", ENCLOG__GUARANTEE__ALL_DENIALS, false},
-    {"listed_hosts", "that no unlisted host was reached", ENCLOG__GUARANTEE__LISTED_HOSTS, false},
+    {"listed_hosts", "that only listed hosts were reached, and each connection is in the log",
+     ENCLOG__GUARANTEE__LISTED_HOSTS, false},
 };
 
 const char *op_name(Enclog__Deny__Op op)
@@ -32,7 +33,8 @@ const char *access_name(Enclog__Access access)
     static const char *const names[] = {
         [ENCLOG__ACCESS__PIN] = "pin",         [ENCLOG__ACCESS__READ] = "read",
         [ENCLOG__ACCESS__WRITE] = "write",     [ENCLOG__ACCESS__STREAM] = "stream",
-        [ENCLOG__ACCESS__PROTECT] = "protect",
+        [ENCLOG__ACCESS__PROTECT] = "protect", [ENCLOG__ACCESS__NET] = "net",
+        [ENCLOG__ACCESS__SOCKET] = "socket",
     };
 
     return names[access];

@@ -194,6 +194,24 @@ static bool check_deny(struct ledger *ledger, struct event *event)
     return !deny->has_program || use_code(ledger, deny->program, NULL, event);
 }
 
+static bool check_traffic(struct ledger *ledger, const Enclog__Text *text, uint32_t port,
+                          bool has_address)
+{
+    return (port <= UINT16_MAX &&
+            (!text || (is_about_target(text) && !text->has_key && text->has_to == has_address))) ||
+           not_understood(ledger);
+}
+
+static bool check_connect(struct ledger *ledger, struct event *event)
+{
+    return check_traffic(ledger, event->text, event->body->connect->port, true);
+}
+
+static bool check_disconnect(struct ledger *ledger, struct event *event)
+{
+    return check_traffic(ledger, event->text, event->body->disconnect->port, false);
+}
+
 static bool check_pin(struct ledger *ledger, struct event *event)
 {
     if (!add_pin(ledger, event->body->pin))
@@ -217,6 +235,8 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_LOAD, true, false, check_load},
     {ENCLOG__EVENT__KIND_HANDOVER, true, false, check_handover},
     {ENCLOG__EVENT__KIND_PROTECTED, false, true, check_protected},
+    {ENCLOG__EVENT__KIND_CONNECT, true, true, check_connect},
+    {ENCLOG__EVENT__KIND_DISCONNECT, true, true, check_disconnect},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body)

@@ -1,8 +1,8 @@
 audit_needs = [common, proto, dependency('libcrypto')]
 audit_lib = static_library(
   'audit',
-  'concern.c', 'denials.c', 'digest.c', 'event.c', 'format.c', 'frames.c', 'ledger.c', 'merkle.c',
-  'message.c', 'reader.c', 'ssh.c', 'summary.c', 'verdict.c', 'writer.c',
+  'concern.c', 'denials.c', 'digest.c', 'event.c', 'format.c', 'frames.c', 'host.c', 'ledger.c',
+  'merkle.c', 'message.c', 'reader.c', 'ssh.c', 'summary.c', 'traffic.c', 'verdict.c', 'writer.c',
   dependencies: audit_needs,
 )
 audit = declare_dependency(link_with: audit_lib, dependencies: audit_needs)

@@ -65,6 +65,9 @@ static void add_event(struct summary *summary, const Enclog__Header *header,
         count_use(summary, event->program, AS_LIBRARY);
     else if (event->body->kind_case == ENCLOG__EVENT__KIND_HANDOVER)
         summary->handovers++;
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_CONNECT ||
+             event->body->kind_case == ENCLOG__EVENT__KIND_DISCONNECT)
+        traffic_add(&summary->traffic, event);
 }
 
 void summarise(struct summary *summary, struct log_reader *log, event_fn *on_event)
@@ -85,6 +88,7 @@ void summary_free(struct summary *summary)
     free(summary->protected.at);
     free(summary->pins.at);
     denials_free(&summary->denials);
+    traffic_free(&summary->traffic);
     arena_free(&summary->memory);
 }
 

@@ -3,6 +3,7 @@
 
 #include "audit/denials.h"
 #include "audit/reader.h"
+#include "audit/traffic.h"
 
 /* Of tracked files, and of the others. The rest are only counted. */
 #define MAX_PROTECTED_KEPT 1000
@@ -34,6 +35,7 @@ struct summary {
     struct span command;          /* arguments of the first program; empty if none or withheld */
     VEC(struct file_count) files; /* in order of first use */
     struct denials denials;
+    struct traffic traffic;
     VEC(struct protected_entry) protected;
     VEC(const struct log_pin *) pins; /* the header's, then those pinned again */
     struct arena memory;

@@ -31,3 +31,17 @@ struct time_text time_exact(uint64_t micros)
              (unsigned)(micros % MICROS_PER_SECOND));
     return out;
 }
+
+uint64_t deadline_in(unsigned milliseconds)
+{
+    return clock_micros(CLOCK_MONOTONIC) + milliseconds * UINT64_C(1000);
+}
+
+int milliseconds_until(uint64_t deadline)
+{
+    if (deadline == NEVER)
+        return -1;
+    uint64_t now = clock_micros(CLOCK_MONOTONIC);
+
+    return now < deadline ? (int)((deadline - now + 999) / 1000) : 0;
+}

@@ -7,6 +7,12 @@
 
 uint64_t clock_micros(clockid_t clock);
 
+#define NEVER UINT64_MAX
+
+/* A deadline on the monotonic clock, and what is left of one as poll(2) takes it. */
+uint64_t deadline_in(unsigned milliseconds);
+int milliseconds_until(uint64_t deadline);
+
 struct time_text {
     char text[40];
 };

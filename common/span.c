@@ -1,5 +1,7 @@
 #include "common/span.h"
 
+#include <ctype.h>
+
 int span_compare(struct span a, struct span b)
 {
     size_t shared = a.len < b.len ? a.len : b.len;
@@ -83,4 +85,27 @@ bool span_skip(struct span *in, struct span prefix)
     struct span skipped;
 
     return span_starts(*in, prefix) && span_take(in, prefix.len, &skipped);
+}
+
+struct span span_trim(struct span span)
+{
+    while (span.len && isblank(span.data[0]))
+        span = span_at(span.data + 1, span.len - 1);
+    while (span.len && isblank(span.data[span.len - 1]))
+        span.len--;
+    return span;
+}
+
+bool span_number(struct span span, unsigned base, uint64_t *number)
+{
+    *number = 0;
+    for (size_t i = 0; i < span.len; i++) {
+        int c = tolower(span.data[i]);
+        unsigned digit = (unsigned)(isdigit(c) ? c - '0' : c - 'a' + 10);
+
+        if (!isxdigit(c) || digit >= base || *number > (UINT64_MAX - digit) / base)
+            return false;
+        *number = *number * base + digit;
+    }
+    return span.len > 0;
 }

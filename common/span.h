@@ -35,6 +35,11 @@ bool span_ends(struct span span, struct span suffix);
 bool span_contains(struct span span, struct span part);
 bool span_has(struct span span, uint8_t byte);
 
+/* Without the spaces and tabs at either end. */
+struct span span_trim(struct span span);
+/* Takes digits only, in base 10 or 16, and fails on overflow. */
+MUST_CHECK bool span_number(struct span span, unsigned base, uint64_t *number);
+
 /* Each of these removes what it reads from the front of `in`, or fails if too little is left. */
 MUST_CHECK bool span_take(struct span *in, size_t len, struct span *out);
 MUST_CHECK bool span_take_be32(struct span *in, uint32_t *out);

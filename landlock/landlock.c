@@ -9,6 +9,7 @@
 #define QUERY_ABI 1
 #define QUERY_ERRATA 2
 #define RULE_PATH_BENEATH 1
+#define RULE_NET_PORT 2
 #define RIGHTS_OF_A_FILE \
     (FS_EXECUTE | FS_WRITE_FILE | FS_READ_FILE | FS_TRUNCATE | FS_IOCTL_DEV | FS_RESOLVE_UNIX)
 
@@ -102,6 +103,15 @@ int landlock_allow(const struct landlock *kernel, int ruleset, int fd, uint64_t 
     if (!S_ISDIR(st.st_mode))
         rule.rights &= RIGHTS_OF_A_FILE;
     return or_errno(syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0));
+}
+
+int landlock_allow_port(const struct landlock *kernel, int ruleset, uint16_t port)
+{
+    const uint64_t rule[] = {NET_CONNECT_TCP, port};
+
+    if (!(kernel->net & NET_CONNECT_TCP))
+        return 0;
+    return or_errno(syscall(SYS_landlock_add_rule, ruleset, RULE_NET_PORT, rule, 0));
 }
 
 int landlock_enter(int ruleset)

@@ -28,6 +28,7 @@ enum {
 
 enum {
     NET_BIND_TCP = 1 << 0,
+    NET_CONNECT_TCP = 1 << 1,
 };
 
 enum {
@@ -51,6 +52,9 @@ MUST_CHECK int landlock_ruleset(const struct landlock *kernel);
 
 /* Grants at and below fd those of the rights that the kernel knows and that fit the object. */
 MUST_CHECK int landlock_allow(const struct landlock *kernel, int ruleset, int fd, uint64_t rights);
+
+/* Grants TCP connections to the port, at any address, if the kernel judges them at all. */
+MUST_CHECK int landlock_allow_port(const struct landlock *kernel, int ruleset, uint16_t port);
 
 /* Sets no_new_privs and confines the calling thread, for good. */
 MUST_CHECK int landlock_enter(int ruleset);

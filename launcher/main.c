@@ -8,6 +8,7 @@
 #include "common/diag.h"
 #include "common/span.h"
 #include "launcher/commands/commands.h"
+#include "launcher/net/proxy.h"
 #include "launcher/status.h"
 
 static const char usage[] =
@@ -63,6 +64,8 @@ int main(int argc, char **argv)
     drop_capabilities();
     if (sodium_init() < 0)
         die("cannot start libsodium");
+    if (argc && strcmp(argv[0], PROXY_NAME) == 0)
+        proxy_main(argv + 1);
     if (argc < 2) {
         fputs(usage, stderr);
         return EXIT_LAUNCHER_FAILED;

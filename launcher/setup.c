@@ -32,7 +32,7 @@ static void add_workspace(struct setup *setup)
 
 static bool is_grant(const struct setting *setting)
 {
-    return keys[setting->key].access && setting->key != KEY_PROTECT;
+    return setting->key == KEY_PIN || setting->key == KEY_READ || setting->key == KEY_WRITE;
 }
 
 /* The defaults come first, so that repeating one does not show in reports as a grant. */
@@ -43,6 +43,19 @@ static void add_grants(struct setup *setup, bool defaults)
             rules_add(&setup->rules,
                       (struct rule){keys[setting->key].access, setting->value, setting->origin,
                                     setting->title, .root = setting->root});
+}
+
+static void add_network(struct setup *setup)
+{
+    FOR_EACH(setting, &setup->policy.list) {
+        if (setting->key == KEY_NET)
+            rules_add_host(&setup->rules, setting);
+        if (setting->key != KEY_SOCKETS)
+            continue;
+        rules_add_socket(&setup->rules, setting);
+        if (!is_abstract(setting->value))
+            refuse_planted_links(&setup->rules, setting->value, setting->title);
+    }
 }
 
 void setup_rules(struct setup *setup, const struct policy_options *options)
@@ -64,6 +77,7 @@ void setup_rules(struct setup *setup, const struct policy_options *options)
     FOR_EACH(setting, &policy->list)
         if (is_grant(setting) && !is_default(setting->origin))
             refuse_planted_links(&setup->rules, setting->value, setting->title);
+    add_network(setup);
 }
 
 void setup_private(struct setup *setup, const char *path, const char *what)

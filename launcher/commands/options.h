@@ -9,6 +9,9 @@
     "  --read PATH         also read PATH\n" \
     "  --write PATH        also read and write PATH\n" \
     "  --protect PATH      do not change PATH, though it is in a writable place\n" \
+    "  --net HOST[:PORT]   reach a name, *.suffix or address, on port 443 unless given;\n" \
+    "                      localhost:PORT is a service on this machine\n" \
+    "  --socket PATH       connect to a unix socket outside the run\n" \
     "  --build             let files in writable places run; each is hashed as it starts\n" \
     "  --debug             let debuggers and sanitizers trace the run's processes\n" \
     "  --env NAME[=VALUE]  pass or set a variable\n" \

@@ -91,6 +91,16 @@ static void print_guards(const struct rules *rules)
                     guard->origin);
 }
 
+static void print_network(const struct rules *rules)
+{
+    puts("net:");
+    FOR_EACH(rule, &rules->hosts)
+        print_entry("-", pattern_text(&rule->pattern).text, NULL, rule->origin);
+    puts("sockets:");
+    FOR_EACH(rule, &rules->sockets)
+        print_entry("-", rule->name, NULL, rule->origin);
+}
+
 static bool is_secret(const struct policy *policy, struct span name)
 {
     FOR_EACH(setting, &policy->list)
@@ -135,6 +145,7 @@ int command_policy(int argc, char **argv)
     print_paths(&setup.rules, KEY_READ);
     print_paths(&setup.rules, KEY_WRITE);
     print_guards(&setup.rules);
+    print_network(&setup.rules);
     print_variables(&setup.policy, KEY_ENV);
     print_variables(&setup.policy, KEY_SECRETS);
     print_switch(&setup.policy, KEY_BUILD);

@@ -7,7 +7,7 @@ static const char usage[] =
     "Usage: enclos run [OPTIONS] -- COMMAND [ARG...]\n"
     "\n"
     "Runs COMMAND under Landlock and writes a signed log. It can execute what is in /usr, read\n"
-    "/etc, /proc and /sys, and write the workspace, a private HOME and TMPDIR. It has no network.\n"
+    "/etc, /proc and /sys, and write the workspace, a private HOME and TMPDIR. It reaches no host.\n"
     "\n" POLICY_OPTIONS_USAGE "  --log FILE          also put the finished log here\n"
     "  --quiet             no progress or summary\n"
     "\n"

@@ -44,8 +44,6 @@ static const char *blanket_refusal(const struct call *call, const struct rules *
         return NULL;
     if (call->judge == judge_ptrace || call->judge == judge_memory_write)
         return rules->debug ? NULL : needs_debug;
-    if (call->judge == judge_connect || call->judge == judge_bind)
-        return no_network;
     return call->judge ? call->reason
                        : "it fails with ENOSYS, and programs fall back to older calls";
 }
@@ -89,7 +87,7 @@ static void ask(struct answer *answer, const struct setup *setup, Enclog__Deny__
     else if (op == ENCLOG__DENY__OP__SIGNAL)
         buf_add_str(&answer->because, outside_the_run);
     else if (op == ENCLOG__DENY__OP__CONNECT || op == ENCLOG__DENY__OP__BIND)
-        buf_add_str(&answer->because, no_network);
+        ask_about_address(answer, &setup->rules, op, operands[0]);
     else if (op == ENCLOG__DENY__OP__EXEC)
         ask_about_program(answer, setup, operands[0]);
     else

@@ -1,4 +1,4 @@
-/* `enclos why` for operations on files. */
+/* `enclos why` for operations on files and addresses. */
 #pragma once
 
 #include "launcher/policy/rules.h"
@@ -12,3 +12,7 @@ struct answer {
 /* `to` is NULL if the user named only one path. A path that cannot be followed ends the program. */
 void ask_about_file(struct answer *answer, const struct rules *rules, Enclog__Deny__Op op,
                     const char *target, const char *to);
+
+/* For connect and bind. Nothing is resolved or contacted. */
+void ask_about_address(struct answer *answer, const struct rules *rules, Enclog__Deny__Op op,
+                       const char *target);

@@ -7,6 +7,7 @@
 #include <linux/fsverity.h>
 #include <linux/msdos_fs.h>
 #include <linux/seccomp.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -156,11 +157,12 @@ const struct call calls[] = {
     CALL(socketpair, .judge = judge_socket),
     CALL(connect, .judge = judge_connect, .value = 2),
     CALL(bind, .judge = judge_bind, .value = 2),
-    CALL(listen, .judge = judge_refused, .reason = no_network, .error = EACCES),
-    CALL(sendto, .judge = judge_connect, ANY_BIT(4, MSG_FASTOPEN), .value = 5),
-    REFUSE(sendmsg, no_network, ANY_BIT(3, MSG_FASTOPEN)),
-    REFUSE(sendmmsg, no_network, ANY_BIT(4, MSG_FASTOPEN)),
-    CALL(sendto, .judge = judge_connect, NOT_ZERO(5), .value = 5),
+    CALL(listen, .judge = judge_listen),
+    CALL(setsockopt, .judge = judge_fast_open_option, INT_EQUALS(3, TCP_FASTOPEN_CONNECT)),
+    CALL(sendto, .judge = judge_fast_open, ANY_BIT(4, MSG_FASTOPEN), .value = 5),
+    REFUSE(sendmsg, no_fast_open, ANY_BIT(3, MSG_FASTOPEN)),
+    REFUSE(sendmmsg, no_fast_open, ANY_BIT(4, MSG_FASTOPEN)),
+    SEND(sendto, judge_send_to, NOT_ZERO(5), .value = 5, .flags = 4),
     SEND(sendmsg, judge_messages, .flags = 3),
     SEND(sendmmsg, judge_messages, .value = 3, .flags = 4),
 

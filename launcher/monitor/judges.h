@@ -58,13 +58,21 @@ int set_attribute(const struct request *request, int fd);
 int remove_attribute(const struct request *request, int fd);
 int set_inode_flags(const struct request *request, int fd);
 
-/* judge_network.c */
-extern const char no_network[];
+/* sockets/judge_socket.c */
+extern const char no_fast_open[], no_such_sockets[];
 int judge_socket(const struct request *request);
-int judge_connect(const struct request *request);
-int judge_bind(const struct request *request);
+int judge_fast_open(const struct request *request);
+int judge_fast_open_option(const struct request *request);
+int judge_send_to(const struct request *request);
 int judge_messages(const struct request *request);
 bool send_may_block(const struct request *request);
+
+/* sockets/judge_bind.c */
+int judge_bind(const struct request *request);
+int judge_listen(const struct request *request);
+
+/* sockets/judge_connect.c */
+int judge_connect(const struct request *request);
 
 /* judge_process.c */
 extern const char outside_the_run[];

@@ -17,6 +17,10 @@ struct monitor {
     const char *temporary; /* the run's TMPDIR, or NULL */
     struct handovers *handovers;
     struct belongings *belongings;
+    struct listeners *listeners;
+    struct socket_names *socket_names;
+    struct gate *gate; /* these two are NULL if no host is listed */
+    struct keeper *keeper;
     int listener;
 };
 

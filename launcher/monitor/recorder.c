@@ -92,6 +92,25 @@ static bool append(struct recorder *recorder, Enclog__Event event, const Enclog_
     return !recorder->error;
 }
 
+/* The pid of a process that has gone may be another's by now, whose exit is of no interest. */
+static bool append_by(struct recorder *recorder, const struct actor *actor, Enclog__Event event,
+                      const Enclog__Text *text)
+{
+    bool was_named = set_named(recorder, event.pid, true);
+    bool written = append(recorder, event, text);
+
+    set_named(recorder, event.pid, was_named || !actor->may_be_gone);
+    return written;
+}
+
+void recorder_follow(struct recorder *recorder, struct actor *actor)
+{
+    pthread_mutex_lock(&recorder->lock);
+    set_named(recorder, (uint32_t)actor->pid, true);
+    pthread_mutex_unlock(&recorder->lock);
+    actor->may_be_gone = true;
+}
+
 static Enclog__Text text_about(struct span target)
 {
     Enclog__Text text = ENCLOG__TEXT__INIT;
@@ -213,7 +232,43 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
 
     deny.has_program = program != NULL;
     deny.program = program ? (uint32_t)*program : 0;
-    append(recorder, event, &text);
+    append_by(recorder, actor, event, &text);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+bool record_connect(struct recorder *recorder, const struct actor *actor,
+                    struct connection connection, const char *address, bool is_upstream)
+{
+    Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_CONNECT);
+    Enclog__Connect message = ENCLOG__CONNECT__INIT;
+    Enclog__Text text = text_about(connection.host);
+
+    text.has_to = true;
+    text.to = str_field(address);
+    message.port = connection.port;
+    message.has_upstream = message.upstream = is_upstream;
+    event.connect = &message;
+    pthread_mutex_lock(&recorder->lock);
+    bool written = append_by(recorder, actor, event, &text);
+
+    pthread_mutex_unlock(&recorder->lock);
+    return written;
+}
+
+void record_disconnect(struct recorder *recorder, const struct actor *actor,
+                       struct connection connection, struct byte_counts counts)
+{
+    Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_DISCONNECT);
+    Enclog__Disconnect message = ENCLOG__DISCONNECT__INIT;
+    Enclog__Text text = text_about(connection.host);
+
+    message.port = connection.port;
+    message.sent = counts.sent;
+    message.received = counts.received;
+    message.has_cut = message.cut = counts.is_cut;
+    event.disconnect = &message;
+    pthread_mutex_lock(&recorder->lock);
+    append_by(recorder, actor, event, &text);
     pthread_mutex_unlock(&recorder->lock);
 }
 

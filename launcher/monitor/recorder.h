@@ -14,6 +14,7 @@ struct recorder;
 struct actor {
     pid_t pid, parent;
     bool has_image;
+    bool may_be_gone; /* by the time of the record; see recorder_follow() */
     struct inode_key image;
 };
 
@@ -27,6 +28,16 @@ struct denial {
     Enclog__Deny__Op op;
     struct span target, to; /* `to` only for rename and link */
     const char *reason;
+};
+
+struct connection {
+    struct span host; /* or a unix socket's name, with port 0 */
+    uint16_t port;
+};
+
+struct byte_counts {
+    uint64_t sent, received;
+    bool is_cut;
 };
 
 /* A program that starts. */
@@ -46,17 +57,24 @@ struct start {
 struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins,
                               const struct secrets *secrets, int command_pidfd);
 
-/* These three return whether the record is in the log. */
+/* These four return whether the record is in the log. */
 MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start);
 /* Only the first load of any content gets a record of its own. */
 MUST_CHECK bool record_load(struct recorder *recorder, pid_t tid, const struct hashed_file *file);
 /* The debugger is 0 if the process asked for an untraced child. */
 MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger);
+MUST_CHECK bool record_connect(struct recorder *recorder, const struct actor *actor,
+                               struct connection connection, const char *address, bool is_upstream);
 
+void record_disconnect(struct recorder *recorder, const struct actor *actor,
+                       struct connection connection, struct byte_counts counts);
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial);
 void record_protected(struct recorder *recorder, const struct protected_change *change);
 /* Writes nothing for a thread, or for a process that no other record names. */
 void record_exit(struct recorder *recorder, pid_t pid, int wait_status);
+
+/* For a live process that later records will name, perhaps after its exit: that is recorded. */
+void recorder_follow(struct recorder *recorder, struct actor *actor);
 
 void recorder_checkpoint(struct recorder *recorder);
 /* Ends the run, and leaves the log unsealed. The first error is the one that is kept. */

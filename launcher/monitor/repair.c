@@ -95,6 +95,9 @@ bool repair_call(struct repairs *repairs, pid_t tid, int signal)
         return false;
     if (call->result == -ERESTARTSYS && waited_only_for_monitor(repairs->monitor, tid, call))
         restart(tid, *call, ERESTARTNOINTR);
+    /* The monitor ended it for this signal. Only here is a restart sure not to leak as an errno. */
+    if (call->result == -EINTR && call->number == SYS_connect)
+        restart(tid, *call, ERESTARTSYS);
     /* An interrupted close has closed its descriptor. */
     if (call->result == -EINTR && call->number != SYS_close && is_ignored(tid, signal))
         restart(tid, *call, ERESTARTNOHAND);

@@ -65,12 +65,19 @@ int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
                                                                                        : ANSWERED;
 }
 
-int deny(const struct request *request, int error, struct denial denial)
+struct actor caller_of(const struct request *request)
 {
     AUTO_CLOSE int image = task_open(request->tid, "exe", O_PATH);
     struct actor actor;
 
     actor_of(request->tid, image, &actor);
+    return actor;
+}
+
+int deny(const struct request *request, int error, struct denial denial)
+{
+    struct actor actor = caller_of(request);
+
     if (request_is_live(request))
         record_deny(request->monitor->recorder, &actor, &denial);
     return -error;

@@ -35,6 +35,8 @@ unsigned request_flags(const struct request *request);
 /* Whether the caller still waits. If so, all that was read of it before was really its own. */
 MUST_CHECK bool request_is_live(const struct request *request);
 
+struct actor caller_of(const struct request *request);
+
 /* Ends the wait of the call with this id, unless the answer is ANSWERED. */
 void send_answer(const struct monitor *monitor, uint64_t id, int answer);
 
@@ -78,6 +80,12 @@ static inline struct action action_on(Enclog__Deny__Op op, const struct object *
                                       uint64_t rights)
 {
     return (struct action){op, object->st.st_mode, rights, object->path, NULL};
+}
+
+/* A datagram can be sent to any named socket, and only ABI 9 stops that. */
+static inline bool landlock_judges_datagrams(const struct request *request)
+{
+    return request->monitor->kernel->fs & FS_RESOLVE_UNIX;
 }
 
 /* From ABI 3. */

@@ -12,6 +12,7 @@
 
 #define SMALLEST_PAGE ((size_t)4096)
 #define MAX_STATUS_SIZE MIB
+#define PIDFD_OF_THREAD O_EXCL /* Linux 6.9 */
 
 int task_open(pid_t tid, const char *name, int flags)
 {
@@ -86,6 +87,9 @@ int task_status(pid_t tid, struct task_status *status)
         .tracer = status_number(text, "\nTracerPid:"),
         .umask = (mode_t)status_number(text, "\nUmask:"),
         .ignored = ignored_signals(text),
+        .blocked = status_signals(text, "\nSigBlk:"),
+        .pending = status_signals(text, "\nSigPnd:"),
+        .pending_for_process = status_signals(text, "\nShdPnd:"),
         .killed = status_signals(text, "\nShdPnd:") & signal_bit(SIGKILL),
         .exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
     };
@@ -115,6 +119,8 @@ enum membership task_membership(pid_t tid)
 
     if (error == -ENOENT || error == -ESRCH || (!error && status.dead))
         return TASK_GONE;
+    if (!error && status.tracer != monitor && getpgid(tid) == monitor)
+        return TASK_OUTSIDE; /* the proxy, which stays in the monitor's own group */
     /* Only a thread that was handed to a debugger is not known by its tracer. */
     while (!error && status.tracer != monitor && status.parent != monitor)
         error = task_status(status.parent, &status);
@@ -138,9 +144,11 @@ struct group_members task_group_members(pid_t group)
 
 int task_copy_fd(pid_t tid, int fd)
 {
-    AUTO_CLOSE int process = or_errno(syscall(SYS_pidfd_open, task_process(tid), 0));
+    AUTO_CLOSE int task = or_errno(syscall(SYS_pidfd_open, tid, PIDFD_OF_THREAD));
 
-    return process < 0 ? process : or_errno(syscall(SYS_pidfd_getfd, process, fd, 0));
+    if (task == -EINVAL)
+        task = or_errno(syscall(SYS_pidfd_open, task_process(tid), 0));
+    return task < 0 ? task : or_errno(syscall(SYS_pidfd_getfd, task, fd, 0));
 }
 
 int task_read(pid_t tid, uint64_t address, void *into, size_t len)

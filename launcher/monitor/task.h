@@ -10,9 +10,10 @@ struct task_status {
     pid_t process, parent, tracer;
     mode_t umask;
     uint64_t ignored; /* signals, as signal_bit() has them; by default too */
-    bool killed;      /* SIGKILL was sent to its process */
-    bool exited;      /* this thread has; others may not */
-    bool dead;        /* only its process's exit status is left */
+    uint64_t blocked, pending, pending_for_process;
+    bool killed; /* SIGKILL was sent to its process */
+    bool exited; /* this thread has; others may not */
+    bool dead;   /* only its process's exit status is left */
 };
 
 static inline uint64_t signal_bit(int signal)
@@ -32,7 +33,7 @@ enum membership {
     TASK_OUTSIDE
 };
 
-/* The run is all that descends from this process, which is a subreaper. */
+/* The run is all that descends from this process, which is a subreaper, but for the proxy. */
 enum membership task_membership(pid_t tid);
 
 struct group_members {

@@ -8,6 +8,7 @@
 #include "launcher/monitor/handover.h"
 #include "launcher/monitor/reap.h"
 #include "launcher/monitor/repair.h"
+#include "launcher/monitor/sockets/keeper.h"
 #include "launcher/monitor/task.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -138,7 +139,12 @@ int trace_run(struct monitor *monitor, const struct command_hooks *command)
         }
         ended = pid < 0 || (pid == command->pid && !WIFSTOPPED(status));
     }
+    /* The proxy is another thread's child: this waits for it, but does not kill it. */
+    if (monitor->keeper)
+        keeper_stop(monitor->keeper);
     kill_children(&(pid_list){0}, on_wait_while_ending, monitor);
+    if (monitor->keeper)
+        keeper_wait(monitor->keeper);
     free(tracer.repairs.transfers.at);
     return status;
 }

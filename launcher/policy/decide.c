@@ -88,7 +88,7 @@ const struct guard *guard_against(const struct rules *rules, const struct action
                    : NULL;
     if (action->to)
         return guard_along(rules, action->path) ?: guard_along(rules, action->to);
-    if (action->op == ENCLOG__DENY__OP__CREATE && !S_ISDIR(action->mode))
+    if (action->op != ENCLOG__DENY__OP__REMOVE && !S_ISDIR(action->mode))
         return guard_along(rules, action->path);
     return guard_over(rules, action->path);
 }

@@ -69,6 +69,19 @@ void environment_add_defaults(strings *environment, const struct policy *policy,
     environment_set(environment, "PATH", path.len ? buf_str(&path) : STANDARD_PATH);
 }
 
+/* Clients disagree about the case, and curl reads only http_proxy in lower case. */
+void environment_add_proxy(strings *environment, uint16_t port)
+{
+    static const char *const names[] = {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"};
+    static const char own_servers[] = "localhost,127.0.0.1,::1,0.0.0.0";
+    AUTO_FREE char *url = xformat("http://127.0.0.1:%u", port);
+
+    FOR_EACH_IN_ARRAY(name, names)
+        environment_set(environment, *name, url);
+    environment_set(environment, "no_proxy", own_servers);
+    environment_set(environment, "NO_PROXY", own_servers);
+}
+
 static const char *value_of(const strings *environment, const char *name)
 {
     char **entry = find_variable(environment, name);

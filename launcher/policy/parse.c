@@ -83,6 +83,8 @@ static bool read_entry(struct parser *parser, const struct node *node)
         return read_fixed_pin(parser, node);
     if (node->kind == NODE_MAP && parser->key == KEY_ENV)
         return FAIL(parser, node, "env takes no 'NAME: VALUE'; write '- NAME=VALUE'");
+    if (node->kind == NODE_MAP && parser->key == KEY_NET)
+        return FAIL(parser, node, "net takes no 'HOST: PORT'; write '- HOST:PORT', with no space");
     if (node->kind == NODE_NOTHING)
         return FAIL(parser, node, "this entry of %s is empty; fill it in or remove it", key->name);
     if (node->kind != NODE_TEXT || node_boolean(node, &value))

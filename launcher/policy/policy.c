@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
+#include "audit/host.h"
 #include "common/cleanup.h"
 #include "common/spelling.h"
 
@@ -28,6 +29,15 @@ static const struct {
 static char *check_path(const char *value)
 {
     return *value ? NULL : xstrdup("the path is empty; '.' is the directory itself");
+}
+
+static char *check_host(const char *value)
+{
+    struct host_pattern pattern;
+
+    if (pattern_parse(span_str(value), &pattern))
+        return NULL;
+    return xformat("'%.80s' is not a host; %s", value, pattern_advice(span_str(value)));
 }
 
 static char *check_variable(const char *value)
@@ -71,6 +81,8 @@ const struct key_info keys[KEY_COUNT] = {
     [KEY_READ] = {"read", "read", ENCLOG__ACCESS__READ, .check = check_path},
     [KEY_WRITE] = {"write", "write", ENCLOG__ACCESS__WRITE, .check = check_path},
     [KEY_PROTECT] = {"protect", "protect", ENCLOG__ACCESS__PROTECT, .check = check_path},
+    [KEY_NET] = {"net", "net", .check = check_host},
+    [KEY_SOCKETS] = {"sockets", "socket", ENCLOG__ACCESS__SOCKET, .check = check_path},
     [KEY_ENV] = {"env", "env", .check = check_variable},
     [KEY_SECRETS] = {"secrets", "secret", .check = check_secret},
     [KEY_WITH] = {"with", "with", .check = check_part},

@@ -17,6 +17,8 @@ enum key {
     KEY_READ,
     KEY_WRITE,
     KEY_PROTECT,
+    KEY_NET,
+    KEY_SOCKETS,
     KEY_ENV,
     KEY_SECRETS,
     KEY_WITH,
@@ -62,6 +64,12 @@ struct setting {
     const char *origin; /* for the log: "default", "command line" or "FILE:LINE" */
     const char *title;  /* for messages: "--read docs", "FILE:LINE: read docs" */
 };
+
+/* An abstract socket's name, which is no path. */
+static inline bool is_abstract(const char *socket)
+{
+    return socket[0] == '@';
+}
 
 /* The settings of all sources, in order. */
 struct policy {

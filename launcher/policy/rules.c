@@ -84,6 +84,33 @@ void rules_add(struct rules *rules, struct rule rule)
     add_rule(rules, rule);
 }
 
+void rules_add_host(struct rules *rules, const struct setting *setting)
+{
+    struct host_rule rule = {.origin = setting->origin};
+
+    if (!pattern_parse(span_str(setting->value), &rule.pattern))
+        die("%s: %s", setting->title, pattern_advice(span_str(setting->value)));
+    FOR_EACH(known, &rules->hosts)
+        if (known->pattern.is_wildcard == rule.pattern.is_wildcard &&
+            endpoints_equal(&known->pattern.endpoint, &rule.pattern.endpoint))
+            return;
+    VEC_PUSH(&rules->hosts, rule);
+}
+
+/* By name and not by inode, so that the rule outlasts a restart of the service. */
+void rules_add_socket(struct rules *rules, const struct setting *setting)
+{
+    const char *typed = setting->value;
+    AUTO_FREE char *name = is_abstract(typed) ? xstrdup(typed) : realpath(typed, NULL);
+    struct stat st;
+
+    if (!name || (!is_abstract(name) && (stat(name, &st) < 0 || !S_ISSOCK(st.st_mode))))
+        die("%s: it is not a socket; name the socket itself, or @NAME for an abstract one",
+            setting->title);
+    if (!socket_rule_for(&rules->sockets, span_str(name)))
+        VEC_PUSH(&rules->sockets, (struct socket_rule){xstrdup(name), setting->origin});
+}
+
 void rules_add_devices(struct rules *rules)
 {
     static const char *const harmless[] = {

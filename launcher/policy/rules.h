@@ -8,6 +8,7 @@
 
 #include "landlock/landlock.h"
 #include "launcher/places.h"
+#include "launcher/policy/network.h"
 #include "launcher/policy/policy.h"
 
 #define MAX_RULES 500
@@ -39,6 +40,8 @@ struct guard {
 struct rules {
     VEC(struct rule) list;
     VEC(struct guard) guards;
+    host_rules hosts;
+    socket_rules sockets;
     const struct places *places;
     bool build; /* writable places are executable too */
     bool debug;
@@ -50,6 +53,10 @@ uint64_t access_rights(Enclog__Access access);
 
 /* Takes a rule with its access, path, origin and title, and fills in the rest. */
 void rules_add(struct rules *rules, struct rule rule);
+
+/* These take a setting of `net` and one of `sockets`. */
+void rules_add_host(struct rules *rules, const struct setting *setting);
+void rules_add_socket(struct rules *rules, const struct setting *setting);
 
 /* /dev/null and the like. */
 void rules_add_devices(struct rules *rules);

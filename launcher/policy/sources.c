@@ -29,7 +29,8 @@ static char *locate(struct policy *policy, size_t first, const char *base, const
     for (size_t i = first; i < policy->list.len; i++) {
         struct setting *setting = &policy->list.at[i];
 
-        if (!keys[setting->key].access)
+        if (!keys[setting->key].access ||
+            (setting->key == KEY_SOCKETS && is_abstract(setting->value)))
             continue;
         AUTO_FREE char *expanded = expand_home(setting->value, home);
         AUTO_FREE char *path = path_from(base, expanded);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "audit/summary.h"
+#include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/escape.h"
@@ -34,6 +35,23 @@ bool copy_log(const struct plan *plan)
         FOR_EACH(copy, &plan->log_copies)
             copied &= log_copy_write(copy, plan->log_path);
     return copied;
+}
+
+static void print_traffic(const struct traffic *traffic)
+{
+    AUTO_FREE struct host_traffic *hosts = traffic_rank(traffic);
+    AUTO_BUF struct buf text = {0};
+
+    for (size_t i = 0; i < traffic->hosts.len && i < MAX_LINES_SHOWN; i++) {
+        buf_add_str(&text, "  reached ");
+        add_host_name(&text, &hosts[i]);
+        shorten_line(&text, MAX_TARGET_SHOWN);
+        buf_add_str(&text, ": ");
+        add_traffic_text(&text, &hosts[i]);
+        flush_line(stderr, &text);
+    }
+    if (traffic->hosts.len > MAX_LINES_SHOWN)
+        print_line(stderr, "  and more hosts; auditverify lists them");
 }
 
 static void print_denials(const struct denials *denials)
@@ -106,6 +124,7 @@ static void print_activity(struct log_reader *log)
     note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary.execs,
          plural(summary.execs), summary.different[AS_PROGRAM], summary.denials.total,
          plural(summary.denials.total));
+    print_traffic(&summary.traffic);
     print_denials(&summary.denials);
     print_hints(&summary.denials);
     warn_of_protected(&summary);

@@ -9,6 +9,7 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "launcher/monitor/reap.h"
+#include "launcher/monitor/sockets/gate.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/job.h"
 #include "launcher/run/supervise.h"
@@ -106,6 +107,8 @@ int front_run(struct plan *plan)
     if (monitor == 0)
         supervise(plan, front, ends[1]);
     release_standard_streams();
+    if (plan->gate)
+        gate_close(plan->gate);
     bool interrupted = stand_in(signals, ends[0], monitor);
     int status = wait_for_monitor(monitor);
 

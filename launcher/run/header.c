@@ -20,19 +20,25 @@ static void add_rule(Enclog__Header *header, Enclog__Access access, const char *
     Enclog__Rule message = ENCLOG__RULE__INIT;
 
     message.access = access;
-    message.path = str_field(path);
+    message.path = span_field(arena_span(memory, span_str(path)));
     message.origin = str_field(origin);
     header->rules[header->n_rules++] = arena_copy(memory, &message, sizeof(message));
 }
 
 static void add_rules(Enclog__Header *header, const struct rules *rules, struct arena *memory)
 {
-    header->rules =
-        arena_alloc(memory, (rules->list.len + rules->guards.len) * sizeof(Enclog__Rule *));
+    size_t count = rules->list.len + rules->guards.len + rules->hosts.len + rules->sockets.len;
+
+    header->rules = arena_alloc(memory, count * sizeof(Enclog__Rule *));
     FOR_EACH(rule, &rules->list)
         add_rule(header, rule->access, rule->path, rule->origin, memory);
     FOR_EACH(guard, &rules->guards)
         add_rule(header, ENCLOG__ACCESS__PROTECT, guard->path, guard->origin, memory);
+    FOR_EACH(rule, &rules->hosts)
+        add_rule(header, ENCLOG__ACCESS__NET, pattern_text(&rule->pattern).text, rule->origin,
+                 memory);
+    FOR_EACH(rule, &rules->sockets)
+        add_rule(header, ENCLOG__ACCESS__SOCKET, rule->name, rule->origin, memory);
 }
 
 static void add_pins(Enclog__Header *header, const struct pins *pins, struct arena *memory)

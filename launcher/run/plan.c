@@ -7,6 +7,8 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/path.h"
+#include "launcher/monitor/sockets/gate.h"
+#include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
 #include "launcher/run/private.h"
 
@@ -23,6 +25,25 @@ static void check_host(struct landlock *kernel)
             kernel->abi, LOWEST_ABI);
     if (geteuid() == 0)
         note("warning: running as root; the run has no capabilities, but owns what root owns");
+}
+
+static void open_gate(struct plan *plan)
+{
+    struct upstreams upstreams;
+    bool leaves_machine = false;
+
+    FOR_EACH(rule, &plan->setup.rules.hosts)
+        leaves_machine |= !is_this_machine(&rule->pattern.endpoint.host);
+    AUTO_FREE char *problem = upstreams_read(&upstreams);
+
+    upstreams_free(&upstreams);
+    if (problem && leaves_machine)
+        die("%s", problem);
+    int error = plan->setup.rules.hosts.len ? gate_open(&plan->gate) : 0;
+
+    if (error)
+        die("cannot listen on 127.0.0.1 for the run's proxy: %s; is the loopback interface up?",
+            strerror(-error));
 }
 
 static void load_pins(struct plan *plan)
@@ -70,6 +91,8 @@ static void add_environment(struct plan *plan)
         environment_set(&plan->environment, "HOME", plan->home);
     if (plan->temporary)
         environment_set(&plan->environment, "TMPDIR", plan->temporary);
+    if (plan->gate)
+        environment_add_proxy(&plan->environment, gate_port(plan->gate));
     environment_add_policy(&plan->environment, &plan->setup.policy, &plan->secrets);
 }
 
@@ -95,6 +118,7 @@ void plan_run(struct plan *plan, const struct run_options *options)
     setup_rules(&plan->setup, &options->policy);
     FOR_EACH(path, &options->log_copies)
         VEC_PUSH(&plan->log_copies, log_copy_prepare(*path, &plan->setup.rules));
+    open_gate(plan);
     load_pins(plan);
     git_settings_read(&plan->git, &plan->setup.places);
     add_private_home(plan);

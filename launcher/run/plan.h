@@ -27,6 +27,7 @@ struct plan {
     struct landlock kernel;
     struct setup setup;
     char *home, *temporary; /* the private ones; NULL if the policy goes without */
+    struct gate *gate;      /* NULL if no host is listed */
     struct pins pins;
     struct git_settings git;
     strings environment;

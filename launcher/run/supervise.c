@@ -12,6 +12,12 @@
 #include "common/subprocess.h"
 #include "launcher/monitor/belongings.h"
 #include "launcher/monitor/handover.h"
+#include "launcher/monitor/sockets/gate.h"
+#include "launcher/monitor/sockets/keeper.h"
+#include "launcher/monitor/sockets/listeners.h"
+#include "launcher/monitor/sockets/names.h"
+#include "launcher/monitor/sockets/waiting.h"
+#include "launcher/monitor/task.h"
 #include "launcher/run/confine.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/header.h"
@@ -62,6 +68,28 @@ static void attach_to_command(struct supervisor *self)
     self->job.command_pidfd = (int)syscall(SYS_pidfd_open, self->job.command, 0);
     if (self->job.command_pidfd < 0)
         die("cannot watch the command: %m");
+}
+
+static void start_network(struct supervisor *self)
+{
+    struct monitor *monitor = &self->monitor;
+    size_t descriptors = waiting_init();
+
+    monitor->listeners = listeners_new();
+    monitor->socket_names = socket_names_new();
+    if (!monitor->gate && !monitor->rules->sockets.len)
+        return;
+    AUTO_CLOSE int sample = task_copy_fd(self->job.command, STDIN_FILENO);
+
+    if (sample < 0)
+        die("cannot make connections for the run: %s; a container must allow pidfd_getfd(2)",
+            strerror(-sample));
+    int error = monitor->gate ? gate_start(monitor->gate) : 0;
+
+    if (monitor->gate && !error)
+        error = keeper_start(&monitor->keeper, monitor, descriptors);
+    if (error)
+        die("cannot start the proxy: %s; nothing was run", strerror(-error));
 }
 
 /* Signs fresh records, passes on the front's signals, and ends the run if the front dies. */
@@ -142,6 +170,7 @@ void supervise(struct plan *plan, pid_t front, int socket)
                                     .rules = &plan->setup.rules,
                                     .pins = &plan->pins,
                                     .temporary = plan->temporary,
+                                    .gate = plan->gate,
                                     .handovers = handovers_new(),
                                     .belongings = belongings_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
@@ -149,6 +178,7 @@ void supervise(struct plan *plan, pid_t front, int socket)
     job_leave(&self.job);
     release_standard_streams();
     attach_to_command(&self);
+    start_network(&self);
     /* Only now, as loading the key makes this process, and any child it forks, untraceable. */
     self.monitor.recorder =
         recorder_new(begin_log(plan), &plan->pins, &plan->secrets, self.job.command_pidfd);

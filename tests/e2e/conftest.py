@@ -8,7 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import PROJECT, TIMEOUT, UID, Terminal, User
+from harness import IS_ROOT, PROJECT, TIMEOUT, UID, Terminal, User
+from world import World
 
 MAIN_JOB = ('echo secret >~/token; enclos run --log ../run.enclog -- sh -c '
             '"git log -1 >log.txt; grep -r TODO .; cat $HOME/token; cp /bin/true t; ./t"; '
@@ -81,3 +82,12 @@ def tools(user):
     user.write(directory / "data", "data\n")
     user.mkdir(directory / "empty")
     return directory
+
+
+@pytest.fixture
+def world(user):
+    if not IS_ROOT:
+        pytest.skip("only root can make the network namespaces")
+    world = World(user.mkdir(user.root / "world"))
+    yield world
+    world.leave()

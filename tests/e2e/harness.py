@@ -92,6 +92,14 @@ class Run:
         return [(event["op"], event["target"]) for event in of_type(self.events, "deny")]
 
     @property
+    def connections(self):
+        return [(event["host"], event["port"]) for event in of_type(self.events, "connect")]
+
+    @property
+    def byte_counts(self):
+        return [(event["sent"], event["received"]) for event in of_type(self.events, "disconnect")]
+
+    @property
     def protected(self):
         return [(event["how"], event["path"], *filter(None, [event.get("key")]))
                 for event in of_type(self.events, "protected")]
@@ -181,7 +189,11 @@ class User:
                              stdin=subprocess.PIPE)
         assert process.stdout.readline() == "\n"
         action()
-        out, err = process.communicate("\n")
+        return self.finish(process, verdict)
+
+    def finish(self, process, verdict="verified"):
+        """Gives a started run a line of input, and returns it once it has ended."""
+        out, err = process.communicate("\n", TIMEOUT)
         log = self.logs()[-1]
         return Run(process.returncode, out, err, log,
                    self.events(log, status=VERDICTS.index(verdict)))

@@ -18,6 +18,7 @@ PRIME = 2**255 - 19
 ORDER_8_Y = 0x05fc536d880238b13933c6d305acdfd5f098eff289f4c345b027b2c28f95e826
 SMALL_ORDER_Y = (0, 1, PRIME - 1, ORDER_8_Y, PRIME - ORDER_8_Y)
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
+WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect")
 
 # Fields are numbered from 1 by position. A name ends in ? if optional, * if repeated, and | if
 # it is a member of the message's oneof.
@@ -29,12 +30,15 @@ SCHEMA = {
     "Rule": "access:Access path:bytes origin:bytes",
     "Pin": "path:bytes root:bytes leaves:u64",
     "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
-             "load|:Use handover|:Handover protected|:Protected",
+             "load|:Use handover|:Handover protected|:Protected connect|:Connect "
+             "disconnect|:Disconnect",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
     "Handover": "debugger?:u32",
     "Protected": "how:How tracked:bool",
+    "Connect": "port:u32 upstream?:bool",
+    "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
     "Exit": "status|:u32 signal|:u32",
     "Deny": "op:Op reason:bytes program?:u32",
     "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes key?:bytes",
@@ -42,7 +46,7 @@ SCHEMA = {
 }
 FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
 VARINTS = {"u32": range(2**32), "u64": range(2**64), "bool": range(2),
-           "Guarantee": range(1, 6), "Access": range(1, 6), "Op": range(1, 14), "How": range(1, 5)}
+           "Guarantee": range(1, 6), "Access": range(1, 8), "Op": range(1, 14), "How": range(1, 5)}
 
 
 class Altered(Exception):
@@ -220,7 +224,7 @@ class Content:
         record = {"seq": len(self.records) + 1, "type": kind}
         record.update(getattr(self, "read_" + kind)(event[kind], opening))
         understood(("pid" in event) == (kind not in ("pin", "protected")))
-        understood(("commitment" in event) == (kind in ("exec", "deny", "protected")))
+        understood(("commitment" in event) == (kind in WITH_TEXT))
         if "pid" in event:
             record["pid"] = event["pid"]
         if "commitment" in event:
@@ -290,6 +294,16 @@ class Content:
         understood(text is None or text.keys() - {"key"} == {"target"})
         self.rejected |= not change["tracked"]
         return {"path": None if text is None else text["target"]}
+
+    def read_connect(self, connect, opening):
+        text = open_text(opening)
+        understood(connect["port"] < 65536 and (text is None or text.keys() == {"target", "to"}))
+        return {"host": text and text["target"], "address": text and text["to"]}
+
+    def read_disconnect(self, disconnect, opening):
+        text = open_text(opening)
+        understood(disconnect["port"] < 65536 and (text is None or text.keys() == {"target"}))
+        return {"host": text and text["target"], **disconnect}
 
     def read_pin(self, pin, _opening):
         intact(pin["path"] in self.directories)

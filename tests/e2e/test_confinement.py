@@ -291,8 +291,6 @@ def test_outside_unix_sockets_are_out_of_reach(user, abstract):
 
 
 @pytest.mark.parametrize("code, errno, denial", [
-    ("socket.socket().bind(('127.0.0.1', 0))", EACCES, ("bind", "127.0.0.1:0")),
-    ("socket.socket().listen()", EACCES, ("syscall", "listen")),
     ("syscall(56, 0x800000 | 17, 0, 0, 0, 0) or os._exit(0)", EPERM, ("syscall", "clone")),
     ("syscall(435, bytes(32) + bytes([17]) + bytes(31), 64) or os._exit(0)", ENOSYS, None),
     ("syscall(135, 0x400000)", EPERM, ("syscall", "personality")),

@@ -69,6 +69,27 @@ static void put_protected_event(json_t *object, const struct event *event)
     put_protected(object, &change);
 }
 
+static void put_connect_event(json_t *object, const struct event *event)
+{
+    const Enclog__Text *text = event->text;
+
+    put(object, "host", text ? field_value(text->target) : json_null());
+    put(object, "port", number_value(event->body->connect->port));
+    put(object, "address", text ? field_value(text->to) : json_null());
+    put(object, "upstream", json_boolean(event->body->connect->upstream));
+}
+
+static void put_disconnect_event(json_t *object, const struct event *event)
+{
+    const Enclog__Disconnect *disconnect = event->body->disconnect;
+
+    put(object, "host", event->text ? field_value(event->text->target) : json_null());
+    put(object, "port", number_value(disconnect->port));
+    put(object, "sent", number_value(disconnect->sent));
+    put(object, "received", number_value(disconnect->received));
+    put(object, "cut", json_boolean(disconnect->cut));
+}
+
 static const struct {
     const char *name;
     void (*put_fields)(json_t *object, const struct event *event);
@@ -80,6 +101,8 @@ static const struct {
     [ENCLOG__EVENT__KIND_LOAD] = {"load", put_load_event},
     [ENCLOG__EVENT__KIND_HANDOVER] = {"handover", put_handover_event},
     [ENCLOG__EVENT__KIND_PROTECTED] = {"protected", put_protected_event},
+    [ENCLOG__EVENT__KIND_CONNECT] = {"connect", put_connect_event},
+    [ENCLOG__EVENT__KIND_DISCONNECT] = {"disconnect", put_disconnect_event},
 };
 
 static void print_event(const struct event *event)

@@ -106,6 +106,25 @@ static json_t *denials_value(const struct summary *summary)
     return denials;
 }
 
+static json_t *hosts_value(const struct summary *summary)
+{
+    json_t *hosts = json_array();
+
+    FOR_EACH(line, &summary->traffic.hosts) {
+        json_t *object = json_object();
+
+        put(object, "host", line->withheld ? json_null() : text_value(line->host));
+        put(object, "port", number_value(line->port));
+        put(object, "connections", number_value(line->connections));
+        put(object, "sent", line->port ? number_value(line->sent) : json_null());
+        put(object, "received", line->port ? number_value(line->received) : json_null());
+        put(object, "uncounted", number_value(line->uncounted));
+        put(object, "large_upload", json_boolean(is_large_upload(line)));
+        append(hosts, object);
+    }
+    return hosts;
+}
+
 static json_t *protected_value(const struct summary *summary)
 {
     json_t *changes = json_array();
@@ -125,6 +144,7 @@ static json_t *counts_value(const struct summary *summary)
 
     put(counts, "records", number_value(summary->events));
     put(counts, "execs", number_value(summary->execs));
+    put(counts, "connections", number_value(summary->traffic.total.connections));
     put(counts, "denials", number_value(summary->denials.total));
     put(counts, "ungrouped_denials", number_value(summary->denials.ungrouped));
     put(counts, "protected", number_value(summary->protected_changes + summary->tracked_changes));
@@ -151,6 +171,7 @@ static json_t *run_value(const struct review *review)
     put(run, "programs", files_value(summary, AS_PROGRAM));
     put(run, "libraries", files_value(summary, AS_LIBRARY));
     put(run, "scripts", files_value(summary, AS_SCRIPT));
+    put(run, "hosts", hosts_value(summary));
     put(run, "denials", denials_value(summary));
     put(run, "protected", protected_value(summary));
     return run;

@@ -158,6 +158,7 @@ static void print_run(const struct review *review)
     print_guarantees(review, false, "Not assured");
     print_protected(&review->summary);
     print_code(header, &review->summary);
+    print_traffic(&review->summary.traffic);
     print_denials(&review->summary.denials);
 }
 

@@ -31,6 +31,7 @@ void print_denials(const struct denials *denials)
         [CONCERN_CREDENTIAL] = "Credentials",
         [CONCERN_PIN] = "Writes to pins",
         [CONCERN_CODE] = "Code",
+        [CONCERN_HOST] = "Hosts",
         [CONCERN_OTHER] = "Other",
     };
     AUTO_BUF struct buf harmless = {0};

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "common/macros.h"
+
+/* Starts a thread that nobody joins, with a stack so small that thousands fit. 0 or -errno. */
+MUST_CHECK int start_detached(void *(*run)(void *context), void *context);

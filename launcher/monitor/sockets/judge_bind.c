@@ -1,0 +1,79 @@
+/* A run's own servers. */
+#include "common/cleanup.h"
+#include "launcher/monitor/judges.h"
+#include "launcher/monitor/sockets/listeners.h"
+#include "launcher/monitor/sockets/names.h"
+
+static int bind_for(const struct socket_call *call)
+{
+    return or_errno(bind(call->fd, &call->address.any, call->address.len));
+}
+
+static int bind_tcp(const struct socket_call *call)
+{
+    const struct in6_addr *address = &call->endpoint.host.address;
+
+    if (call->address.any.sa_family != call->family)
+        return -EAFNOSUPPORT;
+    if (!(is_loopback(address) || is_any_address(address)) || !tie_to_loopback(call->fd))
+        return refuse_socket_call(call, net_reason(NET_NOT_LOOPBACK));
+    return bind_for(call);
+}
+
+/*
+ * The caller makes this call, so that Landlock guards the directory and the socket's name is the
+ * one that it gave. A thread that swaps in a TCP socket gains nothing: that still needs listen.
+ */
+static int bind_path(const struct socket_call *call)
+{
+    const struct request *request = call->request;
+
+    if (call->file.fd >= 0 || call->file.slash_follows)
+        return CONTINUE;
+    int answer = require(request, (struct action){call->op, S_IFSOCK, .path = call->file.path});
+
+    if (answer != CONTINUE)
+        return answer;
+    return names_claim_path(request->monitor->socket_names, call->fd, call->file.path) ?: CONTINUE;
+}
+
+int judge_bind(const struct request *request)
+{
+    AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, BIND);
+    int answer = socket_call_take(&call);
+
+    answer =
+        answer ?: socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+    if (answer)
+        return answer;
+    switch (call.kind) {
+    case SOCKET_TCP:
+        return bind_tcp(&call);
+    case SOCKET_UNIX:
+        if (has_path(&call.address))
+            return bind_path(&call);
+        return bind_for(&call) ?: names_add_abstract(request->monitor->socket_names, call.fd);
+    case SOCKET_ROUTES:
+        return CONTINUE;
+    default:
+        return refuse_socket_call(&call, no_such_sockets);
+    }
+}
+
+int judge_listen(const struct request *request)
+{
+    AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, BIND);
+    int answer = socket_call_take(&call), backlog = (int)request_arg(request, 2);
+
+    if (answer)
+        return answer;
+    if (call.kind == SOCKET_UNIX)
+        return names_listen(request->monitor->socket_names, call.fd, backlog);
+    if (call.kind == SOCKET_ROUTES)
+        return -EOPNOTSUPP;
+    /* Without an earlier bind, listen takes a port on every interface. */
+    if (call.kind != SOCKET_TCP || !tie_to_loopback(call.fd))
+        return deny_call(request, EACCES, net_reason(NET_NOT_LOOPBACK));
+    return listeners_add(request->monitor->listeners, call.fd)
+               ?: or_errno(listen(call.fd, backlog));
+}

@@ -1,0 +1,152 @@
+/*
+ * Landlock's rules name ports, never hosts, so the run has no right to connect at all. The monitor
+ * connects its copy of the caller's socket, and never to anything beyond this machine.
+ */
+#include <netinet/tcp.h>
+
+#include "common/cleanup.h"
+#include "launcher/monitor/judges.h"
+#include "launcher/monitor/sockets/gate.h"
+#include "launcher/monitor/sockets/keeper.h"
+#include "launcher/monitor/sockets/listeners.h"
+#include "launcher/monitor/sockets/names.h"
+#include "launcher/monitor/sockets/waiting.h"
+
+static int connect_to(const struct socket_call *call, const struct endpoint *endpoint)
+{
+    struct socket_address address =
+        internet_address(call->family, endpoint->host.address, endpoint->port);
+
+    return connect_for(call->request, call->fd, &address);
+}
+
+/* Nobody can listen on port 0, so the kernel gives its own answer, and no race can reach anyone. */
+static int connect_to_nobody(const struct socket_call *call, const struct endpoint *endpoint)
+{
+    return connect_to(call, &(struct endpoint){.host = endpoint->host});
+}
+
+static int connect_to_proxy(const struct socket_call *call)
+{
+    struct monitor *monitor = call->request->monitor;
+    struct actor actor = caller_of(call->request);
+    AUTO_CLOSE int client = -1;
+    int result = gate_connect(monitor->gate, call->request, call->fd, AF_INET, &client);
+
+    if (client >= 0)
+        keeper_serve(monitor->keeper, &actor, client);
+    return result;
+}
+
+/* By way of the proxy, which is how the bytes get counted. */
+static int connect_to_service(const struct socket_call *call, const struct endpoint *service)
+{
+    struct monitor *monitor = call->request->monitor;
+    struct actor actor = caller_of(call->request);
+    int family = family_of(&service->host.address);
+    struct socket_address address = internet_address(family, service->host.address, service->port);
+    AUTO_CLOSE int server = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0), client = -1;
+    int result = server < 0 ? -errno : connect_for(call->request, server, &address);
+
+    if (result)
+        return result == -ECONNREFUSED ? connect_to_nobody(call, service) : result;
+    result = gate_connect(monitor->gate, call->request, call->fd, family, &client);
+    if (client >= 0 && keeper_join(monitor->keeper, &actor, client, server, service))
+        return -ECONNABORTED;
+    return result;
+}
+
+static bool is_unconnected(int fd)
+{
+    uint8_t state = TCP_CLOSE; /* the first member of tcp_info */
+
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof(state)});
+    return state == TCP_CLOSE;
+}
+
+static int connect_on_loopback(const struct socket_call *call, const struct endpoint *endpoint)
+{
+    struct monitor *monitor = call->request->monitor;
+
+    /* Programs call connect again to learn how the first one went. */
+    if (!is_unconnected(call->fd))
+        return connect_to_nobody(call, endpoint);
+    if (monitor->gate &&
+        endpoints_equal(endpoint, &(struct endpoint){host_at(loopback_address(AF_INET)),
+                                                     gate_port(monitor->gate)}))
+        return connect_to_proxy(call);
+    enum listener listener = listener_at(monitor->listeners, endpoint);
+
+    if (listener == LISTENER_OWN)
+        return connect_to(call, endpoint);
+    if (listener == LISTENER_NONE)
+        return connect_to_nobody(call, endpoint);
+    if (host_rule_for(&monitor->rules->hosts, endpoint))
+        return connect_to_service(call, endpoint);
+    return refuse_socket_call(call, listener == LISTENER_OUTSIDE
+                                        ? net_reason(NET_SERVICE)
+                                        : "the kernel did not say whose the port is; it needs the "
+                                          "tcp_diag module, and the monitor a free descriptor");
+}
+
+static int connect_tcp(const struct socket_call *call)
+{
+    struct endpoint endpoint = call->endpoint;
+
+    if (is_any_address(&endpoint.host.address))
+        endpoint.host = host_at(loopback_address(family_of(&endpoint.host.address)));
+    if (!is_loopback(&endpoint.host.address))
+        return refuse_socket_call(call, net_reason(NET_DIRECT));
+    /* Or a routing header, or another device, could still take its packets off the machine. */
+    if (!tie_to_loopback(call->fd))
+        return refuse_socket_call(call, net_reason(NET_NOT_LOOPBACK));
+    return connect_on_loopback(call, &endpoint);
+}
+
+static int connect_unix(const struct socket_call *call)
+{
+    struct monitor *monitor = call->request->monitor;
+    struct socket_address address = checked_address(call);
+    struct span name = buf_span(&call->target);
+    bool is_own = names_include(monitor->socket_names, call);
+
+    if (is_own && call->type != SOCK_DGRAM)
+        return connect_for(call->request, call->fd, &address);
+    if (is_own && landlock_judges_datagrams(call->request))
+        return CONTINUE;
+    int error = probe_unix_socket(call->type, &address);
+
+    if (error || !socket_rule_for(&monitor->rules->sockets, name))
+        return error ?: refuse_socket_call(call, net_reason(NET_SOCKET));
+    struct actor actor = caller_of(call->request);
+
+    /* First, since another thread could write the moment that the socket is connected. */
+    if (!record_connect(monitor->recorder, &actor, (struct connection){name, 0},
+                        buf_str(&call->target), false))
+        return -EIO;
+    return connect_for(call->request, call->fd, &address);
+}
+
+static int connect_in_own_thread(const struct request *request)
+{
+    AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
+    int answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+    int family = call.address.any.sa_family;
+
+    answer = answer ?: socket_call_take(&call);
+    if (answer)
+        return answer;
+    if (call.kind == SOCKET_OTHER)
+        return refuse_socket_call(&call, no_such_sockets);
+    /* The first merely disconnects. */
+    if (family == AF_UNSPEC || call.kind == SOCKET_ROUTES)
+        return connect_for(request, call.fd, &call.address);
+    if (family != call.family)
+        return call.family == AF_INET ? -EAFNOSUPPORT : -EINVAL;
+    return call.kind == SOCKET_TCP ? connect_tcp(&call) : connect_unix(&call);
+}
+
+int judge_connect(const struct request *request)
+{
+    return answer_in_own_thread(request, connect_in_own_thread);
+}

@@ -1,0 +1,111 @@
+/*
+ * A run can make only sockets that reach nothing without connect or listen. Those two never
+ * continue, so this holds where Landlock has no network rights.
+ */
+#include <fcntl.h>
+#include <poll.h>
+
+#include "common/cleanup.h"
+#include "launcher/monitor/judges.h"
+#include "launcher/monitor/sockets/names.h"
+#include "launcher/monitor/task.h"
+
+const char no_fast_open[] = "TCP Fast Open would connect where the monitor cannot see";
+const char no_such_sockets[] = "a run has only TCP and unix sockets; so it has no DNS, and reaches "
+                               "hosts only through the proxy of --net";
+
+int judge_socket(const struct request *request)
+{
+    int type = (int)request_arg(request, 2) & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+    enum socket_kind kind =
+        kind_of_socket((int)request_arg(request, 1), type, (int)request_arg(request, 3));
+
+    if (kind == SOCKET_OTHER)
+        return deny_call(request, EACCES, no_such_sockets);
+    if (kind == SOCKET_UNIX && type != SOCK_STREAM && type != SOCK_SEQPACKET &&
+        !landlock_judges_datagrams(request))
+        return deny_call(request, EACCES, "unix datagram sockets need Landlock ABI 9 (Linux 7.1)");
+    return CONTINUE;
+}
+
+int judge_fast_open_option(const struct request *request)
+{
+    return (int)request_arg(request, 2) == IPPROTO_TCP ? deny_call(request, EACCES, no_fast_open)
+                                                       : CONTINUE;
+}
+
+int judge_fast_open(const struct request *request)
+{
+    AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
+    int answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+
+    return answer ?: refuse_socket_call(&call, no_fast_open);
+}
+
+static int judge_datagram(const struct socket_call *call)
+{
+    const socket_rules *granted = &call->request->monitor->rules->sockets;
+    struct socket_address address = checked_address(call);
+
+    if (call->address.any.sa_family != AF_UNIX)
+        return -EINVAL;
+    if (landlock_judges_datagrams(call->request) &&
+        names_include(call->request->monitor->socket_names, call))
+        return CONTINUE;
+    return probe_unix_socket(SOCK_DGRAM, &address)
+               ?: refuse_socket_call(
+                      call, socket_rule_for(granted, buf_span(&call->target))
+                                ? "a granted socket must be connected to, so that the log has it"
+                                : net_reason(NET_SOCKET));
+}
+
+static int judge_destination(const struct request *request, uint64_t address, uint64_t len)
+{
+    AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
+    int answer = socket_call_take(&call);
+
+    if (answer)
+        return answer;
+    /* A stream goes to its peer, whatever address comes with the data. */
+    if (!len || call.kind == SOCKET_ROUTES ||
+        (call.kind != SOCKET_OTHER && call.type != SOCK_DGRAM))
+        return CONTINUE;
+    answer = socket_call_read(&call, address, len);
+    if (answer)
+        return answer;
+    return call.kind == SOCKET_UNIX ? judge_datagram(&call)
+                                    : refuse_socket_call(&call, no_such_sockets);
+}
+
+int judge_send_to(const struct request *request)
+{
+    return judge_destination(request, request_value(request, 0), request_value(request, 1));
+}
+
+/* The address is in memory. Where datagram sockets can be made at all, Landlock is the barrier. */
+int judge_messages(const struct request *request)
+{
+    uint32_t count = request->call->value ? (uint32_t)request_value(request, 0) : 1;
+    int answer = CONTINUE;
+
+    for (size_t i = 0; i < count && i < IOV_MAX && answer == CONTINUE; i++) {
+        struct msghdr message;
+
+        if (task_read(request->tid, request_arg(request, 2) + i * sizeof(struct mmsghdr), &message,
+                      sizeof(message)))
+            return i ? CONTINUE : -EFAULT;
+        if (message.msg_name && message.msg_namelen)
+            answer = judge_destination(request, (uintptr_t)message.msg_name, message.msg_namelen);
+    }
+    return answer;
+}
+
+bool send_may_block(const struct request *request)
+{
+    if (request_flags(request) & MSG_DONTWAIT)
+        return false;
+    AUTO_CLOSE int fd = task_copy_fd(request->tid, (int)request_arg(request, 1));
+
+    return fd < 0 || (!(fcntl(fd, F_GETFL) & O_NONBLOCK) &&
+                      poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0);
+}

@@ -1,0 +1,25 @@
+/*
+ * The monitor's side of the proxy: starts it, again if it dies, gives it connections, and records
+ * what it reports. Thread-safe. Errors are negative errno.
+ */
+#pragma once
+
+#include "launcher/monitor/monitor.h"
+
+struct keeper;
+
+/* Returns once the proxy is confined and ready. `descriptors` is how many it may have. */
+MUST_CHECK int keeper_start(struct keeper **keeper, struct monitor *monitor, size_t descriptors);
+
+/* These two leave the descriptors to the caller. */
+
+/* A client that wants to talk to the proxy. If that cannot be, it is told so. */
+void keeper_serve(struct keeper *keeper, const struct actor *actor, int client);
+/* Records the connection to a service on this machine, and has the proxy count its bytes. */
+MUST_CHECK int keeper_join(struct keeper *keeper, const struct actor *actor, int client, int server,
+                           const struct endpoint *service);
+
+/* Lets the proxy deliver what the run sent last, for a moment. */
+void keeper_stop(struct keeper *keeper);
+/* Returns once the proxy is gone, and every connection has its last record. */
+void keeper_wait(struct keeper *keeper);

@@ -1,0 +1,24 @@
+/* Which TCP listeners on this machine are the run's own. Thread-safe. */
+#pragma once
+
+#include "audit/host.h"
+
+struct listeners;
+
+struct listeners *listeners_new(void);
+
+/* Takes in a socket that is about to listen. Returns 0 or negative errno. */
+MUST_CHECK int listeners_add(struct listeners *listeners, int fd);
+
+enum listener {
+    LISTENER_NONE,
+    LISTENER_OWN,
+    LISTENER_OUTSIDE, /* even if one of the run's shares the port */
+    LISTENER_UNKNOWN, /* the kernel would not say */
+};
+
+/* Who could answer at this address. */
+enum listener listener_at(struct listeners *listeners, const struct endpoint *endpoint);
+
+/* A number that the kernel never gives to another socket. 0 on failure. */
+uint64_t socket_cookie(int fd);

@@ -1,0 +1,122 @@
+#include "launcher/monitor/sockets/waiting.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "common/cleanup.h"
+#include "common/clock.h"
+#include "common/thread.h"
+#include "launcher/monitor/task.h"
+
+#define TICK_SIGNAL SIGRTMIN
+#define TICK_NANOS 100000000
+#define DESCRIPTORS_PER_TURN 8 /* twice what a connect needs, to leave half for other judges */
+#define MOST_TURNS 8192
+
+struct waiter {
+    struct request request;
+    int (*judge)(const struct request *request);
+};
+
+static sem_t turns;
+
+static void on_tick(int signal)
+{
+    (void)signal;
+}
+
+size_t waiting_init(void)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    size_t count = limit.rlim_cur / DESCRIPTORS_PER_TURN;
+
+    sem_init(&turns, 0, (unsigned)(count < MOST_TURNS ? count : MOST_TURNS));
+    sigaction(TICK_SIGNAL, &(struct sigaction){.sa_handler = on_tick}, NULL);
+    return limit.rlim_cur;
+}
+
+static void *wait_and_answer(void *context)
+{
+    AUTO_FREE struct waiter *waiter = context;
+    int answer = or_errno(TEMP_FAILURE_RETRY(sem_wait(&turns)));
+
+    if (!answer) {
+        answer = waiter->judge(&waiter->request);
+        sem_post(&turns);
+    }
+    send_answer(waiter->request.monitor, waiter->request.id, answer);
+    return NULL;
+}
+
+int answer_in_own_thread(const struct request *request, int (*judge)(const struct request *))
+{
+    struct waiter *waiter = xmemdup(&(struct waiter){*request, judge}, sizeof(*waiter));
+    int error = start_detached(wait_and_answer, waiter);
+
+    if (error)
+        free(waiter);
+    return error ?: ANSWERED;
+}
+
+/* The kernel offers a signal for a whole process to its first thread, unless that blocks it. */
+static bool has_signal_to_handle(pid_t tid)
+{
+    struct task_status thread, first;
+
+    if (task_status(tid, &thread) || task_status(thread.process, &first))
+        return true;
+    uint64_t offered = thread.process == tid || first.exited ? UINT64_MAX : first.blocked;
+
+    return (thread.pending | (thread.pending_for_process & offered)) & ~thread.blocked;
+}
+
+static uint64_t send_deadline(int fd)
+{
+    struct timeval timeout = {0};
+
+    getsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, &(socklen_t){sizeof(timeout)});
+    if ((!timeout.tv_sec && !timeout.tv_usec) || timeout.tv_sec > INT_MAX / 1000 - 1)
+        return NEVER;
+    return deadline_in((unsigned)(timeout.tv_sec * 1000 + timeout.tv_usec / 1000));
+}
+
+/* Only here is the tick let in, so it interrupts no other call. */
+static int connect_until_tick(int fd, const struct socket_address *address)
+{
+    sigset_t tick;
+
+    sigemptyset(&tick);
+    sigaddset(&tick, TICK_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &tick, NULL);
+    int result = or_errno(connect(fd, &address->any, address->len));
+
+    pthread_sigmask(SIG_BLOCK, &tick, NULL);
+    return result;
+}
+
+/* Once the monitor has a call, the kernel holds back the caller's signals; so it looks itself. */
+int connect_for(const struct request *request, int fd, const struct socket_address *address)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
+    const struct timespec tick = {.tv_nsec = TICK_NANOS};
+    uint64_t deadline = send_deadline(fd);
+    timer_t timer;
+    int result;
+
+    event._sigev_un._tid = gettid();
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0)
+        return -errno;
+    timer_settime(timer, 0, &(struct itimerspec){tick, tick}, NULL);
+    do {
+        result = connect_until_tick(fd, address);
+        if (result == -EINTR && !milliseconds_until(deadline))
+            result = address->any.sa_family == AF_UNIX ? -EAGAIN : -EINPROGRESS;
+    } while (result == -EINTR && request_is_live(request) && !has_signal_to_handle(request->tid));
+    timer_delete(timer);
+    return result;
+}

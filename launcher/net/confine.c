@@ -1,0 +1,117 @@
+/* The proxy parses what the run and the network send, so it is confined too. */
+#include <fcntl.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/path.h"
+#include "landlock/landlock.h"
+#include "launcher/net/proxy.h"
+
+#define DNS_PORT 53
+
+/* The resolver's configuration and modules. */
+static const char *const readable[] = {
+    "/etc", "/etc/hosts", "/etc/resolv.conf", "/usr", "/lib", "/lib64", "/nix/store", "/gnu/store",
+};
+
+/* The daemons that those modules ask. */
+static const char *const resolvers[] = {
+    "/run/avahi-daemon",
+    "/run/nscd",
+    "/run/systemd/resolve",
+    "/var/lib/sss/pipes",
+};
+
+/* The rest fail with ENOSYS. None of these runs a program, changes a file or aims at a process. */
+static const char calls[] =
+    "access bind brk clock_gettime clock_nanosleep clone close connect dup2 epoll_create1 "
+    "epoll_ctl epoll_wait exit exit_group faccessat fcntl fstat futex getegid geteuid getgid "
+    "getpeername getpid getrandom getsockname getsockopt gettid gettimeofday getuid lseek madvise "
+    "mmap mprotect mremap munmap newfstatat open openat pause poll ppoll pread64 read readlink "
+    "readv recvfrom recvmsg restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
+    "sched_yield sendmmsg sendmsg sendto set_robust_list setsockopt shutdown socket stat statx "
+    "timerfd_create timerfd_settime uname write writev";
+
+static int allow(const struct landlock *kernel, int ruleset, const char *path, uint64_t rights)
+{
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+
+    return fd < 0 ? 0 : landlock_allow(kernel, ruleset, fd, rights | FS_READ_FILE);
+}
+
+static int allow_files(const struct landlock *kernel, int ruleset)
+{
+    /* It is often a link, to a file that gets replaced when the network changes. */
+    AUTO_FREE char *settings = realpath("/etc/resolv.conf", NULL);
+    int error = 0;
+
+    if (settings && path_climb(settings) && strcmp(settings, "/") != 0)
+        error = allow(kernel, ruleset, settings, 0);
+    FOR_EACH_IN_ARRAY(path, readable)
+        error = error ?: allow(kernel, ruleset, *path, 0);
+    FOR_EACH_IN_ARRAY(path, resolvers)
+        error = error ?: allow(kernel, ruleset, *path, FS_RESOLVE_UNIX);
+    return error;
+}
+
+static int allow_ports(const struct landlock *kernel, int ruleset, const struct proxy *proxy)
+{
+    const uint16_t others[] = {DNS_PORT, proxy->upstreams.for_tunnels.endpoint.port,
+                               proxy->upstreams.for_requests.endpoint.port};
+    int error = 0;
+
+    FOR_EACH_IN_ARRAY(port, others)
+        error = error ?: landlock_allow_port(kernel, ruleset, *port);
+    FOR_EACH(rule, &proxy->hosts)
+        error = error ?: landlock_allow_port(kernel, ruleset, rule->pattern.endpoint.port);
+    return error;
+}
+
+static int enter_landlock(const struct proxy *proxy)
+{
+    struct landlock kernel;
+    int error = landlock_probe(&kernel);
+
+    if (error)
+        return error;
+    /* UDP stays open: the resolver needs it, also to sort addresses. */
+    kernel.net &= NET_BIND_TCP | NET_CONNECT_TCP;
+    AUTO_CLOSE int ruleset = landlock_ruleset(&kernel);
+
+    if (ruleset < 0)
+        return ruleset;
+    error = allow_files(&kernel, ruleset) ?: allow_ports(&kernel, ruleset, proxy);
+    return error ?: landlock_enter(ruleset);
+}
+
+static int enter_filter(void)
+{
+    static const uint64_t controls[] = {FIONREAD, TIOCOUTQ};
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+    struct span names = span_str(calls);
+    int error = filter ? 0 : -ENOMEM;
+
+    for (struct span word; !error && span_take_until(&names, ' ', &word);) {
+        AUTO_FREE char *name = xmemdup(word.data, word.len);
+
+        error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name), 0);
+    }
+    FOR_EACH_IN_ARRAY(control, controls)
+        if (!error)
+            error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
+                                     SCMP_A1(SCMP_CMP_EQ, *control, 0));
+    error = error ?: seccomp_load(filter);
+    seccomp_release(filter);
+    return error;
+}
+
+void proxy_confine(const struct proxy *proxy)
+{
+    int error = enter_landlock(proxy) ?: enter_filter();
+
+    if (error)
+        die("cannot confine the proxy: %s", strerror(-error));
+}

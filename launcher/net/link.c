@@ -1,0 +1,170 @@
+#include <poll.h>
+
+#include "common/cleanup.h"
+#include "common/clock.h"
+#include "launcher/net/dial.h"
+#include "launcher/net/http.h"
+#include "launcher/net/session.h"
+
+#define CONNECT_TIMEOUT_MS 30000
+
+void session_deny(struct session *session, enum net_refusal refusal, struct span target)
+{
+    report_and_wait((struct report){REPORT_DENY, session->number, .refusal = refusal}, target,
+                    session->relay->slot);
+}
+
+void link_drop(struct session *session)
+{
+    close_fd(&session->relay->server);
+    report_send(&(struct report){REPORT_DISCONNECT, .slot = session->number});
+}
+
+void link_finish(struct session *session)
+{
+    if (session->relay->server < 0)
+        return;
+    relay_finish(session->relay);
+    link_drop(session);
+}
+
+/* Fails if the client could take what comes next for the answer to its earlier request. */
+static bool link_close(struct session *session)
+{
+    if (session->relay->server < 0)
+        return true;
+    bool is_clean =
+        relay_detach(session->relay) && session->relay->slot->received > session->received_before;
+
+    link_drop(session);
+    return is_clean;
+}
+
+bool session_fail(struct session *session, int status, const char *format, ...)
+{
+    AUTO_BUF struct buf why = {0}, response = {0};
+    va_list args;
+
+    buf_add_str(&why, "Enclos: ");
+    va_start(args, format);
+    buf_vformat(&why, format, args);
+    va_end(args);
+    buf_format(&response,
+               "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
+               "Connection: close\r\n\r\n%s\n",
+               status, buf_str(&why), why.len + 1, buf_str(&why));
+    if (link_close(session))
+        relay_answer(session->relay, buf_span(&response));
+    return false;
+}
+
+/* Keeps the addresses that the name may lead to. */
+static bool keep_allowed(struct session *session, struct addresses *addresses)
+{
+    const struct endpoint *asked = &session->endpoint;
+    struct endpoint first = {host_at(addresses->at[0]), asked->port};
+    enum net_refusal refusal = judge_address(&session->proxy->hosts, asked, addresses->at[0]);
+    struct endpoint_text name = endpoint_text(asked);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < addresses->len; i++)
+        if (judge_address(&session->proxy->hosts, asked, addresses->at[i]) == NET_ALLOWED)
+            addresses->at[kept++] = addresses->at[i];
+    addresses->len = kept;
+    if (kept)
+        return true;
+    session_deny(session, refusal, span_str(name.text));
+    return session_fail(session, 403, "%s leads to the %s address %s; --net %s would allow it",
+                        name.text, refusal == NET_PRIVATE ? "private" : "local", first.host.text,
+                        refusal == NET_PRIVATE ? name.text : endpoint_text(&first).text);
+}
+
+/* Byte by byte, since the host's first words may follow at once. */
+static int read_response(int fd, uint64_t deadline, struct buf *head)
+{
+    while (!span_ends(buf_span(head), SPAN_LITERAL("\n\r\n")) &&
+           !span_ends(buf_span(head), SPAN_LITERAL("\n\n"))) {
+        if (head->len == MAX_HEAD_SIZE)
+            return -EMSGSIZE;
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds_until(deadline)) <=
+            0)
+            return -ETIMEDOUT;
+        if (recv(fd, buf_extend(head, 1), 1, 0) != 1)
+            return -ECONNRESET;
+    }
+    return 0;
+}
+
+/* Returns the status, or negative errno. */
+static int request_tunnel(const struct session *session, uint64_t deadline)
+{
+    struct endpoint_text name = endpoint_text(&session->endpoint);
+    AUTO_BUF struct buf request = {0}, response = {0};
+    struct span version, digits;
+    uint64_t status;
+
+    buf_format(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", name.text, name.text,
+               buf_str(&session->upstream->credentials));
+    if (send(session->relay->server, request.data, request.len, MSG_NOSIGNAL) !=
+        (ssize_t)request.len)
+        return -ECONNRESET;
+    int error = read_response(session->relay->server, deadline, &response);
+    struct span head = buf_span(&response);
+
+    if (error)
+        return error;
+    return span_take_until(&head, ' ', &version) && span_take(&head, 3, &digits) &&
+                   span_number(digits, 10, &status)
+               ? (int)status
+               : -EPROTO;
+}
+
+static bool open_upstream_tunnel(struct session *session, uint64_t deadline)
+{
+    struct endpoint_text name = endpoint_text(&session->endpoint);
+    int status = request_tunnel(session, deadline);
+
+    if (status / 100 == 2)
+        return true;
+    link_drop(session);
+    if (status < 0)
+        return session_fail(session, 502, "the upstream proxy failed for %s: %s", name.text,
+                            strerror(-status));
+    return session_fail(session, 502, "the upstream proxy answered %d for %s", status, name.text);
+}
+
+static bool fail_to_reach(struct session *session, int status, const char *why)
+{
+    const struct upstream *upstream = session->upstream;
+
+    return session_fail(
+        session, status, "cannot reach %s%s: %s", upstream ? "the upstream proxy " : "",
+        endpoint_text(upstream ? &upstream->endpoint : &session->endpoint).text, why);
+}
+
+bool link_open(struct session *session, const struct endpoint *endpoint, bool is_tunnel)
+{
+    const struct upstream *upstream = upstream_for(&session->proxy->upstreams, endpoint, is_tunnel);
+    const struct endpoint *next = upstream ? &upstream->endpoint : endpoint;
+    struct addresses addresses = {0};
+
+    if (!link_close(session))
+        return false;
+    session->endpoint = *endpoint;
+    session->upstream = upstream;
+    const char *problem = look_up(&next->host, &addresses);
+
+    if (problem)
+        return fail_to_reach(session, 502, problem);
+    if (!upstream && !keep_allowed(session, &addresses))
+        return false;
+    uint64_t deadline = deadline_in(CONNECT_TIMEOUT_MS);
+    struct report report = {REPORT_CONNECT, session->number, .is_upstream = upstream != NULL};
+    int server = dial(&addresses, next->port, deadline, &report.address);
+
+    if (server < 0)
+        return fail_to_reach(session, server == -ETIMEDOUT ? 504 : 502, strerror(-server));
+    report_and_wait(report, span_str(endpoint_text(endpoint).text), session->relay->slot);
+    relay_attach(session->relay, server);
+    return !upstream || !is_tunnel || open_upstream_tunnel(session, deadline);
+}

@@ -1,0 +1,123 @@
+#include "launcher/net/proxy.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/fdpass.h"
+#include "common/thread.h"
+
+static atomic_size_t live_threads = 1;
+
+struct task {
+    const struct proxy *proxy;
+    struct order order;
+    int fds[MAX_PASSED_FDS];
+};
+
+static void leave(void)
+{
+    if (--live_threads == 0)
+        _exit(EXIT_SUCCESS);
+}
+
+static void serve(struct task *task)
+{
+    const struct proxy *proxy = task->proxy;
+    uint32_t number = task->order.slot;
+    struct session session = {
+        proxy, number,
+        .relay = relay_new(take_fd(&task->fds[0]), proxy->ending, &proxy->slots[number])};
+
+    if (!session.relay)
+        return;
+    if (task->fds[1] < 0) {
+        session_serve(&session);
+    } else {
+        relay_attach(session.relay, take_fd(&task->fds[1]));
+        relay_copy_rest(session.relay);
+    }
+    link_finish(&session);
+    relay_free(session.relay);
+}
+
+static void end_task(struct task *task)
+{
+    FOR_EACH_IN_ARRAY(fd, task->fds)
+        close_fd(fd);
+    report_send(&(struct report){REPORT_DONE, .slot = task->order.slot});
+    free(task);
+    leave();
+}
+
+static void *run_task(void *task)
+{
+    serve(task);
+    end_task(task);
+    return NULL;
+}
+
+/* Returns whether the monitor may send more. */
+static bool take_order(const struct proxy *proxy)
+{
+    struct task task = {.proxy = proxy};
+    int error = receive_fds(CHANNEL_FD, &task.order, sizeof(task.order), task.fds);
+
+    if (error && error != -EMFILE)
+        return false;
+    struct task *own = xmemdup(&task, sizeof(task));
+
+    live_threads++;
+    if (error || start_detached(run_task, own))
+        end_task(own);
+    return true;
+}
+
+static void read_settings(struct proxy *proxy, char **arguments)
+{
+    /* The launch has checked them, unless no listed host is beyond this machine. */
+    free(upstreams_read(&proxy->upstreams));
+    for (struct host_rule rule = {0}; *arguments; arguments++) {
+        if (!pattern_parse(span_str(*arguments), &rule.pattern))
+            die("the proxy was given a bad host");
+        VEC_PUSH(&proxy->hosts, rule);
+    }
+}
+
+static void prepare_process(struct proxy *proxy)
+{
+    sigset_t blocked;
+
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTTOU); /* It is in the background, and may have to explain a failure. */
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    prctl(PR_SET_NAME, PROXY_NAME);
+    mallopt(M_ARENA_MAX, 1); /* Each further one takes 64 MiB of address space. */
+    proxy->slots = mmap(NULL, SLOTS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, SLOTS_FD, 0);
+    if (proxy->slots == MAP_FAILED || close_range(SLOTS_FD, ~0U, 0) < 0 ||
+        prctl(PR_SET_DUMPABLE, 0L) < 0 || prctl(PR_SET_PDEATHSIG, (long)SIGKILL) < 0 ||
+        (proxy->ending = eventfd(0, EFD_CLOEXEC)) < 0)
+        die("cannot set up the proxy: %m");
+}
+
+void proxy_main(char **arguments)
+{
+    static struct proxy proxy;
+
+    prepare_process(&proxy);
+    read_settings(&proxy, arguments);
+    proxy_confine(&proxy);
+    dup2(STDIN_FILENO, STDERR_FILENO); /* /dev/null: it has no more to say to the terminal. */
+    report_send(&(struct report){.kind = REPORT_READY});
+    while (take_order(&proxy))
+        continue;
+    /* What the run sent last is still on its way. The monitor bounds this wait. */
+    eventfd_write(proxy.ending, 1);
+    leave();
+    for (;;)
+        pause();
+}

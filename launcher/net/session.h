@@ -1,0 +1,38 @@
+/* One connection to the proxy, served by a thread of its own. */
+#pragma once
+
+#include "launcher/net/relay.h"
+#include "launcher/net/upstream.h"
+
+/* What all sessions share, and none changes. */
+struct proxy {
+    host_rules hosts;
+    struct upstreams upstreams;
+    struct slot *slots;
+    int ending;
+};
+
+struct session {
+    const struct proxy *proxy;
+    uint32_t number; /* of its slot */
+    struct relay *relay;
+    struct endpoint endpoint;        /* that the relay's server stands for */
+    const struct upstream *upstream; /* if that server is the user's own proxy */
+    uint64_t received_before;        /* from it, when the latest request was passed on */
+};
+
+/* session.c: reads requests until there are no more. */
+void session_serve(struct session *session);
+
+/* link.c: the way to a server. Each failure is answered, and each refusal recorded. */
+
+/* Closes the earlier link, if there is one. */
+MUST_CHECK bool link_open(struct session *session, const struct endpoint *endpoint, bool is_tunnel);
+/* Passes on what the server still sends. */
+void link_finish(struct session *session);
+void link_drop(struct session *session);
+
+/* Returns once the refusal is in the log. */
+void session_deny(struct session *session, enum net_refusal refusal, struct span target);
+/* Most clients show nothing but the status line, so all is said there. Returns false. */
+bool session_fail(struct session *session, int status, const char *format, ...) PRINTF_LIKE(3);

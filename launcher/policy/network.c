@@ -1,0 +1,137 @@
+#include "launcher/policy/network.h"
+
+#include "common/address.h"
+
+#define IPV4(a, b, bits) \
+    { \
+        {.s6_addr = {[10] = 0xff, 0xff, a, b}}, 96 + (bits) \
+    }
+#define IPV6(bits, ...) \
+    { \
+        {.s6_addr = {__VA_ARGS__}}, bits \
+    }
+
+struct range {
+    struct in6_addr first;
+    unsigned bits;
+};
+
+/* This machine, its link (where clouds serve credentials), and what is no single host. */
+static const struct range local_ranges[] = {
+    IPV4(0, 0, 8), IPV4(127, 0, 8),      IPV4(169, 254, 16), IPV4(224, 0, 3),
+    IPV6(96, 0),   IPV6(10, 0xfe, 0x80), IPV6(8, 0xff),
+};
+
+static const struct range private_ranges[] = {
+    IPV4(10, 0, 8),   IPV4(100, 64, 10),    IPV4(172, 16, 12),
+    IPV4(192, 0, 24), IPV4(192, 168, 16),   IPV4(198, 18, 15),
+    IPV6(7, 0xfc),    IPV6(10, 0xfe, 0xc0), IPV6(48, 0, 0x64, 0xff, 0x9b, 0, 1),
+};
+
+static const struct range nat64 = IPV6(96, 0, 0x64, 0xff, 0x9b);
+static const struct range six_to_four = IPV6(16, 0x20, 0x02);
+
+const char *net_reason(enum net_refusal refusal)
+{
+    static const char *const reasons[NET_REFUSAL_COUNT] = {
+        [NET_UNLISTED] = "the host is not listed with this port; --net would allow it",
+        [NET_NOT_A_HOST] = "it is not a host's name or address, with a port",
+        [NET_PRIVATE] = "it leads to a private address, which no wildcard allows; --net with the "
+                        "exact name would",
+        [NET_LOCAL] = "it leads to a loopback or link-local address; --net with that address would "
+                      "allow it",
+        [NET_NOT_HTTP] = "the proxy takes only CONNECT, and requests for http:// URLs",
+        [NET_AMBIGUOUS] = "the request is malformed or too long, and a server could misread it",
+        [NET_OTHER_NAME] = "the client named this host inside a connection to another one",
+        [NET_NOT_A_HELLO] = "it starts like TLS, but its server name cannot be read",
+        [NET_DIRECT] = "a run reaches hosts only through its proxy, which needs --net HOST and a "
+                       "client that honours HTTPS_PROXY",
+        [NET_SERVICE] = "it is a service outside the run; --net localhost:PORT would allow it",
+        [NET_SOCKET] = "the socket is outside the run; --socket would allow it",
+        [NET_NOT_LOOPBACK] = "a run's own sockets stay on loopback; use 127.0.0.1 or 0.0.0.0",
+    };
+
+    return reasons[refusal];
+}
+
+static bool is_in(const struct range *range, const struct in6_addr *address)
+{
+    return addresses_share(&range->first, address, range->bits);
+}
+
+bool is_loopback(const struct in6_addr *address)
+{
+    return IN6_IS_ADDR_LOOPBACK(address) || is_in(&(struct range)IPV4(127, 0, 8), address);
+}
+
+bool is_any_address(const struct in6_addr *address)
+{
+    return IN6_IS_ADDR_UNSPECIFIED(address) || is_in(&(struct range)IPV4(0, 0, 32), address);
+}
+
+bool is_this_machine(const struct host *host)
+{
+    return host->is_address ? is_loopback(&host->address) : strcmp(host->text, "localhost") == 0;
+}
+
+static bool is_address_of_localhost(const struct host *host)
+{
+    return strcmp(host->text, "127.0.0.1") == 0 || strcmp(host->text, "::1") == 0;
+}
+
+static bool stands_for(const struct endpoint *name, const struct endpoint *address)
+{
+    return name->port == address->port && strcmp(name->host.text, "localhost") == 0 &&
+           is_address_of_localhost(&address->host);
+}
+
+const struct host_rule *host_rule_for(const host_rules *rules, const struct endpoint *endpoint)
+{
+    const struct host_rule *wildcard = NULL;
+
+    FOR_EACH(rule, rules) {
+        const struct endpoint *listed = &rule->pattern.endpoint;
+        bool matches = pattern_matches(&rule->pattern, endpoint);
+
+        if (rule->pattern.is_wildcard)
+            wildcard = matches ? rule : wildcard;
+        else if (matches || stands_for(listed, endpoint) || stands_for(endpoint, listed))
+            return rule;
+    }
+    return wildcard;
+}
+
+/* Gateways turn these two kinds of IPv6 address into the IPv4 address inside them. */
+static struct in6_addr translated(struct in6_addr address)
+{
+    if (is_in(&nat64, &address))
+        return mapped_address(address.s6_addr + 12);
+    return is_in(&six_to_four, &address) ? mapped_address(address.s6_addr + 2) : address;
+}
+
+enum net_refusal judge_address(const host_rules *rules, const struct endpoint *asked,
+                               struct in6_addr address)
+{
+    const struct host_rule *rule = host_rule_for(rules, asked);
+    struct in6_addr reached = translated(address);
+
+    if (!rule)
+        return NET_UNLISTED;
+    if (host_rule_for(rules, &(struct endpoint){host_at(address), asked->port}))
+        return NET_ALLOWED;
+    FOR_EACH_IN_ARRAY(range, local_ranges)
+        if (is_in(range, &reached))
+            return NET_LOCAL;
+    FOR_EACH_IN_ARRAY(range, private_ranges)
+        if (is_in(range, &reached) && rule->pattern.is_wildcard)
+            return NET_PRIVATE;
+    return NET_ALLOWED;
+}
+
+const struct socket_rule *socket_rule_for(const socket_rules *rules, struct span name)
+{
+    FOR_EACH(rule, rules)
+        if (span_is(name, rule->name))
+            return rule;
+    return NULL;
+}
