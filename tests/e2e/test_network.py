@@ -15,7 +15,8 @@ TRICKS = ["bad.test\0.good.test", "a.good.test\0.bad.test", "badgood.test", "goo
           "a.good.test@bad.test", "bad.test@a.good.test", "bad.test%00.good.test",
           "bad.test\r.good.test", "bad.test\r\n.good.test", "bad.test/.good.test",
           "bad.test#.good.test", "bad.test\\.good.test", "bad.test .good.test", "a..good.test",
-          "a.good.test.bad.test", "b\xe4d.good.test", "[a.good.test]", BAD, "3405803842", "0xcb007142"]
+          "a.good.test.bad.test", "b\xe4d.good.test", "[a.good.test]", BAD, "3405803842",
+          "0xcb007142"]
 AROUND = {
     "direct": (f"socket.create_connection(({BAD!r}, 443))", ("connect", f"{BAD}:443")),
     "to an allowed host": (f"socket.socket().connect(({GOOD!r}, 443))", ("connect", f"{GOOD}:443")),
@@ -44,12 +45,13 @@ def test_an_empty_list_allows_nothing(user, world, policy):
 
 def test_a_listed_host_is_reached_under_one_spelling(user, world):
     world.serve(echo)
-    run = user.run(client("""
+    command = client("""
         for target in sys.argv[1:]:
             with tunnel(target) as peer:
                 print(ping(peer))
-        """, "A.Good.Test.:443", "six.good.test:443", "both.good.test:443", f"[{GOOD_6}]:443"),
-        "--policy", user.write(user.root / "p.yml", f"net: ['*.GOOD.test.', '{GOOD_6}']"))
+        """, "A.Good.Test.:443", "six.good.test:443", "both.good.test:443", f"[{GOOD_6}]:443")
+    policy = user.write(user.root / "p.yml", f"net: ['*.GOOD.test.', '{GOOD_6}']")
+    run = user.run(command, "--policy", policy)
     assert (run.out, run.denials, run.byte_counts) == ("ping\n" * 4, [], [(5, 5)] * 4)
     assert [(e["host"], e["port"], e["address"], e["pid"]) for e in of_type(run.events, "connect")
             ] == [(host, 443, address, run.execs[0]["pid"]) for host, address in [
@@ -157,7 +159,7 @@ def test_byte_counts_equal_what_the_server_saw_and_an_upload_is_marked(user, wor
     assert "connect bad.test:443" in report
     hosts = user.report(run.log)["logs"][0]["run"]["hosts"]
     assert [(h["host"], h["connections"], h["sent"], h["large_upload"]) for h in hosts] == [
-        ("b.good.test", 1, 7_000_003, True), ("a.good.test", 2, 1, False)]
+        ("a.good.test", 2, 1, False), ("b.good.test", 1, 7_000_003, True)]
 
 
 def test_the_record_is_written_before_any_byte_flows(user, world):
@@ -212,7 +214,8 @@ def test_each_request_on_a_connection_is_checked(user, world, second, denial):
     """, second), "--net", "*.good.test:80")
     assert (run.out, run.denials) == ("2\n4\n", [("connect", denial)])
     assert requests == [b"PUT /1 HTTP/1.1\r\nHost: a.good.test\r\nTransfer-Encoding: chunked\r\n"
-                        b"\r\n2\r\nab\r\n0\r\n\r\n", b"GET /?2 HTTP/1.1\r\nHost: b.good.test\r\n\r\n"]
+                        b"\r\n2\r\nab\r\n0\r\n\r\n",
+                        b"GET /?2 HTTP/1.1\r\nHost: b.good.test\r\n\r\n"]
     assert run.connections == [("a.good.test", 80), ("b.good.test", 80)]
     assert run.byte_counts == [(len(request), 38) for request in requests]
 
@@ -243,12 +246,12 @@ def test_the_users_own_proxy_is_used(user, world):
     world.serve(company_proxy, 3128)
     direct = world.serve(echo)
     url = "http://me:p%40ss@inner.good.test:3128"
+    env = {"HTTPS_PROXY": url, "http_proxy": url, "no_proxy": "x, .near.good.test"}
     run = user.run(client(r"""
         print(ping(tunnel("a.good.test:443")), ping(tunnel("near.good.test:443")))
         print(ask(b"GET http://a.good.test/x HTTP/1.1\r\n\r\n")[1], status("bad.test:443")[:12])
         print(status("shut.good.test:443"), os.environ)
-    """), *ALLOW, "--net", "a.good.test:80",
-        env={"HTTPS_PROXY": url, "http_proxy": url, "no_proxy": "x, .near.good.test"})
+    """), *ALLOW, "--net", "a.good.test:80", env=env)
     assert run.out.startswith("ping ping\nHTTP/1.1 200 X HTTP/1.1 403\nHTTP/1.1 502 ")
     assert "answered 407" in run.out and "p%40" not in run.out and direct.connections == 1
     assert [head.split(b" HTTP")[0] for head in heads] == [

@@ -31,7 +31,7 @@ def start(user, code, **options):
 
 def proxy_of(process):
     monitor, = children_of(process.pid)
-    children = "".join(path.read_text() for path in Path(f"/proc/{monitor}").glob("task/*/children"))
+    children = "".join(map(Path.read_text, Path(f"/proc/{monitor}").glob("task/*/children")))
     return next((int(pid) for pid in children.split()
                  if Path(f"/proc/{pid}/comm").read_text() == "enclos-proxy\n"), None)
 
@@ -101,7 +101,8 @@ def test_the_server_may_speak_and_close_first(user, world):
     world.serve(greet)
     run = user.run(client("peer = tunnel('a.good.test:443'); print(rest(peer)); peer.send(b'bye')"),
                    *ALLOW)
-    assert (run.out, wait_until(lambda: seen), run.byte_counts) == ("b'hello'\n", [b"bye"], [(3, 5)])
+    assert (run.out, run.byte_counts) == ("b'hello'\n", [(3, 5)])
+    assert wait_until(lambda: seen) == [b"bye"]
 
 
 def test_a_slow_resolver_delays_only_its_own_names(user, world):

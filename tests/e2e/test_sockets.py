@@ -82,8 +82,8 @@ def test_a_service_on_the_machine_needs_a_grant(user, world, address):
     run = user.run(command, "--net", "localhost:5433")
     assert (run.status, server.connections) == (EACCES, 0) and run.denials[0][1].endswith(":5432")
     run = user.run(command, "--net", "localhost:5432")
-    assert (run.out, run.connections, run.byte_counts) == ("ping\n", [("localhost", 5432)], [(5, 5)])
-    assert of_type(run.events, "connect")[0]["address"] == address
+    assert (run.out, run.connections) == ("ping\n", [("localhost", 5432)])
+    assert (of_type(run.events, "connect")[0]["address"], run.byte_counts) == (address, [(5, 5)])
 
 
 @pytest.mark.parametrize("family, address", [(2, ("127.0.0.1", 8000)), (1, "\0name"), (1, "file")])

@@ -160,6 +160,16 @@ def protected(forger, changes=None, text=None):
                         {3: b"/w/hook", **(text or {})})
 
 
+def connect(forger, fields=None, text=None):
+    return forger.event({11: message({1: 443, **(fields or {})})},
+                        {3: b"example.org", 4: b"192.0.2.1", **(text or {})})
+
+
+def disconnect(forger, text=None):
+    return forger.event({12: message({1: 443, 2: 2**64 - 1, 3: 0})},
+                        {3: b"example.org", **(text or {})})
+
+
 BUILD, DEBUG = {17: 1}, {18: 1}
 UNPINNED = {2: None, 3: b"/w/t", 4: None, 5: None, 6: None}
 
@@ -178,6 +188,7 @@ FORGERIES = {
         "built": lambda: Forger(BUILD).exec(UNPINNED).event({8: unpinned_use(1)}).end(),
         "scripts": lambda: Forger().exec(fields={4: [unpinned_use(1), message({1: 0})]}).end(),
         "tracked hook": lambda: protected(Forger({19: [b"TOKEN"]}), {2: 1}).end(),
+        "huge uploads": lambda: disconnect(disconnect(connect(Forger(), {2: 1}))).end(),
         "handed over": lambda: Forger(DEBUG).event({9: b""}).exec(fields={5: 1}).end(),
     },
     "altered": {
@@ -231,6 +242,9 @@ FORGERIES = {
         "unended argv": lambda: Forger().exec(text={1: b"tool"}).end(),
         "newer change": lambda: protected(Forger(), {1: 99}).end(),
         "change with a second path": lambda: protected(Forger(), text={4: b"/x"}).end(),
+        "port out of range": lambda: connect(Forger(), {1: 65536}).end(),
+        "connect without an address": lambda: connect(Forger(), text={4: None}).end(),
+        "disconnect with an address": lambda: disconnect(Forger(), {4: b"::1"}).end(),
         "half a proof": lambda: Forger(BUILD).exec({**UNPINNED, 5: 0}).end(),
         "relative built path": lambda: Forger(BUILD).event({8: unpinned_use(0, b"t")}).end(),
         "three scripts": lambda: Forger().exec(fields={4: [message({1: 0})] * 3}).end(),

@@ -3,8 +3,9 @@ cmocka = dependency('cmocka')
 vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 
 foreach name : [
-  'decide', 'dir', 'escape', 'interpreter', 'keyfile', 'manifest', 'maps', 'merkle', 'message',
-  'operand', 'policy', 'resolve', 'secrets', 'signers', 'ssh', 'vectors', 'writer',
+  'decide', 'dir', 'escape', 'hello', 'host', 'http', 'interpreter', 'keyfile', 'manifest', 'maps',
+  'merkle', 'message', 'network', 'operand', 'policy', 'resolve', 'secrets', 'signers', 'ssh',
+  'upstream', 'vectors', 'writer',
 ]
   test(
     name,
