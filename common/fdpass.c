@@ -1,5 +1,6 @@
 #include "common/fdpass.h"
 
+#include <string.h>
 #include <sys/socket.h>
 
 #include "common/cleanup.h"
@@ -7,65 +8,45 @@
 struct envelope {
     struct msghdr message;
     struct iovec payload;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(MAX_PASSED_FDS * sizeof(int))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static struct cmsghdr *prepare(struct envelope *envelope, struct span message, size_t count)
+static struct cmsghdr *prepare(struct envelope *envelope, struct span message)
 {
     *envelope = (struct envelope){.payload = {(void *)message.data, message.len}};
     envelope->message = (struct msghdr){
         .msg_iov = &envelope->payload,
         .msg_iovlen = 1,
         .msg_control = envelope->control,
-        .msg_controllen = CMSG_SPACE(count * sizeof(int)),
+        .msg_controllen = sizeof(envelope->control),
     };
     return (struct cmsghdr *)envelope->control;
 }
 
-int send_fds(int socket, struct span message, const int fds[MAX_PASSED_FDS])
+int send_fd(int socket, int fd, struct span message)
 {
     struct envelope envelope;
-    size_t count = 0;
+    struct cmsghdr *control = prepare(&envelope, message);
 
-    while (count < MAX_PASSED_FDS && fds[count] >= 0)
-        count++;
-    struct cmsghdr *control = prepare(&envelope, message, count);
-
-    control->cmsg_len = CMSG_LEN(count * sizeof(int));
+    control->cmsg_len = CMSG_LEN(sizeof(fd));
     control->cmsg_level = SOL_SOCKET;
     control->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(control), fds, count * sizeof(int));
+    memcpy(CMSG_DATA(control), &fd, sizeof(fd));
     return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) < 0 ? -errno : 0;
 }
 
-int receive_fds(int socket, void *message, size_t size, int fds[MAX_PASSED_FDS])
+int receive_fd(int socket, void *message, size_t size)
 {
     struct envelope envelope;
-    const struct cmsghdr *control = prepare(&envelope, span_at(message, size), MAX_PASSED_FDS);
-    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC));
+    const struct cmsghdr *control = prepare(&envelope, span_at(message, size));
+    int fd;
 
-    for (size_t i = 0; i < MAX_PASSED_FDS; i++)
-        fds[i] = -1;
-    if (got <= 0)
-        return got ? -errno : -EPIPE;
-    if (control->cmsg_type == SCM_RIGHTS)
-        memcpy(fds, CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
-    if (fds[0] >= 0 && !(envelope.message.msg_flags & MSG_CTRUNC))
-        return 0;
-    for (size_t i = 0; i < MAX_PASSED_FDS; i++)
-        close_fd(&fds[i]);
-    return -EMFILE;
-}
-
-int send_fd(int socket, int fd)
-{
-    return send_fds(socket, SPAN_LITERAL("."), (int[]){fd, -1});
-}
-
-int receive_fd(int socket)
-{
-    int fds[MAX_PASSED_FDS];
-    char byte;
-
-    return receive_fds(socket, &byte, 1, fds) ?: fds[0];
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) < 0)
+        return -errno;
+    if (envelope.message.msg_flags & MSG_CTRUNC)
+        return -EMFILE;
+    if (control->cmsg_type != SCM_RIGHTS || control->cmsg_len != CMSG_LEN(sizeof(fd)))
+        return -EPIPE;
+    memcpy(&fd, CMSG_DATA(control), sizeof(fd));
+    return fd;
 }

@@ -25,9 +25,12 @@ struct slot {
 
 #define SLOTS_SIZE (MAX_CONNECTIONS * sizeof(struct slot))
 
-/* Comes with a client's socket. With a second socket, the proxy merely joins the two. */
+/* Comes with a client's socket. */
 struct order {
     uint32_t slot;
+    /* Unless this is 0, the client speaks no HTTP: it asked for this service of the machine. */
+    uint32_t port;
+    struct in6_addr address;
 };
 
 enum report_kind {

@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <poll.h>
+#include <resolv.h>
 
 #include "common/address.h"
 #include "common/cleanup.h"
@@ -19,6 +20,11 @@ static void add_address(struct addresses *addresses, struct in6_addr address)
 static const char *ask_resolver(const char *name, struct addresses *addresses)
 {
     struct addrinfo *list;
+
+    /* The search list would turn a.example.org into a.example.org.corp, which is not listed. */
+    res_init();
+    if (strchr(name, '.'))
+        _res.options &= ~(unsigned long)(RES_DNSRCH | RES_DEFNAMES);
     int error = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &list);
 
     if (error)

@@ -10,13 +10,19 @@
 
 void session_deny(struct session *session, enum net_refusal refusal, struct span target)
 {
-    report_and_wait((struct report){REPORT_DENY, session->number, .refusal = refusal}, target,
-                    session->relay->slot);
+    /* What comes before an "@" can be a password. */
+    const uint8_t *at = target.len ? memrchr(target.data, '@', target.len) : NULL;
+    AUTO_BUF struct buf shown = {0};
+
+    buf_add_str(&shown, at ? "(user)" : "");
+    buf_add(&shown, at ? span_at(at, (size_t)(target.data + target.len - at)) : target);
+    report_and_wait((struct report){REPORT_DENY, session->number, .refusal = refusal},
+                    shown.len ? buf_span(&shown) : SPAN_LITERAL("(no host)"), session->relay->slot);
 }
 
 void link_drop(struct session *session)
 {
-    close_fd(&session->relay->server);
+    relay_close_server(session->relay);
     report_send(&(struct report){REPORT_DISCONNECT, .slot = session->number});
 }
 
@@ -142,6 +148,34 @@ static bool fail_to_reach(struct session *session, int status, const char *why)
         endpoint_text(upstream ? &upstream->endpoint : &session->endpoint).text, why);
 }
 
+/* Returns 0 once the connection is in the log, or negative errno. */
+static int reach(struct session *session, const struct addresses *addresses, uint16_t port,
+                 uint64_t deadline)
+{
+    struct report report = {REPORT_CONNECT, session->number,
+                            .is_upstream = session->upstream != NULL};
+    int server = dial(addresses, port, deadline, &report.address);
+
+    if (server < 0)
+        return server;
+    report_and_wait(report, span_str(endpoint_text(&session->endpoint).text), session->relay->slot);
+    relay_attach(session->relay, server);
+    return 0;
+}
+
+bool link_to_service(struct session *session, struct in6_addr address, uint16_t port)
+{
+    const struct host_rule *rule =
+        host_rule_for(&session->proxy->hosts, &(struct endpoint){host_at(address), port});
+
+    /* The log has the name that the policy has. */
+    if (rule)
+        session->endpoint = rule->pattern.endpoint;
+    session->relay->server_has_failed = !rule || reach(session, &(struct addresses){{address}, 1},
+                                                       port, deadline_in(CONNECT_TIMEOUT_MS));
+    return !session->relay->server_has_failed;
+}
+
 bool link_open(struct session *session, const struct endpoint *endpoint, bool is_tunnel)
 {
     const struct upstream *upstream = upstream_for(&session->proxy->upstreams, endpoint, is_tunnel);
@@ -159,12 +193,9 @@ bool link_open(struct session *session, const struct endpoint *endpoint, bool is
     if (!upstream && !keep_allowed(session, &addresses))
         return false;
     uint64_t deadline = deadline_in(CONNECT_TIMEOUT_MS);
-    struct report report = {REPORT_CONNECT, session->number, .is_upstream = upstream != NULL};
-    int server = dial(&addresses, next->port, deadline, &report.address);
+    int error = reach(session, &addresses, next->port, deadline);
 
-    if (server < 0)
-        return fail_to_reach(session, server == -ETIMEDOUT ? 504 : 502, strerror(-server));
-    report_and_wait(report, span_str(endpoint_text(endpoint).text), session->relay->slot);
-    relay_attach(session->relay, server);
+    if (error)
+        return fail_to_reach(session, error == -ETIMEDOUT ? 504 : 502, strerror(-error));
     return !upstream || !is_tunnel || open_upstream_tunnel(session, deadline);
 }

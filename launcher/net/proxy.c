@@ -16,7 +16,7 @@ static atomic_size_t live_threads = 1;
 struct task {
     const struct proxy *proxy;
     struct order order;
-    int fds[MAX_PASSED_FDS];
+    int client;
 };
 
 static void leave(void)
@@ -31,24 +31,21 @@ static void serve(struct task *task)
     uint32_t number = task->order.slot;
     struct session session = {
         proxy, number,
-        .relay = relay_new(take_fd(&task->fds[0]), proxy->ending, &proxy->slots[number])};
+        .relay = relay_new(take_fd(&task->client), proxy->ending, &proxy->slots[number])};
 
     if (!session.relay)
         return;
-    if (task->fds[1] < 0) {
+    if (!task->order.port)
         session_serve(&session);
-    } else {
-        relay_attach(session.relay, take_fd(&task->fds[1]));
+    else if (link_to_service(&session, task->order.address, (uint16_t)task->order.port))
         relay_copy_rest(session.relay);
-    }
     link_finish(&session);
     relay_free(session.relay);
 }
 
 static void end_task(struct task *task)
 {
-    FOR_EACH_IN_ARRAY(fd, task->fds)
-        close_fd(fd);
+    close_fd(&task->client);
     report_send(&(struct report){REPORT_DONE, .slot = task->order.slot});
     free(task);
     leave();
@@ -65,14 +62,14 @@ static void *run_task(void *task)
 static bool take_order(const struct proxy *proxy)
 {
     struct task task = {.proxy = proxy};
-    int error = receive_fds(CHANNEL_FD, &task.order, sizeof(task.order), task.fds);
 
-    if (error && error != -EMFILE)
+    task.client = receive_fd(CHANNEL_FD, &task.order, sizeof(task.order));
+    if (task.client < 0 && task.client != -EMFILE)
         return false;
     struct task *own = xmemdup(&task, sizeof(task));
 
     live_threads++;
-    if (error || start_detached(run_task, own))
+    if (task.client < 0 || start_detached(run_task, own))
         end_task(own);
     return true;
 }

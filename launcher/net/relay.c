@@ -15,8 +15,14 @@
 #define PATIENCE_MS 2000  /* with a peer that ought to be closing */
 #define LAST_WORDS_MS 100 /* for a server's goodbye, once the run has ended */
 
+static void reset_on_close(int fd, bool resets)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){resets, 0}, sizeof(struct linger));
+}
+
 static void prepare_socket(int fd)
 {
+    reset_on_close(fd, true); /* If the proxy is killed, no stream may seem to have ended well. */
     set_socket_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     set_socket_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_socket_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, IDLE_SECONDS);
@@ -44,6 +50,12 @@ void relay_attach(struct relay *relay, int server)
     relay->server = server;
     relay->server_has_ended = relay->server_has_failed = relay->is_changing_server = false;
     prepare_socket(server);
+}
+
+void relay_close_server(struct relay *relay)
+{
+    reset_on_close(relay->server, false);
+    close_fd(&relay->server);
 }
 
 static struct span content_of(const struct window *window)
@@ -239,18 +251,16 @@ void relay_answer(struct relay *relay, struct span text)
 }
 
 /* A reset discards what has not been delivered yet. */
-static void reset_client(struct relay *relay)
+static void await_delivery(struct relay *relay)
 {
     uint64_t deadline = deadline_in(PATIENCE_MS);
 
     for (int queued; ioctl(relay->client, SIOCOUTQ, &queued) == 0 && queued;)
         if (await_client(relay, 0, deadline_in(10)) || !milliseconds_until(deadline))
             break;
-    setsockopt(relay->client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
 }
 
-/* Closing with unread input would be a reset, and a client that still writes would miss a refusal.
- */
+/* Closing with unread input is a reset, and a client that still writes would miss a refusal. */
 static void let_client_finish(struct relay *relay)
 {
     uint64_t deadline = deadline_in(PATIENCE_MS);
@@ -263,9 +273,9 @@ static void let_client_finish(struct relay *relay)
 
 void relay_free(struct relay *relay)
 {
-    close_fd(&relay->server);
+    reset_on_close(relay->client, relay->server_has_failed);
     if (relay->server_has_failed)
-        reset_client(relay);
+        await_delivery(relay);
     else
         let_client_finish(relay);
     close(relay->client);

@@ -26,7 +26,8 @@ struct relay {
 struct relay *relay_new(int client, int ending, struct slot *slot);
 /* Takes over the server. */
 void relay_attach(struct relay *relay, int server);
-/* Closes both, so that the client can tell a failed server from one that has finished. */
+void relay_close_server(struct relay *relay);
+/* Closes the client so that it can tell a failed server from one that has finished. */
 void relay_free(struct relay *relay);
 
 /* What the client has sent and the caller has not consumed. Valid until the next read. */

@@ -28,6 +28,8 @@ void session_serve(struct session *session);
 
 /* Closes the earlier link, if there is one. */
 MUST_CHECK bool link_open(struct session *session, const struct endpoint *endpoint, bool is_tunnel);
+/* For a client that believes it is connected already, so a failure shows as a reset. */
+MUST_CHECK bool link_to_service(struct session *session, struct in6_addr address, uint16_t port);
 /* Passes on what the server still sends. */
 void link_finish(struct session *session);
 void link_drop(struct session *session);

@@ -73,7 +73,7 @@ void environment_add_defaults(strings *environment, const struct policy *policy,
 void environment_add_proxy(strings *environment, uint16_t port)
 {
     static const char *const names[] = {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"};
-    static const char own_servers[] = "localhost,127.0.0.1,::1,0.0.0.0";
+    static const char own_servers[] = "localhost,127.0.0.1,::1,0.0.0.0,127.0.0.0/8";
     AUTO_FREE char *url = xformat("http://127.0.0.1:%u", port);
 
     FOR_EACH_IN_ARRAY(name, names)

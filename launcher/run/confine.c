@@ -57,7 +57,7 @@ static void *deliver(void *context)
 
     courier->error = or_errno(TEMP_FAILURE_RETRY(sem_wait(&courier->ready)));
     if (!courier->error)
-        courier->error = send_fd(courier->socket, courier->listener);
+        courier->error = send_fd(courier->socket, courier->listener, SPAN_LITERAL("."));
     return NULL;
 }
 

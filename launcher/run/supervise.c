@@ -54,7 +54,7 @@ static void fork_command(const struct plan *plan, struct supervisor *self)
 
 static void attach_to_command(struct supervisor *self)
 {
-    self->monitor.listener = receive_fd(self->command_socket);
+    self->monitor.listener = receive_fd(self->command_socket, &(char){0}, 1);
     if (self->monitor.listener == -EPIPE)
         _exit(EXIT_LAUNCHER_FAILED); /* The command's process has said why. */
     if (self->monitor.listener < 0)

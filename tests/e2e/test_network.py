@@ -60,6 +60,17 @@ def test_a_listed_host_is_reached_under_one_spelling(user, world):
     assert_both_verifiers_read_the_same(user, run.log, user.config / "allowed_signers")
 
 
+def test_the_resolvers_search_list_cannot_change_a_name(user, world):
+    world.serve(echo)
+    with open(user.root / "world/resolv.conf", "a") as settings:
+        settings.write("search corp.test\noptions ndots:5\n")
+    run = user.run(client("for name in sys.argv[1:]: print(status(name + ':443').split()[1])",
+                          "a.good.test", "missing.good.test", "short"), *ALLOW, "--net", "short")
+    assert run.out.split() == ["200", "502", "200"]
+    assert set(world.resolver.asked) == {"a.good.test", "missing.good.test", "short.corp.test"}
+    assert user.check(*python("print(socket.gethostbyname('a.good.test'))")) == BAD + "\n"
+
+
 def test_a_refusal_names_the_host_and_the_way_out(user, world):
     world.serve(echo, 22)
     command = client("print(status('a.good.test:22'))")
@@ -198,9 +209,10 @@ def keep_alive(requests):
 @pytest.mark.parametrize("second, denial", [
     ("GET http://bad.test/ HTTP/1.1", "bad.test:80"),
     ("GET http://a.good.test/ HTTP/1.1\r\nHost: bad.test", "bad.test"),
-    ("GET / HTTP/1.1\r\nHost: bad.test", ""),
+    ("GET / HTTP/1.1\r\nHost: bad.test", "(no host)"),
     ("PUT http://a.good.test/ HTTP/1.1\r\nContent-Length: 0\r\nTransfer-Encoding: chunked",
      "a.good.test"),
+    ("GET http://me:password@a.good.test/ HTTP/1.1", "(user)@a.good.test"),
 ])
 def test_each_request_on_a_connection_is_checked(user, world, second, denial):
     requests = []

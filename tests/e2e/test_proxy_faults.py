@@ -89,6 +89,7 @@ def test_a_server_that_hangs_resets_or_is_missing(user, world):
         "HTTP/1.1 502", "ping"], run.err
     assert [port for _, port in run.connections] == [1, 2, 443] and len(run.byte_counts) == 3
     assert max(run.byte_counts)[0] < 1 << 25 and run.denials == []
+    assert "had not taken all" in run.err
 
 
 def test_the_server_may_speak_and_close_first(user, world):
@@ -138,13 +139,16 @@ def test_a_killed_proxy_loses_no_record_and_is_replaced(user, world):
     process = start(user, """
         peer = tunnel("a.good.test:443")
         print(ping(peer)); input()
-        print(rest(peer), ping(tunnel("b.good.test:443")), status("bad.test:443")[:12])
+        try:
+            rest(peer)
+        except ConnectionResetError:
+            print(ping(tunnel("b.good.test:443")), status("bad.test:443")[:12])
     """)
     assert process.stdout.readline() == "ping\n"
     os.kill(proxy_of(process), signal.SIGKILL)
     assert any("the proxy died" in line for line in process.stderr)
     run = user.finish(process)
-    assert run.out == "b'' ping HTTP/1.1 403\n"
+    assert run.out == "ping HTTP/1.1 403\n"
     assert [(e["host"], e["sent"], e["cut"]) for e in of_type(run.events, "disconnect")] == [
         ("a.good.test", 5, True), ("b.good.test", 5, False)]
 

@@ -1,12 +1,13 @@
 """A run's own servers work, and those of the machine need a grant."""
 import os
+import resource
 import socket
 import subprocess
-from errno import EACCES, ECONNREFUSED
+from errno import EACCES, EAGAIN, ECONNREFUSED
 
 import pytest
 
-from harness import of_type, python, wait_until
+from harness import of_type, python
 from world import HERE, client, echo, in_background
 
 OWN_SERVER = """
@@ -121,6 +122,51 @@ def test_an_outside_unix_socket_needs_a_grant(user, world, name):
     assert f"{name}  1 connection\n" in user.check("auditverify", run.log)
 
 
+def test_only_a_connection_that_can_be_made_is_recorded(user, world):
+    path = user.root / "socket"
+    command = python("""
+        peers = [socket.socket(1, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) for _ in range(2)]
+        print(*(peer.connect_ex(sys.argv[1]) for peer in peers))
+    """, path)
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(path))
+        server.listen(0)
+        run = user.run(command, "--socket", path)
+        assert (run.out, run.connections, run.denials) == (f"{EACCES} {EACCES}\n", [], [])
+        path.chmod(0o777)
+        run = user.run(command, "--socket", path)
+    assert (run.out, run.connections) == (f"0 {EAGAIN}\n", [(str(path), 0)])
+
+
+def test_a_service_gets_no_connection_that_the_log_lacks(user, world):
+    server = world.serve(echo, 5432, "127.0.0.1")
+    command = client("""
+        peers = [socket.socket() for _ in range(150)]
+        connected = [peer for peer in peers if not peer.connect_ex(("127.0.0.1", 5432))]
+        print(len(list(map(ping, connected))))
+    """)
+    run = user.run(command, "--net", "localhost:5432",
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)))
+    assert 0 < int(run.out) == server.connections == len(run.connections) < 150
+
+
+def test_a_server_that_is_starting_or_ending_is_no_stranger(user, world):
+    run = user.run(client("""
+        for number in range(200):
+            path = f"s{number}"
+            if not os.fork():
+                server = socket.socket(1); server.bind(path); server.listen()
+                server.accept()
+                os._exit(0)
+            while socket.socket(1).connect_ex(path):
+                pass
+            while not socket.socket(1).connect_ex(path):
+                pass
+            os.wait()
+    """))
+    assert (run.status, run.denials) == (0, [])
+
+
 def test_a_link_to_an_outside_socket_is_not_the_runs_own(user, world):
     path = user.workspace / "outside"
     with socket.socket(socket.AF_UNIX) as server:
@@ -149,26 +195,27 @@ FULL_BACKLOG = """
 
 @pytest.mark.parametrize("family", ["1", "2"])
 def test_blocked_connects_stall_nothing_and_take_signals(user, world, family):
+    """There are more of them than the monitor has descriptors for."""
     run = user.run(client(FULL_BACKLOG + """
     for _ in range(40):
         threading.Thread(target=connect, daemon=True).start()
+    time.sleep(0.2)
     def give_up(*_):
         print(os.system("cat /etc/hosts >/dev/null"))
         os._exit(3)
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, 0.5)
     connect()
-    """, family))
+    """, family), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)))
     assert (run.status, run.out, run.denials) == (3, "0\n", [])
 
 
 def test_a_blocked_connect_ends_when_there_is_room(user, world):
-    process = user.start("enclos", "run", "--", *client(FULL_BACKLOG + """
+    run = user.run(client(FULL_BACKLOG + """
     signal.signal(signal.SIGALRM, lambda *_: None)
     signal.siginterrupt(signal.SIGALRM, False)
     signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
     threading.Timer(0.5, server.accept).start()
     print(connect().getpeername())
-    """, "1"), stdin=subprocess.PIPE)
-    wait_until(lambda: process.poll() is not None)
-    assert user.finish(process).out == "s\n"
+    """, "1"))
+    assert run.out == "s\n"

@@ -67,8 +67,7 @@ static void end(struct accounts *accounts, size_t slot, bool is_cut)
     account->is_connected = false;
 }
 
-static int open_free_slot(struct accounts *accounts, const struct actor *actor,
-                          const struct endpoint *service)
+static int open_free_slot(struct accounts *accounts, const struct actor *actor)
 {
     size_t slot = 0;
 
@@ -81,22 +80,14 @@ static int open_free_slot(struct accounts *accounts, const struct actor *actor,
     *account = (struct account){.actor = *actor};
     recorder_follow(accounts->monitor->recorder, &account->actor);
     sem_init(&accounts->slots[slot].recorded, 1, 0);
-    if (service) {
-        /* Under the name that the policy has for it. */
-        account->endpoint =
-            host_rule_for(&accounts->monitor->rules->hosts, service)->pattern.endpoint;
-        if (!begin(accounts, slot, service->host.address, false))
-            return -EIO;
-    }
     account->is_open = true;
     return (int)slot;
 }
 
-int accounts_open(struct accounts *accounts, const struct actor *actor,
-                  const struct endpoint *service)
+int accounts_open(struct accounts *accounts, const struct actor *actor)
 {
     pthread_mutex_lock(&accounts->lock);
-    int slot = open_free_slot(accounts, actor, service);
+    int slot = open_free_slot(accounts, actor);
 
     pthread_mutex_unlock(&accounts->lock);
     return slot;
@@ -162,6 +153,17 @@ void accounts_close(struct accounts *accounts, uint32_t slot)
         accounts->at[slot].is_open = false;
     }
     pthread_mutex_unlock(&accounts->lock);
+}
+
+uint64_t accounts_sent(struct accounts *accounts)
+{
+    uint64_t sum = 0;
+
+    pthread_mutex_lock(&accounts->lock);
+    for (size_t slot = 0; slot < accounts->count; slot++)
+        sum += accounts->at[slot].is_connected ? accounts->slots[slot].sent : 0;
+    pthread_mutex_unlock(&accounts->lock);
+    return sum;
 }
 
 void accounts_close_all(struct accounts *accounts)

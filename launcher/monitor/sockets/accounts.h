@@ -11,11 +11,12 @@ MUST_CHECK int accounts_new(struct accounts **accounts, struct monitor *monitor,
 /* The descriptor of the slots. */
 int accounts_memory(const struct accounts *accounts);
 
-/* Returns a slot, or -EMFILE. With a service, the connection is recorded at once. */
-MUST_CHECK int accounts_open(struct accounts *accounts, const struct actor *actor,
-                             const struct endpoint *service);
+/* Returns a slot, or -EMFILE. */
+MUST_CHECK int accounts_open(struct accounts *accounts, const struct actor *actor);
 /* Fails for a report that no sound proxy would send. */
 MUST_CHECK bool accounts_enter(struct accounts *accounts, const struct report *report);
+/* By the connections that are open. */
+uint64_t accounts_sent(struct accounts *accounts);
 
 /* For connections that the proxy will report no more of. */
 void accounts_close(struct accounts *accounts, uint32_t slot);

@@ -2,6 +2,7 @@
  * Landlock's rules name ports, never hosts, so the run has no right to connect at all. The monitor
  * connects its copy of the caller's socket, and never to anything beyond this machine.
  */
+#include <fcntl.h>
 #include <netinet/tcp.h>
 
 #include "common/cleanup.h"
@@ -38,20 +39,16 @@ static int connect_to_proxy(const struct socket_call *call)
     return result;
 }
 
-/* By way of the proxy, which is how the bytes get counted. */
+/* By way of the proxy, which is how the connection gets recorded and its bytes counted. */
 static int connect_to_service(const struct socket_call *call, const struct endpoint *service)
 {
     struct monitor *monitor = call->request->monitor;
     struct actor actor = caller_of(call->request);
-    int family = family_of(&service->host.address);
-    struct socket_address address = internet_address(family, service->host.address, service->port);
-    AUTO_CLOSE int server = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0), client = -1;
-    int result = server < 0 ? -errno : connect_for(call->request, server, &address);
+    AUTO_CLOSE int client = -1;
+    int result = gate_connect(monitor->gate, call->request, call->fd,
+                              family_of(&service->host.address), &client);
 
-    if (result)
-        return result == -ECONNREFUSED ? connect_to_nobody(call, service) : result;
-    result = gate_connect(monitor->gate, call->request, call->fd, family, &client);
-    if (client >= 0 && keeper_join(monitor->keeper, &actor, client, server, service))
+    if (client >= 0 && keeper_join(monitor->keeper, &actor, client, service))
         return -ECONNABORTED;
     return result;
 }
@@ -103,28 +100,57 @@ static int connect_tcp(const struct socket_call *call)
     return connect_on_loopback(call, &endpoint);
 }
 
+/* Fails or waits as the caller's connect would, but is connected already and so reaches nobody. */
+static int rehearse(const struct socket_call *call, const struct socket_address *address)
+{
+    int type = call->type | SOCK_CLOEXEC | (fcntl(call->fd, F_GETFL) & O_NONBLOCK), pair[2];
+    struct timeval timeout = {0};
+
+    if (socketpair(AF_UNIX, type, 0, pair) < 0)
+        return -errno;
+    AUTO_CLOSE int stand_in = pair[0], peer = pair[1];
+
+    getsockopt(call->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, &(socklen_t){sizeof(timeout)});
+    setsockopt(stand_in, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+    int result = connect_for(call->request, stand_in, address);
+
+    return result == -EISCONN ? 0 : result;
+}
+
+static int connect_to_granted(const struct socket_call *call, const struct socket_address *address)
+{
+    struct connection connection = {buf_span(&call->target), 0};
+    struct actor actor = caller_of(call->request);
+    int error = rehearse(call, address);
+
+    if (error)
+        return error;
+    /* First, since another thread could write the moment that the socket is connected. */
+    if (!record_connect(call->request->monitor->recorder, &actor, connection,
+                        buf_str(&call->target), false))
+        return -EIO;
+    return connect_for(call->request, call->fd, address);
+}
+
 static int connect_unix(const struct socket_call *call)
 {
     struct monitor *monitor = call->request->monitor;
     struct socket_address address = checked_address(call);
-    struct span name = buf_span(&call->target);
+    /* In this order, or a server of the run's that is just starting could seem to be outside. */
+    int error = probe_unix_socket(call->type, &address);
     bool is_own = names_include(monitor->socket_names, call);
 
+    if (error)
+        return error;
     if (is_own && call->type != SOCK_DGRAM)
         return connect_for(call->request, call->fd, &address);
     if (is_own && landlock_judges_datagrams(call->request))
         return CONTINUE;
-    int error = probe_unix_socket(call->type, &address);
-
-    if (error || !socket_rule_for(&monitor->rules->sockets, name))
-        return error ?: refuse_socket_call(call, net_reason(NET_SOCKET));
-    struct actor actor = caller_of(call->request);
-
-    /* First, since another thread could write the moment that the socket is connected. */
-    if (!record_connect(monitor->recorder, &actor, (struct connection){name, 0},
-                        buf_str(&call->target), false))
-        return -EIO;
-    return connect_for(call->request, call->fd, &address);
+    if (socket_rule_for(&monitor->rules->sockets, buf_span(&call->target)))
+        return connect_to_granted(call, &address);
+    /* Or one that is just ending. */
+    return probe_unix_socket(call->type, &address)
+               ?: refuse_socket_call(call, net_reason(NET_SOCKET));
 }
 
 static int connect_in_own_thread(const struct request *request)

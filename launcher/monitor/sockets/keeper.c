@@ -11,7 +11,7 @@
 #include "launcher/monitor/sockets/accounts.h"
 #include "launcher/net/spawn.h"
 
-#define GRACE_MS 2000
+#define GRACE_MS 2000 /* renewed while an upload moves */
 #define LOOK_MS 250
 #define RESTART_MICROS 100000
 #define SPARE_DESCRIPTORS 16
@@ -28,6 +28,7 @@ struct keeper {
     int channel;
     pid_t proxy;
     _Atomic uint64_t deadline;
+    uint64_t sent_so_far;
 };
 
 static void set_channel(struct keeper *keeper, int channel)
@@ -49,13 +50,30 @@ static int start_proxy(struct keeper *keeper)
     return channel < 0 ? channel : 0;
 }
 
+/* The run is dead, so what is left to send is no more than its sockets' buffers. */
+static bool is_overdue(struct keeper *keeper)
+{
+    if (milliseconds_until(keeper->deadline))
+        return false;
+    uint64_t before = keeper->sent_so_far;
+
+    keeper->sent_so_far = accounts_sent(keeper->accounts);
+    if (keeper->sent_so_far != before) {
+        keeper->deadline = deadline_in(GRACE_MS);
+        return false;
+    }
+    if (before)
+        note("warning: a server had not taken all that the run sent; its connection was reset");
+    return true;
+}
+
 /* Returns when the proxy is gone. While its end of the channel is open, its pid is its own. */
 static void follow_proxy(struct keeper *keeper)
 {
     struct pollfd channel = {.fd = keeper->channel, .events = POLLIN};
     struct report report;
 
-    for (;;) {
+    for (bool is_killed = false;;) {
         poll(&channel, 1, LOOK_MS);
         /* Orders that it died without reading give one error, and then its last reports follow. */
         ssize_t got = recv(channel.fd, &report, sizeof(report), MSG_DONTWAIT);
@@ -65,8 +83,8 @@ static void follow_proxy(struct keeper *keeper)
         bool is_bad =
             got > 0 && (got != sizeof(report) || !accounts_enter(keeper->accounts, &report));
 
-        if ((is_bad || !milliseconds_until(keeper->deadline)) && !(channel.revents & POLLHUP))
-            kill(keeper->proxy, SIGKILL);
+        if (!is_killed && !(channel.revents & POLLHUP) && (is_bad || is_overdue(keeper)))
+            is_killed = kill(keeper->proxy, SIGKILL) == 0;
     }
 }
 
@@ -110,13 +128,14 @@ int keeper_start(struct keeper **started, struct monitor *monitor, size_t descri
     return error ?: keeper->first_error;
 }
 
-static int send_order(struct keeper *keeper, const struct actor *actor, const int *fds,
-                      const struct endpoint *service)
+static int send_order(struct keeper *keeper, const struct actor *actor, int client,
+                      struct order order)
 {
     pthread_mutex_lock(&keeper->sending);
-    int slot = keeper->channel < 0 ? -EPIPE : accounts_open(keeper->accounts, actor, service);
-    struct order order = {(uint32_t)slot};
-    int error = slot < 0 ? slot : send_fds(keeper->channel, SPAN_OF(order), fds);
+    int slot = keeper->channel < 0 ? -EPIPE : accounts_open(keeper->accounts, actor);
+
+    order.slot = (uint32_t)slot;
+    int error = slot < 0 ? slot : send_fd(keeper->channel, client, SPAN_OF(order));
 
     if (error && slot >= 0)
         accounts_close(keeper->accounts, order.slot);
@@ -126,7 +145,7 @@ static int send_order(struct keeper *keeper, const struct actor *actor, const in
 
 void keeper_serve(struct keeper *keeper, const struct actor *actor, int client)
 {
-    int error = send_order(keeper, actor, (int[]){client, -1}, NULL);
+    int error = send_order(keeper, actor, client, (struct order){0});
 
     if (!error)
         return;
@@ -137,10 +156,11 @@ void keeper_serve(struct keeper *keeper, const struct actor *actor, int client)
     send(client, response, strlen(response), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-int keeper_join(struct keeper *keeper, const struct actor *actor, int client, int server,
+int keeper_join(struct keeper *keeper, const struct actor *actor, int client,
                 const struct endpoint *service)
 {
-    return send_order(keeper, actor, (int[]){client, server}, service);
+    return send_order(keeper, actor, client,
+                      (struct order){.port = service->port, .address = service->host.address});
 }
 
 void keeper_stop(struct keeper *keeper)

@@ -15,8 +15,8 @@ MUST_CHECK int keeper_start(struct keeper **keeper, struct monitor *monitor, siz
 
 /* A client that wants to talk to the proxy. If that cannot be, it is told so. */
 void keeper_serve(struct keeper *keeper, const struct actor *actor, int client);
-/* Records the connection to a service on this machine, and has the proxy count its bytes. */
-MUST_CHECK int keeper_join(struct keeper *keeper, const struct actor *actor, int client, int server,
+/* A client that wants a listed service of this machine. */
+MUST_CHECK int keeper_join(struct keeper *keeper, const struct actor *actor, int client,
                            const struct endpoint *service);
 
 /* Lets the proxy deliver what the run sent last, for a moment. */

@@ -13,6 +13,7 @@
 
 struct socket_names {
     pthread_mutex_t lock;
+    pthread_mutex_t starting; /* held while a socket answers but is not yet listed */
     /* Never waited on. An epoll set lists its sockets, but does not keep them open. */
     int living;
     struct table cookies; /* by key */
@@ -25,6 +26,7 @@ struct socket_names *socket_names_new(void)
     struct socket_names *names = xcalloc(1, sizeof(*names));
 
     pthread_mutex_init(&names->lock, NULL);
+    pthread_mutex_init(&names->starting, NULL);
     names->living = epoll_create1(EPOLL_CLOEXEC);
     return names;
 }
@@ -109,7 +111,7 @@ static int open_claimed_file(struct socket_names *names, int fd)
 }
 
 /* The run could have put any socket at the path. Only its own starts to answer at this call. */
-int names_listen(struct socket_names *names, int fd, int backlog)
+static int listen_and_add(struct socket_names *names, int fd, int backlog)
 {
     int type = socket_option(fd, SOL_SOCKET, SO_TYPE);
     AUTO_CLOSE int file = open_claimed_file(names, fd);
@@ -124,6 +126,15 @@ int names_listen(struct socket_names *names, int fd, int backlog)
         return 0;
     add_file_key(&key, &st);
     return add(names, &key, fd);
+}
+
+int names_listen(struct socket_names *names, int fd, int backlog)
+{
+    pthread_mutex_lock(&names->starting);
+    int error = listen_and_add(names, fd, backlog);
+
+    pthread_mutex_unlock(&names->starting);
+    return error;
 }
 
 static bool is_living(const struct socket_names *names, uint64_t cookie)
@@ -143,6 +154,8 @@ bool names_include(struct socket_names *names, const struct socket_call *call)
         add_file_key(&key, &call->file.st);
     else
         add_name_key(&key, call->type, buf_span(&call->target));
+    pthread_mutex_lock(&names->starting);
+    pthread_mutex_unlock(&names->starting);
     pthread_mutex_lock(&names->lock);
     const size_t *found = table_get(&names->cookies, buf_span(&key));
     uint64_t cookie = found ? *found : 0;

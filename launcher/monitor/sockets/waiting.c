@@ -13,6 +13,7 @@
 #define TICK_NANOS 100000000
 #define DESCRIPTORS_PER_TURN 8 /* twice what a connect needs, to leave half for other judges */
 #define MOST_TURNS 8192
+#define TURN_MICROS 20000
 
 struct waiter {
     struct request request;
@@ -40,10 +41,37 @@ size_t waiting_init(void)
     return limit.rlim_cur;
 }
 
+/* The kernel offers a signal for a whole process to its first thread, unless that blocks it. */
+static bool has_signal_to_handle(pid_t tid)
+{
+    struct task_status thread, first;
+
+    if (task_status(tid, &thread) || task_status(thread.process, &first))
+        return true;
+    uint64_t offered = thread.process == tid || first.exited ? UINT64_MAX : first.blocked;
+
+    return (thread.pending | (thread.pending_for_process & offered)) & ~thread.blocked;
+}
+
+static bool still_waits(const struct request *request)
+{
+    return request_is_live(request) && !has_signal_to_handle(request->tid);
+}
+
+static int await_turn(const struct request *request)
+{
+    while (sem_trywait(&turns) < 0) {
+        if (!still_waits(request))
+            return -EINTR;
+        usleep(TURN_MICROS);
+    }
+    return 0;
+}
+
 static void *wait_and_answer(void *context)
 {
     AUTO_FREE struct waiter *waiter = context;
-    int answer = or_errno(TEMP_FAILURE_RETRY(sem_wait(&turns)));
+    int answer = await_turn(&waiter->request);
 
     if (!answer) {
         answer = waiter->judge(&waiter->request);
@@ -61,18 +89,6 @@ int answer_in_own_thread(const struct request *request, int (*judge)(const struc
     if (error)
         free(waiter);
     return error ?: ANSWERED;
-}
-
-/* The kernel offers a signal for a whole process to its first thread, unless that blocks it. */
-static bool has_signal_to_handle(pid_t tid)
-{
-    struct task_status thread, first;
-
-    if (task_status(tid, &thread) || task_status(thread.process, &first))
-        return true;
-    uint64_t offered = thread.process == tid || first.exited ? UINT64_MAX : first.blocked;
-
-    return (thread.pending | (thread.pending_for_process & offered)) & ~thread.blocked;
 }
 
 static uint64_t send_deadline(int fd)
@@ -116,7 +132,7 @@ int connect_for(const struct request *request, int fd, const struct socket_addre
         result = connect_until_tick(fd, address);
         if (result == -EINTR && !milliseconds_until(deadline))
             result = address->any.sa_family == AF_UNIX ? -EAGAIN : -EINPROGRESS;
-    } while (result == -EINTR && request_is_live(request) && !has_signal_to_handle(request->tid));
+    } while (result == -EINTR && still_waits(request));
     timer_delete(timer);
     return result;
 }
