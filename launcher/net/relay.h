@@ -6,7 +6,7 @@
 
 #include "launcher/net/channel.h"
 
-#define RELAY_BUFFER_SIZE (128 * KIB)
+#define RELAY_BUFFER_SIZE (256 * KIB)
 
 struct window {
     size_t start, end;

@@ -1,12 +1,15 @@
 """Only listed hosts are reached, through the proxy, and each connection is in the log."""
+import os
 import re
+import signal
 import socket
 import subprocess
+import time
 from errno import EACCES
 
 import pytest
 
-from harness import of_type, python, shell, wait_until
+from harness import children_of, of_type, python, shell, wait_until
 from test_format import assert_both_verifiers_read_the_same
 from world import BAD, GOOD, GOOD_6, PRIVATE, RESOLVER, client, echo, read_rest, read_until
 
@@ -173,17 +176,24 @@ def test_byte_counts_equal_what_the_server_saw_and_an_upload_is_marked(user, wor
         ("a.good.test", 2, 1, False), ("b.good.test", 1, 7_000_003, True)]
 
 
-def test_the_record_is_written_before_any_byte_flows(user, world):
-    def look_at_the_log(peer):
-        peer.recv(1)
-        peer.sendall(b"%d\n" % user.logs()[0].read_bytes().count(GOOD.encode()))
-    world.serve(look_at_the_log)
-    run = user.run(client(r"""
-        for _ in range(20):
-            peer, _ = ask(b"CONNECT a.good.test:443 HTTP/1.1\r\n\r\nearly")
-            print(int(until(peer, b"\n")))
-    """), *ALLOW)
-    assert run.out.split() == [str(count) for count in range(1, 21)]
+def test_no_byte_flows_before_the_record_is_written(user, world):
+    seen = []
+    server = world.serve(lambda peer: seen.append(peer.recv(9)))
+    process = user.start("enclos", "run", *ALLOW, "--", *client(r"""
+        peer = proxy(); print(); input()
+        peer.sendall(b"CONNECT a.good.test:443 HTTP/1.1\r\n\r\nearly"); rest(peer)
+    """), stdin=subprocess.PIPE)
+    process.stdout.readline()
+    monitor, = children_of(process.pid)
+    os.kill(monitor, signal.SIGSTOP)
+    try:
+        print(file=process.stdin, flush=True)
+        wait_until(lambda: server.connections)
+        time.sleep(0.3)
+        assert not seen
+    finally:
+        os.kill(monitor, signal.SIGCONT)
+    assert (user.finish(process).connections, seen) == ([("a.good.test", 443)], [b"early"])
 
 
 def test_another_process_cannot_use_the_proxy(user, world):
