@@ -94,14 +94,14 @@ void add_host_name(struct buf *out, const struct host_traffic *line)
 static void add_size(struct buf *out, uint64_t bytes)
 {
     const char *unit = "KMGTPE";
-    double size = (double)bytes / KIB;
+    uint64_t scale = KIB;
 
-    for (; size >= KIB; size /= KIB)
+    for (; bytes / scale >= KIB; scale *= KIB)
         unit++;
     if (bytes < KIB)
         buf_format(out, "%" PRIu64 " B", bytes);
     else
-        buf_format(out, "%.1f %ciB", size, *unit);
+        buf_format(out, "%.1f %ciB", (double)bytes / (double)scale, *unit);
 }
 
 void add_traffic_text(struct buf *out, const struct host_traffic *line)

@@ -35,6 +35,8 @@ static inline size_t random_below(size_t limit)
 
 static inline void flip_random_bit(struct buf *bytes)
 {
+    if (!bytes->len)
+        abort();
     bytes->data[random_below(bytes->len)] ^= (uint8_t)(1 << random_below(8));
 }
 
