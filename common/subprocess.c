@@ -39,16 +39,16 @@ static int spawn(const struct subprocess *program, int output)
 
 static int collect(int fd, int timeout_ms, size_t limit, struct buf *out)
 {
-    uint64_t deadline = clock_micros(CLOCK_MONOTONIC) + (uint64_t)timeout_ms * 1000;
+    uint64_t deadline = deadline_in((unsigned)timeout_ms);
     struct pollfd readable = {.fd = fd, .events = POLLIN};
     int error = fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? -errno : -EAGAIN;
 
     while (error == -EAGAIN) {
-        uint64_t now = clock_micros(CLOCK_MONOTONIC);
+        int left = milliseconds_until(deadline);
 
-        if (now >= deadline)
+        if (!left)
             return -ETIMEDOUT;
-        poll(&readable, 1, (int)((deadline - now) / 1000) + 1);
+        poll(&readable, 1, left);
         error = read_all(fd, limit - out->len, out);
     }
     return error;

@@ -27,28 +27,18 @@ static int connect_to_nobody(const struct socket_call *call, const struct endpoi
     return connect_to(call, &(struct endpoint){.host = endpoint->host});
 }
 
-static int connect_to_proxy(const struct socket_call *call)
+/* A listed service is reached this way too, which is how it gets recorded and its bytes counted. */
+static int connect_to_proxy(const struct socket_call *call, const struct endpoint *service)
 {
     struct monitor *monitor = call->request->monitor;
     struct actor actor = caller_of(call->request);
+    int family = service ? family_of(&service->host.address) : AF_INET;
     AUTO_CLOSE int client = -1;
-    int result = gate_connect(monitor->gate, call->request, call->fd, AF_INET, &client);
+    int result = gate_connect(monitor->gate, call->request, call->fd, family, &client);
 
-    if (client >= 0)
+    if (client >= 0 && !service)
         keeper_serve(monitor->keeper, &actor, client);
-    return result;
-}
-
-/* By way of the proxy, which is how the connection gets recorded and its bytes counted. */
-static int connect_to_service(const struct socket_call *call, const struct endpoint *service)
-{
-    struct monitor *monitor = call->request->monitor;
-    struct actor actor = caller_of(call->request);
-    AUTO_CLOSE int client = -1;
-    int result = gate_connect(monitor->gate, call->request, call->fd,
-                              family_of(&service->host.address), &client);
-
-    if (client >= 0 && keeper_join(monitor->keeper, &actor, client, service))
+    else if (client >= 0 && keeper_join(monitor->keeper, &actor, client, service))
         return -ECONNABORTED;
     return result;
 }
@@ -71,7 +61,7 @@ static int connect_on_loopback(const struct socket_call *call, const struct endp
     if (monitor->gate &&
         endpoints_equal(endpoint, &(struct endpoint){host_at(loopback_address(AF_INET)),
                                                      gate_port(monitor->gate)}))
-        return connect_to_proxy(call);
+        return connect_to_proxy(call, NULL);
     enum listener listener = listener_at(monitor->listeners, endpoint);
 
     if (listener == LISTENER_OWN)
@@ -79,7 +69,7 @@ static int connect_on_loopback(const struct socket_call *call, const struct endp
     if (listener == LISTENER_NONE)
         return connect_to_nobody(call, endpoint);
     if (host_rule_for(&monitor->rules->hosts, endpoint))
-        return connect_to_service(call, endpoint);
+        return connect_to_proxy(call, endpoint);
     return refuse_socket_call(call, listener == LISTENER_OUTSIDE
                                         ? net_reason(NET_SERVICE)
                                         : "the kernel did not say whose the port is; it needs the "

@@ -155,11 +155,11 @@ bool names_include(struct socket_names *names, const struct socket_call *call)
     else
         add_name_key(&key, call->type, buf_span(&call->target));
     pthread_mutex_lock(&names->starting);
-    pthread_mutex_unlock(&names->starting);
     pthread_mutex_lock(&names->lock);
     const size_t *found = table_get(&names->cookies, buf_span(&key));
     uint64_t cookie = found ? *found : 0;
 
     pthread_mutex_unlock(&names->lock);
+    pthread_mutex_unlock(&names->starting);
     return cookie && is_living(names, cookie);
 }
