@@ -1,5 +1,7 @@
 #include "launcher/policy/secrets.h"
 
+#include <ctype.h>
+
 #include "common/cleanup.h"
 #include "common/diag.h"
 
@@ -35,6 +37,17 @@ static void add_words(struct secrets *secrets, const char *name, const char *val
     }
 }
 
+/* That is how the log spells a host, and a name is an easy way to send a secret out. */
+static void add_lower_case(struct secrets *secrets, const char *value, const char *mask)
+{
+    AUTO_FREE char *lower = xstrdup(value);
+
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((uint8_t)*c);
+    if (strlen(value) >= SHORTEST_WORD && strcmp(lower, value) != 0)
+        add_piece(secrets, span_str(lower), mask);
+}
+
 void secrets_add(struct secrets *secrets, const char *name, const char *value)
 {
     AUTO_FREE char *text = xformat("<masked %s>", name);
@@ -51,6 +64,7 @@ void secrets_add(struct secrets *secrets, const char *name, const char *value)
             name);
     VEC_PUSH(&secrets->names, arena_copy(&secrets->memory, name, strlen(name)));
     add_piece(secrets, span_str(value), mask);
+    add_lower_case(secrets, value, mask);
     add_words(secrets, name, value, mask);
 }
 

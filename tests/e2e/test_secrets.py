@@ -35,3 +35,10 @@ def test_a_secret_that_cannot_be_kept_out_stops_the_launch(user):
     assert "too short" in user.refused_launch("--secret", "T", env={"T": "ab"})
     assert "must state" in user.refused_launch("--secret", "T", env={"T": "project"})
     assert "hunter2" not in user.refused_launch("--secret", "T=hunter2")
+
+
+def test_a_secret_in_a_host_name_is_masked_in_lower_case_too(user):
+    run = user.run(shell("curl -s https://$TOKEN.bad.test"), "--secret", "TOKEN",
+                   "--net", "a.good.test", env={"TOKEN": "AbCdEfGh12345"})
+    assert run.denials == [("connect", "<masked TOKEN>.bad.test:443")]
+    assert b"abcdefgh12345" not in run.log.read_bytes().lower()
