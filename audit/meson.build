@@ -2,7 +2,8 @@ audit_needs = [common, proto, dependency('libcrypto')]
 audit_lib = static_library(
   'audit',
   'concern.c', 'denials.c', 'digest.c', 'event.c', 'format.c', 'frames.c', 'host.c', 'ledger.c',
-  'merkle.c', 'message.c', 'reader.c', 'ssh.c', 'summary.c', 'traffic.c', 'verdict.c', 'writer.c',
+  'merkle.c', 'message.c', 'reader.c', 'ssh.c', 'sshkey.c', 'summary.c', 'traffic.c',
+  'verdict.c', 'writer.c',
   dependencies: audit_needs,
 )
 audit = declare_dependency(link_with: audit_lib, dependencies: audit_needs)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "audit/ssh.h"
+#include "audit/sshkey.h"
+#include "common/cleanup.h"
 
 static bool adopt_ledger_finding(struct log_reader *log)
 {
@@ -29,12 +31,10 @@ static bool check_certificate(struct log_reader *log, const struct frame *header
     enum sshsig_result result =
         sshsig_verify(certificate->body, LOG_NAMESPACE, header->body, &log->signer);
 
-    if (result == SSHSIG_UNKNOWN_KEY_TYPE) {
-        struct span type = ssh_key_type(log->signer);
+    if (result == SSHSIG_UNSUPPORTED_KEY) {
+        AUTO_FREE char *flaw = sshkey_flaw(log->signer);
 
-        return found(&log->finding, VERDICT_UNREADABLE, 0,
-                     "this version cannot check its signer's type of key, '%.*s'", (int)type.len,
-                     (const char *)type.data);
+        return found(&log->finding, VERDICT_UNREADABLE, 0, "it is signed with %s", flaw);
     }
     return result == SSHSIG_GOOD ||
            frames_reject(&log->frames, certificate, "is not a signature of this header");

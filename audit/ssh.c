@@ -3,9 +3,11 @@
 #include <ctype.h>
 
 #include "audit/digest.h"
+#include "audit/sshkey.h"
 
 #define SSHSIG_MAGIC "SSHSIG"
 #define SSHSIG_VERSION 1
+#define SSHSIG_BEGIN "-----BEGIN SSH SIGNATURE-----"
 #define MAX_PRINCIPAL 254
 
 void ssh_add_string(struct buf *out, struct span bytes)
@@ -26,14 +28,6 @@ static void add_ed25519(struct buf *out, struct span raw)
 {
     ssh_add_string(out, SPAN_LITERAL(SSH_ED25519));
     ssh_add_string(out, raw);
-}
-
-static bool parse_ed25519(struct span in, size_t size, struct span *raw)
-{
-    struct span type;
-
-    return ssh_take_string(&in, &type) && span_is(type, SSH_ED25519) && ssh_take_string(&in, raw) &&
-           raw->len == size && in.len == 0;
 }
 
 void ssh_add_key_of(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES])
@@ -136,23 +130,37 @@ static bool parse_sshsig(struct span in, struct sshsig *out)
            (span_is(out->hash_name, "sha512") || span_is(out->hash_name, "sha256"));
 }
 
+bool sshsig_import(struct buf *out, struct span armoured)
+{
+    AUTO_BUF struct buf bytes = {0}, normal = {0};
+    struct sshsig parsed;
+    struct span base64;
+
+    if (!span_skip(&armoured, SPAN_LITERAL(SSHSIG_BEGIN)) ||
+        !span_take_until(&armoured, '-', &base64) || !buf_add_unbase64(&bytes, base64) ||
+        !parse_sshsig(buf_span(&bytes), &parsed))
+        return false;
+    bool has_form = sshkey_normalise(&normal, parsed.key, parsed.signature);
+
+    buf_add(out, span_at(bytes.data, bytes.len - sizeof(uint32_t) - parsed.signature.len));
+    ssh_add_string(out, has_form ? buf_span(&normal) : parsed.signature);
+    return true;
+}
+
 enum sshsig_result sshsig_verify(struct span signature, const char *namespace, struct span message,
                                  struct span *key)
 {
     AUTO_BUF struct buf signed_bytes = {0};
-    struct span public_key, raw;
     struct sshsig parsed;
 
     if (!parse_sshsig(signature, &parsed) || !span_is(parsed.namespace, namespace))
         return SSHSIG_BAD;
+    enum sshkey_state state = sshkey_examine(parsed.key);
+
     *key = parsed.key;
-    if (!span_is(ssh_key_type(parsed.key), SSH_ED25519))
-        return SSHSIG_UNKNOWN_KEY_TYPE;
-    if (!parse_ed25519(parsed.key, crypto_sign_PUBLICKEYBYTES, &public_key) ||
-        !parse_ed25519(parsed.signature, crypto_sign_BYTES, &raw))
-        return SSHSIG_BAD;
+    if (state != SSHKEY_USABLE)
+        return state == SSHKEY_MALFORMED ? SSHSIG_BAD : SSHSIG_UNSUPPORTED_KEY;
     add_signed_bytes(&signed_bytes, namespace, parsed.hash_name, message);
-    if (crypto_sign_verify_detached(raw.data, signed_bytes.data, signed_bytes.len, public_key.data))
-        return SSHSIG_BAD;
-    return SSHSIG_GOOD;
+    return sshkey_verify(parsed.key, parsed.signature, buf_span(&signed_bytes)) ? SSHSIG_GOOD
+                                                                                : SSHSIG_BAD;
 }

@@ -1,4 +1,4 @@
-/* OpenSSH's wire strings, Ed25519 public keys and signatures (PROTOCOL.sshsig). */
+/* OpenSSH's wire strings, public keys and signatures (PROTOCOL.sshsig). */
 #pragma once
 
 #include <sodium.h>
@@ -24,10 +24,13 @@ bool ssh_principal_is_plain(struct span principal);
 void sshsig_sign(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES],
                  const char *namespace, struct span message);
 
+/* Appends the signature in a file from ssh-keygen, in normal form if it has one. Checks nothing. */
+MUST_CHECK bool sshsig_import(struct buf *out, struct span armoured);
+
 enum sshsig_result {
     SSHSIG_GOOD,
     SSHSIG_BAD,
-    SSHSIG_UNKNOWN_KEY_TYPE
+    SSHSIG_UNSUPPORTED_KEY /* sshkey_flaw() says why */
 };
 
 /* Unless the result is SSHSIG_BAD, *key points at the signer's key inside the signature. */

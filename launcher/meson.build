@@ -1,7 +1,7 @@
 launcher_needs = [audit, landlock, dependency('libseccomp'), dependency('threads')]
 launcher_lib = static_library(
   'launcher',
-  'identity.c', 'keyfile.c', 'places.c', 'setup.c',
+  'identity.c', 'keyfile.c', 'places.c', 'setup.c', 'userkey.c',
   'policy/approval.c', 'policy/decide.c', 'policy/environment.c', 'policy/network.c',
   'policy/overlap.c', 'policy/parse.c', 'policy/policy.c', 'policy/procfs.c', 'policy/rules.c',
   'policy/secrets.c', 'policy/sources.c',

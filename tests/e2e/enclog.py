@@ -2,12 +2,17 @@
 import base64
 import hashlib
 import struct
+import textwrap
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import xor
 
-from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
+
+from second_verifier import CURVES
 
 PREAMBLE = b"\x89ENCLOG\r\n\x1a\n\x01"
 HEAD_SIZE = 14
@@ -82,6 +87,82 @@ def public(key):
     return key.public_key().public_bytes(serialization.Encoding.Raw, serialization.PublicFormat.Raw)
 
 
+def mpint(number):
+    return number.to_bytes(number.bit_length() // 8 + 1, "big")
+
+
+def armour(signature):
+    return "\n".join(["-----BEGIN SSH SIGNATURE-----",
+                      *textwrap.wrap(base64.b64encode(signature).decode()),
+                      "-----END SSH SIGNATURE-----", ""])
+
+
+class SshKey:
+    """Signs as an agent would. The options of sign() make it unusual, or wrong."""
+
+    def __init__(self, kind, *fields):
+        self.kind, self.blob = kind, ssh_strings(kind, *fields)
+        self.line = f"{kind.decode()} {base64.b64encode(self.blob).decode()}"
+
+
+class RsaKey(SshKey):
+    HASHES = {b"ssh-rsa": hashes.SHA1, b"rsa-sha2-256": hashes.SHA256,
+              b"rsa-sha2-512": hashes.SHA512}
+
+    def __init__(self, bits=2048):
+        self.private = rsa.generate_private_key(65537, bits)
+        super().__init__(b"ssh-rsa", mpint(65537),
+                         mpint(self.private.public_key().public_numbers().n))
+
+    def sign(self, data, scheme=b"rsa-sha2-512", edit=bytes):
+        return ssh_strings(
+            scheme, edit(self.private.sign(data, padding.PKCS1v15(), self.HASHES[scheme]())))
+
+
+class EcdsaKey(SshKey):
+    def __init__(self, name=b"nistp256"):
+        curve, self.hash, self.order = CURVES[name]
+        self.private = ec.generate_private_key(curve())
+        self.fields = name, self.private.public_key().public_bytes(
+            serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint)
+        super().__init__(b"ecdsa-sha2-" + name, *self.fields)
+
+    def value(self, data, choose=min, pad=b""):
+        r, s = decode_dss_signature(self.private.sign(data, ec.ECDSA(self.hash())))
+        return ssh_strings(pad + mpint(r), mpint(choose(s, self.order - s)))
+
+    def sign(self, data, **options):
+        return ssh_strings(self.kind, self.value(data, **options))
+
+
+class TokenKey(SshKey):
+    """A security key, in software."""
+
+    def __init__(self, ecdsa):
+        if ecdsa:
+            inner = EcdsaKey()
+            kind, fields, self.value = inner.kind, inner.fields, inner.value
+        else:
+            inner = Ed25519PrivateKey.generate()
+            kind, fields, self.value = b"ssh-ed25519", [public(inner)], inner.sign
+        super().__init__(b"sk-" + kind + b"@openssh.com", *fields, b"ssh:")
+
+    def sign(self, data, flags=1, origin=None, extensions=b"", kind=b"get", **options):
+        scheme, state, rest = self.kind, struct.pack(">BI", flags, 7), b""
+        if origin:
+            data = b'{"type":"webauthn.%s","challenge":"%s","origin":"%s"}' % (
+                kind, base64.urlsafe_b64encode(data).rstrip(b"="), origin)
+            scheme, rest = b"webauthn-" + scheme, ssh_strings(origin, data, extensions)
+        value = self.value(sha256(b"ssh:") + state + extensions + sha256(data), **options)
+        return ssh_strings(scheme, value) + state + rest
+
+
+def certificate(key, header, **options):
+    purpose = ssh_strings(NAMESPACE, b"", b"sha256")
+    signature = key.sign(b"SSHSIG" + purpose + ssh_strings(sha256(header)), **options)
+    return Frame(b"C", b"SSHSIG\0\0\0\1" + ssh_strings(key.blob) + purpose + ssh_strings(signature))
+
+
 class Forger:
     """A signer who signs anything. Its one pin, /opt, holds the one file "tool"."""
 
@@ -100,6 +181,10 @@ class Forger:
         self.frames = [Frame(b"H", body), Frame(b"C", b"SSHSIG\0\0\0\1"
                        + ssh_strings(self.public_key) + purpose
                        + ssh_strings(ssh_strings(key_type, signature)))]
+
+    def certify(self, key, **options):
+        self.frames[1] = certificate(key, self.frames[0].body, **options)
+        return self
 
     def signers_line(self):
         return f"forger ssh-ed25519 {base64.b64encode(self.public_key).decode()}\n"

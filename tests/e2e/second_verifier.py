@@ -3,11 +3,15 @@
 It knows only that page and the schema it links to, proto/enclog.proto. Keep it so: a rule taken
 from the C sources would hide a gap in the specification.
 """
+import base64
 import hashlib
 import struct
 
 from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
 PREAMBLE = b"\x89ENCLOG\r\n\x1a\n\x01"
 CONVERTED = tuple(b"\x89ENCLOG" + ends for ends in (b"\n\x1a", b"\r\r", b"\r\n\x1a\r"))
@@ -17,6 +21,20 @@ YEAR_10000 = 253_402_300_800 * 10**6
 PRIME = 2**255 - 19
 ORDER_8_Y = 0x05fc536d880238b13933c6d305acdfd5f098eff289f4c345b027b2c28f95e826
 SMALL_ORDER_Y = (0, 1, PRIME - 1, ORDER_8_Y, PRIME - ORDER_8_Y)
+CURVES = {  # with the order of each, from SEC 2
+    b"nistp256": (ec.SECP256R1, hashes.SHA256, int(
+        "ffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551", 16)),
+    b"nistp384": (ec.SECP384R1, hashes.SHA384, int(
+        "ffffffffffffffffffffffffffffffffffffffffffffffffc7634d81f4372ddf58"
+        "1a0db248b0a77aecec196accc52973", 16)),
+    b"nistp521": (ec.SECP521R1, hashes.SHA512, int(
+        "1fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff"
+        "a51868783bf2f966b7fcc0148f709a5d03bb5c9b8899c47aebb6fb71e91386409", 16)),
+}
+KEY_TYPES = {b"ssh-ed25519": None, b"sk-ssh-ed25519@openssh.com": None,
+             b"sk-ecdsa-sha2-nistp256@openssh.com": b"nistp256",
+             **{b"ecdsa-sha2-" + curve: curve for curve in CURVES}}
+RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256, b"rsa-sha2-512": hashes.SHA512}
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
 WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect")
 
@@ -120,10 +138,8 @@ def split_strings(data, count):
     """Split `data` into exactly `count` SSH strings."""
     strings = []
     for _ in range(count):
-        end = 4 + int.from_bytes(data[:4], "big")
-        intact(end <= len(data))
-        strings.append(data[4:end])
-        data = data[end:]
+        string, data = take_string(data)
+        strings.append(string)
     intact(not data)
     return strings
 
@@ -141,19 +157,85 @@ def check_signature(key, signature, message):
         raise Altered from None
 
 
+def take_string(data):
+    end = 4 + int.from_bytes(data[:4], "big")
+    intact(end <= len(data))
+    return data[4:end], data[end:]
+
+
+def positive(mpint):
+    number = int.from_bytes(mpint, "big", signed=True)
+    intact(number > 0 and len(mpint) == number.bit_length() // 8 + 1)
+    return number
+
+
+def check_ecdsa(name, curve_name, point, signature, message):
+    curve, hash_type, order = CURVES[name]
+    r, s = map(positive, split_strings(signature, 2))
+    intact(curve_name == name and point[:1] == b"\4" and 2 * s < order)
+    key = ec.EllipticCurvePublicKey.from_encoded_point(curve(), point)
+    key.verify(encode_dss_signature(r, s), message, ec.ECDSA(hash_type()))
+
+
+def check_rsa(signer, signed, message):
+    exponent, modulus = map(positive, split_strings(signer, 3)[1:])
+    intact(1 < exponent < 2**64 and exponent % 2)
+    if not 2048 <= modulus.bit_length() <= 16384:
+        return None
+    scheme, signature = split_strings(signed, 2)
+    intact(scheme in RSA_HASHES and len(signature) == (modulus.bit_length() + 7) // 8)
+    key = rsa.RSAPublicNumbers(exponent, modulus).public_key()
+    key.verify(signature, message, padding.PKCS1v15(), RSA_HASHES[scheme]())
+    return signer
+
+
+def token_message(application, is_webauthn, trailer, message):
+    intact(len(trailer) >= 5 and b"\0" not in application)
+    extensions = b""
+    if is_webauthn:
+        origin, client_data, extensions = split_strings(trailer[5:], 3)
+        challenge = base64.urlsafe_b64encode(message).rstrip(b"=")
+        intact(client_data.startswith(
+            b'{"type":"webauthn.get","challenge":"%s","origin":"%s"' % (challenge, origin)))
+        intact(not {*origin} & {*b'"\0'} and trailer[0] & 0xc0 == (0x80 if extensions else 0))
+        message = client_data
+    else:
+        intact(len(trailer) == 5)
+    return sha256(application) + trailer[:5] + extensions + sha256(message)
+
+
+def check_ssh_signature(signer, signed, message):
+    if signer.startswith(join_strings(b"ssh-rsa")):
+        return check_rsa(signer, signed, message)
+    kind = next((kind for kind in KEY_TYPES if signer.startswith(join_strings(kind))), None)
+    if kind is None:
+        return None
+    curve, on_token = KEY_TYPES[kind], kind.startswith(b"sk-")
+    _, *fields = split_strings(signer, 2 + bool(curve) + on_token)
+    scheme, rest = take_string(signed)
+    signature, trailer = take_string(rest)
+    intact(scheme == kind or (on_token and curve and scheme == b"webauthn-" + kind))
+    intact(on_token or not trailer)
+    if on_token:
+        message = token_message(fields.pop(), scheme != kind, trailer, message)
+    if curve:
+        check_ecdsa(curve, *fields, signature, message)
+    else:
+        check_signature(*fields, signature, message)
+    return signer
+
+
 def check_certificate(body, header):
-    """Return the signer in SSH wire form, or None if its key is of another type."""
+    """Return the signer in SSH wire form, or None if its key is not supported."""
     intact(body.startswith(b"SSHSIG\0\0\0\1"))
     signer, namespace, reserved, hash_name, signed = split_strings(body[10:], 5)
     intact(namespace == NAMESPACE and not reserved and hash_name in (b"sha256", b"sha512"))
-    if not signer.startswith(join_strings(b"ssh-ed25519")):
-        return None
-    _, key = split_strings(signer, 2)
-    algorithm, signature = split_strings(signed, 2)
-    intact(algorithm == b"ssh-ed25519")
     digest = hashlib.new(hash_name.decode(), header).digest()
-    check_signature(key, signature, b"SSHSIG" + join_strings(NAMESPACE, b"", hash_name, digest))
-    return signer
+    try:
+        return check_ssh_signature(signer, signed,
+                                   b"SSHSIG" + join_strings(NAMESPACE, b"", hash_name, digest))
+    except (InvalidSignature, ValueError):  # ValueError: the point is not on the curve
+        raise Altered from None
 
 
 def check_proof(file, pin):

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 import second_verifier
-from enclog import HEAD_SIZE, PREAMBLE, Forger, Frame, join, message, relink, split
+from enclog import (HEAD_SIZE, PREAMBLE, EcdsaKey, Forger, Frame, RsaKey, TokenKey, join, message,
+                    relink, split)
 from harness import VERDICTS, shell
 
 
@@ -282,3 +283,50 @@ def test_random_signed_damage_gets_the_same_verdict_from_both_verifiers(user):
     # One bit can break two rules, and then the specification allows either verdict.
     entries = judge(user, signers, logs, alike=("altered", "unreadable"))
     assert {entry["verdict"] for entry in entries} == {"verified", "altered", "unreadable"}
+
+
+@pytest.fixture(scope="module")
+def keys():
+    keys = SimpleNamespace(rsa=RsaKey(), short=RsaKey(2047), p256=EcdsaKey(),
+                           p384=EcdsaKey(b"nistp384"), p521=EcdsaKey(b"nistp521"),
+                           sk_ecdsa=TokenKey(True), sk_ed25519=TokenKey(False))
+    keys.signers = "".join(f"{name} {key.line}\n" for name, key in vars(keys).items())
+    return keys
+
+
+def test_a_certificate_has_one_form_for_each_type_of_key(user, keys):
+    web = {"origin": b"https://example.org"}
+    cases = [
+        ("verified", keys.rsa, {}), ("verified", keys.rsa, {"scheme": b"rsa-sha2-256"}),
+        ("altered", keys.rsa, {"scheme": b"ssh-rsa"}),
+        ("altered", keys.rsa, {"edit": lambda value: b"\0" + value}),
+        ("unreadable", keys.short, {}),
+        *((verdict, key, options) for key in (keys.p256, keys.p384, keys.p521, keys.sk_ecdsa)
+          for verdict, options in [("verified", {}), ("altered", {"choose": max}),
+                                   ("altered", {"pad": b"\0"})]),
+        ("verified", keys.sk_ed25519, {}), ("verified", keys.sk_ed25519, {"flags": 0}),
+        ("altered", keys.sk_ed25519, web), ("verified", keys.sk_ecdsa, web),
+        ("verified", keys.sk_ecdsa, {**web, "flags": 0x81, "extensions": b"\xa0"}),
+        ("altered", keys.sk_ecdsa, {**web, "extensions": b"\xa0"}),
+        ("altered", keys.sk_ecdsa, {**web, "flags": 0x81}),
+        ("altered", keys.sk_ecdsa, {**web, "flags": 0x41}),
+        ("altered", keys.sk_ecdsa, {**web, "kind": b"create"}),
+        ("altered", keys.sk_ecdsa, {"origin": b'a","b":"c'}),
+    ]
+    logs = [Forger().certify(key, **options).seal().encode() for _, key, options in cases]
+    entries = judge(user, keys.signers, logs)
+    assert [entry["verdict"] for entry in entries] == [verdict for verdict, *_ in cases]
+    assert "2048 to 16384 bits" in entries[4]["reason"]
+
+
+def test_no_byte_of_a_certificate_is_free_before_a_checkpoint_covers_it(user, keys):
+    chance, logs = random.Random(2), []
+    forgers = [Forger().certify(key) for key in (keys.rsa, keys.p521, keys.sk_ed25519)]
+    forgers.append(Forger().certify(keys.sk_ecdsa, origin=b"o", flags=0x81, extensions=b"\xa0"))
+    for header, whole in (forger.frames for forger in forgers):
+        bodies = [whole.body[:at] + bytes([byte ^ 1 << chance.randrange(8)]) + whole.body[at + 1:]
+                  for at, byte in enumerate(whole.body)]
+        logs += [join(relink([header, Frame(b"C", body)])) for body in bodies]
+    entries = judge(user, keys.signers, [forger.encode() for forger in forgers] + logs)
+    assert {entry["verdict"] for entry in entries[:len(forgers)]} == {"incomplete"}
+    assert {entry["verdict"] for entry in entries[len(forgers):]} == {"altered", "unreadable"}

@@ -6,6 +6,8 @@
 
 #include "audit/merkle.h"
 #include "audit/ssh.h"
+#include "audit/sshkey.h"
+#include "common/dir.h"
 
 static const char *vectors;
 
@@ -106,28 +108,69 @@ static void read_vector(const char *name, struct buf *out)
     assert_int_equal(read_file(AT_FDCWD, path, MIB, out), 0);
 }
 
-static void check_outside_signature(const char *name, enum sshsig_result result, const char *type)
+static void read_public_key(const char *name, struct buf *out)
 {
-    AUTO_BUF struct buf armoured = {0}, signature = {0}, message = {0}, namespace = {0};
-    struct span line, key;
+    AUTO_FREE char *file = xformat("sshsig/%s.pub", name);
+    AUTO_BUF struct buf text = {0};
+    struct span type = {0}, base64 = {0};
 
-    read_vector(name, &armoured);
+    read_vector(file, &text);
+    struct span rest = buf_span(&text);
+
+    assert_true(span_take_until(&rest, ' ', &type) && span_take_until(&rest, ' ', &base64));
+    assert_true(sshkey_from_words(out, type, base64));
+}
+
+static void check_every_bit(struct buf *signature, const char *namespace, struct span message)
+{
+    struct span key;
+
+    for (size_t bit = 0; bit < 8 * signature->len; bit++) {
+        signature->data[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        assert_int_not_equal(sshsig_verify(buf_span(signature), namespace, message, &key),
+                             SSHSIG_GOOD);
+        signature->data[bit / 8] ^= (uint8_t)(1 << bit % 8);
+    }
+}
+
+static void check_outside_signature(const char *name)
+{
+    AUTO_BUF struct buf armoured = {0}, signature = {0}, message = {0}, purpose = {0}, owner = {0};
+    AUTO_FREE char *file = xformat("sshsig/%s.sig", name);
+    bool is_known = !strstr(name, "mldsa");
+    struct span key;
+
+    read_vector(file, &armoured);
     read_vector("sshsig/signed-data", &message);
-    read_vector("sshsig/namespace", &namespace);
-    buf_truncate(&namespace, strcspn(buf_str(&namespace), "\n"));
-    struct span rest = buf_span(&armoured);
-
-    assert_true(span_take_until(&rest, '\n', &line) && span_take_until(&rest, '-', &line));
-    assert_true(buf_add_unbase64(&signature, line));
+    read_vector("sshsig/namespace", &purpose);
+    buf_truncate(&purpose, strcspn(buf_str(&purpose), "\n"));
+    read_public_key(name, &owner);
+    assert_true(sshsig_import(&signature, buf_span(&armoured)));
     assert_int_equal(
-        sshsig_verify(buf_span(&signature), buf_str(&namespace), buf_span(&message), &key), result);
-    assert_span_is(ssh_key_type(key), type);
+        sshsig_verify(buf_span(&signature), buf_str(&purpose), buf_span(&message), &key),
+        is_known ? SSHSIG_GOOD : SSHSIG_UNSUPPORTED_KEY);
+    assert_true(span_equal(key, buf_span(&owner)));
+    AUTO_FREE char *flaw = sshkey_flaw(key);
+
+    assert_true(is_known ? !flaw : flaw && strstr(flaw, "'ssh-mldsa44-ed25519@openssh.com'"));
+    assert_int_not_equal(
+        sshsig_verify(buf_span(&signature), buf_str(&purpose), SPAN_LITERAL("other"), &key),
+        SSHSIG_GOOD);
+    if (is_known)
+        check_every_bit(&signature, buf_str(&purpose), buf_span(&message));
 }
 
 TEST(outside_signatures)
 {
-    check_outside_signature("sshsig/ed25519.sig", SSHSIG_GOOD, "ssh-ed25519");
-    check_outside_signature("sshsig/rsa.sig", SSHSIG_UNKNOWN_KEY_TYPE, "ssh-rsa");
+    AUTO_FREE char *directory = vector_path("sshsig");
+    AUTO_STRINGS strings paths = {0};
+
+    assert_int_equal(list_with_suffix(directory, ".sig", &paths), 0);
+    assert_true(paths.len >= 7);
+    FOR_EACH(path, &paths) {
+        *strrchr(*path, '.') = '\0';
+        check_outside_signature(path_name(*path));
+    }
 }
 
 int main(void)
