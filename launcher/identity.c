@@ -12,9 +12,11 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/file.h"
+#include "common/text.h"
 #include "launcher/keyfile.h"
 
 #define KEY_FILE "key"
+#define MAX_OWN_SIGNERS_SIZE (16 * MIB)
 
 static void add_principal(struct buf *out, const char *email)
 {
@@ -35,10 +37,7 @@ static void add_principal(struct buf *out, const char *email)
 
 void identity_add_signer_line(struct buf *out, const struct identity *identity)
 {
-    AUTO_BUF struct buf key = {0};
-
-    ssh_add_key_of(&key, identity->secret_key);
-    ssh_add_signer_line(out, buf_span(&identity->principal), buf_span(&key));
+    ssh_add_signer_line(out, buf_span(&identity->principal), buf_span(&identity->public_key));
 }
 
 static int trust_own_key(int config, const struct identity *identity)
@@ -63,6 +62,7 @@ static int generate(struct identity *identity, int config, const char *email)
     uint8_t public_key[crypto_sign_PUBLICKEYBYTES];
 
     crypto_sign_keypair(public_key, identity->secret_key);
+    ssh_add_key_of(&identity->public_key, identity->secret_key);
     add_principal(&identity->principal, email);
     keyfile_format(&text, identity->secret_key, buf_str(&identity->principal));
     int error = trust_own_key(config, identity);
@@ -84,6 +84,7 @@ static void read_key(struct identity *identity, int fd, const char *config)
         die("%s/" KEY_FILE " is damaged, or not an Ed25519 key without a passphrase; restore it, "
             "or move it away to get a new key",
             config);
+    ssh_add_key_of(&identity->public_key, identity->secret_key);
 }
 
 /* A link could lead to a place that a run may read. */
@@ -92,13 +93,13 @@ static int open_key(int config)
     return or_errno(openat(config, KEY_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
 }
 
-void identity_load(struct identity *identity, const char *config, const char *email)
+static void load_generated(struct identity *identity, const char *config, const char *email)
 {
     AUTO_CLOSE int directory = open(config, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    if (directory < 0 || prctl(PR_SET_DUMPABLE, 0L) < 0)
+    if (directory < 0)
         die("cannot open %s: %m", config);
-    *identity = (struct identity){.secret_key = xguarded(crypto_sign_SECRETKEYBYTES)};
+    identity->secret_key = xguarded(crypto_sign_SECRETKEYBYTES);
     AUTO_CLOSE int fd = open_key(directory);
 
     /* First runs that start together must end up with one key. */
@@ -116,6 +117,49 @@ void identity_load(struct identity *identity, const char *config, const char *em
         read_key(identity, fd, config);
 }
 
+void identity_load(struct identity *identity, const struct user_key *key, const char *config,
+                   const char *email)
+{
+    *identity = (struct identity){0};
+    if (prctl(PR_SET_DUMPABLE, 0L) < 0)
+        die("cannot keep this process's memory private: %m");
+    if (!key->path) {
+        load_generated(identity, config, email);
+        return;
+    }
+    buf_add(&identity->public_key, buf_span(&key->public));
+    add_principal(&identity->principal, email);
+}
+
+/* A line that the user has limited or commented out stays the last word on its key. */
+static int trust_unless_mentioned(int config, const struct identity *identity)
+{
+    AUTO_BUF struct buf content = {0}, text = {0}, key = {0};
+    int error = read_file(config, SIGNERS_FILE, MAX_OWN_SIGNERS_SIZE, &content);
+
+    if (error && error != -ENOENT)
+        return error;
+    buf_add_base64(&key, buf_span(&identity->public_key), true);
+    if (text_normalise(buf_span(&content), &text) && span_contains(buf_span(&text), buf_span(&key)))
+        return 0;
+    /* A line of ASCII would spoil a file in UTF-16. */
+    return span_has(buf_span(&content), '\0') ? -EILSEQ : trust_own_key(config, identity);
+}
+
+void identity_trust(const struct identity *identity, const char *config)
+{
+    AUTO_CLOSE int directory = or_errno(open(config, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+
+    /* Where there are no locks, runs that start together add the line twice, and no more harm. */
+    flock(directory, LOCK_EX);
+    int error = directory < 0 ? directory : trust_unless_mentioned(directory, identity);
+
+    if (error)
+        note("warning: cannot add your key to %s/" SIGNERS_FILE ": %s; add the line that 'enclos "
+             "key' prints for it",
+             config, error == -EILSEQ ? "it is not UTF-8" : strerror(-error));
+}
+
 int identity_certify(void *context, struct span header, struct buf *out)
 {
     const struct identity *identity = context;
@@ -129,5 +173,6 @@ void identity_wipe(struct identity *identity)
     sodium_free(identity->secret_key);
     sodium_stackzero(16 * KIB);
     buf_free(&identity->principal);
+    buf_free(&identity->public_key);
     identity->secret_key = NULL;
 }

@@ -1,25 +1,26 @@
 #include "launcher/keyfile.h"
 
 #include "audit/ssh.h"
+#include "audit/sshkey.h"
 
 #define BEGIN "-----BEGIN OPENSSH PRIVATE KEY-----"
 #define END "-----END OPENSSH PRIVATE KEY-----"
+#define MAGIC "openssh-key-v1\0"
 #define LINE_WIDTH ((size_t)70)
 #define BLOCK_SIZE 8
 
 /* The magic; "none" for cipher and for key derivation; no options; one key. */
 #define PLAIN_START \
-    SPAN_LITERAL("openssh-key-v1\0" \
-                 "\0\0\0\4none" \
-                 "\0\0\0\4none" \
-                 "\0\0\0\0" \
-                 "\0\0\0\1")
+    SPAN_LITERAL(MAGIC "\0\0\0\4none" \
+                       "\0\0\0\4none" \
+                       "\0\0\0\0" \
+                       "\0\0\0\1")
 
 struct buf secret_buf(void)
 {
     struct buf buf = {0};
 
-    buf_extend(&buf, 8 * MAX_KEYFILE_SIZE);
+    buf_extend(&buf, 4 * MAX_USER_KEYFILE_SIZE);
     buf_truncate(&buf, 0);
     return buf;
 }
@@ -72,7 +73,7 @@ static bool parse_armoured(struct span text, struct buf *out)
 {
     struct span encoded;
 
-    return text.len <= MAX_KEYFILE_SIZE && span_skip(&text, SPAN_LITERAL(BEGIN)) &&
+    return text.len <= MAX_USER_KEYFILE_SIZE && span_skip(&text, SPAN_LITERAL(BEGIN)) &&
            span_take_until(&text, '-', &encoded) && buf_add_unbase64(out, encoded);
 }
 
@@ -92,7 +93,7 @@ bool keyfile_parse(struct span text, uint8_t secret_key[crypto_sign_SECRETKEYBYT
     AUTO_SECRET struct buf whole = secret_buf();
     struct span public, private, checks, secret, name;
 
-    if (!parse_armoured(text, &whole))
+    if (text.len > MAX_KEYFILE_SIZE || !parse_armoured(text, &whole))
         return false;
     struct span in = buf_span(&whole);
 
@@ -103,4 +104,44 @@ bool keyfile_parse(struct span text, uint8_t secret_key[crypto_sign_SECRETKEYBYT
         return false;
     buf_add(comment, name);
     return restore_key(secret, secret_key);
+}
+
+static struct span take_word(struct span *in)
+{
+    struct span word = *in = span_trim(*in);
+
+    for (word.len = 0; word.len < in->len; word.len++)
+        if (span_has(SPAN_LITERAL(" \t\r"), word.data[word.len]))
+            break;
+    span_skip(in, word);
+    return word;
+}
+
+bool keyfile_parse_public(struct span text, struct buf *key)
+{
+    for (struct span line; span_take_until(&text, '\n', &line);) {
+        struct span type = take_word(&line);
+
+        if (type.len && type.data[0] != '#')
+            return sshkey_from_words(key, type, take_word(&line));
+    }
+    return false;
+}
+
+bool keyfile_extract_public(struct span text, struct buf *key)
+{
+    AUTO_SECRET struct buf whole = secret_buf();
+    struct span cipher, derivation, options, public;
+    uint32_t count;
+
+    if (!parse_armoured(text, &whole))
+        return false;
+    struct span in = buf_span(&whole);
+
+    if (!span_skip(&in, SPAN_LITERAL(MAGIC)) || !ssh_take_string(&in, &cipher) ||
+        !ssh_take_string(&in, &derivation) || !ssh_take_string(&in, &options) ||
+        !span_take_be32(&in, &count) || count != 1 || !ssh_take_string(&in, &public))
+        return false;
+    buf_add(key, public);
+    return true;
 }

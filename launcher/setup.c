@@ -58,6 +58,16 @@ static void add_network(struct setup *setup)
     }
 }
 
+static void add_key(struct setup *setup)
+{
+    const struct setting *setting = policy_signing_key(&setup->policy);
+
+    setup->key = (struct user_key){0};
+    refuse_reach_to_keys(&setup->rules, &setup->policy);
+    if (setting)
+        user_key_read(&setup->key, setting->value, setting->title);
+}
+
 void setup_rules(struct setup *setup, const struct policy_options *options)
 {
     const struct policy *policy = &setup->policy;
@@ -78,6 +88,7 @@ void setup_rules(struct setup *setup, const struct policy_options *options)
         if (is_grant(setting) && !is_default(setting->origin))
             refuse_planted_links(&setup->rules, setting->value, setting->title);
     add_network(setup);
+    add_key(setup);
 }
 
 void setup_private(struct setup *setup, const char *path, const char *what)
@@ -88,6 +99,7 @@ void setup_private(struct setup *setup, const char *path, const char *what)
     rule.is_private = true;
     rules_add(&setup->rules, rule);
     refuse_overlaps(&setup->rules, first);
+    refuse_reach_to_keys(&setup->rules, &setup->policy);
 }
 
 void setup_guards(struct setup *setup)

@@ -3,12 +3,14 @@
 
 #include "launcher/policy/sources.h"
 #include "launcher/protect/protect.h"
+#include "launcher/userkey.h"
 
 struct setup {
     struct places places;
     char *workspace;
     struct policy policy;
     struct rules rules;
+    struct user_key key;
     struct survey before;
 };
 

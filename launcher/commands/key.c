@@ -1,28 +1,49 @@
 #include "common/diag.h"
 #include "common/escape.h"
 #include "launcher/commands/commands.h"
+#include "launcher/commands/options.h"
 #include "launcher/git/settings.h"
 #include "launcher/identity.h"
 #include "launcher/places.h"
 
 static const char usage[] =
-    "Usage: enclos key\n"
+    "Usage: enclos key [--key FILE]\n"
     "\n"
-    "Prints the line that a reviewer puts in an allowed_signers file to trust your runs.\n"
-    "The key is generated if you have none yet.\n";
+    "Prints the line that a reviewer puts in an allowed_signers file to trust your runs. The key is\n"
+    "FILE, or the one in your policy, or else Enclos's own, which is generated on first use.\n";
+
+static void parse_flags(struct policy *given, int argc, char **argv)
+{
+    static const struct option flags[] = {
+        {"key", required_argument, NULL, 'k'}, {"help", no_argument, NULL, 'h'}, {0}};
+
+    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos key")) != -1;) {
+        if (flag == 'h')
+            print_and_exit(usage);
+        add_flag(given, KEY_SIGNING_KEY, optarg);
+    }
+    if (optind < argc)
+        die("'enclos key' takes no arguments; for a key of your own, give --key FILE");
+}
 
 int command_key(int argc, char **argv)
 {
+    static struct policy flags, policy;
+    static struct user_key key;
     AUTO_BUF struct buf line = {0};
     struct git_settings git;
     struct identity identity;
     struct places places;
 
-    expect_no_arguments(argc, argv, "enclos key", usage);
+    parse_flags(&flags, argc, argv);
     places_find(&places);
     place_create(&places.config);
+    const struct setting *setting = policy_gather_key(&policy, &places, &flags);
+
+    if (setting)
+        user_key_read(&key, setting->value, setting->title);
     git_settings_read(&git, &places);
-    identity_load(&identity, places.config, git.email);
+    identity_load(&identity, &key, places.config, git.email);
     identity_add_signer_line(&line, &identity);
     identity_wipe(&identity);
     flush_line(stdout, &line);

@@ -12,7 +12,7 @@ static const struct option own_flags[] = {
     {"help", no_argument, NULL, 'h'},
 };
 
-static void add_setting(struct policy *policy, enum key key, const char *value)
+void add_flag(struct policy *policy, enum key key, const char *value)
 {
     AUTO_FREE char *problem = keys[key].check ? keys[key].check(value) : NULL;
     AUTO_FREE char *title =
@@ -41,7 +41,7 @@ static void apply_flag(struct run_options *options, int flag, const char *usage)
     case 'h':
         print_and_exit(usage);
     default:
-        add_setting(&options->policy.flags, (enum key)(flag - FIRST_KEY_FLAG), optarg);
+        add_flag(&options->policy.flags, (enum key)(flag - FIRST_KEY_FLAG), optarg);
     }
 }
 

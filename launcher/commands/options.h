@@ -19,7 +19,11 @@
     "  --without PART      drop a part of the defaults: programs, etc, proc, sys, devices,\n" \
     "                      workspace, home, tmpdir, variables, or git (its protection)\n" \
     "  --bare              drop them all but git; --with PART brings one back\n" \
+    "  --key FILE          sign with this SSH key; a .pub file if it is in ssh-agent\n" \
     "  --policy FILE       one more policy file\n"
+
+/* Adds what one option says, or ends the program. A switch has no value. */
+void add_flag(struct policy *policy, enum key key, const char *value);
 
 /*
  * Takes `run`'s own options too, so that one can ask about any command line. Leaves optind at the

@@ -131,6 +131,19 @@ static void print_switch(const struct policy *policy, enum key key)
     print_with_origin(&line, origin);
 }
 
+/* As a comment, so that the output can be any policy file and not only the user's own. */
+static void print_key(const struct policy *policy)
+{
+    const struct setting *key = policy_signing_key(policy);
+    AUTO_BUF struct buf line = {0};
+
+    if (!key)
+        return;
+    buf_add_str(&line, "# key: ");
+    add_text(&line, key->value);
+    print_with_origin(&line, key->origin);
+}
+
 int command_policy(int argc, char **argv)
 {
     static struct run_options options;
@@ -150,6 +163,7 @@ int command_policy(int argc, char **argv)
     print_variables(&setup.policy, KEY_SECRETS);
     print_switch(&setup.policy, KEY_BUILD);
     print_switch(&setup.policy, KEY_DEBUG);
+    print_key(&setup.policy);
     flush_stdout_or_die();
     return 0;
 }

@@ -126,6 +126,7 @@ void refuse_overlaps(const struct rules *rules, size_t first)
 {
     const struct places *places = rules->places;
     AUTO_FREE char *signers = path_join(places->config, SIGNERS_FILE);
+    AUTO_FREE char *revoked = path_join(places->config, REVOKED_FILE);
     AUTO_FREE lineage *lines = xcalloc(rules->list.len, sizeof(*lines));
     struct survey survey = {rules, lines, first};
 
@@ -134,6 +135,7 @@ void refuse_overlaps(const struct rules *rules, size_t first)
     guard_home(&survey);
     guard_own_place(&survey, places->config, "the signing key and Enclos's configuration");
     guard_own_place(&survey, signers, "the list of trusted signers");
+    guard_own_place(&survey, revoked, "the list of revoked keys");
     guard_own_place(&survey, places->logs, "the logs");
     guard_own_place(&survey, places->pins, "the record of pins");
     guard_own_place(&survey, places->approvals, "the approvals of policies");
@@ -156,4 +158,71 @@ void refuse_planted_links(const struct rules *rules, const char *path, const cha
         die("%s: it leads to %s through a link that a run could have made; if you mean that "
             "place, give its own name",
             title, target);
+}
+
+static const struct rule *rule_reaching(const struct rules *rules, const char *canonical,
+                                        uint64_t rights)
+{
+    lineage place = lineage_of(canonical);
+    const struct rule *found = NULL;
+
+    FOR_EACH(rule, &rules->list) {
+        lineage line = lineage_of(rule->path);
+
+        if (!found && (rule->rights & rights) && contains(&line, &place))
+            found = rule;
+        free(line.at);
+    }
+    free(place.at);
+    return found;
+}
+
+/* A run that could replace either half would choose the key of the next, which is then trusted. */
+static void guard_half(const struct rules *rules, const struct setting *key, const char *name,
+                       bool is_private)
+{
+    AUTO_FREE char *path = realpath(name, NULL);
+    const struct rule *rule =
+        path ? rule_reaching(rules, path, FS_WRITE_FILE | (is_private ? FS_READ_FILE : 0)) : NULL;
+
+    if (rule)
+        die("%s would %s (%s); %s", rule->title,
+            is_private ? "expose the signing key to the run"
+                       : "let the run replace the signing key",
+            path,
+            is_default(rule->origin) && !rule->is_inherited ? "move the key to ~/.ssh"
+                                                            : way_out(rule));
+    if (crosses_link_in(name, takes_links, rules))
+        die("%s: %s leads through a link that a run could change; give the key's own name",
+            key->title, name);
+}
+
+static void guard_agent(const struct rules *rules, const struct setting *key)
+{
+    const char *name = getenv("SSH_AUTH_SOCK");
+    struct stat agent, st;
+
+    if (!name || stat(name, &agent) < 0)
+        return;
+    FOR_EACH(rule, &rules->sockets)
+        if (!is_abstract(rule->name) && stat(rule->name, &st) == 0 && st.st_dev == agent.st_dev &&
+            st.st_ino == agent.st_ino)
+            die("%s: the run could sign with it through your ssh-agent, whose socket %s is granted "
+                "(%s); give the run an agent of its own, without this key",
+                key->title, rule->name, rule->origin);
+}
+
+/* A key that --key overrides is guarded too: the user's other runs are trusted by it. */
+void refuse_reach_to_keys(const struct rules *rules, const struct policy *policy)
+{
+    FOR_EACH(setting, &policy->list) {
+        if (setting->key != KEY_SIGNING_KEY)
+            continue;
+        AUTO_FREE char *private = private_half_of(setting->value);
+        AUTO_FREE char *public = public_half_of(setting->value);
+
+        guard_half(rules, setting, private, true);
+        guard_half(rules, setting, public, false);
+        guard_agent(rules, setting);
+    }
 }

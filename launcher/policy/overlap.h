@@ -9,3 +9,6 @@ void refuse_overlaps(const struct rules *rules, size_t first);
 /* Refuses a path that a link in a writable place leads out of that place: a run may have made it.
  */
 void refuse_planted_links(const struct rules *rules, const char *path, const char *title);
+
+/* Refuses rules through which a run could use or replace a key that the policy names. */
+void refuse_reach_to_keys(const struct rules *rules, const struct policy *policy);

@@ -93,6 +93,15 @@ static bool read_entry(struct parser *parser, const struct node *node)
     return add(parser, node, (struct setting){0});
 }
 
+/* Elsewhere a relative path starts at the workspace, which must not choose the key. */
+static bool read_signing_key(struct parser *parser, const struct node *node)
+{
+    if (node->kind != NODE_TEXT || (node->text[0] != '/' && strncmp(node->text, "~/", 2) != 0))
+        return FAIL(parser, node->key,
+                    "key takes one path that starts with / or ~/; write 'key: ~/.ssh/id_ed25519'");
+    return add(parser, node, (struct setting){0});
+}
+
 static bool read_value(struct parser *parser, const struct node *node)
 {
     const char *name = keys[parser->key].name;
@@ -103,6 +112,8 @@ static bool read_value(struct parser *parser, const struct node *node)
                     name, name);
     if (keys[parser->key].is_switch)
         return add(parser, node, (struct setting){.off = !on});
+    if (parser->key == KEY_SIGNING_KEY && node->kind != NODE_NOTHING)
+        return read_signing_key(parser, node);
     if (node->kind != NODE_LIST)
         return node->kind == NODE_NOTHING || read_entry(parser, node);
     FOR_EACH_MEMBER(member, node)

@@ -31,6 +31,14 @@ static char *check_path(const char *value)
     return *value ? NULL : xstrdup("the path is empty; '.' is the directory itself");
 }
 
+static char *check_key(const char *value)
+{
+    /* The message must not repeat what may be a private key. */
+    if (!*value || strchr(value, '\n') || strstr(value, " AAAA"))
+        return xstrdup("give the path of a key's file, such as ~/.ssh/id_ed25519");
+    return NULL;
+}
+
 static char *check_host(const char *value)
 {
     struct host_pattern pattern;
@@ -90,6 +98,7 @@ const struct key_info keys[KEY_COUNT] = {
     [KEY_BUILD] = {"build", "build", .is_switch = true},
     [KEY_DEBUG] = {"debug", "debug", .is_switch = true},
     [KEY_BARE] = {"bare", "bare", .is_switch = true},
+    [KEY_SIGNING_KEY] = {"key", "key", .check = check_key},
 };
 
 void policy_add(struct policy *policy, struct setting setting)
@@ -116,6 +125,11 @@ const struct setting *policy_switch(const struct policy *policy, enum key key)
         if (setting->key == key)
             on = setting->off ? NULL : setting;
     return on;
+}
+
+const struct setting *policy_signing_key(const struct policy *policy)
+{
+    return policy_switch(policy, KEY_SIGNING_KEY);
 }
 
 /* `bare` is for granting less, so it leaves git's protection alone. */

@@ -26,6 +26,7 @@ enum key {
     KEY_BUILD,
     KEY_DEBUG,
     KEY_BARE,
+    KEY_SIGNING_KEY,
     KEY_COUNT
 };
 
@@ -83,6 +84,8 @@ void policy_free(struct policy *policy);
 
 /* The last word on a switch, if that turns it on; otherwise NULL. */
 const struct setting *policy_switch(const struct policy *policy, enum key key);
+/* The key that signs: the last one named, or NULL for the generated one. */
+const struct setting *policy_signing_key(const struct policy *policy);
 bool policy_has(const struct policy *policy, enum part part);
 /* Whether runs could do more without it. */
 bool policy_restricts(const struct policy *policy);

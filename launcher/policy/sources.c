@@ -23,12 +23,24 @@ static char *explain_missing(const struct setting *setting, const char *path)
     return xformat("%s: %s does not exist; %s", setting->title, path, advice ? advice : fallback);
 }
 
+/* Only the key that is used has to exist. */
+static void locate_key(struct policy *policy, struct setting *setting, const char *base,
+                       const char *home)
+{
+    AUTO_FREE char *expanded = expand_home(setting->value, home);
+    AUTO_FREE char *path = path_from(base, expanded);
+
+    setting->value = arena_copy(&policy->memory, path, strlen(path));
+}
+
 /* Makes the paths of the settings from `first` on absolute. Returns the first problem, or NULL. */
 static char *locate(struct policy *policy, size_t first, const char *base, const char *home)
 {
     for (size_t i = first; i < policy->list.len; i++) {
         struct setting *setting = &policy->list.at[i];
 
+        if (setting->key == KEY_SIGNING_KEY)
+            locate_key(policy, setting, base, home);
         if (!keys[setting->key].access ||
             (setting->key == KEY_SOCKETS && is_abstract(setting->value)))
             continue;
@@ -43,12 +55,25 @@ static char *locate(struct policy *policy, size_t first, const char *base, const
     return NULL;
 }
 
+/* A file that others share, or that came with a clone, must not choose who signs. */
+static char *check_no_key(const struct policy *policy, size_t first, const struct places *places)
+{
+    for (size_t i = first; i < policy->list.len; i++)
+        if (policy->list.at[i].key == KEY_SIGNING_KEY)
+            return xformat("%s: only your own policy can name a key; move the line to %s/%s, or "
+                           "use --key",
+                           policy->list.at[i].origin, places->config, USER_POLICY);
+    return NULL;
+}
+
 static char *add_text(struct policy *policy, struct sources sources, const char *name,
                       const struct buf *text)
 {
+    AUTO_FREE char *own = path_join(sources.places->config, USER_POLICY);
     size_t first = policy->list.len;
 
     return policy_parse(policy, name, buf_span(text))
+               ?: (strcmp(name, own) == 0 ? NULL : check_no_key(policy, first, sources.places))
                ?: locate(policy, first, sources.workspace, sources.places->home);
 }
 
@@ -157,6 +182,22 @@ void policy_gather(struct policy *policy, struct sources sources,
         policy_add(policy, *setting);
     die_of(locate(policy, first, current ? current : "", sources.places->home));
     policy_add_system(policy);
+}
+
+const struct setting *policy_gather_key(struct policy *policy, const struct places *places,
+                                        const struct policy *flags)
+{
+    AUTO_FREE char *own = path_join(places->config, USER_POLICY), *current = getcwd(NULL, 0);
+    AUTO_BUF struct buf text = {0};
+
+    read_if_there(own, &text);
+    die_of(policy_parse(policy, own, buf_span(&text)));
+    FOR_EACH(setting, &flags->list)
+        policy_add(policy, *setting);
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == KEY_SIGNING_KEY)
+            locate_key(policy, setting, current ? current : "", places->home);
+    return policy_signing_key(policy);
 }
 
 void policy_approve(struct policy *policy, struct sources sources)

@@ -22,5 +22,9 @@ struct sources {
 void policy_gather(struct policy *policy, struct sources sources,
                    const struct policy_options *options);
 
+/* The key that those would name, or NULL. This needs no workspace. */
+const struct setting *policy_gather_key(struct policy *policy, const struct places *places,
+                                        const struct policy *flags);
+
 /* Reads the workspace's file as it now stands, and approves what it read. It may be missing. */
 void policy_approve(struct policy *policy, struct sources sources);

@@ -112,8 +112,8 @@ int front_run(struct plan *plan)
     bool interrupted = stand_in(signals, ends[0], monitor);
     int status = wait_for_monitor(monitor);
 
-    /* The monitor may not have lived to clean up. */
-    if (status == EXIT_LAUNCHER_FAILED) {
+    /* The monitor may not have lived to clean up, or was interrupted before the run began. */
+    if (status == EXIT_LAUNCHER_FAILED || access(plan->log_path, F_OK) < 0) {
         kill_children(&inherited, NULL, NULL);
         remove_temporary(plan);
     }

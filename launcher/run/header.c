@@ -6,6 +6,8 @@
 #include "audit/format.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/file.h"
+#include "common/path.h"
 #include "launcher/identity.h"
 #include "launcher/monitor/catalog.h"
 
@@ -107,27 +109,48 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     return header;
 }
 
-struct log_writer *begin_log(const struct plan *plan)
+/* The log gets its name only once it is certified, and a prompt can make that take long. */
+static int create_log(struct log_writer **writer, const struct plan *plan, Enclog__Header header,
+                      certify_fn *certify, void *context)
 {
+    AUTO_CLOSE int logs = open(plan->setup.places.logs, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct new_file file;
+    int error = logs < 0 ? -errno : new_file_open(&file, logs, 0600);
+
+    if (error)
+        return error;
+    int fd = or_errno(openat(logs, file.temporary, O_WRONLY | O_APPEND | O_CLOEXEC));
+
+    error = fd < 0 ? fd : log_start(writer, fd, MAX_LOG_SIZE, header, certify, context);
+    if (!error)
+        return new_file_publish(&file, path_name(plan->log_path), PUBLISH_KEEP);
+    new_file_discard(&file);
+    return error;
+}
+
+struct log_writer *begin_log(const struct plan *plan, struct signing *signing)
+{
+    const struct setup *setup = &plan->setup;
     struct arena memory = {0};
     Enclog__Header header = describe_run(plan, &memory);
     struct log_writer *writer = NULL;
     struct identity identity;
 
-    identity_load(&identity, plan->setup.places.config, plan->git.email);
+    identity_load(&identity, &setup->key, setup->places.config, plan->git.email);
     header.principal = span_field(buf_span(&identity.principal));
     refuse_secret_in(&header, &plan->secrets);
-    int fd =
-        or_errno(open(plan->log_path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
-    int error =
-        fd < 0 ? fd : log_start(&writer, fd, MAX_LOG_SIZE, header, identity_certify, &identity);
+    int error = setup->key.path ? create_log(&writer, plan, header, signing_certify, signing)
+                                : create_log(&writer, plan, header, identity_certify, &identity);
 
+    /* Only a signature shows that the key is the user's: anybody has a colleague's .pub file. */
+    if (setup->key.path && !error)
+        identity_trust(&identity, setup->places.config);
     identity_wipe(&identity);
     arena_free(&memory);
-    if (error && fd >= 0)
-        unlink(plan->log_path);
+    if (signing->problem)
+        signing_fail(signing);
     if (error)
-        die("cannot write the log in %s: %s; nothing was run", plan->setup.places.logs,
+        die("cannot write the log in %s: %s; nothing was run", setup->places.logs,
             strerror(-error));
     return writer;
 }

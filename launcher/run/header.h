@@ -5,6 +5,7 @@
 
 /*
  * Creates the log, with its header and certificate. The long-term key is loaded for this and wiped
- * again. Ends the program on failure.
+ * again; the user's own signs through `signing`, which must be prepared. Ends the program on
+ * failure.
  */
-struct log_writer *begin_log(const struct plan *plan);
+struct log_writer *begin_log(const struct plan *plan, struct signing *signing);

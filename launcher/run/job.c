@@ -1,14 +1,18 @@
 #include "launcher/run/job.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "launcher/monitor/task.h"
+#include "launcher/userkey.h"
 
 #define ECHO_MICROS 250000
+#define STOP_CHECK_MS 50
 
 void job_send(int socket, int signal)
 {
@@ -105,6 +109,39 @@ bool job_delivers(void *context, int signal, pid_t sender)
     if (task_membership(sender) != TASK_INSIDE)
         *direct_at = now;
     return true;
+}
+
+/* The command gets the signal too, in case the child is already done. */
+static void relay_to_child(struct job *job, pid_t child)
+{
+    int signal = job_receive(job->socket);
+
+    if (!signal || signal == SIGCONT || asks_to_end(signal))
+        kill(child, signal ?: SIGKILL);
+    if (signal && signal != SIGCONT)
+        job_forward(job, signal);
+}
+
+int job_await(void *context, pid_t child)
+{
+    struct job *job = context;
+    AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, child, 0);
+    struct pollfd sources[] = {{.fd = job->socket, .events = POLLIN},
+                               {.fd = pidfd, .events = POLLIN}};
+
+    for (int status;;) {
+        if (poll(sources, COUNT(sources), STOP_CHECK_MS) > 0 && sources[0].revents)
+            relay_to_child(job, child);
+        pid_t changed = waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED);
+
+        if (changed < 0)
+            return W_EXITCODE(EXIT_FAILURE, 0);
+        if (!changed)
+            continue;
+        job_mirror_stop(job, WIFSTOPPED(status) ? WSTOPSIG(status) : 0);
+        if (WIFEXITED(status) || WIFSIGNALED(status))
+            return status;
+    }
 }
 
 void release_standard_streams(void)

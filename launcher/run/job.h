@@ -35,5 +35,11 @@ bool job_is_abandoned(const struct job *job);
 /* Passes on a signal that the front received. */
 void job_forward(struct job *job, int signal);
 
+/*
+ * Waits for a child that is in the job's process group while the command has not started. The job
+ * stops with it, and a signal that would end the job ends it. Gives its wait status.
+ */
+int job_await(void *context, pid_t child);
+
 /* Lets go of standard input and output, so that pipes close when the command closes them. */
 void release_standard_streams(void);

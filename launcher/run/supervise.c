@@ -30,6 +30,7 @@
 struct supervisor {
     struct monitor monitor;
     struct job job;
+    struct signing signing;
     int command_socket;
 };
 
@@ -50,6 +51,16 @@ static void fork_command(const struct plan *plan, struct supervisor *self)
     }
     close(ends[1]);
     self->command_socket = ends[0];
+}
+
+static void prepare_signing(const struct plan *plan, struct supervisor *self)
+{
+    self->signing = (struct signing){.key = &plan->setup.key,
+                                     .directory = plan->setup.places.state,
+                                     .await = job_await,
+                                     .context = &self->job};
+    if (plan->setup.key.path)
+        signing_prepare(&self->signing, &plan->signals.mask);
 }
 
 static void attach_to_command(struct supervisor *self)
@@ -175,13 +186,14 @@ void supervise(struct plan *plan, pid_t front, int socket)
                                     .belongings = belongings_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     fork_command(plan, &self);
+    prepare_signing(plan, &self);
     job_leave(&self.job);
     release_standard_streams();
     attach_to_command(&self);
     start_network(&self);
     /* Only now, as loading the key makes this process, and any child it forks, untraceable. */
-    self.monitor.recorder =
-        recorder_new(begin_log(plan), &plan->pins, &plan->secrets, self.job.command_pidfd);
+    self.monitor.recorder = recorder_new(begin_log(plan, &self.signing), &plan->pins,
+                                         &plan->secrets, self.job.command_pidfd);
     release_command(&self);
 
     struct command_hooks hooks = {self.job.command, &self.job, job_mirror_stop, job_delivers};
