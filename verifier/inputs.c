@@ -24,33 +24,77 @@ static void name_flawed_lines(const struct signers *signers)
         note("nor are %zu more lines of %s", flawed - MAX_FLAWS_SHOWN, signers->path);
 }
 
-static const char *own_signers_path(struct arena *memory)
+/* NULL if there is no home directory. */
+static char *own_file(const char *name)
 {
     AUTO_FREE char *config = xdg_directory("XDG_CONFIG_HOME", ".config");
 
-    if (!config)
-        die("there is no home directory to find signers in; set HOME or pass --signers");
-    AUTO_FREE char *path = path_join(config, "enclos/allowed_signers");
+    return config ? xformat("%s/enclos/%s", config, name) : NULL;
+}
 
-    return arena_copy(memory, path, strlen(path));
+static void refuse_oversized(const char *name, bool oversized, size_t limit)
+{
+    if (oversized)
+        die("%s is larger than the %zu MiB that a list of keys can be", name, limit / MIB);
+}
+
+void load_signers_from(struct signers *signers, const char *name, struct span content)
+{
+    *signers = (struct signers){0};
+    signers->path = arena_copy(&signers->memory, name, strlen(name));
+    refuse_oversized(name, content.len > MAX_SIGNERS_SIZE, MAX_SIGNERS_SIZE);
+    if (!signers_parse(signers, content))
+        die("%s is not text; a signers file has lines as 'enclos key' prints them", name);
+    name_flawed_lines(signers);
 }
 
 void load_signers(struct signers *signers, const char *path)
 {
+    AUTO_FREE char *name = path ? xstrdup(path) : own_file("allowed_signers");
     AUTO_BUF struct buf content = {0};
 
-    *signers = (struct signers){0};
-    signers->path = path ? path : own_signers_path(&signers->memory);
-    int error = read_file(AT_FDCWD, signers->path, MAX_SIGNERS_SIZE, &content);
+    if (!name)
+        die("there is no home directory to find signers in; set HOME or pass --signers");
+    int error = read_file(AT_FDCWD, name, MAX_SIGNERS_SIZE, &content);
 
-    if (error == -EFBIG)
-        die("%s is larger than the %zu MiB that a signers file can be", signers->path,
-            MAX_SIGNERS_SIZE / MIB);
+    refuse_oversized(name, error == -EFBIG, MAX_SIGNERS_SIZE);
     if (error && (path || error != -ENOENT))
-        die("cannot read the signers file %s: %s", signers->path, strerror(-error));
-    if (!signers_parse(signers, buf_span(&content)))
-        die("%s is not text; a signers file has lines as 'enclos key' prints them", signers->path);
-    name_flawed_lines(signers);
+        die("cannot read the signers file %s: %s", name, strerror(-error));
+    load_signers_from(signers, name, buf_span(&content));
+}
+
+void load_revoked_from(struct revoked *revoked, const char *name, struct span content)
+{
+    refuse_oversized(name, content.len > MAX_REVOKED_SIZE, MAX_REVOKED_SIZE);
+    AUTO_FREE char *problem = revoked_parse(revoked, name, content);
+
+    if (problem)
+        die("cannot tell which keys are revoked: %s", problem);
+}
+
+/* A link that leads nowhere is a list that got lost, not the lack of one. */
+static bool is_absent(const char *path)
+{
+    struct stat st;
+
+    return lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+void load_revoked(struct revoked *revoked, const char *path)
+{
+    AUTO_FREE char *name = path ? xstrdup(path) : own_file("revoked_keys");
+    AUTO_BUF struct buf content = {0};
+
+    if (!name || (!path && is_absent(name)))
+        return;
+    int error = read_file(AT_FDCWD, name, MAX_REVOKED_SIZE, &content);
+
+    refuse_oversized(name, error == -EFBIG, MAX_REVOKED_SIZE);
+    if (error)
+        die("cannot read the revoked keys in %s: %s; name a readable list with --revoked, or "
+            "/dev/null for none",
+            name, strerror(-error));
+    load_revoked_from(revoked, name, buf_span(&content));
 }
 
 static bool is_directory(const char *path)

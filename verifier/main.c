@@ -6,20 +6,22 @@
 #include "verifier/report/report.h"
 
 static const char usage[] =
-    "Usage: auditverify [--signers FILE] [--format text|json] LOG|DIR...\n"
-    "       auditverify [--signers FILE] --events LOG\n"
+    "Usage: auditverify [--signers FILE] [--revoked FILE] [--format text|json] LOG|DIR...\n"
+    "       auditverify [--signers FILE] [--revoked FILE] --events LOG\n"
     "\n"
     "Checks the logs of Enclos runs, and says what ran and what was refused.\n"
     "\n"
     "  --signers FILE  whom to trust, as OpenSSH allowed_signers lines\n"
     "                  (default: ~/.config/enclos/allowed_signers)\n"
+    "  --revoked FILE  keys to trust in no case, one to a line\n"
+    "                  (default: ~/.config/enclos/revoked_keys, if it exists)\n"
     "  --format F      text (default) or json\n"
     "  --events        print the signed records, one JSON object per line\n"
     "\n"
     "Exit status: 0 verified, 1 altered, 2 unreadable, 3 incomplete, 4 untrusted, 5 rejected.\n";
 
 struct request {
-    const char *signers;
+    const char *signers, *revoked;
     const struct report *report;
     bool events;
 };
@@ -42,6 +44,11 @@ static void apply_option(struct request *request, int option)
             die("--signers is given twice; join the two files into one");
         request->signers = optarg;
         return;
+    case 'r':
+        if (request->revoked)
+            die("--revoked is given twice; join the two files into one");
+        request->revoked = optarg;
+        return;
     case 'f':
         request->report = report_named(optarg);
         return;
@@ -58,9 +65,13 @@ static void apply_option(struct request *request, int option)
 static struct request parse_request(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"signers", required_argument, NULL, 's'}, {"format", required_argument, NULL, 'f'},
-        {"events", no_argument, NULL, 'e'},        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},       {0},
+        {"signers", required_argument, NULL, 's'},
+        {"format", required_argument, NULL, 'f'},
+        {"events", no_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"revoked", required_argument, NULL, 'r'},
+        {0},
     };
     struct request request = {0};
 
@@ -77,14 +88,14 @@ static struct request parse_request(int argc, char **argv)
 }
 
 static enum verdict review_all(const strings *paths, const struct signers *signers,
-                               const struct report *report)
+                               const struct revoked *revoked, const struct report *report)
 {
     enum verdict worst = VERDICT_VERIFIED;
 
     for (size_t i = 0; i < paths->len; i++) {
         struct review review;
 
-        review_log(&review, paths->at[i], signers, report->event);
+        review_log(&review, paths->at[i], signers, revoked, report->event);
         report->log(&review, i);
         worst = verdict_worse(worst, review.finding.verdict);
         review_free(&review);
@@ -98,6 +109,7 @@ int main(int argc, char **argv)
 {
     /* Static, so that what a failing set-up leaves behind is no leak. */
     static struct signers signers;
+    static struct revoked revoked;
     static strings paths;
 
     diag_init("auditverify", VERDICT_UNREADABLE);
@@ -113,10 +125,11 @@ int main(int argc, char **argv)
     if (request.events && paths.len > 1)
         die("--events takes one log, not %zu", paths.len);
     load_signers(&signers, request.signers);
+    load_revoked(&revoked, request.revoked);
     diag_on_failure(NULL);
 
     confine_to(&paths);
-    enum verdict verdict = review_all(&paths, &signers, request.report);
+    enum verdict verdict = review_all(&paths, &signers, &revoked, request.report);
 
     flush_stdout_or_die();
     return (int)verdict;

@@ -22,11 +22,14 @@ static void check_requirements(struct review *review)
 }
 
 void review_log(struct review *review, const char *path, const struct signers *signers,
-                event_fn *on_event)
+                const struct revoked *revoked, event_fn *on_event)
 {
     *review = (struct review){.path = path};
     if (log_open(&review->log, path)) {
-        review->signer = signers_find(signers, review->log.signer, time(NULL), &review->finding);
+        review->revoked = revoked_has(revoked, review->log.signer, &review->finding);
+        if (!review->revoked)
+            review->signer =
+                signers_find(signers, review->log.signer, time(NULL), &review->finding);
         /* An unknown signer's log is read too: "altered" outranks "untrusted". */
         summarise(&review->summary, &review->log, review->signer ? on_event : NULL);
     }
@@ -41,6 +44,11 @@ bool review_is_authentic(const struct review *review)
 {
     return review->signer &&
            verdict_worse(review->finding.verdict, VERDICT_INCOMPLETE) == VERDICT_INCOMPLETE;
+}
+
+bool review_offers_trust(const struct review *review)
+{
+    return review->finding.verdict == VERDICT_UNTRUSTED && !review->revoked;
 }
 
 void review_free(struct review *review)

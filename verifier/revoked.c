@@ -1,0 +1,116 @@
+#include "verifier/revoked.h"
+
+#include "audit/ssh.h"
+#include "audit/sshkey.h"
+#include "common/cleanup.h"
+#include "common/text.h"
+
+#define KRL_MAGIC "SSHKRL\n"
+#define SHORTEST_KEY_TEXT 32
+#define WAY_OUT "write one key to a line, as in its .pub file, or its SHA256: fingerprint"
+
+/* This and the functions below return the line's flaw, or NULL. */
+static const char *read_fingerprint(struct span base64, struct digest *fingerprint)
+{
+    AUTO_BUF struct buf padded = {0}, hash = {0};
+
+    buf_add(&padded, base64);
+    if (padded.len % 4)
+        buf_add_byte(&padded, '=');
+    if (!buf_add_unbase64(&hash, buf_span(&padded)) || !digest_parse(buf_span(&hash), fingerprint))
+        return "has a damaged fingerprint";
+    return NULL;
+}
+
+/* A key that is merely unsupported can stay on the list: it signs no log that verifies. */
+static const char *read_key(struct span type, struct span base64, struct digest *fingerprint)
+{
+    AUTO_BUF struct buf key = {0};
+
+    if (!sshkey_from_words(&key, type, base64) ||
+        sshkey_examine(buf_span(&key)) == SSHKEY_MALFORMED)
+        return "has a damaged key, or one without its type";
+    if (sshkey_examine(buf_span(&key)) == SSHKEY_CERTIFICATE)
+        return "has an SSH certificate in place of the plain key";
+    *fingerprint = DIGEST(buf_span(&key));
+    return NULL;
+}
+
+static bool take_word(struct span *in, struct span *word)
+{
+    *word = *in = span_trim(*in);
+    for (word->len = 0; word->len < in->len; word->len++)
+        if (span_has(SPAN_LITERAL(" \t"), word->data[word->len]))
+            break;
+    span_skip(in, *word);
+    return word->len && word->data[0] != '#';
+}
+
+/* Comments are searched too: joining files that lack a last line end puts a key into one. */
+static const char *parse_line(struct span line, struct digest *fingerprint)
+{
+    struct span previous = {0}, word;
+    const char *flaw = NULL;
+    size_t keys = 0;
+
+    for (; !flaw && take_word(&line, &word); previous = word) {
+        if (span_skip(&word, SPAN_LITERAL("SHA256:")))
+            flaw = read_fingerprint(word, fingerprint);
+        else if (span_starts(word, SPAN_LITERAL("AAAA")) && word.len >= SHORTEST_KEY_TEXT)
+            flaw = read_key(previous, word, fingerprint);
+        else if (span_contains(word, SPAN_LITERAL("SHA256:")))
+            flaw = "has a fingerprint inside another word";
+        else
+            continue;
+        keys++;
+    }
+    return flaw ?: keys == 1 ? NULL : keys ? "names more than one key" : "names no key";
+}
+
+char *revoked_parse(struct revoked *revoked, const char *name, struct span content)
+{
+    struct revocation entry = {.file = arena_copy(&revoked->memory, name, strlen(name))};
+    AUTO_BUF struct buf text = {0};
+
+    if (span_starts(content, SPAN_LITERAL(KRL_MAGIC)))
+        return xformat("%s is a binary KRL, which this version cannot read; " WAY_OUT, name);
+    if (!text_normalise(content, &text))
+        return xformat("%s is not text; " WAY_OUT, name);
+    for (struct span rest = buf_span(&text), line; span_take_until(&rest, '\n', &line);) {
+        entry.line++;
+        /* An editor may show what follows it as a line of its own. */
+        if (span_has(line, '\r'))
+            return xformat("line %zu of %s has a stray carriage return; " WAY_OUT, entry.line,
+                           name);
+        line = span_trim(line);
+        if (!line.len || line.data[0] == '#')
+            continue;
+        const char *flaw = parse_line(line, &entry.fingerprint);
+
+        if (flaw)
+            return xformat("line %zu of %s %s; " WAY_OUT, entry.line, name, flaw);
+        VEC_PUSH(&revoked->keys, entry);
+    }
+    return NULL;
+}
+
+bool revoked_has(const struct revoked *revoked, struct span key, struct finding *finding)
+{
+    struct digest fingerprint = DIGEST(key);
+
+    FOR_EACH(entry, &revoked->keys) {
+        if (digest_equal(&entry->fingerprint, &fingerprint)) {
+            found(finding, VERDICT_UNTRUSTED, 0,
+                  "its key is revoked, by line %zu of %s; ask for a run signed with another key",
+                  entry->line, entry->file);
+            return true;
+        }
+    }
+    return false;
+}
+
+void revoked_free(struct revoked *revoked)
+{
+    free(revoked->keys.at);
+    arena_free(&revoked->memory);
+}

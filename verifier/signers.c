@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "audit/format.h"
-#include "audit/ssh.h"
+#include "audit/sshkey.h"
+#include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -141,6 +142,8 @@ static const char *parse_options(struct signer *signer, struct span list)
     do {
         flaw = parse_option(signer, take_field(&list, SPAN_LITERAL(",")), seen);
     } while (!flaw && span_skip(&list, SPAN_LITERAL(",")));
+    if (!flaw && signer->valid_before && signer->valid_before <= signer->valid_after)
+        return "has a valid-before that is not later than its valid-after";
     return flaw;
 }
 
@@ -149,11 +152,27 @@ static bool parse_key(struct span rest, struct arena *memory, struct span *key)
     AUTO_BUF struct buf decoded = {0};
     struct span type = take_word(&rest);
 
-    if (!buf_add_unbase64(&decoded, take_word(&rest)) ||
-        !span_equal(ssh_key_type(buf_span(&decoded)), type))
+    if (!sshkey_from_words(&decoded, type, take_word(&rest)))
         return false;
     *key = arena_span(memory, buf_span(&decoded));
     return true;
+}
+
+/* The names are patterns, and one that starts with "!" only excludes. */
+static bool names_somebody(struct span principals)
+{
+    for (struct span pattern; span_take_until(&principals, ',', &pattern);)
+        if (pattern.len && pattern.data[0] != '!')
+            return true;
+    return false;
+}
+
+static const char *check_key(struct span key, struct arena *memory)
+{
+    AUTO_FREE char *flaw = sshkey_flaw(key);
+    AUTO_FREE char *text = flaw ? xformat("has %s", flaw) : NULL;
+
+    return text ? arena_copy(memory, text, strlen(text)) : NULL;
 }
 
 static const char *parse_line(struct signer *signer, struct span line, struct arena *memory)
@@ -165,6 +184,8 @@ static const char *parse_line(struct signer *signer, struct span line, struct ar
 
     if (span_has(signer->principals, '"') && !unquote(&signer->principals))
         flaw = "has no name, or one with a stray quote";
+    else if (!names_somebody(signer->principals))
+        flaw = "names nobody: its name is empty, or starts with '!'";
     if (parse_key(line, memory, &signer->key))
         return flaw;
     struct span list = take_word(&line);
@@ -189,7 +210,8 @@ bool signers_parse(struct signers *signers, struct span content)
         skip_blanks(&line);
         if (!line.len || line.data[0] == '#')
             continue;
-        signer.flaw = parse_line(&signer, line, &signers->memory);
+        signer.flaw =
+            parse_line(&signer, line, &signers->memory) ?: check_key(signer.key, &signers->memory);
         VEC_PUSH(&signers->lines, signer);
     }
     return true;

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "audit/ssh.h"
+#include "verifier/revoked.h"
 #include "verifier/signers.h"
 
 #define KEY "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
@@ -50,6 +51,8 @@ static const struct {
     {"a valid-after=\"20300101000001Z\" " KEY, "not valid until", false},
     {"a valid-before=\"20311301\" " KEY, "value", false},
     {"a valid-before=\"19700101Z\" " KEY, "value", false},
+    {"a valid-after=\"20300101Z\",valid-before=\"20300101Z\" " KEY, "not later", false},
+    {"!a " KEY, "names nobody", false},
     {"a cert-authority " KEY, "cert-authority", false},
     {"a no-such-option " KEY, "option other than", false},
     {"namespaces=\"git\" " KEY, "quote", false},
@@ -84,5 +87,43 @@ TEST(damage_never_lifts_a_restriction)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(lines_mean_what_they_mean_to_openssh),
+static bool is_revoked_or_refused(struct span content, struct span key, size_t *listed)
+{
+    struct revoked revoked = {0};
+    AUTO_FREE char *problem = revoked_parse(&revoked, "FILE", content);
+    bool answer = problem || revoked_has(&revoked, key, &(struct finding){0});
+
+    *listed = problem ? 0 : revoked.keys.len;
+    revoked_free(&revoked);
+    return answer;
+}
+
+/* Damage inside a key can spell another key, and "#" starts a comment. Nothing else gets by. */
+TEST(damage_never_drops_a_revocation_in_silence)
+{
+    AUTO_BUF struct buf key = {0}, fingerprint = {0};
+    size_t listed, refused = 0;
+
+    ssh_add_key_of(&key, (uint8_t[crypto_sign_SECRETKEYBYTES]){0});
+    ssh_add_fingerprint(&fingerprint, buf_span(&key));
+    const char *const lines[] = {KEY, KEY " laptop", "a namespaces=\"git\" " KEY,
+                                 buf_str(&fingerprint)};
+
+    for (int round = 0; round < 20000; round++) {
+        AUTO_BUF struct buf text = {0};
+
+        buf_format(&text, "%s\n%s\n", PICK(lines), PICK(lines));
+        assert_true(is_revoked_or_refused(buf_span(&text), buf_span(&key), &listed));
+        assert_int_equal(listed, 2);
+        flip_random_bit(&text);
+        assert_true(is_revoked_or_refused(buf_span(&text), buf_span(&key), &listed));
+        if (listed && listed != 2 && !span_has(buf_span(&text), '#'))
+            fail_msg("'%s' lists %zu", buf_str(&text), listed);
+        refused += !listed;
+    }
+    assert_in_range(refused, 5000, 19000);
+}
+
+RUN_TESTS(cmocka_unit_test(damage_never_drops_a_revocation_in_silence),
+          cmocka_unit_test(lines_mean_what_they_mean_to_openssh),
           cmocka_unit_test(damage_never_lifts_a_restriction))

@@ -187,7 +187,9 @@ static void put_signer(json_t *object, const struct review *review)
         return;
     ssh_add_fingerprint(&fingerprint, review->log.signer);
     put(object, "key", text_value(buf_span(&fingerprint)));
-    if (review->finding.verdict != VERDICT_UNTRUSTED)
+    if (review->revoked)
+        put(object, "revoked", json_true());
+    if (!review_offers_trust(review))
         return;
     ssh_add_signer_line(&line, field_span(review->log.header->principal), review->log.signer);
     put(object, "signers_line", text_value(buf_span(&line)));

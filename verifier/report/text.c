@@ -171,7 +171,7 @@ static void print_log(const struct review *review, size_t index)
     print_line(stdout, "%s: %s", verdict_name(finding->verdict), review->path);
     if (finding->verdict != VERDICT_VERIFIED)
         print_line(stdout, LABEL "%s", "Because", finding->reason);
-    if (finding->verdict == VERDICT_UNTRUSTED)
+    if (review_offers_trust(review))
         print_line_to_trust(review);
     if (review_is_authentic(review))
         print_run(review);
