@@ -237,6 +237,16 @@ def test_a_bad_signature_stops_the_launch(user, sign):
     assert "cannot sign with" in user.refused_launch(*flags) and len(requests) == 1
 
 
+def descendants(pid):
+    return [each for child in children_of(pid) for each in (child, *descendants(child))]
+
+
+def await_prompt(terminal):
+    """ssh-keygen misses a signal that comes between its prompt and its read."""
+    terminal.expect("passphrase")
+    wait_until(lambda: "R" not in map(process_state, descendants(terminal.process.pid)))
+
+
 def echoes(terminal):
     return bool(termios.tcgetattr(terminal.master)[3] & termios.ECHO)
 
@@ -261,7 +271,7 @@ def test_a_passphrase_is_asked_on_the_terminal_and_input_is_left_alone(user, loc
 @pytest.mark.parametrize("how, status", [("ctrl-c", 130), ("terminate", 143), ("wrong", 125)])
 def test_a_prompt_that_is_given_up_leaves_nothing_behind(user, locked, how, status):
     terminal = Terminal(user, *locked.split(), "--net", "example.org", "--", "touch", "ran")
-    terminal.expect("passphrase")
+    await_prompt(terminal)
     monitor, = children_of(terminal.process.pid)
     others = children_of(monitor)
     assert not echoes(terminal)
@@ -280,7 +290,7 @@ def test_the_job_can_be_stopped_at_the_prompt_or_start_in_the_background(user, l
     for start, stop in ("\n", "\x1a"), (" &\n", None):
         terminal.type(f"{locked} --quiet -- expr 1200 + 34{start}")
         if stop:
-            terminal.expect("passphrase")
+            await_prompt(terminal)
             terminal.type(stop)
         terminal.expect("Stopped")
         terminal.type("fg; echo status=$?\n")
