@@ -1,8 +1,8 @@
 /* A record of a log, decoded and checked, and the words that reports use for its parts. */
 #pragma once
 
+#include "audit/change.h"
 #include "audit/format.h"
-#include "audit/message.h"
 
 /* The origin of the rules that every run has. */
 #define ORIGIN_DEFAULT "default"
@@ -29,6 +29,12 @@ struct event {
     const struct log_file *program;              /* exec and load; deny if known */
     const struct log_file *scripts[MAX_SCRIPTS]; /* exec; NULL after the last */
     const struct log_pin *pin;                   /* pin */
+    const struct change *change;                 /* change, unless it is withheld */
+};
+
+struct hearer {
+    void (*hear)(void *context, const struct event *event);
+    void *context;
 };
 
 bool event_is_withheld(const struct event *event);

@@ -58,6 +58,14 @@ static bool add_pin(struct ledger *ledger, const Enclog__Pin *stated)
     return true;
 }
 
+static bool is_git_state(const Enclog__Git *git)
+{
+    struct git_id head;
+
+    return (!git->has_head || id_from_field(git->head, &head)) &&
+           !span_has(field_span(git->branch), '\0');
+}
+
 bool ledger_add_header(struct ledger *ledger, struct span body)
 {
     const Enclog__Header *header =
@@ -65,7 +73,8 @@ bool ledger_add_header(struct ledger *ledger, struct span body)
 
     if (!header || header->format != LOG_FORMAT || header->started >= END_OF_TIME ||
         header->run_key.len != crypto_sign_PUBLICKEYBYTES || header->n_pins > MAX_PINS ||
-        !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel))
+        !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel) ||
+        (header->git && !is_git_state(header->git)))
         return not_understood(ledger);
     for (size_t i = 0; i < header->n_pins; i++)
         if (!add_pin(ledger, header->pins[i]))
@@ -212,6 +221,19 @@ static bool check_disconnect(struct ledger *ledger, struct event *event)
     return check_traffic(ledger, event->text, event->body->disconnect->port, false);
 }
 
+static bool check_change(struct ledger *ledger, struct event *event)
+{
+    return !event->text ||
+           (event->change && is_about_target(event->text) && !event->text->has_to) ||
+           not_understood(ledger);
+}
+
+static bool check_skipped(struct ledger *ledger, struct event *event)
+{
+    return is_label(event->body->skipped->reason) ? check_protected(ledger, event)
+                                                  : not_understood(ledger);
+}
+
 static bool check_pin(struct ledger *ledger, struct event *event)
 {
     if (!add_pin(ledger, event->body->pin))
@@ -237,6 +259,8 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_PROTECTED, false, true, check_protected},
     {ENCLOG__EVENT__KIND_CONNECT, true, true, check_connect},
     {ENCLOG__EVENT__KIND_DISCONNECT, true, true, check_disconnect},
+    {ENCLOG__EVENT__KIND_CHANGE, false, true, check_change},
+    {ENCLOG__EVENT__KIND_SKIPPED, false, true, check_skipped},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body)
@@ -262,7 +286,12 @@ static bool open_text(struct ledger *ledger, struct span opening, struct arena *
         return fail(ledger, VERDICT_ALTERED, "has text that is not the text that was signed");
     if (span_take(&opening, SALT_SIZE, &salt))
         event->text = message_decode(&enclog__text__descriptor, opening, arena);
-    return event->text || not_understood(ledger);
+    if (!event->text)
+        return not_understood(ledger);
+    if (event->body->kind_case != ENCLOG__EVENT__KIND_CHANGE)
+        return !event->text->versions || not_understood(ledger);
+    event->change = change_from_text(event->text, event->body->change->by_run, arena);
+    return true;
 }
 
 static bool is_possible_time(const struct ledger *ledger, uint64_t time)

@@ -42,10 +42,15 @@ static bool check_certificate(struct log_reader *log, const struct frame *header
 
 bool log_open(struct log_reader *log, const char *path)
 {
+    return log_open_stream(log, fopen(path, "rbe"));
+}
+
+bool log_open_stream(struct log_reader *log, FILE *file)
+{
     struct frame header, certificate;
 
     *log = (struct log_reader){.frames.finding = &log->finding, .ended = true};
-    log->frames.file = fopen(path, "rbe");
+    log->frames.file = file;
     if (!log->frames.file)
         return found(&log->finding, VERDICT_UNREADABLE, 0, "cannot open it: %m");
     if (!frames_begin(&log->frames) || !read_leading_frame(log, FRAME_HEADER, &header) ||

@@ -27,7 +27,10 @@ struct log_reader {
 };
 
 /* Reads the header and checks its certificate. The reader must be closed whatever the result. */
-MUST_CHECK bool log_open(struct log_reader *log, const char *path);
+bool log_open(struct log_reader *log, const char *path);
+
+/* The same for a stream, which it takes over. NULL stands for the failure in errno. */
+MUST_CHECK bool log_open_stream(struct log_reader *log, FILE *file);
 
 /* The next signed record, valid until the next call; NULL when there is no more to believe. */
 const struct event *log_next(struct log_reader *log);

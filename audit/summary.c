@@ -1,6 +1,9 @@
 #include "audit/summary.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "common/diag.h"
 
 static void count_use(struct summary *summary, const struct log_file *file, enum role role)
 {
@@ -47,6 +50,18 @@ static void add_protected(struct summary *summary, const struct event *event)
     VEC_PUSH(&summary->protected, change);
 }
 
+static void add_change(struct summary *summary, const Enclog__Change *change)
+{
+    summary->changes++;
+    summary->others_changes += !change->by_run;
+}
+
+static void add_skipped(struct summary *summary, const Enclog__Skipped *skipped)
+{
+    summary->skipped += !skipped->all;
+    summary->changes_unknown |= skipped->all != 0;
+}
+
 static void add_event(struct summary *summary, const Enclog__Header *header,
                       const struct event *event)
 {
@@ -68,17 +83,21 @@ static void add_event(struct summary *summary, const Enclog__Header *header,
     else if (event->body->kind_case == ENCLOG__EVENT__KIND_CONNECT ||
              event->body->kind_case == ENCLOG__EVENT__KIND_DISCONNECT)
         traffic_add(&summary->traffic, event);
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_CHANGE)
+        add_change(summary, event->body->change);
+    else if (event->body->kind_case == ENCLOG__EVENT__KIND_SKIPPED)
+        add_skipped(summary, event->body->skipped);
 }
 
-void summarise(struct summary *summary, struct log_reader *log, event_fn *on_event)
+void summarise(struct summary *summary, struct log_reader *log, const struct hearer *hearer)
 {
     *summary = (struct summary){0};
     FOR_EACH(pin, &log->ledger.pins)
         VEC_PUSH(&summary->pins, *pin);
     for (const struct event *event; (event = log_next(log));) {
         add_event(summary, log->header, event);
-        if (on_event)
-            on_event(event);
+        if (hearer)
+            hearer->hear(hearer->context, event);
     }
 }
 
@@ -101,6 +120,18 @@ bool summary_assures(const struct summary *summary, const Enclog__Header *header
         if (header->guarantees[i] == guarantee->id)
             return true;
     return false;
+}
+
+void add_changes_text(struct buf *out, const struct summary *summary)
+{
+    if (summary->changes_unknown)
+        buf_add_str(out, "changes to files could not be recorded");
+    else if (summary->changes || summary->skipped)
+        buf_format(out, "%" PRIu64 " file change%s", summary->changes, plural(summary->changes));
+    if (summary->others_changes)
+        buf_format(out, ", %" PRIu64 " not by the run", summary->others_changes);
+    if (summary->skipped)
+        buf_format(out, ", %" PRIu64 " path%s skipped", summary->skipped, plural(summary->skipped));
 }
 
 void add_protected_text(struct buf *out, const struct protected_entry *change)

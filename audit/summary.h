@@ -30,6 +30,8 @@ struct protected_entry {
 struct summary {
     uint64_t events, execs, withheld, first_withheld;
     uint64_t handovers, unconfirmed;
+    uint64_t changes, others_changes, skipped; /* the second are among the first */
+    bool changes_unknown;
     uint64_t protected_changes, tracked_changes;        /* the first leaves out the second */
     size_t different[ROLE_COUNT], unpinned[ROLE_COUNT]; /* files */
     struct span command;          /* arguments of the first program; empty if none or withheld */
@@ -41,15 +43,16 @@ struct summary {
     struct arena memory;
 };
 
-typedef void event_fn(const struct event *event);
-
-/* Reads an opened log to its end. on_event, unless NULL, sees each record too. */
-void summarise(struct summary *summary, struct log_reader *log, event_fn *on_event);
+/* Reads an opened log to its end. The hearer, unless NULL, gets each record too. */
+void summarise(struct summary *summary, struct log_reader *log, const struct hearer *hearer);
 void summary_free(struct summary *summary);
 
 /* Whether the header lists the guarantee, and nothing in the run took it away. */
 bool summary_assures(const struct summary *summary, const Enclog__Header *header,
                      const struct guarantee *guarantee);
+
+/* "3 changes to files, 1 of them not by the run"; nothing if there is nothing to say. */
+void add_changes_text(struct buf *out, const struct summary *summary);
 
 /* The entry points into the event. */
 struct protected_entry protected_entry_of(const struct event *event);

@@ -57,6 +57,26 @@ void traffic_add(struct traffic *traffic, const struct event *event)
         count(line, body);
 }
 
+static void add_up(struct host_traffic *line, const struct host_traffic *more)
+{
+    line->connections += more->connections;
+    line->uncounted += more->uncounted;
+    line->sent = sum(line->sent, more->sent);
+    line->received = sum(line->received, more->received);
+}
+
+void traffic_merge(struct traffic *traffic, const struct traffic *other)
+{
+    add_up(&traffic->total, &other->total);
+    FOR_EACH(more, &other->hosts) {
+        struct host_traffic *line = find_line(
+            traffic, (struct host_traffic){more->host, more->port, .withheld = more->withheld});
+
+        if (line)
+            add_up(line, more);
+    }
+}
+
 void traffic_free(struct traffic *traffic)
 {
     free(traffic->hosts.at);

@@ -25,6 +25,8 @@ struct traffic {
 
 /* Takes a connect or a disconnect. */
 void traffic_add(struct traffic *traffic, const struct event *event);
+/* Adds those of another run. */
+void traffic_merge(struct traffic *traffic, const struct traffic *other);
 void traffic_free(struct traffic *traffic);
 
 static inline bool is_large_upload(const struct host_traffic *line)

@@ -2,8 +2,8 @@ common_needs = [sodium, dependency('yaml-0.1')]
 common_lib = static_library(
   'common',
   'address.c', 'alloc.c', 'arena.c', 'buf.c', 'clock.c', 'diag.c', 'dir.c', 'document.c',
-  'escape.c', 'fdpass.c', 'file.c', 'flags.c', 'links.c', 'path.c', 'progress.c', 'span.c',
-  'spelling.c', 'subprocess.c', 'table.c', 'text.c', 'thread.c',
+  'escape.c', 'fdpass.c', 'file.c', 'flags.c', 'git.c', 'links.c', 'path.c', 'progress.c',
+  'span.c', 'spelling.c', 'subprocess.c', 'table.c', 'text.c', 'thread.c',
   include_directories: top,
   dependencies: common_needs,
 )

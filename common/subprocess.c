@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
@@ -11,6 +12,7 @@
 #include "common/file.h"
 
 #define EXIT_NOT_STARTED 127
+#define MAX_COMPLAINT 1000
 
 static int open_input(struct span content)
 {
@@ -20,19 +22,24 @@ static int open_input(struct span content)
     return error ? error : take_fd(&fd);
 }
 
-static int spawn(const struct subprocess *program, int output)
+static int leave_group(void)
+{
+    return setpgid(0, 0) ?: prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
+}
+
+static int spawn(const struct subprocess *program, int output, int errors)
 {
     AUTO_CLOSE int input = open_input(program->input);
-    AUTO_CLOSE int null = or_errno(open("/dev/null", O_WRONLY | O_CLOEXEC));
 
-    if (input < 0 || null < 0)
-        return input < 0 ? input : null;
+    if (input < 0)
+        return input;
     pid_t pid = fork();
 
     if (pid)
         return or_errno(pid);
     if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(null, STDERR_FILENO) >= 0 && !program->prepare(program->argument))
+        dup2(errors, STDERR_FILENO) >= 0 && !(program->own_group && leave_group()) &&
+        !(program->prepare && program->prepare(program->argument)))
         execve(program->argv[0], program->argv, program->environment);
     _exit(EXIT_NOT_STARTED);
 }
@@ -54,14 +61,37 @@ static int collect(int fd, int timeout_ms, size_t limit, struct buf *out)
     return error;
 }
 
+/* The group is signalled before its leader is reaped, while the number cannot be another's. */
+static int reap(const struct subprocess *program, pid_t pid)
+{
+    siginfo_t info;
+    int status;
+
+    if (program->own_group &&
+        TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT)) == 0)
+        kill(-pid, SIGKILL);
+    return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 ? -errno : shell_status(status);
+}
+
+static void read_complaint(int errors, struct buf *out)
+{
+    char start[MAX_COMPLAINT];
+    ssize_t len = pread(errors, start, sizeof(start), 0);
+
+    buf_truncate(out, 0);
+    buf_add(out, span_at(start, len > 0 ? (size_t)len : 0));
+}
+
 int capture_output(const struct subprocess *program, struct buf *out)
 {
-    int ends[2], status;
+    AUTO_CLOSE int errors = program->complaint ? memfd_create("errors", MFD_CLOEXEC)
+                                               : open("/dev/null", O_WRONLY | O_CLOEXEC);
+    int ends[2];
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    if (errors < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
     AUTO_CLOSE int reader = ends[0];
-    pid_t pid = spawn(program, ends[1]);
+    pid_t pid = spawn(program, ends[1], errors);
 
     close(ends[1]);
     if (pid < 0)
@@ -71,9 +101,11 @@ int capture_output(const struct subprocess *program, struct buf *out)
 
     if (error)
         kill(pid, SIGKILL);
-    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-        return -errno;
-    return error ? error : shell_status(status);
+    int status = reap(program, pid);
+
+    if (program->complaint)
+        read_complaint(errors, program->complaint);
+    return error ?: status;
 }
 
 int shell_status(int wait_status)

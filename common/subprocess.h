@@ -6,11 +6,13 @@ struct subprocess {
     char *const *argv; /* the first is an absolute path */
     char *const *environment;
     struct span input;
-    /* Runs in the child before exec, so it must be async-signal-safe. Fails with non-zero. */
+    /* Unless NULL, runs in the child before exec: async-signal-safe, and fails with non-zero. */
     int (*prepare)(int argument);
     int argument;
     int timeout_ms;
-    size_t limit; /* of its output */
+    size_t limit;          /* of its output */
+    struct buf *complaint; /* unless NULL, gets the start of its standard error */
+    bool own_group;        /* so that nothing that it starts outlives it */
 };
 
 /*

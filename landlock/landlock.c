@@ -1,5 +1,6 @@
 #include "landlock/landlock.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -103,6 +104,14 @@ int landlock_allow(const struct landlock *kernel, int ruleset, int fd, uint64_t 
     if (!S_ISDIR(st.st_mode))
         rule.rights &= RIGHTS_OF_A_FILE;
     return or_errno(syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0));
+}
+
+int landlock_allow_path(const struct landlock *kernel, int ruleset, const char *path,
+                        uint64_t rights)
+{
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+
+    return fd < 0 ? 0 : landlock_allow(kernel, ruleset, fd, rights);
 }
 
 int landlock_allow_port(const struct landlock *kernel, int ruleset, uint16_t port)

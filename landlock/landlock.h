@@ -53,6 +53,10 @@ MUST_CHECK int landlock_ruleset(const struct landlock *kernel);
 /* Grants at and below fd those of the rights that the kernel knows and that fit the object. */
 MUST_CHECK int landlock_allow(const struct landlock *kernel, int ruleset, int fd, uint64_t rights);
 
+/* The same by name. What cannot be opened gets no rule, and that is no error. */
+MUST_CHECK int landlock_allow_path(const struct landlock *kernel, int ruleset, const char *path,
+                                   uint64_t rights);
+
 /* Grants TCP connections to the port, at any address, if the kernel judges them at all. */
 MUST_CHECK int landlock_allow_port(const struct landlock *kernel, int ruleset, uint16_t port);
 

@@ -19,6 +19,8 @@ static const char usage[] =
     "       enclos trust                               approve the workspace's policy file\n"
     "       enclos why [OPTIONS] OP TARGET             ask whether a run could do something\n"
     "       enclos logs                                list this workspace's runs\n"
+    "       enclos attach [LOG...]                     commit this branch's logs for review\n"
+    "       enclos redact LOG SEQ... -o OUT            withhold the text of some records\n"
     "\n"
     "Each command has its own --help. Check a log with auditverify.\n";
 
@@ -26,9 +28,9 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},       {"pin", command_pin},     {"key", command_key},
-    {"policy", command_policy}, {"trust", command_trust}, {"why", command_why},
-    {"logs", command_logs},
+    {"run", command_run},       {"pin", command_pin},       {"key", command_key},
+    {"policy", command_policy}, {"trust", command_trust},   {"why", command_why},
+    {"logs", command_logs},     {"attach", command_attach}, {"redact", command_redact},
 };
 
 /*

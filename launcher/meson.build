@@ -1,13 +1,17 @@
 launcher_needs = [audit, landlock, dependency('libseccomp'), dependency('threads')]
 launcher_lib = static_library(
   'launcher',
-  'identity.c', 'keyfile.c', 'places.c', 'setup.c', 'userkey.c',
+  'identity.c', 'keyfile.c', 'places.c', 'setup.c', 'syscalls.c', 'userkey.c',
   'policy/approval.c', 'policy/decide.c', 'policy/environment.c', 'policy/network.c',
   'policy/overlap.c', 'policy/parse.c', 'policy/policy.c', 'policy/procfs.c', 'policy/rules.c',
   'policy/secrets.c', 'policy/sources.c',
   'pin/hash.c', 'pin/manifest.c', 'pin/pins.c', 'pin/rehash.c', 'pin/scan.c', 'pin/stamp.c',
   'pin/store.c',
   'git/command.c', 'git/config.c', 'git/layout.c', 'git/settings.c',
+  'changes/changes.c', 'changes/compare.c', 'changes/course.c', 'changes/jail.c', 'changes/refs.c',
+  'changes/snapshot.c', 'changes/written.c',
+  'attach/bases.c', 'attach/candidates.c', 'attach/choose.c', 'attach/commit.c',
+  'attach/credential.c', 'attach/preview.c',
   'protect/compare.c', 'protect/hooks.c', 'protect/protect.c', 'protect/repositories.c',
   'protect/search.c', 'protect/survey.c',
   'net/channel.c', 'net/confine.c', 'net/dial.c', 'net/hello.c', 'net/http.c', 'net/link.c',
@@ -27,9 +31,10 @@ launcher_lib = static_library(
   'monitor/sockets/names.c', 'monitor/sockets/waiting.c',
   'run/confine.c', 'run/finish.c', 'run/front.c', 'run/header.c', 'run/job.c', 'run/logcopy.c',
   'run/plan.c', 'run/private.c', 'run/supervise.c',
-  'commands/commands.c', 'commands/key.c', 'commands/logs.c', 'commands/options.c',
-  'commands/pin.c', 'commands/policy.c', 'commands/run.c', 'commands/trust.c', 'commands/why.c',
-  'commands/why_address.c', 'commands/why_file.c',
+  'commands/attach.c', 'commands/commands.c', 'commands/key.c', 'commands/logs.c',
+  'commands/options.c', 'commands/pin.c', 'commands/policy.c', 'commands/redact.c',
+  'commands/run.c', 'commands/trust.c', 'commands/why.c', 'commands/why_address.c',
+  'commands/why_file.c',
   dependencies: launcher_needs,
 )
 launcher = declare_dependency(link_with: launcher_lib, dependencies: launcher_needs)

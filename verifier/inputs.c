@@ -7,9 +7,9 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/dir.h"
+#include "common/document.h"
 #include "common/file.h"
 #include "common/path.h"
-#include "landlock/landlock.h"
 
 #define MAX_FLAWS_SHOWN 20
 
@@ -97,6 +97,28 @@ void load_revoked(struct revoked *revoked, const char *path)
     load_revoked_from(revoked, name, buf_span(&content));
 }
 
+void load_requirements_from(struct requirements *requirements, const char *name,
+                            struct span content)
+{
+    AUTO_FREE char *problem = requirements_parse(requirements, name, content);
+
+    if (problem)
+        die("%s", problem);
+}
+
+void load_requirements(struct requirements *requirements, const char *path)
+{
+    AUTO_BUF struct buf content = {0};
+    int error = read_file(AT_FDCWD, path, MAX_DOCUMENT_SIZE, &content);
+
+    if (error == -EFBIG)
+        die("%s is larger than the %zu KiB that requirements can be", path,
+            MAX_DOCUMENT_SIZE / KIB);
+    if (error)
+        die("cannot read the requirements in %s: %s", path, strerror(-error));
+    load_requirements_from(requirements, path, buf_span(&content));
+}
+
 static bool is_directory(const char *path)
 {
     struct stat st;
@@ -134,31 +156,4 @@ void add_log_paths(strings *paths, const char *path)
         VEC_PUSH(paths, xstrdup(path));
     if (paths->len > MAX_LOGS)
         die("more than %d logs; check them in several calls", MAX_LOGS);
-}
-
-/* A pipe takes no rule and needs none; any other failure is reported when the file is opened. */
-static bool allow_reading(const struct landlock *kernel, int ruleset, const char *path)
-{
-    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-
-    return fd >= 0 && landlock_allow(kernel, ruleset, fd, FS_READ_FILE | FS_READ_DIR) == 0;
-}
-
-void confine_to(const strings *paths)
-{
-    struct landlock kernel;
-
-    if (landlock_probe(&kernel))
-        return;
-    AUTO_CLOSE int ruleset = landlock_ruleset(&kernel);
-
-    FOR_EACH(path, paths)
-        allow_reading(&kernel, ruleset, *path);
-#ifdef __SANITIZE_ADDRESS__
-    allow_reading(&kernel, ruleset, "/proc"); /* The leak checker lists threads there. */
-#endif
-    int error = ruleset < 0 ? ruleset : landlock_enter(ruleset);
-
-    if (error)
-        note("running unconfined: Landlock failed: %s", strerror(-error));
 }

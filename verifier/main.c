@@ -1,136 +1,140 @@
 #include <sodium.h>
 
+#include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/flags.h"
+#include "verifier/confine.h"
 #include "verifier/inputs.h"
-#include "verifier/report/report.h"
+#include "verifier/request.h"
 
-static const char usage[] =
-    "Usage: auditverify [--signers FILE] [--revoked FILE] [--format text|json] LOG|DIR...\n"
-    "       auditverify [--signers FILE] [--revoked FILE] --events LOG\n"
-    "\n"
-    "Checks the logs of Enclos runs, and says what ran and what was refused.\n"
-    "\n"
-    "  --signers FILE  whom to trust, as OpenSSH allowed_signers lines\n"
-    "                  (default: ~/.config/enclos/allowed_signers)\n"
-    "  --revoked FILE  keys to trust in no case, one to a line\n"
-    "                  (default: ~/.config/enclos/revoked_keys, if it exists)\n"
-    "  --format F      text (default) or json\n"
-    "  --events        print the signed records, one JSON object per line\n"
-    "\n"
-    "Exit status: 0 verified, 1 altered, 2 unreadable, 3 incomplete, 4 untrusted, 5 rejected.\n";
-
-struct request {
-    const char *signers, *revoked;
-    const struct report *report;
-    bool events;
+struct audit {
+    struct request request;
+    struct terms terms;
+    struct proposal *proposal; /* NULL without --range */
+    struct outcome outcome;
+    struct brief brief;
 };
 
-static const struct report *report_named(const char *name)
+static void load_own_terms(struct terms *terms, const struct request *request)
 {
-    static const struct report *const reports[] = {&text_report, &json_report};
-
-    FOR_EACH_IN_ARRAY(report, reports)
-        if (strcmp((*report)->name, name) == 0)
-            return *report;
-    die("unknown format '%s'; use text or json", name);
+    load_signers(&terms->signers, request->signers);
+    load_revoked(&terms->revoked, request->revoked);
+    if (request->requirements)
+        load_requirements(&terms->requirements, request->requirements);
 }
 
-static void apply_option(struct request *request, int option)
+/* Nothing comes from the head or the working tree: the request under review wrote those. */
+static void load_trusted_terms(struct terms *terms, const struct request *request,
+                               struct proposal *proposal)
 {
-    switch (option) {
-    case 's':
-        if (request->signers)
-            die("--signers is given twice; join the two files into one");
-        request->signers = optarg;
-        return;
-    case 'r':
-        if (request->revoked)
-            die("--revoked is given twice; join the two files into one");
-        request->revoked = optarg;
-        return;
-    case 'f':
-        request->report = report_named(optarg);
-        return;
-    case 'e':
-        request->events = true;
-        return;
-    case 'V':
-        print_and_exit("auditverify " ENCLOS_VERSION "\n");
-    default:
-        print_and_exit(usage);
+    AUTO_BUF struct buf signers = {0}, revoked = {0}, requirements = {0};
+    AUTO_STRINGS strings names = {0};
+
+    if (request->signers) {
+        load_signers(&terms->signers, request->signers);
+    } else {
+        VEC_PUSH(&names, proposal_read_trusted(proposal, TRUSTED_SIGNERS, &signers));
+        load_signers_from(&terms->signers, names.at[names.len - 1], buf_span(&signers));
+    }
+    if (request->requirements) {
+        load_requirements(&terms->requirements, request->requirements);
+    } else {
+        VEC_PUSH(&names, proposal_read_trusted(proposal, TRUSTED_REQUIREMENTS, &requirements));
+        load_requirements_from(&terms->requirements, names.at[names.len - 1],
+                               buf_span(&requirements));
+    }
+    load_revoked(&terms->revoked, request->revoked);
+    VEC_PUSH(&names, proposal_read_trusted(proposal, TRUSTED_REVOCATIONS, &revoked));
+    load_revoked_from(&terms->revoked, names.at[names.len - 1], buf_span(&revoked));
+}
+
+static void hear(void *context, const struct event *event)
+{
+    struct audit *audit = context;
+
+    if (audit->proposal)
+        range_hear(&audit->proposal->range, event);
+    if (audit->request.report->event)
+        audit->request.report->event(event);
+}
+
+static void judge_log(struct audit *audit, struct review *review)
+{
+    const struct report *report = audit->request.report;
+
+    review_log(review, &audit->terms, (struct hearer){hear, audit});
+    if (audit->proposal)
+        range_end_log(&audit->proposal->range, review->path, &review->log,
+                      review->finding.verdict == VERDICT_VERIFIED);
+    if (report->log)
+        report->log(review, audit->outcome.logs);
+    if (report->brief)
+        brief_add_log(&audit->brief, review, audit->outcome.logs + 1);
+    audit->outcome.logs++;
+    audit->outcome.verdict = verdict_worse(audit->outcome.verdict, review->finding.verdict);
+    review_free(review);
+}
+
+static void judge_attached_logs(struct audit *audit)
+{
+    FOR_EACH(stored, &audit->proposal->range.stored) {
+        if (!is_added_log(stored))
+            continue;
+        if (audit->outcome.logs == MAX_LOGS)
+            die("the range adds more than %d logs; check it in parts", MAX_LOGS);
+        AUTO_FREE char *path = xmemdup(stored->path.data, stored->path.len);
+        AUTO_BUF struct buf bytes = {0};
+        struct review review = {.path = path};
+
+        log_open_blob(&review.log, &audit->proposal->repository, &stored->after, &bytes);
+        judge_log(audit, &review);
     }
 }
 
-static struct request parse_request(int argc, char **argv)
+static void judge_all(struct audit *audit)
 {
-    static const struct option options[] = {
-        {"signers", required_argument, NULL, 's'},
-        {"format", required_argument, NULL, 'f'},
-        {"events", no_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {"revoked", required_argument, NULL, 'r'},
-        {0},
-    };
-    struct request request = {0};
+    const struct requirements *requirements = &audit->terms.requirements;
+    struct outcome *outcome = &audit->outcome;
 
-    for (int option;
-         (option = next_flag(argc, argv, FLAGS_ANYWHERE, options, "auditverify")) != -1;)
-        apply_option(&request, option);
-    if (request.events && request.report == &text_report)
-        die("--events prints JSON lines; leave out --format");
-    if (request.events)
-        request.report = &events_report;
-    if (!request.report)
-        request.report = &text_report;
-    return request;
-}
+    *outcome = (struct outcome){.proposal = audit->proposal, .terms = &audit->terms};
+    if (audit->proposal)
+        judge_attached_logs(audit);
+    FOR_EACH(path, &audit->request.logs) {
+        struct review review = {.path = *path};
 
-static enum verdict review_all(const strings *paths, const struct signers *signers,
-                               const struct revoked *revoked, const struct report *report)
-{
-    enum verdict worst = VERDICT_VERIFIED;
-
-    for (size_t i = 0; i < paths->len; i++) {
-        struct review review;
-
-        review_log(&review, paths->at[i], signers, revoked, report->event);
-        report->log(&review, i);
-        worst = verdict_worse(worst, review.finding.verdict);
-        review_free(&review);
+        log_open(&review.log, *path);
+        judge_log(audit, &review);
     }
-    if (report->end)
-        report->end(worst, paths->len);
-    return worst;
+    if (audit->proposal) {
+        proposal_judge(audit->proposal, requirements, &outcome->failed);
+        repository_close(&audit->proposal->repository);
+    } else if (requirements->needs_coverage) {
+        fail_requirement(&outcome->failed, "covered", 0, "only --range can check it");
+    }
+    if (outcome->failed.len)
+        outcome->verdict = verdict_worse(outcome->verdict, VERDICT_REJECTED);
 }
 
 int main(int argc, char **argv)
 {
     /* Static, so that what a failing set-up leaves behind is no leak. */
-    static struct signers signers;
-    static struct revoked revoked;
-    static strings paths;
+    static struct proposal proposal;
+    static struct audit audit;
 
     diag_init("auditverify", VERDICT_UNREADABLE);
     if (sodium_init() < 0)
         die("cannot start libsodium");
-    struct request request = parse_request(argc, argv);
-
-    diag_on_failure(request.report->failure);
-    if (optind == argc)
-        die("name a log, or a directory of logs; see 'auditverify --help'");
-    for (int i = optind; i < argc; i++)
-        add_log_paths(&paths, argv[i]);
-    if (request.events && paths.len > 1)
-        die("--events takes one log, not %zu", paths.len);
-    load_signers(&signers, request.signers);
-    load_revoked(&revoked, request.revoked);
-    diag_on_failure(NULL);
-
-    confine_to(&paths);
-    enum verdict verdict = review_all(&paths, &signers, &revoked, request.report);
-
+    request_parse(&audit.request, argc, argv);
+    if (audit.request.range) {
+        audit.proposal = &proposal;
+        proposal_open(&proposal, audit.request.range, audit.request.trust_ref);
+        load_trusted_terms(&audit.terms, &audit.request, &proposal);
+        confine_with_git(proposal.repository.scratch);
+    } else {
+        load_own_terms(&audit.terms, &audit.request);
+        confine_to(&audit.request.logs);
+    }
+    judge_all(&audit);
+    report_finish(audit.request.report, &audit.brief, &audit.outcome);
     flush_stdout_or_die();
-    return (int)verdict;
+    return (int)audit.outcome.verdict;
 }

@@ -1,40 +1,48 @@
 #include "verifier/review.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 
-#include "common/diag.h"
+struct hearing {
+    struct review *review;
+    const struct requirements *requirements;
+    struct hearer next;
+};
 
-static void check_requirements(struct review *review)
+static void hear(void *context, const struct event *event)
 {
-    const struct summary *summary = &review->summary;
+    struct hearing *hearing = context;
 
-    FOR_EACH(change, &summary->protected)
-        if (!change->tracked)
-            found(&review->finding, VERDICT_REJECTED, change->seq,
-                  "%" PRIu64 " protected path%s changed during the run; the author should look at "
-                  "the list before using git there",
-                  summary->protected_changes, plural(summary->protected_changes));
-    if (summary->withheld)
-        found(&review->finding, VERDICT_REJECTED, summary->first_withheld,
-              "the text of %" PRIu64 " record%s is withheld, first that of record %" PRIu64
-              "; ask for the original log",
-              summary->withheld, plural(summary->withheld), summary->first_withheld);
+    check_record(&hearing->review->failed, hearing->requirements, hearing->review->log.header,
+                 event);
+    hearing->next.hear(hearing->next.context, event);
 }
 
-void review_log(struct review *review, const char *path, const struct signers *signers,
-                const struct revoked *revoked, event_fn *on_event)
+static void check_requirements(struct review *review, const struct requirements *requirements)
 {
-    *review = (struct review){.path = path};
-    if (log_open(&review->log, path)) {
-        review->revoked = revoked_has(revoked, review->log.signer, &review->finding);
+    if (review_is_authentic(review))
+        check_run(&review->failed, requirements, review->log.header, &review->summary);
+    else
+        review->failed.len = 0;
+    FOR_EACH(failure, &review->failed)
+        found(&review->finding, VERDICT_REJECTED, failure->record, "requirement %s fails: %s",
+              failure->requirement, failure->reason);
+}
+
+void review_log(struct review *review, const struct terms *terms, struct hearer hearer)
+{
+    struct hearing hearing = {review, &terms->requirements, hearer};
+
+    if (review->log.header) {
+        review->revoked = revoked_has(&terms->revoked, review->log.signer, &review->finding);
         if (!review->revoked)
             review->signer =
-                signers_find(signers, review->log.signer, time(NULL), &review->finding);
+                signers_find(&terms->signers, review->log.signer, time(NULL), &review->finding);
         /* An unknown signer's log is read too: "altered" outranks "untrusted". */
-        summarise(&review->summary, &review->log, review->signer ? on_event : NULL);
+        summarise(&review->summary, &review->log,
+                  review->signer ? &(struct hearer){hear, &hearing} : NULL);
     }
     found_also(&review->finding, &review->log.finding);
-    check_requirements(review);
+    check_requirements(review, &terms->requirements);
     /* "Verified" must be earned, not merely the absence of a complaint. */
     if (!review->log.seal || !review->signer)
         found(&review->finding, VERDICT_INCOMPLETE, 0, "it was not read to its seal");
@@ -53,6 +61,7 @@ bool review_offers_trust(const struct review *review)
 
 void review_free(struct review *review)
 {
+    free(review->failed.at);
     summary_free(&review->summary);
     log_close(&review->log);
 }

@@ -1,22 +1,33 @@
 /* The path from a log to its verdict. */
 #pragma once
 
-#include "audit/summary.h"
+#include "verifier/compliance.h"
 #include "verifier/revoked.h"
 #include "verifier/signers.h"
 
+/* Whom the reviewer trusts, and what they ask of a run. */
+struct terms {
+    struct signers signers;
+    struct revoked revoked;
+    struct requirements requirements;
+};
+
 struct review {
     const char *path;
-    struct finding finding;
     struct log_reader log;
+
+    struct finding finding;
     const struct signer *signer; /* NULL unless trusted */
     bool revoked;
     struct summary summary;
+    failures failed; /* empty unless the log is authentic */
 };
 
-/* on_event, unless NULL, sees each record as soon as a trusted signature is known to cover it. */
-void review_log(struct review *review, const char *path, const struct signers *signers,
-                const struct revoked *revoked, event_fn *on_event);
+/*
+ * Takes a review that has only its path and a log on which log_open() was called. The hearer gets
+ * each record as soon as a trusted signature is known to cover it.
+ */
+void review_log(struct review *review, const struct terms *terms, struct hearer hearer);
 
 /* Whether a report may state the header and the summary as fact. */
 bool review_is_authentic(const struct review *review);

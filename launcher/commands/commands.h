@@ -8,6 +8,8 @@ int command_policy(int argc, char **argv);
 int command_trust(int argc, char **argv);
 int command_why(int argc, char **argv);
 int command_logs(int argc, char **argv);
+int command_attach(int argc, char **argv);
+int command_redact(int argc, char **argv);
 
 /* For a subcommand that takes nothing but --help. */
 void expect_no_arguments(int argc, char **argv, const char *command, const char *usage);

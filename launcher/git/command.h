@@ -4,11 +4,9 @@
  */
 #pragma once
 
-#include "common/buf.h"
+#include "common/git.h"
 
 #define MAX_GIT_OUTPUT (16 * MIB)
-
-bool git_is_installed(void);
 
 /* The arguments end in NULL. Returns git's exit status, or negative errno. */
 MUST_CHECK int git_capture(const char *const arguments[], struct span input, struct buf *out);

@@ -87,6 +87,14 @@ static bool is_submodule_of(const char *own, const char *workspace)
             file_names_work_tree(own, "config.worktree", workspace));
 }
 
+char *git_common_directory(const char *work_tree)
+{
+    AUTO_FREE char *plain = path_join(work_tree, ".git");
+    AUTO_FREE char *own = pointer_in(work_tree, ".git", GITFILE_PREFIX) ?: realpath(plain, NULL);
+
+    return own ? pointer_in(own, "commondir", "") ?: xstrdup(own) : NULL;
+}
+
 char *git_directory_outside(const char *workspace)
 {
     AUTO_FREE char *own = pointer_in(workspace, ".git", GITFILE_PREFIX);

@@ -17,6 +17,9 @@ bool git_can_track(const char *path);
 /* The nearest directory at or above a canonical path that has a ".git", or NULL. */
 char *git_work_tree_around(const char *path);
 
+/* Where the branches of a work tree are kept; NULL if it has no ".git". */
+char *git_common_directory(const char *work_tree);
+
 /*
  * The directory that a linked worktree or a submodule needs besides the workspace, or NULL. A run
  * can write the ".git" file, so the repository must point back; if it does not, this warns.

@@ -1,13 +1,11 @@
 /* Compiles the table of calls into the seccomp filter. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <seccomp.h>
-#include <sys/mman.h>
 
 #include "common/cleanup.h"
-#include "common/file.h"
 #include "launcher/monitor/calls.h"
 #include "launcher/monitor/monitor.h"
+#include "launcher/syscalls.h"
 
 /* libseccomp has no way to say "every call above this number". */
 static const struct sock_filter prologue[] = {
@@ -60,30 +58,23 @@ static int add_call(scmp_filter_ctx filter, const struct call *call)
 /* Exported rather than loaded: Debian 12's libseccomp lacks a flag that is needed below. */
 static int compile(const struct rules *rules, struct buf *program)
 {
-    AUTO_CLOSE int fd = memfd_create("filter", MFD_CLOEXEC);
-    scmp_filter_ctx filter = fd < 0 ? NULL : seccomp_init(SCMP_ACT_ALLOW);
-    int error = 0;
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    int error = filter ? 0 : -ENOMEM;
 
-    if (!filter)
-        return fd < 0 ? -errno : -ENOMEM;
     for (size_t i = 0; i < call_count && !error; i++)
         if (call_applies(&calls[i], rules))
             error = add_call(filter, &calls[i]);
-    error = error ?: seccomp_export_bpf(filter, fd) ?: or_errno(lseek(fd, 0, SEEK_SET));
-    seccomp_release(filter);
     buf_add(program, SPAN_OF(prologue));
-    return error ?: read_all(fd, BPF_MAXINSNS * sizeof(struct sock_filter), program);
+    error = error ?: filter_export(filter, program);
+    seccomp_release(filter);
+    return error;
 }
 
 int filter_install(const struct rules *rules)
 {
-    AUTO_BUF struct buf bytes = {0};
-    int error = compile(rules, &bytes);
-    struct sock_fprog program = {(unsigned short)(bytes.len / sizeof(struct sock_filter)),
-                                 (struct sock_filter *)bytes.data};
-
+    AUTO_BUF struct buf program = {0};
     /* Once the monitor has a call, only a fatal signal ends the wait: nothing is done twice. */
     unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
 
-    return error ?: or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
+    return compile(rules, &program) ?: filter_enter(buf_span(&program), flags);
 }

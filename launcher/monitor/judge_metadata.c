@@ -52,6 +52,8 @@ int judge_metadata(const struct request *request)
 
     if (!answer)
         answer = permit(request, search.op, right_to_change(request), &object);
+    if (answer == CONTINUE && request->call->perform == set_mode)
+        written_note_mode(request->monitor->written, object.path);
     return answer == CONTINUE ? request->call->perform(request, object.fd) : answer;
 }
 

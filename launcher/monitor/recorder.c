@@ -272,20 +272,52 @@ void record_disconnect(struct recorder *recorder, const struct actor *actor,
     pthread_mutex_unlock(&recorder->lock);
 }
 
+/* For what is found once the run has ended. */
+static void append_finding(struct recorder *recorder, Enclog__Event event, Enclog__Text text,
+                           struct span key)
+{
+    text.has_key = key.len > 0;
+    text.key = span_field(key);
+    pthread_mutex_lock(&recorder->lock);
+    append(recorder, event, &text);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
 void record_protected(struct recorder *recorder, const struct protected_change *change)
 {
     Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_PROTECTED);
     Enclog__Protected message = ENCLOG__PROTECTED__INIT;
     Enclog__Text text = text_about(span_str(change->path));
 
-    text.has_key = change->key.len > 0;
-    text.key = span_field(change->key);
     message.how = change->how;
     message.tracked = change->tracked;
     event.protected_ = &message;
-    pthread_mutex_lock(&recorder->lock);
-    append(recorder, event, &text);
-    pthread_mutex_unlock(&recorder->lock);
+    append_finding(recorder, event, text, change->key);
+}
+
+void record_change(void *context, const struct change *change)
+{
+    Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_CHANGE);
+    Enclog__Change message = ENCLOG__CHANGE__INIT;
+    Enclog__Text text = text_about(change->path);
+    struct arena memory = {0};
+
+    text.versions = versions_message(change, &memory);
+    message.by_run = change->by_run;
+    event.change = &message;
+    append_finding(context, event, text, change->branch);
+    arena_free(&memory);
+}
+
+void record_skip(void *context, const struct skip *skip)
+{
+    Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_SKIPPED);
+    Enclog__Skipped message = ENCLOG__SKIPPED__INIT;
+
+    message.all = !skip->path;
+    message.reason = str_field(skip->reason);
+    event.skipped = &message;
+    append_finding(context, event, text_about(span_str(skip->path ?: ".")), span_str(skip->detail));
 }
 
 static Enclog__Exit exit_message(int wait_status)

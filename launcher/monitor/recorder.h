@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "audit/writer.h"
+#include "launcher/changes/changes.h"
 #include "launcher/monitor/catalog.h"
 #include "launcher/policy/secrets.h"
 #include "launcher/protect/protect.h"
@@ -70,6 +71,9 @@ void record_disconnect(struct recorder *recorder, const struct actor *actor,
                        struct connection connection, struct byte_counts counts);
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial);
 void record_protected(struct recorder *recorder, const struct protected_change *change);
+/* These two are a change_sink's; the context is the recorder. */
+void record_change(void *context, const struct change *change);
+void record_skip(void *context, const struct skip *skip);
 /* Writes nothing for a thread, or for a process that no other record names. */
 void record_exit(struct recorder *recorder, pid_t pid, int wait_status);
 

@@ -107,8 +107,10 @@ int require(const struct request *request, struct action action)
     if (!decision.reason &&
         !(rules_are_current(rules, action.path) && rules_are_current(rules, to)))
         decision = (struct decision){REPLACED_REASON, EACCES};
-    if (!decision.reason)
+    if (!decision.reason) {
+        written_note(request->monitor->written, &action);
         return CONTINUE;
+    }
     return deny(request, decision.error,
                 (struct denial){action.op, span_str(action.path), span_str(to), decision.reason});
 }

@@ -1,6 +1,4 @@
 /* The proxy parses what the run and the network send, so it is confined too. */
-#include <fcntl.h>
-#include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -9,6 +7,7 @@
 #include "common/path.h"
 #include "landlock/landlock.h"
 #include "launcher/net/proxy.h"
+#include "launcher/syscalls.h"
 
 #define DNS_PORT 53
 
@@ -35,13 +34,6 @@ static const char calls[] =
     "sched_yield sendmmsg sendmsg sendto set_robust_list setsockopt shutdown socket stat statx "
     "timerfd_create timerfd_settime uname write writev";
 
-static int allow(const struct landlock *kernel, int ruleset, const char *path, uint64_t rights)
-{
-    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-
-    return fd < 0 ? 0 : landlock_allow(kernel, ruleset, fd, rights | FS_READ_FILE);
-}
-
 static int allow_files(const struct landlock *kernel, int ruleset)
 {
     /* It is often a link, to a file that gets replaced when the network changes. */
@@ -49,11 +41,12 @@ static int allow_files(const struct landlock *kernel, int ruleset)
     int error = 0;
 
     if (settings && path_climb(settings) && strcmp(settings, "/") != 0)
-        error = allow(kernel, ruleset, settings, 0);
+        error = landlock_allow_path(kernel, ruleset, settings, FS_READ_FILE);
     FOR_EACH_IN_ARRAY(path, readable)
-        error = error ?: allow(kernel, ruleset, *path, 0);
+        error = error ?: landlock_allow_path(kernel, ruleset, *path, FS_READ_FILE);
     FOR_EACH_IN_ARRAY(path, resolvers)
-        error = error ?: allow(kernel, ruleset, *path, FS_RESOLVE_UNIX);
+        error =
+            error ?: landlock_allow_path(kernel, ruleset, *path, FS_READ_FILE | FS_RESOLVE_UNIX);
     return error;
 }
 
@@ -91,14 +84,8 @@ static int enter_filter(void)
 {
     static const uint64_t controls[] = {FIONREAD, TIOCOUTQ};
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-    struct span names = span_str(calls);
-    int error = filter ? 0 : -ENOMEM;
+    int error = filter ? filter_add_named(filter, SCMP_ACT_ALLOW, calls) : -ENOMEM;
 
-    for (struct span word; !error && span_take_until(&names, ' ', &word);) {
-        AUTO_FREE char *name = xmemdup(word.data, word.len);
-
-        error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name), 0);
-    }
     FOR_EACH_IN_ARRAY(control, controls)
         if (!error)
             error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,

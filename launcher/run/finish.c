@@ -116,6 +116,15 @@ static void warn_of_protected(const struct summary *summary)
     }
 }
 
+static void print_changes(const struct summary *summary)
+{
+    AUTO_BUF struct buf text = {0};
+
+    add_changes_text(&text, summary);
+    if (text.len)
+        print_line(stderr, "  %s", buf_str(&text));
+}
+
 static void print_activity(struct log_reader *log)
 {
     struct summary summary;
@@ -124,6 +133,7 @@ static void print_activity(struct log_reader *log)
     note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary.execs,
          plural(summary.execs), summary.different[AS_PROGRAM], summary.denials.total,
          plural(summary.denials.total));
+    print_changes(&summary);
     print_traffic(&summary.traffic);
     print_denials(&summary.denials);
     print_hints(&summary.denials);

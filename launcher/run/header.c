@@ -102,6 +102,7 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.home = str_field(plan->setup.places.home);
     header.has_build = header.build = plan->setup.rules.build;
     header.has_debug = header.debug = plan->setup.rules.debug;
+    header.git = changes_describe(&plan->changes, memory);
     add_rules(&header, &plan->setup.rules, memory);
     add_pins(&header, &plan->pins, memory);
     add_variable_names(&header, &plan->environment, memory);

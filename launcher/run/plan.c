@@ -123,6 +123,8 @@ void plan_run(struct plan *plan, const struct run_options *options)
     git_settings_read(&plan->git, &plan->setup.places);
     add_private_home(plan);
     setup_guards(&plan->setup);
+    plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
+    changes_begin(&plan->changes);
 
     /* Ctrl-C may end the slow steps above. From here on there is something to clean up. */
     take_over_signals(&plan->signals);

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "launcher/git/settings.h"
+#include "launcher/changes/changes.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/secrets.h"
 #include "launcher/run/logcopy.h"
@@ -30,6 +30,7 @@ struct plan {
     struct gate *gate;      /* NULL if no host is listed */
     struct pins pins;
     struct git_settings git;
+    struct changes changes;
     strings environment;
     struct secrets secrets;
     char *program; /* NULL if not found */

@@ -169,6 +169,8 @@ static int close_log(const struct plan *plan, struct supervisor *self, int statu
              plan->log_path);
     if (job_is_abandoned(&self->job))
         recorder_fail(recorder, FRONT_DIED);
+    if (!recorder_has_failed(recorder))
+        changes_end(&plan->changes, &(struct change_sink){record_change, record_skip, recorder});
     return recorder_close(recorder, status);
 }
 
@@ -182,6 +184,7 @@ void supervise(struct plan *plan, pid_t front, int socket)
                                     .pins = &plan->pins,
                                     .temporary = plan->temporary,
                                     .gate = plan->gate,
+                                    .written = plan->changes.written,
                                     .handovers = handovers_new(),
                                     .belongings = belongings_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import IS_ROOT, PROJECT, TIMEOUT, UID, Terminal, User
+from project import Project
 from world import World
 
 MAIN_JOB = ('echo secret >~/token; enclos run --log ../run.enclog -- sh -c '
@@ -72,6 +73,11 @@ def user(new_user):
     user = new_user()
     yield user
     user.stop_started()
+
+
+@pytest.fixture
+def project(user):
+    return Project(user)
 
 
 @pytest.fixture

@@ -79,6 +79,10 @@ def message(fields):
     return out
 
 
+def version(blob, mode=0o100644):
+    return message({1: 0, 2: b""} if blob is None else {1: mode, 2: blob})
+
+
 def ssh_strings(*parts):
     return b"".join(struct.pack(">I", len(part)) + part for part in parts)
 
@@ -201,6 +205,10 @@ class Forger:
 
     def deny(self, fields=None, target=b"/secret"):
         return self.event({6: message({1: 1, 2: b"reason", **(fields or {})})}, {3: target})
+
+    def change(self, path, old, new, versions=None):
+        return self.event({2: None, 13: message({1: 1})}, {
+            3: path, 6: message({1: version(old), 2: version(new), **(versions or {})})})
 
     def exit(self, fields=None):
         return self.event({5: message({1: 0}), **(fields or {})})

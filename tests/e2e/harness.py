@@ -15,6 +15,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[2]
 IS_ROOT = os.geteuid() == 0
 UID = 65534 if IS_ROOT else os.geteuid()
+OTHER_UID = UID - 1 if IS_ROOT else UID
 DROP = {"user": UID, "group": UID, "extra_groups": []} if IS_ROOT else {}
 TIMEOUT = 300
 VERDICTS = ["verified", "altered", "unreadable", "incomplete", "untrusted", "rejected"]
@@ -100,14 +101,20 @@ class Run:
         return [(event["sent"], event["received"]) for event in of_type(self.events, "disconnect")]
 
     @property
+    def changes(self):
+        return {event["path"]: event for event in of_type(self.events, "change")}
+
+    @property
     def protected(self):
         return [(event["how"], event["path"], *filter(None, [event.get("key")]))
                 for event in of_type(self.events, "protected")]
 
 
 class User:
-    def __init__(self, root, binaries):
+    def __init__(self, root, binaries, uid=UID):
         self.root = root
+        self.uid = uid
+        self.drop = {**DROP, "user": uid, "group": uid} if DROP else {}
         self.home = root / "home"
         self.workspace = root / "project"
         self.config = self.home / ".config/enclos"
@@ -121,14 +128,14 @@ class User:
         if not path.exists():
             self.mkdir(path.parent)
             path.mkdir()
-            os.chown(path, UID, -1)
+            os.chown(path, self.uid, -1)
         return path
 
     def write(self, path, content, mode=0o644):
         self.mkdir(path.parent)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         path.chmod(mode)
-        os.chown(path, UID, -1)
+        os.chown(path, self.uid, -1)
         return path
 
     def copy_program(self, source, path):
@@ -142,7 +149,7 @@ class User:
     def _options(self, env=None, **options):
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
-        return {"cwd": self.workspace, "env": {**self.env, **(env or {})}, **DROP,
+        return {"cwd": self.workspace, "env": {**self.env, **(env or {})}, **self.drop,
                 "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
                 "errors": "surrogateescape", **options}
 
@@ -167,10 +174,10 @@ class User:
         assert result.returncode == status, result.stderr
         return [json.loads(line) for line in result.stdout.splitlines()]
 
-    def report(self, *arguments):
-        result = self.call("auditverify", "--format", "json", *arguments)
+    def report(self, *arguments, program="auditverify", **options):
+        result = self.call(program, "--format", "json", *arguments, **options)
         report = json.loads(result.stdout)
-        assert report["verdict"] == VERDICTS[result.returncode]
+        assert report["verdict"] == VERDICTS[result.returncode], result.stderr
         return report
 
     def run(self, command, *flags, verdict="verified", **options):

@@ -36,7 +36,9 @@ KEY_TYPES = {b"ssh-ed25519": None, b"sk-ssh-ed25519@openssh.com": None,
              **{b"ecdsa-sha2-" + curve: curve for curve in CURVES}}
 RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256, b"rsa-sha2-512": hashes.SHA512}
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
-WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect")
+WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped")
+WITHOUT_PID = ("pin", "protected", "change", "skipped")
+MODES = (0o100644, 0o100755, 0o120000, 0o160000)
 
 # Fields are numbered from 1 by position. A name ends in ? if optional, * if repeated, and | if
 # it is a member of the message's oneof.
@@ -44,22 +46,28 @@ SCHEMA = {
     "Header": "format:u32 run_key:bytes run_id:bytes started:u64 tool_version:bytes kernel:bytes "
               "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
               "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes build?:bool "
-              "debug?:bool secrets*:bytes",
+              "debug?:bool secrets*:bytes git?:Git",
+    "Git": "head?:bytes branch?:bytes dirty:bool",
     "Rule": "access:Access path:bytes origin:bytes",
     "Pin": "path:bytes root:bytes leaves:u64",
     "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
              "load|:Use handover|:Handover protected|:Protected connect|:Connect "
-             "disconnect|:Disconnect",
+             "disconnect|:Disconnect change|:Change skipped|:Skipped",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
     "Handover": "debugger?:u32",
     "Protected": "how:How tracked:bool",
+    "Change": "by_run:bool",
+    "Version": "mode:u32 id:bytes",
+    "Merge": "common:Version other:Version",
+    "Versions": "before:Version after:Version start?:Version merges*:Merge",
+    "Skipped": "all:bool reason:bytes",
     "Connect": "port:u32 upstream?:bool",
     "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
     "Exit": "status|:u32 signal|:u32",
     "Deny": "op:Op reason:bytes program?:u32",
-    "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes key?:bytes",
+    "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes key?:bytes versions?:Versions",
     "Seal": "time:u64 events:u64 command:Exit",
 }
 FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
@@ -267,6 +275,11 @@ def is_pin(pin):
     return len(pin["root"]) == 32 and pin["path"][:1] == b"/" and is_plain(pin["path"][1:])
 
 
+def is_version(version):
+    size = len(version["id"])
+    return version["mode"] in MODES and size in (20, 32) or version["mode"] == size == 0
+
+
 def open_text(opening):
     """Return the Text, or None if it is withheld."""
     if not opening:
@@ -297,6 +310,9 @@ class Content:
         intact(self.started < YEAR_10000)
         understood(all(is_label(header[name]) for name in ("run_id", "tool_version", "kernel")))
         understood(len(self.pins) <= 1000 and all(map(is_pin, self.pins)))
+        git = header.get("git", {})
+        understood(len(git.get("head", bytes(20))) in (20, 32))
+        understood(b"\0" not in git.get("branch", b""))
 
     def read_event(self, body, opening):
         event = decode("Event", body)
@@ -305,7 +321,7 @@ class Content:
         kind = next(name for name in event if name not in ("time", "pid", "commitment"))
         record = {"seq": len(self.records) + 1, "type": kind}
         record.update(getattr(self, "read_" + kind)(event[kind], opening))
-        understood(("pid" in event) == (kind not in ("pin", "protected")))
+        understood(("pid" in event) == (kind not in WITHOUT_PID))
         understood(("commitment" in event) == (kind in WITH_TEXT))
         if "pid" in event:
             record["pid"] = event["pid"]
@@ -376,6 +392,25 @@ class Content:
         understood(text is None or text.keys() - {"key"} == {"target"})
         self.rejected |= not change["tracked"]
         return {"path": None if text is None else text["target"]}
+
+    def read_change(self, change, opening):
+        text = open_text(opening)
+        if text is None:
+            return {"path": None}
+        understood(text.keys() - {"key"} == {"target", "versions"})
+        versions = text["versions"]
+        merges = versions.pop("merges", [])
+        understood(len(merges) <= 4)
+        understood(all(is_version(one) for group in (versions, *merges) for one in group.values()))
+        return {"path": text["target"], "by_run": change["by_run"],
+                "old": versions["before"]["id"].hex() or None,
+                "new": versions["after"]["id"].hex() or None}
+
+    def read_skipped(self, skipped, opening):
+        text = open_text(opening)
+        understood(is_label(skipped["reason"]))
+        understood(text is None or text.keys() - {"key"} == {"target"})
+        return {"path": text and text["target"], **skipped}
 
     def read_connect(self, connect, opening):
         text = open_text(opening)

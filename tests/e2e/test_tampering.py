@@ -9,7 +9,7 @@ import pytest
 
 import second_verifier
 from enclog import (HEAD_SIZE, PREAMBLE, EcdsaKey, Forger, Frame, RsaKey, TokenKey, join, message,
-                    relink, split)
+                    relink, split, version)
 from harness import VERDICTS, shell
 
 
@@ -171,6 +171,12 @@ def disconnect(forger, text=None):
                         {3: b"example.org", **(text or {})})
 
 
+def skipped(forger, fields=None, text=None):
+    return forger.event({2: None, 14: message({1: 0, 2: b"why", **(fields or {})})},
+                        {3: b"big", **(text or {})})
+
+
+MERGE = message({1: version(None), 2: version(bytes(32))})
 BUILD, DEBUG = {17: 1}, {18: 1}
 UNPINNED = {2: None, 3: b"/w/t", 4: None, 5: None, 6: None}
 
@@ -190,6 +196,8 @@ FORGERIES = {
         "scripts": lambda: Forger().exec(fields={4: [unpinned_use(1), message({1: 0})]}).end(),
         "tracked hook": lambda: protected(Forger({19: [b"TOKEN"]}), {2: 1}).end(),
         "huge uploads": lambda: disconnect(disconnect(connect(Forger(), {2: 1}))).end(),
+        "changes": lambda: skipped(Forger({20: message({1: bytes(20), 2: b"main", 3: 1})}).change(
+            b"f", None, bytes(20), {3: version(None), 4: [MERGE] * 4})).end(),
         "handed over": lambda: Forger(DEBUG).event({9: b""}).exec(fields={5: 1}).end(),
     },
     "altered": {
@@ -243,6 +251,17 @@ FORGERIES = {
         "unended argv": lambda: Forger().exec(text={1: b"tool"}).end(),
         "newer change": lambda: protected(Forger(), {1: 99}).end(),
         "change with a second path": lambda: protected(Forger(), text={4: b"/x"}).end(),
+        "short head": lambda: Forger({20: message({1: bytes(19), 3: 0})}).seal(),
+        "short blob id": lambda: Forger().change(b"f", None, bytes(19)).end(),
+        "mode of a tree": lambda: Forger().change(
+            b"f", None, None, {2: version(bytes(20), 0o40000)}).end(),
+        "id without a mode": lambda: Forger().change(
+            b"f", None, None, {3: version(bytes(20), 0)}).end(),
+        "five merges": lambda: Forger().change(b"f", None, bytes(20), {4: [MERGE] * 5}).end(),
+        "change without versions": lambda: Forger().event({2: None, 13: b"\10\1"}, {3: b"f"}).end(),
+        "versions elsewhere": lambda: skipped(
+            Forger(), text={6: message({1: version(None), 2: version(None)})}).end(),
+        "long reason": lambda: skipped(Forger(), {2: b"x" * 513}).end(),
         "port out of range": lambda: connect(Forger(), {1: 65536}).end(),
         "connect without an address": lambda: connect(Forger(), text={4: None}).end(),
         "disconnect with an address": lambda: disconnect(Forger(), {4: b"::1"}).end(),

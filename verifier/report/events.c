@@ -90,6 +90,44 @@ static void put_disconnect_event(json_t *object, const struct event *event)
     put(object, "cut", json_boolean(disconnect->cut));
 }
 
+static void put_history(json_t *object, const struct change *change)
+{
+    json_t *merges = json_array();
+
+    if (!versions_equal(&change->start, &change->before))
+        put(object, "start", id_value(&change->start.id));
+    for (size_t i = 0; i < change->merge_count; i++) {
+        json_t *merge = json_object();
+
+        put_versions(merge, &change->merges[i].common, &change->merges[i].other);
+        append(merges, merge);
+    }
+    put(object, "merged", merges);
+}
+
+static void put_change_event(json_t *object, const struct event *event)
+{
+    static const struct change withheld;
+    const struct change *change = event->change ?: &withheld;
+
+    put(object, "path", event->change ? text_value(change->path) : json_null());
+    put_versions(object, &change->before, &change->after);
+    put(object, "by_run", json_boolean(event->body->change->by_run));
+    put(object, "branch", change->branch.len ? text_value(change->branch) : json_null());
+    put_history(object, change);
+}
+
+static void put_skipped_event(json_t *object, const struct event *event)
+{
+    const Enclog__Text *text = event->text;
+
+    put(object, "path", text ? field_value(text->target) : json_null());
+    put(object, "all", json_boolean(event->body->skipped->all));
+    put(object, "reason", field_value(event->body->skipped->reason));
+    if (text && text->has_key)
+        put(object, "detail", field_value(text->key));
+}
+
 static const struct {
     const char *name;
     void (*put_fields)(json_t *object, const struct event *event);
@@ -103,6 +141,8 @@ static const struct {
     [ENCLOG__EVENT__KIND_PROTECTED] = {"protected", put_protected_event},
     [ENCLOG__EVENT__KIND_CONNECT] = {"connect", put_connect_event},
     [ENCLOG__EVENT__KIND_DISCONNECT] = {"disconnect", put_disconnect_event},
+    [ENCLOG__EVENT__KIND_CHANGE] = {"change", put_change_event},
+    [ENCLOG__EVENT__KIND_SKIPPED] = {"skipped", put_skipped_event},
 };
 
 static void print_event(const struct event *event)
@@ -125,13 +165,23 @@ static void warn_unless_verified(const struct review *review, size_t index)
 {
     (void)index;
     flush_stdout_or_die();
-    if (review->finding.verdict != VERDICT_VERIFIED)
+    if (review->finding.verdict != VERDICT_VERIFIED && review->finding.verdict != VERDICT_REJECTED)
         note("%s: %s: %s", review->path, verdict_name(review->finding.verdict),
              review->finding.reason);
+    FOR_EACH(failure, &review->failed)
+        note("%s: rejected: requirement %s fails: %s", review->path, failure->requirement,
+             failure->reason);
+}
+
+static void warn_of_failures(const struct outcome *outcome)
+{
+    FOR_EACH(failure, &outcome->failed)
+        note("rejected: requirement %s fails: %s", failure->requirement, failure->reason);
 }
 
 const struct report events_report = {
     .name = "events",
     .event = print_event,
     .log = warn_unless_verified,
+    .end = warn_of_failures,
 };

@@ -3,6 +3,8 @@
 #include "verifier/report/report.h"
 #include "verifier/report/values.h"
 
+static bool has_logs;
+
 static json_t *rules_value(const Enclog__Header *header)
 {
     json_t *rules = json_array();
@@ -37,6 +39,17 @@ static json_t *names_value(const ProtobufCBinaryData *names, size_t count)
     return list;
 }
 
+static json_t *git_value(const Enclog__Git *git)
+{
+    struct git_id head;
+
+    if (!git)
+        return json_null();
+    return json_pack("{s:o, s:o, s:b}", "head",
+                     id_from_field(git->head, &head) ? id_value(&head) : json_null(), "branch",
+                     git->has_branch ? field_value(git->branch) : json_null(), "dirty", git->dirty);
+}
+
 static void put_header(json_t *object, const Enclog__Header *header)
 {
     put(object, "id", field_value(header->run_id));
@@ -48,6 +61,7 @@ static void put_header(json_t *object, const Enclog__Header *header)
     put(object, "started", time_value(header->started));
     put(object, "workspace", field_value(header->workspace));
     put(object, "home", field_value(header->home));
+    put(object, "git", git_value(header->git));
     put(object, "build", json_boolean(header->build));
     put(object, "debug", json_boolean(header->debug));
     put(object, "rules", rules_value(header));
@@ -148,6 +162,8 @@ static json_t *counts_value(const struct summary *summary)
     put(counts, "denials", number_value(summary->denials.total));
     put(counts, "ungrouped_denials", number_value(summary->denials.ungrouped));
     put(counts, "protected", number_value(summary->protected_changes + summary->tracked_changes));
+    put(counts, "changes", number_value(summary->changes));
+    put(counts, "skipped", number_value(summary->skipped + summary->changes_unknown));
     put(counts, "handovers", number_value(summary->handovers));
     put(counts, "unconfirmed", number_value(summary->unconfirmed));
     put(counts, "withheld", number_value(summary->withheld));
@@ -207,27 +223,35 @@ static void print_log(const struct review *review, size_t index)
     if (finding->record)
         put(object, "record", number_value(finding->record));
     put_signer(object, review);
+    put(object, "failed", failures_value(&review->failed));
     if (review_is_authentic(review))
         put(object, "run", run_value(review));
     fputs(index ? ",\n" : "{\"logs\":[\n", stdout);
+    has_logs = true;
     print_value(object);
 }
 
-static void print_end(enum verdict verdict, size_t logs)
+static void close_logs(void)
 {
-    (void)logs;
-    printf("\n],\"verdict\":\"%s\"}\n", verdict_name(verdict));
+    fputs(has_logs ? "\n]," : "{\"logs\":[],", stdout);
+}
+
+static void print_end(const struct outcome *outcome)
+{
+    close_logs();
+    if (outcome->proposal)
+        print_range_fields(outcome);
+    fputs("\"failed\":", stdout);
+    print_value(failures_value(&outcome->failed));
+    printf(",\"verdict\":\"%s\"}\n", verdict_name(outcome->verdict));
 }
 
 static void print_failure(const char *reason)
 {
-    json_t *object = json_object();
-
-    put(object, "logs", json_array());
-    put(object, "verdict", json_string(verdict_name(VERDICT_UNREADABLE)));
-    put(object, "reason", text_value(span_str(reason)));
-    print_value(object);
-    putchar('\n');
+    close_logs();
+    printf("\"verdict\":\"%s\",\"reason\":", verdict_name(VERDICT_UNREADABLE));
+    print_value(text_value(span_str(reason)));
+    puts("}");
 }
 
 const struct report json_report = {

@@ -1,16 +1,23 @@
-/* The output formats. Each writes to standard output as the logs are read. */
+/* The output formats. Each writes to standard output. */
 #pragma once
 
-#include "verifier/review.h"
+#include "verifier/report/brief.h"
 
-/* Only name and log are required. */
+/* A report prints as the logs are read, or prints the brief at the end. The rest is NULL. */
 struct report {
     const char *name;
-    event_fn *event;
+    void (*event)(const struct event *event);
     void (*log)(const struct review *review, size_t index);
-    void (*end)(enum verdict verdict, size_t logs);
-    /* Called in place of the others when no log could be looked at. */
+    void (*end)(const struct outcome *outcome);
+    void (*brief)(const struct brief *brief);
+    /* Called in place of `end` if the program has to give up. */
     void (*failure)(const char *reason);
+    bool is_for_terminal; /* where standard error says why it gave up */
 };
 
-extern const struct report text_report, json_report, events_report;
+extern const struct report text_report, brief_text_report, json_report, events_report,
+    markdown_report, html_report, junit_report, codequality_report, sarif_report;
+
+/* Has die() leave a well-formed report, until report_finish(). */
+void report_failures_in(const struct report *report);
+void report_finish(const struct report *report, struct brief *brief, const struct outcome *outcome);

@@ -83,6 +83,23 @@ static void print_host(const Enclog__Header *header)
     print_labelled("Host", buf_span(&text));
 }
 
+static void print_git(const Enclog__Git *git, const struct summary *summary)
+{
+    AUTO_BUF struct buf text = {0};
+    struct git_id head;
+
+    if (git) {
+        buf_add(&text, git->has_branch ? field_span(git->branch) : SPAN_LITERAL("no branch"));
+        buf_format(&text, " at %.12s%s", id_from_field(git->head, &head) ? head.hex : "no commit",
+                   git->dirty ? ", dirty" : "");
+        print_labelled("Git", buf_span(&text));
+        buf_truncate(&text, 0);
+    }
+    add_changes_text(&text, summary);
+    if (text.len)
+        print_labelled(git ? "" : "Git", buf_span(&text));
+}
+
 /* The defaults are the same in every run; what the user added is what a reviewer asks about. */
 static void print_grants(const Enclog__Header *header)
 {
@@ -150,6 +167,7 @@ static void print_run(const struct review *review)
     print_signer(review);
     print_command(&review->summary);
     print_labelled("Workspace", field_span(header->workspace));
+    print_git(header->git, &review->summary);
     print_grants(header);
     print_secrets(header);
     print_course(review);
@@ -162,6 +180,13 @@ static void print_run(const struct review *review)
     print_denials(&review->summary.denials);
 }
 
+static void print_failures(const failures *failed)
+{
+    FOR_EACH(failure, failed)
+        print_line(stdout, LABEL "requirement %s fails: %s", "Because", failure->requirement,
+                   failure->reason);
+}
+
 static void print_log(const struct review *review, size_t index)
 {
     const struct finding *finding = &review->finding;
@@ -169,18 +194,21 @@ static void print_log(const struct review *review, size_t index)
     if (index)
         putchar('\n');
     print_line(stdout, "%s: %s", verdict_name(finding->verdict), review->path);
-    if (finding->verdict != VERDICT_VERIFIED)
+    if (finding->verdict != VERDICT_VERIFIED && finding->verdict != VERDICT_REJECTED)
         print_line(stdout, LABEL "%s", "Because", finding->reason);
+    print_failures(&review->failed);
     if (review_offers_trust(review))
         print_line_to_trust(review);
     if (review_is_authentic(review))
         print_run(review);
 }
 
-static void print_end(enum verdict verdict, size_t logs)
+static void print_end(const struct outcome *outcome)
 {
-    if (logs > 1)
-        printf("\nVerdict over %zu logs: %s\n", logs, verdict_name(verdict));
+    if (outcome->logs > 1 || outcome->failed.len)
+        printf("\nVerdict over %zu log%s: %s\n", outcome->logs, plural(outcome->logs),
+               verdict_name(outcome->verdict));
+    print_failures(&outcome->failed);
 }
 
 const struct report text_report = {.name = "text", .log = print_log, .end = print_end};

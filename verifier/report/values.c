@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/escape.h"
+#include "verifier/report/quote.h"
 
 void put(json_t *object, const char *key, json_t *value)
 {
@@ -18,7 +19,7 @@ void append(json_t *array, json_t *value)
 
 void print_value(json_t *value)
 {
-    if (json_dumpf(value, stdout, JSON_COMPACT | JSON_ENSURE_ASCII))
+    if (json_dumpf(value, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY))
         die("cannot write to standard output: %m");
     json_decref(value);
 }
@@ -29,6 +30,14 @@ json_t *text_value(struct span text)
 
     escape_to_utf8(&escaped, text);
     return json_stringn(buf_str(&escaped), escaped.len);
+}
+
+json_t *styled_value(const char *text)
+{
+    AUTO_BUF struct buf styled = {0};
+
+    add_styled(&styled, text, &cautious_style);
+    return json_string(buf_str(&styled));
 }
 
 json_t *field_value(ProtobufCBinaryData field)
@@ -105,4 +114,32 @@ void put_protected(json_t *object, const struct protected_entry *change)
     if (change->key.len)
         put(object, "key", text_value(change->key));
     put(object, "tracked", json_boolean(change->tracked));
+}
+
+json_t *id_value(const struct git_id *id)
+{
+    return id->hex[0] ? json_string(id->hex) : json_null();
+}
+
+static json_t *mode_value(const struct version *version)
+{
+    return version->mode ? json_sprintf("%o", version->mode) : json_null();
+}
+
+void put_versions(json_t *object, const struct version *before, const struct version *after)
+{
+    put(object, "old", id_value(&before->id));
+    put(object, "new", id_value(&after->id));
+    put(object, "old_mode", mode_value(before));
+    put(object, "new_mode", mode_value(after));
+}
+
+json_t *failures_value(const failures *failed)
+{
+    json_t *list = json_array();
+
+    FOR_EACH(failure, failed)
+        append(list, json_pack("{s:s, s:o}", "requirement", failure->requirement, "reason",
+                               text_value(span_str(failure->reason))));
+    return list;
 }

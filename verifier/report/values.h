@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "audit/summary.h"
+#include "verifier/report/outcome.h"
 
 /* Stores the value, taking over its reference. */
 void put(json_t *object, const char *key, json_t *value);
@@ -12,6 +12,8 @@ void append(json_t *array, json_t *value);
 void print_value(json_t *value);
 
 json_t *text_value(struct span text);
+/* Text as quote.h describes it. */
+json_t *styled_value(const char *text);
 json_t *field_value(ProtobufCBinaryData field);
 json_t *number_value(uint64_t number);
 json_t *time_value(uint64_t micros);
@@ -22,3 +24,10 @@ void put_file(json_t *object, const struct log_file *file, enum role role);
 void put_pin(json_t *object, const struct log_pin *pin);
 void put_exit(json_t *object, const Enclog__Exit *exit);
 void put_protected(json_t *object, const struct protected_entry *change);
+/* "old", "new" and their modes. */
+void put_versions(json_t *object, const struct version *before, const struct version *after);
+json_t *id_value(const struct git_id *id);
+json_t *failures_value(const failures *failed);
+
+/* The fields that --range adds to the JSON report, each followed by a comma. */
+void print_range_fields(const struct outcome *outcome);

@@ -1,0 +1,10 @@
+/* Decides which files of a range came from its runs. */
+#pragma once
+
+#include "audit/range/range.h"
+
+#define MAX_DIFFS 200 /* in one range */
+#define MAX_DIFF_SIZE (16 * KIB)
+
+/* Sets each file's coverage, and which steps it used. Call it again if other runs count. */
+void range_cover(struct range *range);

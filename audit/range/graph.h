@@ -1,0 +1,40 @@
+/* The versions of one file, and the steps by which runs led from one to another. */
+#pragma once
+
+#include "audit/range/range.h"
+
+/* Only the latest changes of a file are looked at. */
+#define MAX_FILE_STEPS 1000
+
+enum {
+    NODE_BASE,
+    NODE_HEAD,
+};
+
+struct edge {
+    size_t from, to;
+    struct step *step, *witness; /* the second, unless NULL, is a run that saw the content */
+};
+
+struct graph {
+    VEC(struct version) nodes;
+    VEC(struct edge) edges; /* mostly in order of time */
+    VEC(struct step *) steps;
+    struct table numbers;
+};
+
+void graph_build(struct graph *graph, const struct range *range, struct range_file *file);
+void graph_free(struct graph *graph);
+
+/* For each node, whether edges lead there from this one, or from there to this one. To be freed. */
+bool *graph_after(const struct graph *graph, size_t node);
+bool *graph_before(const struct graph *graph, size_t node);
+bool graph_leads(const struct graph *graph, size_t from, size_t to);
+
+bool graph_leaves(const struct graph *graph, size_t node);
+bool graph_enters(const struct graph *graph, size_t node);
+
+/* Marks the steps on all ways between two nodes as used. */
+void graph_use(const struct graph *graph, size_t from, size_t to);
+/* Marks the steps that account for what used steps merged. */
+void graph_use_merged(const struct graph *graph);

@@ -1,0 +1,94 @@
+/* The diff under review, and what logs say about its files. */
+#pragma once
+
+#include "audit/range/repository.h"
+#include "audit/reader.h"
+#include "common/table.h"
+
+#define TRUSTED_SIGNERS ".enclos/allowed_signers"
+#define MAX_TRUST_FILE_SIZE (16 * MIB)
+
+#define ATTACHED_LOGS ".enclos/logs/"
+/* Earlier content that replaying needs, named by its id. git finds it by that id alone. */
+#define CARRIED_CONTENT ATTACHED_LOGS "content/"
+#define LOG_ATTRIBUTES ATTACHED_LOGS ".gitattributes"
+#define LOG_ATTRIBUTES_TEXT "* binary -eol -filter -ident -working-tree-encoding\n"
+
+#define MAX_RANGE_FILES 1000000
+
+enum coverage {
+    NO_RUN,
+    NOT_BY_RUN,
+    EDITED_BEFORE,
+    EDITED_BETWEEN,
+    EDITED_AFTER,
+    EDITED,
+    CONTENT_MISSING,
+    COVERED,
+    COVERED_BY_REPLAY,
+};
+
+struct run {
+    const char *name;
+    struct span place; /* equal for runs of one signer in one workspace */
+    uint64_t started, ended;
+    bool counts;
+};
+
+struct step {
+    struct change change;
+    size_t run;
+    bool used; /* it led to the file's content */
+};
+
+struct range_file {
+    struct span path;
+    struct version base, head;
+    VEC(struct step) steps;
+    enum coverage coverage;
+    struct span remaining; /* a diff of what no run explains; empty if that is not at hand */
+};
+
+struct carried {
+    struct git_id id;
+    struct span path, content;
+};
+
+struct range {
+    struct repository *repository;
+    struct git_id merge_base, head;
+    VEC(struct range_file) files;
+    VEC(struct git_difference) stored; /* what differs in ATTACHED_LOGS */
+    VEC(struct run) runs;
+    bool collects_content;
+    VEC(struct carried) carried;
+    size_t covered, diffs;
+    struct table numbers;
+    struct arena memory;
+};
+
+void range_open(struct range *range, struct repository *repository, const struct git_id *merge_base,
+                const struct git_id *head);
+void range_free(struct range *range);
+
+/* A hearer, whose context is the range. Follow each log's records with range_end_log(). */
+void range_hear(void *context, const struct event *event);
+/* Only the changes of a log that counts can cover a file. */
+void range_end_log(struct range *range, const char *name, const struct log_reader *log,
+                   bool counts);
+
+bool is_added_log(const struct git_difference *stored);
+/* Opens a log that is a blob. The bytes must outlive the reader. */
+bool log_open_blob(struct log_reader *log, struct repository *repository,
+                   const struct version *version, struct buf *bytes);
+
+static inline bool is_covered(const struct range_file *file)
+{
+    return file->coverage >= COVERED;
+}
+
+/* For JSON, and for people. */
+const char *coverage_name(enum coverage coverage);
+const char *coverage_text(enum coverage coverage);
+/* "added", "deleted" or "changed". */
+const char *difference_name(const struct version *before, const struct version *after);

@@ -1,0 +1,202 @@
+#include "common/git.h"
+
+#include "common/cleanup.h"
+
+static const char *find_git(void)
+{
+    static const char *const candidates[] = {"/usr/bin/git", "/usr/local/bin/git", "/bin/git"};
+
+    FOR_EACH_IN_ARRAY(git, candidates)
+        if (access(*git, X_OK) == 0)
+            return *git;
+    return NULL;
+}
+
+bool git_is_installed(void)
+{
+    return find_git() != NULL;
+}
+
+static void add_words(strings *list, const char *const words[])
+{
+    for (; *words; words++)
+        VEC_PUSH(list, xstrdup(*words));
+}
+
+void git_add_options(struct git *git, const char *const words[])
+{
+    add_words(&git->options, words);
+}
+
+void git_add_variables(struct git *git, const char *const words[])
+{
+    add_words(&git->environment, words);
+}
+
+/* A program that a hook starts inherits GIT_DIR and its like. */
+static bool passes_on(struct span variable)
+{
+    static const char *const kept[] = {"CONFIG_", "AUTHOR_", "COMMITTER_"};
+
+    if (!span_skip(&variable, SPAN_LITERAL("GIT_")))
+        return true;
+    FOR_EACH_IN_ARRAY(prefix, kept)
+        if (span_starts(variable, span_str(*prefix)))
+            return true;
+    return false;
+}
+
+void git_inherit_variables(struct git *git)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (passes_on(span_str(*variable)))
+            VEC_PUSH(&git->environment, xstrdup(*variable));
+}
+
+void git_free(struct git *git)
+{
+    strings_free(&git->options);
+    strings_free(&git->environment);
+    buf_free(&git->complaint);
+}
+
+int git_run(struct git *git, const char *const words[], struct span input, struct buf *out)
+{
+    AUTO_STRINGS strings argv = {0}, environment = {0};
+    struct subprocess program = git->limits;
+    const char *path = find_git();
+
+    if (!path)
+        return -ENOENT;
+    add_words(&argv, WORDS(path, "--no-pager", "--literal-pathspecs", "--no-replace-objects", "-c",
+                           "core.fsmonitor=", "-c", "protocol.allow=never"));
+    FOR_EACH(option, &git->options)
+        VEC_PUSH(&argv, xstrdup(*option));
+    add_words(&argv, words);
+    FOR_EACH(variable, &git->environment)
+        VEC_PUSH(&environment, xstrdup(*variable));
+    add_words(&environment, WORDS("GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0"));
+    VEC_PUSH(&argv, NULL);
+    VEC_PUSH(&environment, NULL);
+    program.argv = argv.at;
+    program.environment = environment.at;
+    program.input = input;
+    program.complaint = &git->complaint;
+    return capture_output(&program, out);
+}
+
+int git_ask(struct git *git, const char *const words[], struct buf *out)
+{
+    int result = git_run(git, words, SPAN_LITERAL(""), out);
+
+    if (span_ends(buf_span(out), SPAN_LITERAL("\n")))
+        buf_truncate(out, out->len - 1);
+    return result;
+}
+
+const char *git_failure(struct git *git, int result)
+{
+    struct buf *text = &git->complaint;
+
+    if (result == -ENOENT)
+        return "git is not installed in /usr/bin or /usr/local/bin";
+    if (result == -ETIMEDOUT)
+        return "git took too long";
+    if (result == -EFBIG)
+        return "git's answer is too large";
+    if (result < 0)
+        return strerror(-result);
+    for (size_t i = 0; i < text->len; i++)
+        if (text->data[i] < ' ')
+            text->data[i] = ' ';
+    while (span_ends(buf_span(text), SPAN_LITERAL(" ")))
+        buf_truncate(text, text->len - 1);
+    if (!text->len)
+        buf_format(text, "git exited with %d", result);
+    return buf_str(text);
+}
+
+bool git_id_parse(struct span hex, struct git_id *id)
+{
+    *id = (struct git_id){0};
+    if (hex.len != SHA1_HEX && hex.len != SHA256_HEX)
+        return false;
+    memcpy(id->hex, hex.data, hex.len);
+    return strspn(id->hex, "0123456789abcdef") == hex.len;
+}
+
+bool git_ids_equal(const struct git_id *a, const struct git_id *b)
+{
+    return strcmp(a->hex, b->hex) == 0;
+}
+
+int git_run_for_id(struct git *git, const char *const words[], struct span input, struct git_id *id)
+{
+    AUTO_BUF struct buf answer = {0};
+    int result = git_run(git, words, input, &answer);
+    struct span rest = buf_span(&answer), hex;
+
+    *id = (struct git_id){0};
+    if (result)
+        return result;
+    return span_take_until(&rest, '\n', &hex) && !rest.len && git_id_parse(hex, id) ? 0 : -EBADMSG;
+}
+
+int git_ask_id(struct git *git, const char *const words[], struct git_id *id)
+{
+    return git_run_for_id(git, words, SPAN_LITERAL(""), id);
+}
+
+int git_empty_tree(struct git *git, struct git_id *id)
+{
+    return git_ask_id(git, WORDS("hash-object", "-t", "tree", "--stdin"), id);
+}
+
+bool version_parse(struct span mode, struct span hex, struct version *version)
+{
+    static const struct {
+        const char *text;
+        uint32_t mode;
+    } modes[] = {{"100644", GIT_REGULAR},
+                 {"100755", GIT_EXECUTABLE},
+                 {"120000", GIT_SYMLINK},
+                 {"160000", GIT_SUBMODULE}};
+
+    *version = (struct version){0};
+    FOR_EACH_IN_ARRAY(known, modes)
+        if (span_is(mode, known->text))
+            version->mode = known->mode;
+    return version->mode ? git_id_parse(hex, &version->id) : span_is(mode, "000000");
+}
+
+bool versions_equal(const struct version *a, const struct version *b)
+{
+    return a->mode == b->mode && git_ids_equal(&a->id, &b->id);
+}
+
+int git_compare(struct git *git, const struct git_id *before, const struct git_id *after,
+                struct buf *listing)
+{
+    return git_ask(git,
+                   WORDS("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames",
+                         "--ignore-submodules=none", before->hex, after->hex, "--"),
+                   listing);
+}
+
+/* ":MODE MODE ID ID STATUS", then the path. What is malformed stays in the listing. */
+bool git_next_difference(struct span *listing, struct git_difference *difference)
+{
+    struct span rest = *listing, head, fields[4];
+
+    if (!span_skip(&rest, SPAN_LITERAL(":")) || !span_take_until(&rest, '\0', &head) ||
+        !span_take_until(&rest, '\0', &difference->path))
+        return false;
+    FOR_EACH_IN_ARRAY(field, fields)
+        if (!span_take_until(&head, ' ', field))
+            return false;
+    if (!version_parse(fields[0], fields[2], &difference->before) ||
+        !version_parse(fields[1], fields[3], &difference->after))
+        return false;
+    *listing = rest;
+    return true;
+}

@@ -1,0 +1,195 @@
+#include "launcher/attach/choose.h"
+
+#include <fcntl.h>
+
+#include "audit/range/cover.h"
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/file.h"
+#include "common/path.h"
+
+struct choice {
+    struct attachment *attachment;
+    const struct base *base;
+    struct range *range;
+    VEC(const struct candidate *) sources; /* of each run; NULL if it is in the range already */
+    struct table attached;                 /* the ids of those runs */
+};
+
+void attachment_list_names(struct attachment *attachment)
+{
+    AUTO_BUF struct buf listing = {0};
+
+    repository_check(attachment->repository,
+                     git_ask(&attachment->repository->git,
+                             WORDS("ls-tree", "-r", "-z", "--name-only", attachment->head.hex, "--",
+                                   ATTACHED_LOGS),
+                             &listing),
+                     "list the attached logs");
+    for (struct span rest = buf_span(&listing), name; span_take_until(&rest, '\0', &name);)
+        table_set(&attachment->names, name, 0);
+}
+
+bool attachment_has_run(const struct attachment *attachment, const char *id)
+{
+    AUTO_FREE char *path = xformat(ATTACHED_LOGS "%s" LOG_SUFFIX, id);
+
+    return table_get(&attachment->names, span_str(path)) != NULL;
+}
+
+static void add(struct attachment *attachment, struct addition addition)
+{
+    FOR_EACH(earlier, &attachment->additions)
+        if (strcmp(earlier->path, addition.path) == 0)
+            return;
+    table_set(&attachment->names, span_str(addition.path), 0);
+    VEC_PUSH(&attachment->additions, addition);
+}
+
+static void read_run(struct choice *choice, struct log_reader *log, const char *name,
+                     const struct candidate *source, bool counts)
+{
+    for (const struct event *event; (event = log_next(log));)
+        range_hear(choice->range, event);
+    range_end_log(choice->range, name, log, counts);
+    VEC_PUSH(&choice->sources, source);
+}
+
+static const struct candidate *named_as(const struct attachment *attachment, const char *id)
+{
+    FOR_EACH(candidate, &attachment->candidates)
+        if (candidate->is_named && strcmp(candidate->id, id) == 0)
+            return candidate;
+    return NULL;
+}
+
+static bool file_holds(const char *path, const struct buf *bytes)
+{
+    AUTO_BUF struct buf content = {0};
+
+    return !read_file(AT_FDCWD, path, bytes->len, &content) &&
+           span_equal(buf_span(&content), buf_span(bytes));
+}
+
+/* A log that the user names takes the place of the same run's: it may be a redacted copy. */
+static void read_attached(struct choice *choice, const struct git_difference *stored)
+{
+    char *path = xmemdup(stored->path.data, stored->path.len);
+    AUTO_BUF struct buf bytes = {0};
+    struct log_reader log;
+    bool opens = log_open_blob(&log, choice->attachment->repository, &stored->after, &bytes);
+    AUTO_FREE char *id = opens ? run_file_name(log.header) : xstrdup("");
+    const struct candidate *named = named_as(choice->attachment, id);
+
+    table_set(&choice->attached, span_str(id), 0);
+    if (named && !file_holds(named->path, &bytes)) {
+        add(choice->attachment, (struct addition){path, named->path, .replaces = true});
+        log_close(&log);
+        opens = log_open(&log, named->path);
+    }
+    read_run(choice, &log, path, NULL, opens);
+    if (!log.seal)
+        note("warning: %s is %s, and will fail the review; remove it with 'git rm'", path,
+             verdict_name(log.finding.verdict));
+    log_close(&log);
+}
+
+static void read_runs(struct choice *choice)
+{
+    FOR_EACH(stored, &choice->range->stored)
+        if (is_added_log(stored))
+            read_attached(choice, stored);
+    FOR_EACH(candidate, &choice->attachment->candidates) {
+        if (table_get(&choice->attached, span_str(candidate->id)))
+            continue;
+        struct log_reader log;
+        bool opens = log_open(&log, candidate->path);
+
+        read_run(choice, &log, candidate->path, candidate, opens);
+        log_close(&log);
+    }
+}
+
+/*
+ * For a file that is not covered, a run that was meant for this branch still explains a part. One
+ * from before the branch had its name counts unless its work was committed, and so went elsewhere.
+ */
+static bool was_meant_for_branch(const struct choice *choice, const struct step *step)
+{
+    const struct candidate *source = choice->sources.at[step->run];
+    struct attachment *attachment = choice->attachment;
+
+    if (!source || !step->change.by_run || attachment_has_run(attachment, source->id))
+        return false;
+    if (step->change.branch.len)
+        return span_is(step->change.branch, attachment->branch);
+    if (*source->branch && strcmp(source->branch, attachment->branch) == 0)
+        return true;
+    return git_ids_equal(&source->head, &choice->base->merge_base) &&
+           strcmp(source->branch, path_name(choice->base->name)) == 0 &&
+           !repository_has(attachment->repository, &step->change.after.id);
+}
+
+static void keep_useful_runs(struct choice *choice)
+{
+    struct range *range = choice->range;
+    AUTO_FREE bool *useful = xcalloc(range->runs.len, sizeof(bool));
+
+    range_cover(range);
+    FOR_EACH(file, &range->files)
+        FOR_EACH(step, &file->steps)
+            if (!useful[step->run])
+                useful[step->run] =
+                    step->used || (!is_covered(file) && was_meant_for_branch(choice, step));
+    for (size_t i = 0; i < range->runs.len; i++)
+        if (choice->sources.at[i] && !choice->sources.at[i]->is_named && !useful[i])
+            range->runs.at[i].counts = false;
+}
+
+/* A review reads only the logs that a request adds, so one that the base has needs a new name. */
+static void add_log(struct attachment *attachment, const struct candidate *candidate)
+{
+    char *path = xformat(ATTACHED_LOGS "%s" LOG_SUFFIX, candidate->id);
+
+    FOR_EACH(earlier, &attachment->additions) {
+        if (earlier->source == candidate->path) {
+            free(path);
+            return;
+        }
+    }
+    for (unsigned copy = 2; table_get(&attachment->names, span_str(path)); copy++) {
+        free(path);
+        path = xformat(ATTACHED_LOGS "%s.%u" LOG_SUFFIX, candidate->id, copy);
+    }
+    add(attachment, (struct addition){.path = path, .source = candidate->path});
+}
+
+static void add_carried(struct attachment *attachment, const struct carried *carried)
+{
+    AUTO_FREE char *path = xformat(CARRIED_CONTENT "%s", carried->id.hex);
+
+    if (!table_get(&attachment->names, span_str(path)))
+        add(attachment, (struct addition){xstrdup(path), .content = carried->content,
+                                          .version_of = carried->path});
+}
+
+void attachment_choose(struct attachment *attachment, const struct base *base, struct range *range)
+{
+    struct choice choice = {.attachment = attachment, .base = base, .range = range};
+
+    range_open(range, attachment->repository, &base->merge_base, &attachment->head);
+    read_runs(&choice);
+    keep_useful_runs(&choice);
+    range->collects_content = true;
+    range_cover(range);
+    for (size_t i = 0; i < range->runs.len; i++)
+        if (choice.sources.at[i] && range->runs.at[i].counts)
+            add_log(attachment, choice.sources.at[i]);
+    FOR_EACH(carried, &range->carried)
+        add_carried(attachment, carried);
+    if (attachment->additions.len && !table_get(&attachment->names, SPAN_LITERAL(LOG_ATTRIBUTES)))
+        add(attachment,
+            (struct addition){LOG_ATTRIBUTES, .content = SPAN_LITERAL(LOG_ATTRIBUTES_TEXT)});
+    free(choice.sources.at);
+    table_free(&choice.attached);
+}

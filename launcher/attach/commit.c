@@ -1,0 +1,153 @@
+#include "launcher/attach/commit.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/file.h"
+#include "common/path.h"
+
+#define MESSAGE "Attach Enclos logs"
+
+static struct span content_of(const struct addition *addition, struct buf *room)
+{
+    int error = addition->source ? read_file(AT_FDCWD, addition->source, MAX_LOG_SIZE, room) : 0;
+
+    if (error)
+        die("cannot read %s: %s", addition->source, strerror(-error));
+    return addition->source ? buf_span(room) : addition->content;
+}
+
+/* Returns the entries as `update-index --index-info` takes them. */
+static struct buf store_blobs(const struct attachment *attachment)
+{
+    struct repository *repository = attachment->repository;
+    struct buf entries = {0};
+    struct git_id blob;
+
+    FOR_EACH(addition, &attachment->additions) {
+        AUTO_BUF struct buf room = {0};
+
+        repository_check(repository,
+                         git_run_for_id(&repository->git,
+                                        WORDS("hash-object", "-w", "--no-filters", "--stdin"),
+                                        content_of(addition, &room), &blob),
+                         "store a log in git");
+        buf_format(&entries, "%o %s\t%s%c", GIT_REGULAR, blob.hex, addition->path, '\0');
+    }
+    return entries;
+}
+
+static int stage(struct git *git, const struct buf *entries)
+{
+    AUTO_BUF struct buf output = {0};
+
+    return git_run(git, WORDS("update-index", "-z", "--index-info"), buf_span(entries), &output);
+}
+
+/* In an index of its own, since the user's may hold other changes. */
+static struct git_id write_tree(const struct attachment *attachment, const struct buf *entries)
+{
+    struct repository *repository = attachment->repository;
+    struct git *git = &repository->git;
+    AUTO_BUF struct buf output = {0};
+    struct git_id tree = {0};
+
+    if (!repository->scratch)
+        die("cannot make a temporary directory; set TMPDIR to a place that you can write");
+    VEC_PUSH(&git->environment, xformat("GIT_INDEX_FILE=%s/index", repository->scratch));
+    int result = git_ask(git, WORDS("read-tree", attachment->head.hex), &output);
+
+    result = result ?: stage(git, entries) ?: git_ask_id(git, WORDS("write-tree"), &tree);
+    free(git->environment.at[--git->environment.len]);
+    repository_check(repository, result, "build the commit");
+    return tree;
+}
+
+static struct git_id write_commit(const struct attachment *attachment, const struct git_id *tree)
+{
+    struct git *git = &attachment->repository->git;
+    AUTO_BUF struct buf signs = {0};
+    struct git_id commit;
+
+    if (git_ask(git, WORDS("config", "--type=bool", "commit.gpgsign"), &signs))
+        buf_truncate(&signs, 0);
+    const char *signing = span_is(buf_span(&signs), "true") ? "--gpg-sign" : "--no-gpg-sign";
+
+    repository_check(attachment->repository,
+                     git_ask_id(git,
+                                WORDS("commit-tree", signing, "-p", attachment->head.hex, "-m",
+                                      MESSAGE, tree->hex),
+                                &commit),
+                     "commit");
+    return commit;
+}
+
+/* A run may have put a link in the way, to have the files written somewhere else. */
+static int open_directory(const char *top, const char *path)
+{
+    AUTO_CLOSE int directory = or_errno(open(top, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    AUTO_FREE char *parent = path_parent(path);
+
+    for (struct span rest = span_str(parent), word;
+         directory >= 0 && span_take_until(&rest, '/', &word);) {
+        AUTO_FREE char *name = xmemdup(word.data, word.len);
+        AUTO_CLOSE int above = take_fd(&directory);
+
+        mkdirat(above, name, 0777);
+        directory = open_resolving(above, name, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    }
+    return directory < 0 ? directory : take_fd(&directory);
+}
+
+static int check_out(const char *top, const struct addition *addition)
+{
+    AUTO_CLOSE int directory = open_directory(top, addition->path);
+    AUTO_BUF struct buf room = {0};
+    struct span content = content_of(addition, &room);
+    struct new_file file;
+    int error = directory < 0 ? directory : new_file_open(&file, directory, 0666);
+
+    if (error)
+        return error;
+    error = write_all(file.fd, content);
+    if (!error)
+        return new_file_publish(&file, path_name(addition->path), PUBLISH_REPLACE);
+    new_file_discard(&file);
+    return error;
+}
+
+static void check_out_all(const struct attachment *attachment)
+{
+    struct repository *repository = attachment->repository;
+    AUTO_BUF struct buf top = {0};
+
+    repository_check(repository,
+                     git_ask(&repository->git, WORDS("rev-parse", "--show-toplevel"), &top),
+                     "find the working tree");
+    FOR_EACH(addition, &attachment->additions) {
+        int error = check_out(buf_str(&top), addition);
+
+        if (error)
+            die("cannot write %s: %s; nothing was committed", addition->path,
+                error == -ELOOP ? "a symbolic link is in the way; remove it" : strerror(-error));
+    }
+}
+
+struct git_id attachment_commit(const struct attachment *attachment)
+{
+    struct repository *repository = attachment->repository;
+    AUTO_BUF struct buf entries = store_blobs(attachment), output = {0};
+    struct git_id tree = write_tree(attachment, &entries), commit = write_commit(attachment, &tree);
+
+    check_out_all(attachment);
+    repository_check(repository, stage(&repository->git, &entries), "add the logs to the index");
+    repository_check(repository,
+                     git_ask(&repository->git,
+                             WORDS("update-ref", "-m", "enclos attach", "HEAD", commit.hex,
+                                   attachment->head.hex),
+                             &output),
+                     "move the branch");
+    return commit;
+}

@@ -1,0 +1,7 @@
+/* Text that looks like a credential. A guess by its form: it misses some, and mistakes others. */
+#pragma once
+
+#include "common/span.h"
+
+/* What the first such text looks like, as in "a GitHub token"; or NULL. NUL separates arguments. */
+const char *find_credential(struct span text, struct span *value);

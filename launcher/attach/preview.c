@@ -1,0 +1,232 @@
+#include "launcher/attach/preview.h"
+
+#include <inttypes.h>
+
+#include "audit/ssh.h"
+#include "common/cleanup.h"
+#include "common/clock.h"
+#include "common/diag.h"
+#include "common/escape.h"
+#include "common/text.h"
+#include "launcher/attach/credential.h"
+
+#define MAX_FILES_SHOWN ((size_t)20)
+#define MAX_TEXTS_SHOWN ((size_t)15) /* of each kind, for one log */
+#define MAX_DIFF_LINES 12
+#define MAX_WARNINGS 20 /* for one log */
+#define MAX_LINE_SHOWN ((size_t)160)
+#define CREDENTIAL_SHOWN 4
+
+static void show(struct buf *line)
+{
+    shorten_line(line, MAX_LINE_SHOWN);
+    flush_line(stdout, line);
+}
+
+static void show_labelled(const char *label, struct span text)
+{
+    AUTO_BUF struct buf line = {0};
+
+    buf_format(&line, "    %-10s", label);
+    buf_add(&line, text);
+    show(&line);
+}
+
+static void show_uncovered(const struct range_file *file)
+{
+    struct span rest = file->remaining, line;
+
+    print_line(stdout, "  not covered: %.*s: %s", (int)file->path.len,
+               (const char *)file->path.data, coverage_text(file->coverage));
+    for (int shown = 0; shown < MAX_DIFF_LINES && span_take_until(&rest, '\n', &line); shown++)
+        print_line(stdout, "    | %.*s",
+                   (int)(line.len < MAX_LINE_SHOWN ? line.len : MAX_LINE_SHOWN),
+                   (const char *)line.data);
+    if (rest.len)
+        puts("    | ...");
+}
+
+void preview_coverage(const struct base *base, const struct range *range)
+{
+    size_t uncovered = 0;
+
+    print_line(stdout, "%zu of %zu files covered, against %s", range->covered, range->files.len,
+               base->name);
+    FOR_EACH(file, &range->files)
+        if (!is_covered(file) && uncovered++ < MAX_FILES_SHOWN)
+            show_uncovered(file);
+    if (uncovered > MAX_FILES_SHOWN)
+        printf("  and %zu more\n", uncovered - MAX_FILES_SHOWN);
+}
+
+struct reading {
+    const struct range *range;
+    struct table seen;
+    size_t counts[ENCLOG__EVENT__KIND_SKIPPED + 1], warnings;
+    struct buf records; /* the numbers of those with a credential */
+};
+
+static const char *label_of(const struct event *event, const struct range *range)
+{
+    switch (event->body->kind_case) {
+    case ENCLOG__EVENT__KIND_EXEC:
+        return "command";
+    case ENCLOG__EVENT__KIND_DENY:
+        return "refused";
+    case ENCLOG__EVENT__KIND_CONNECT:
+        return "host";
+    case ENCLOG__EVENT__KIND_DISCONNECT:
+        return NULL;
+    default: /* The diff itself publishes the names of its files. */
+        return table_get(&range->numbers, field_span(event->text->target)) ? NULL : "file name";
+    }
+}
+
+static bool is_new(struct reading *reading, struct span text)
+{
+    struct digest hash = DIGEST(text);
+
+    if (table_get(&reading->seen, SPAN_OF(hash)))
+        return false;
+    table_set(&reading->seen, SPAN_OF(hash), 0);
+    return true;
+}
+
+/* The screen may be shared or logged too, so a credential is never shown whole. */
+static void show_text(struct reading *reading, const struct event *event, bool has_credential)
+{
+    const char *label = label_of(event, reading->range);
+    AUTO_BUF struct buf text = {0}, line = {0};
+
+    add_command_line(&text, field_span(event->text->argv));
+    buf_add(&text, field_span(event->text->target));
+    if (!label || !is_new(reading, buf_span(&text)) ||
+        reading->counts[event->body->kind_case]++ >= MAX_TEXTS_SHOWN)
+        return;
+    buf_format(&line, "%5" PRIu64 "  ", event->seq);
+    buf_add(&line, has_credential ? SPAN_LITERAL("(see the warning)") : buf_span(&text));
+    show_labelled(label, buf_span(&line));
+}
+
+static bool warn_of_credential(const char *where, struct span text, bool silent)
+{
+    struct span value;
+    const char *what = find_credential(text, &value);
+
+    flush_stdout_or_die();
+    if (what && !silent)
+        note("warning: %s has what looks like a credential: %s, '%.*s...'", where, what,
+             (int)(value.len > 2 * (size_t)CREDENTIAL_SHOWN ? CREDENTIAL_SHOWN : 0),
+             (const char *)value.data);
+    return what != NULL;
+}
+
+static void read_record(struct reading *reading, const struct event *event)
+{
+    const Enclog__Text *text = event->text;
+    const ProtobufCBinaryData fields[] = {text->argv, text->cwd, text->target, text->to, text->key};
+    AUTO_FREE char *where = xformat("record %" PRIu64, event->seq);
+    bool has_credential = false;
+
+    FOR_EACH_IN_ARRAY(field, fields)
+        if (!has_credential)
+            has_credential =
+                warn_of_credential(where, field_span(*field), reading->warnings >= MAX_WARNINGS);
+    if (has_credential) {
+        reading->warnings++;
+        buf_format(&reading->records, " %" PRIu64, event->seq);
+    }
+    show_text(reading, event, has_credential);
+}
+
+static void show_header(const Enclog__Header *header)
+{
+    AUTO_BUF struct buf text = {0};
+
+    buf_format(&text, "%s, in ", time_short(header->started).text);
+    buf_add(&text, field_span(header->workspace));
+    show_labelled("ran", buf_span(&text));
+    buf_truncate(&text, 0);
+    buf_add(&text, field_span(header->principal));
+    buf_add_str(&text, ", whose home is ");
+    buf_add(&text, field_span(header->home));
+    show_labelled("by", buf_span(&text));
+    show_labelled("also", SPAN_LITERAL("the policy, the programs, and the names of variables"));
+}
+
+static void warn_unless_trusted(const struct log_reader *log, struct span signers,
+                                struct table *warned)
+{
+    AUTO_BUF struct buf key = {0}, line = {0};
+
+    buf_add_base64(&key, log->signer, true);
+    if (span_contains(signers, buf_span(&key)) || table_get(warned, log->signer))
+        return;
+    table_set(warned, log->signer, 0);
+    ssh_add_signer_line(&line, field_span(log->header->principal), log->signer);
+    flush_stdout_or_die();
+    note(
+        "warning: the base does not trust this key yet; have this line merged into " TRUSTED_SIGNERS
+        " first: %s",
+        buf_str(&line));
+}
+
+static bool show_log(struct log_reader *log, const char *source, const struct range *range)
+{
+    struct reading reading = {.range = range};
+    size_t more = 0;
+
+    show_header(log->header);
+    for (const struct event *event; (event = log_next(log));)
+        if (event->text)
+            read_record(&reading, event);
+    FOR_EACH_IN_ARRAY(count, reading.counts)
+        more += *count > MAX_TEXTS_SHOWN ? *count - MAX_TEXTS_SHOWN : 0;
+    if (more)
+        print_line(stdout, "    and %zu more; 'auditverify --events %s' prints all", more, source);
+    flush_stdout_or_die();
+    if (reading.warnings)
+        note("to withhold that text: enclos redact %s%s -o FILE", source,
+             buf_str(&reading.records));
+    table_free(&reading.seen);
+    buf_free(&reading.records);
+    return reading.warnings > 0;
+}
+
+static bool show_carried(const struct addition *addition)
+{
+    AUTO_FREE char *what = xformat("an earlier version of %.*s", (int)addition->version_of.len,
+                                   (const char *)addition->version_of.data);
+
+    print_line(stdout, "    %s, %zu bytes, to replay its changes", what, addition->content.len);
+    return warn_of_credential(what, addition->content, false);
+}
+
+bool preview_additions(const struct attachment *attachment, const struct base *base,
+                       const struct range *range)
+{
+    AUTO_BUF struct buf raw = {0}, signers = {0};
+    struct table warned = {0};
+    bool has_credential = false;
+
+    if (!repository_read_file(attachment->repository, &base->tip, TRUSTED_SIGNERS,
+                              MAX_TRUST_FILE_SIZE, &raw) ||
+        !text_normalise(buf_span(&raw), &signers))
+        buf_truncate(&signers, 0);
+    puts("\nThis becomes public when you push:");
+    FOR_EACH(addition, &attachment->additions) {
+        struct log_reader log = {0};
+
+        if (addition->source || addition->version_of.len)
+            print_line(stdout, "  %s", addition->path);
+        if (addition->version_of.len)
+            has_credential |= show_carried(addition);
+        if (addition->source && log_open(&log, addition->source)) {
+            has_credential |= show_log(&log, addition->source, range);
+            warn_unless_trusted(&log, buf_span(&signers), &warned);
+        }
+        log_close(&log);
+    }
+    table_free(&warned);
+    return has_credential;
+}

@@ -1,0 +1,32 @@
+/* What ties a run to a diff: the repository's state at launch, and what differs at the end. */
+#pragma once
+
+#include "launcher/changes/compare.h"
+
+struct changes {
+    const struct setup *setup;
+    const struct landlock *kernel;
+    const struct git_settings *settings;
+    struct written *written; /* NULL unless `before` was taken */
+    struct git_state before;
+    struct versions dirty;
+    char *failure; /* why it was not, if the workspace is a repository */
+};
+
+struct skip {
+    const char *path; /* NULL for all of them */
+    const char *reason, *detail;
+};
+
+struct change_sink {
+    void (*changed)(void *context, const struct change *change);
+    void (*skipped)(void *context, const struct skip *skip);
+    void *context;
+};
+
+/* Needs the first three fields. A failure only warns: the log will state it. */
+void changes_begin(struct changes *changes);
+/* For the log's header; NULL if there is nothing to say. */
+Enclog__Git *changes_describe(const struct changes *changes, struct arena *memory);
+/* Once the run is gone. */
+void changes_end(const struct changes *changes, const struct change_sink *sink);

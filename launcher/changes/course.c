@@ -1,0 +1,135 @@
+#include "launcher/changes/course.h"
+
+#include "common/cleanup.h"
+
+#define NO_MERGE_BASE 1
+
+/* The commits below a tip that are new, and the known ones that they have as parents. */
+struct ancestry {
+    VEC(struct git_id) first_parents, joined;
+    struct table numbers; /* of the new commits */
+};
+
+void course_add_merge(struct course *course, const struct git_difference *brought)
+{
+    if (!table_get(&course->numbers, brought->path)) {
+        table_set(&course->numbers, brought->path, course->merges.len);
+        VEC_PUSH(&course->merges, (struct merges){0});
+    }
+    struct merges *merges = &course->merges.at[*table_get(&course->numbers, brought->path)];
+
+    if (merges->len < MAX_MERGES)
+        merges->at[merges->len] = (struct merge){brought->before, brought->after};
+    merges->len++;
+}
+
+struct merges course_merges(const struct course *course, struct span path)
+{
+    const size_t *number = table_get(&course->numbers, path);
+
+    return number ? course->merges.at[*number] : (struct merges){0};
+}
+
+/* "ID PARENT...", with "-" in front for a known commit. */
+static bool add_commit(struct ancestry *ancestry, struct span line)
+{
+    bool is_known = span_skip(&line, SPAN_LITERAL("-"));
+    struct git_id id, parent = {0};
+    struct span word;
+
+    if (!span_take_until(&line, ' ', &word) || !git_id_parse(word, &id) ||
+        (span_take_until(&line, ' ', &word) && !git_id_parse(word, &parent)))
+        return false;
+    if (is_known) {
+        VEC_PUSH(&ancestry->joined, id);
+    } else {
+        table_set(&ancestry->numbers, SPAN_OF(id), ancestry->first_parents.len);
+        VEC_PUSH(&ancestry->first_parents, parent);
+    }
+    return true;
+}
+
+static int read_ancestry(struct ancestry *ancestry, struct git *git, const struct git_id *tip,
+                         struct span known)
+{
+    AUTO_BUF struct buf listing = {0};
+    int result = git_run(
+        git, WORDS("rev-list", "--ignore-missing", "--boundary", "--parents", tip->hex, "--stdin"),
+        known, &listing);
+
+    for (struct span rest = buf_span(&listing), line;
+         !result && span_take_until(&rest, '\n', &line);)
+        result = add_commit(ancestry, line) ? 0 : -EBADMSG;
+    if (!ancestry->first_parents.len)
+        VEC_PUSH(&ancestry->joined, *tip);
+    return result ?: ancestry->joined.len > MAX_COMMITS_JOINED ? -E2BIG : 0;
+}
+
+/* From the first commit that is not new, which is empty below a root, up to the tip. */
+static void follow_first_parents(struct course *course, const struct ancestry *ancestry,
+                                 struct git_id commit)
+{
+    VEC_PUSH(&course->steps, commit);
+    for (const size_t *number; course->steps.len <= ancestry->first_parents.len &&
+                               (number = table_get(&ancestry->numbers, SPAN_OF(commit)));) {
+        commit = ancestry->first_parents.at[*number];
+        VEC_PUSH(&course->steps, commit);
+    }
+    for (size_t low = 0, high = course->steps.len - 1; low < high; low++, high--) {
+        commit = course->steps.at[low];
+        course->steps.at[low] = course->steps.at[high];
+        course->steps.at[high] = commit;
+    }
+}
+
+static int add_brought(struct course *course, struct git *git, const struct git_id *origin,
+                       const struct git_id *joined)
+{
+    AUTO_BUF struct buf listing = {0};
+    struct git_id common;
+    int result = origin->hex[0]
+                     ? git_ask_id(git, WORDS("merge-base", origin->hex, joined->hex), &common)
+                     : NO_MERGE_BASE;
+
+    if (result == NO_MERGE_BASE)
+        result = git_empty_tree(git, &common);
+    result = result ?: git_compare(git, &common, joined, &listing);
+    struct span rest = buf_span(&listing);
+
+    for (struct git_difference brought; git_next_difference(&rest, &brought);)
+        course_add_merge(course, &brought);
+    return result;
+}
+
+int course_trace(struct course *course, struct git *git, const struct git_id *old_tip,
+                 const struct git_id *tip, struct span known)
+{
+    struct ancestry ancestry = {0};
+    int result = read_ancestry(&ancestry, git, tip, known);
+
+    *course = (struct course){0};
+    follow_first_parents(course, &ancestry, *tip);
+    struct git_id origin = old_tip->hex[0] ? *old_tip : course->steps.at[0];
+
+    FOR_EACH(joined, &ancestry.joined)
+        if (!result && !git_ids_equal(joined, &origin))
+            result = add_brought(course, git, &origin, joined);
+    /* A commit that was amended or rebased looks new, though most of it is not. */
+    if (!git_ids_equal(&origin, &course->steps.at[0]) || course->merges.len ||
+        course->steps.len > MAX_STEPS) {
+        course->steps.len = 0;
+        VEC_PUSH(&course->steps, origin);
+        VEC_PUSH(&course->steps, *tip);
+    }
+    free(ancestry.first_parents.at);
+    free(ancestry.joined.at);
+    table_free(&ancestry.numbers);
+    return result ?: origin.hex[0] ? 0 : git_empty_tree(git, &course->steps.at[0]);
+}
+
+void course_free(struct course *course)
+{
+    free(course->steps.at);
+    free(course->merges.at);
+    table_free(&course->numbers);
+}

@@ -1,0 +1,171 @@
+#include "launcher/changes/jail.h"
+
+#include <fcntl.h>
+#include <sched.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/dir.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "launcher/syscalls.h"
+
+#define MAX_LISTING (512 * MIB)
+#define READING (FS_READ_FILE | FS_READ_DIR)
+#define NAMESPACES \
+    (CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUSER | \
+     CLONE_NEWUTS)
+
+/* Landlock judges those that take a path. The rest fail with ENOSYS. */
+static const char allowed_calls[] =
+    "access arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close close_range dup "
+    "dup2 dup3 epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 execve exit exit_group "
+    "faccessat faccessat2 fadvise64 fchdir fdatasync fork fstat fstatfs fsync ftruncate futex "
+    "getcwd getdents64 getegid geteuid getgid getgroups getpgrp getpid getppid getrandom getresgid "
+    "getresuid getrlimit getrusage gettid gettimeofday getuid link linkat lseek lstat madvise "
+    "mkdir mkdirat mmap mprotect mremap munmap nanosleep newfstatat pipe pipe2 poll ppoll pread64 "
+    "pselect6 pwrite64 read readlink readlinkat readv rename renameat renameat2 restart_syscall "
+    "rmdir rseq rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend sched_getaffinity "
+    "sched_yield select set_robust_list set_tid_address sigaltstack stat statfs statx sysinfo "
+    "umask uname unlink unlinkat vfork wait4 waitid write writev";
+
+/* Landlock does not judge these, and filters make them on their temporary files. */
+static const char ignored_calls[] = "chmod fchmod fchmodat utimensat";
+
+static const struct {
+    const char *name;
+    unsigned argument;
+    uint64_t mask, value;
+} limited_calls[] = {
+    /* ABI 2 would let O_TRUNC empty a file that is opened for reading. */
+    {"open", 1, O_TRUNC, 0},
+    {"open", 1, O_ACCMODE, O_WRONLY},
+    {"open", 1, O_ACCMODE, O_RDWR},
+    {"openat", 2, O_TRUNC, 0},
+    {"openat", 2, O_ACCMODE, O_WRONLY},
+    {"openat", 2, O_ACCMODE, O_RDWR},
+    {"fcntl", 1, ~UINT64_C(7), 0}, /* up to F_SETLKW; the next ones aim signals */
+    {"fcntl", 1, UINT64_MAX, F_DUPFD_CLOEXEC},
+    {"clone", 0, NAMESPACES | CLONE_PARENT, 0},
+    {"prlimit64", 0, UINT64_MAX, 0},
+};
+
+static struct buf filter_program;
+
+static int compile_filter(void)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+    int error = filter ? filter_add_named(filter, SCMP_ACT_ALLOW, allowed_calls) : -ENOMEM;
+
+    error = error ?: filter_add_named(filter, SCMP_ACT_ERRNO(0), ignored_calls);
+    error = error ?: filter_add_named(filter, SCMP_ACT_ERRNO(ENOTTY), "ioctl");
+    FOR_EACH_IN_ARRAY(call, limited_calls)
+        if (!error)
+            error = seccomp_rule_add(
+                filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(call->name), 1,
+                SCMP_CMP(call->argument, SCMP_CMP_MASKED_EQ, call->mask, call->value));
+    error = error ?: filter_export(filter, &filter_program);
+    seccomp_release(filter);
+    return error;
+}
+
+/* Descriptors that the user's shell left open are not the run's either. */
+static int enter(int ruleset)
+{
+    return landlock_enter(ruleset)
+               ?: close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC)
+                      ?: filter_enter(buf_span(&filter_program), 0);
+}
+
+static int grant(const struct jail *jail, const struct rules *rules, const struct landlock *kernel)
+{
+    static const char *const programs[] = {"/usr", "/bin", "/lib", "/lib64"};
+    int ruleset = jail->ruleset;
+    int error =
+        landlock_allow_path(kernel, ruleset, jail->scratch, access_rights(ENCLOG__ACCESS__WRITE));
+
+    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/null", READING | FS_WRITE_FILE);
+    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/urandom", READING);
+    error = error ?: landlock_allow_path(kernel, ruleset, "/etc", READING);
+    error = error ?: landlock_allow_path(kernel, ruleset, jail->workspace, READING);
+    FOR_EACH_IN_ARRAY(path, programs)
+        error = error ?: landlock_allow_path(kernel, ruleset, *path, READING | FS_EXECUTE);
+    FOR_EACH(rule, &rules->list)
+        if (!error && !rule->is_private && !rule->is_inherited &&
+            rule->access != ENCLOG__ACCESS__STREAM)
+            error =
+                landlock_allow(kernel, ruleset, rule->fd, rule->rights & (READING | FS_EXECUTE));
+    return error;
+}
+
+/* The scratch directory is git's home, with the settings that the run was given. */
+static int furnish(const char *scratch, const struct git_settings *settings)
+{
+    AUTO_CLOSE int home = or_errno(open(scratch, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    AUTO_BUF struct buf config = {0};
+
+    buf_add(&config, buf_span(&settings->config));
+    git_config_add(&config, SPAN_LITERAL("core.excludesfile"), SPAN_LITERAL("~/ignores"));
+    if (home < 0)
+        return home;
+    return publish_file(home, ".gitconfig", buf_span(&config), PUBLISH_REPLACE)
+               ?: publish_file(home, "ignores", buf_span(&settings->ignores), PUBLISH_REPLACE);
+}
+
+static void describe_git(struct jail *jail)
+{
+    static const char *const settings[] = {
+        "core.hooksPath=/dev/null", "core.ignoreStat=false",     "core.safecrlf=false",
+        "core.sharedRepository=0",  "core.sparseCheckout=false", "core.splitIndex=false",
+    };
+    AUTO_FREE char *home = xformat("HOME=%s", jail->scratch);
+    AUTO_FREE char *temporary = xformat("TMPDIR=%s", jail->scratch);
+    AUTO_FREE char *lfs = xformat("lfs.storage=%s/lfs", jail->scratch);
+
+    git_add_variables(&jail->git, WORDS("PATH=/usr/local/bin:/usr/bin:/bin", home, temporary));
+    git_add_options(&jail->git,
+                    WORDS("-C", jail->workspace, "--git-dir=.git", "--work-tree=.", "-c", lfs));
+    FOR_EACH_IN_ARRAY(setting, settings)
+        git_add_options(&jail->git, WORDS("-c", *setting));
+    jail->git.limits = (struct subprocess){.prepare = enter,
+                                           .argument = jail->ruleset,
+                                           .timeout_ms = 1000 * SNAPSHOT_SECONDS,
+                                           .limit = MAX_LISTING,
+                                           .own_group = true};
+}
+
+int jail_open(struct jail *jail, const struct setup *setup, const struct landlock *kernel,
+              const struct git_settings *settings)
+{
+    AUTO_FREE char *scratch = path_join(setup->places.state, "snapshot-XXXXXX");
+
+    *jail = (struct jail){.workspace = setup->workspace, .ruleset = landlock_ruleset(kernel)};
+    if (jail->ruleset < 0 || !mkdtemp(scratch))
+        return jail->ruleset < 0 ? jail->ruleset : -errno;
+    jail->scratch = xstrdup(scratch);
+    describe_git(jail);
+    int error = filter_program.len ? 0 : compile_filter();
+
+    return error ?: furnish(scratch, settings) ?: grant(jail, &setup->rules, kernel);
+}
+
+void jail_use_own_index(struct jail *jail, bool own)
+{
+    strings *environment = &jail->git.environment;
+
+    if (own)
+        VEC_PUSH(environment, xformat("GIT_INDEX_FILE=%s/index", jail->scratch));
+    else
+        free(environment->at[--environment->len]);
+}
+
+void jail_close(struct jail *jail)
+{
+    int error = jail->scratch ? remove_tree(jail->scratch) : 0;
+
+    if (error)
+        note("warning: cannot remove %s: %s", jail->scratch, strerror(-error));
+    close_fd(&jail->ruleset);
+    git_free(&jail->git);
+    free(jail->scratch);
+}

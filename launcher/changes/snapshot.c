@@ -1,0 +1,179 @@
+#include "launcher/changes/snapshot.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+
+#include "common/cleanup.h"
+#include "common/file.h"
+#include "common/path.h"
+
+/* What git is to hash, and what the index says of it: modes and line ends depend on that. */
+struct batch {
+    struct buf paths, entries;
+    size_t count;
+};
+
+const struct snapshot_file *snapshot_find(const struct snapshot *snapshot, struct span path)
+{
+    static const struct snapshot_file nowhere;
+    const size_t *number = table_get(&snapshot->numbers, path);
+
+    return number ? &snapshot->files.at[*number] : &nowhere;
+}
+
+static struct snapshot_file *file_at(struct snapshot *snapshot, struct span path)
+{
+    const size_t *number = table_get(&snapshot->numbers, path);
+
+    if (number)
+        return &snapshot->files.at[*number];
+    table_set(&snapshot->numbers, path, snapshot->files.len);
+    VEC_PUSH(&snapshot->files,
+             (struct snapshot_file){.path = arena_copy(&snapshot->memory, path.data, path.len)});
+    return &snapshot->files.at[snapshot->files.len - 1];
+}
+
+/* Takes "MODE ID STAGE<TAB>", and leaves the path. */
+static bool take_version(struct span *line, struct version *version)
+{
+    struct span mode, id, stage;
+
+    return span_take_until(line, ' ', &mode) && span_take_until(line, ' ', &id) &&
+           span_take_until(line, '\t', &stage) && version_parse(mode, id, version);
+}
+
+/* The tag is H for a file that git has found unchanged, unless a line with C follows. */
+static bool add_listed(struct snapshot *snapshot, struct span line)
+{
+    struct version staged = {0};
+    struct span tag;
+
+    if (!span_take_until(&line, ' ', &tag) || (!span_is(tag, "?") && !take_version(&line, &staged)))
+        return false;
+    line.len -= span_ends(line, SPAN_LITERAL("/")); /* a nested repository */
+    struct snapshot_file *file = file_at(snapshot, line);
+
+    file->now = file->staged = staged;
+    file->in_doubt |= !span_is(tag, "H");
+    file->is_sparse |= span_is_nocase(tag, "s");
+    return true;
+}
+
+static int list_files(struct snapshot *snapshot, struct jail *jail)
+{
+    AUTO_BUF struct buf listing = {0};
+    int result = git_ask(&jail->git,
+                         WORDS("ls-files", "-z", "-v", "--stage", "--cached", "--modified",
+                               "--others", "--exclude-standard"),
+                         &listing);
+
+    for (struct span rest = buf_span(&listing), line;
+         !result && span_take_until(&rest, '\0', &line);)
+        result = add_listed(snapshot, line) ? 0 : -EBADMSG;
+    return result;
+}
+
+/* A submodule that is not checked out is an empty directory. */
+static void examine_directory(struct snapshot_file *file, int directory, struct jail *jail)
+{
+    AUTO_FREE char *option = xformat("--git-dir=./%s/.git", file->path);
+
+    if (faccessat(directory, ".git", F_OK, AT_SYMLINK_NOFOLLOW) < 0) {
+        if (file->staged.mode == GIT_SUBMODULE)
+            file->now = file->staged;
+    } else if (git_ask_id(&jail->git, WORDS(option, "rev-parse", "--verify", "HEAD"),
+                          &file->now.id) == 0) {
+        file->now.mode = GIT_SUBMODULE;
+    } else {
+        file->skipped = "it is a nested repository without a commit";
+    }
+}
+
+static void add_to_batch(struct batch *batch, const struct snapshot_file *file)
+{
+    if (file->staged.mode && file->staged.mode != GIT_SUBMODULE)
+        buf_format(&batch->entries, "%o %s\t%s%c", file->staged.mode, file->staged.id.hex,
+                   file->path, '\0');
+    buf_format(&batch->paths, "%s%c", file->path, '\0');
+    batch->count++;
+}
+
+/* git would give up on all files because of one that is odd. */
+static void examine(struct snapshot_file *file, int workspace, struct jail *jail,
+                    struct batch *batch)
+{
+    AUTO_CLOSE int fd =
+        open_resolving(workspace, file->path, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
+    bool is_missing = fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP;
+    struct stat st;
+
+    file->now = is_missing && file->is_sparse ? file->staged : (struct version){0};
+    if (is_missing)
+        return;
+    if (fd < 0 || fstat(fd, &st) < 0 || (S_ISREG(st.st_mode) && access(fd_link(fd).path, R_OK) < 0))
+        file->skipped = "it cannot be read";
+    else if (S_ISDIR(st.st_mode))
+        examine_directory(file, fd, jail);
+    else if (!file->staged.mode && (size_t)st.st_size > MAX_UNTRACKED_MIB * MIB)
+        file->skipped = "it is untracked, and larger than " TEXT_OF(MAX_UNTRACKED_MIB) " MiB";
+    else if (S_ISREG(st.st_mode) || S_ISLNK(st.st_mode))
+        add_to_batch(batch, file);
+}
+
+static int hash_batch(struct snapshot *snapshot, struct git *git, const struct batch *batch)
+{
+    AUTO_BUF struct buf listing = {0};
+    struct version version;
+    int result = batch->entries.len ? git_run(git, WORDS("update-index", "-z", "--index-info"),
+                                              buf_span(&batch->entries), &listing)
+                                    : 0;
+
+    if (!result)
+        result = git_run(git, WORDS("update-index", "--add", "--info-only", "-z", "--stdin"),
+                         buf_span(&batch->paths), &listing);
+    result = result ?: git_ask(git, WORDS("ls-files", "-z", "--stage"), &listing);
+    for (struct span rest = buf_span(&listing), line;
+         !result && span_take_until(&rest, '\0', &line);) {
+        if (!take_version(&line, &version))
+            return -EBADMSG;
+        file_at(snapshot, line)->now = version;
+    }
+    return result;
+}
+
+static int settle_doubts(struct snapshot *snapshot, struct jail *jail,
+                         const struct written *written)
+{
+    AUTO_CLOSE int workspace = or_errno(open(jail->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    struct batch batch = {0};
+    int result = workspace < 0 ? workspace : 0;
+
+    FOR_EACH(file, &snapshot->files) {
+        if (!result &&
+            (file->in_doubt || (written && written_has_file(written, span_str(file->path)))))
+            examine(file, workspace, jail, &batch);
+        if (batch.count > MAX_HASHED_FILES)
+            result = -EMLINK;
+    }
+    jail_use_own_index(jail, true);
+    if (!result && batch.count)
+        result = hash_batch(snapshot, &jail->git, &batch);
+    jail_use_own_index(jail, false);
+    buf_free(&batch.paths);
+    buf_free(&batch.entries);
+    return result;
+}
+
+int snapshot_take(struct snapshot *snapshot, struct jail *jail, const struct snapshot *earlier,
+                  const struct written *written)
+{
+    *snapshot = (struct snapshot){0};
+    int result = list_files(snapshot, jail);
+
+    /* A file that has become ignored is not gone. */
+    if (earlier)
+        FOR_EACH(file, &earlier->files)
+            if (!snapshot_find(snapshot, span_str(file->path))->path)
+                file_at(snapshot, span_str(file->path))->in_doubt = true;
+    return result ?: settle_doubts(snapshot, jail, written);
+}

@@ -1,0 +1,36 @@
+/*
+ * The working tree at one moment, as `git add --all` would see it. The user's index is only read,
+ * and no object is stored, so no untracked secret is copied anywhere.
+ */
+#pragma once
+
+#include "common/table.h"
+#include "launcher/changes/jail.h"
+#include "launcher/changes/written.h"
+
+#define MAX_UNTRACKED_MIB 100
+#define MAX_HASHED_FILES 500000
+
+struct snapshot_file {
+    const char *path;
+    struct version staged, now;
+    const char *skipped; /* why `now` is unknown, or NULL */
+    bool in_doubt;       /* the index may not say what it holds */
+    bool is_sparse;      /* left out of a sparse checkout, unless it is there */
+};
+
+struct snapshot {
+    VEC(struct snapshot_file) files;
+    struct table numbers;
+    struct arena memory;
+};
+
+/*
+ * For the end of a run, give the snapshot of its start and what it wrote: the run could have
+ * made the index lie about those files. Returns 0, or a result for git_failure().
+ */
+MUST_CHECK int snapshot_take(struct snapshot *snapshot, struct jail *jail,
+                             const struct snapshot *earlier, const struct written *written);
+
+/* A file that is nowhere, if the snapshot does not list the path. */
+const struct snapshot_file *snapshot_find(const struct snapshot *snapshot, struct span path);

@@ -1,0 +1,149 @@
+#include "launcher/changes/written.h"
+
+#include <pthread.h>
+
+#include "common/cleanup.h"
+#include "common/path.h"
+#include "common/table.h"
+
+enum {
+    WROTE_CONTENT = 1 << 0,
+    WROTE_MODE = 1 << 1,
+    MOVED = 1 << 2, /* with all that is below it */
+    WROTE_BELOW = 1 << 3,
+};
+
+struct written {
+    pthread_mutex_t lock;
+    const char *workspace, *repository;
+    strings worktrees;
+    struct table marks; /* by canonical path */
+};
+
+struct written *written_new(const char *workspace, const char *repository)
+{
+    struct written *written = xcalloc(1, sizeof(*written));
+
+    pthread_mutex_init(&written->lock, NULL);
+    written->workspace = xstrdup(workspace);
+    written->repository = xstrdup(repository);
+    return written;
+}
+
+static size_t marks_at(const struct written *written, struct span path)
+{
+    const size_t *marks = table_get(&written->marks, path);
+
+    return marks ? *marks : 0;
+}
+
+static bool climb(struct span *path)
+{
+    const uint8_t *slash = memrchr(path->data, '/', path->len);
+
+    path->len = slash ? (size_t)(slash - path->data) : 0;
+    return path->len > 0;
+}
+
+static bool is_watched(const struct written *written, struct span path)
+{
+    FOR_EACH(worktree, &written->worktrees)
+        if (path_within(path, *worktree))
+            return true;
+    return path_within(path, written->workspace) || path_within(path, written->repository);
+}
+
+static void mark(struct written *written, const char *name, size_t marks)
+{
+    struct span path = span_str(name);
+
+    pthread_mutex_lock(&written->lock);
+    for (bool goes_on = is_watched(written, path); goes_on && written->marks.len < MAX_WRITTEN;) {
+        size_t known = marks_at(written, path);
+
+        table_set(&written->marks, path, known | marks);
+        marks = WROTE_BELOW;
+        goes_on = !known && climb(&path);
+    }
+    pthread_mutex_unlock(&written->lock);
+}
+
+/* `git worktree add` makes the ".git" file before any other. */
+static void watch_new_worktree(struct written *written, const char *gitfile)
+{
+    pthread_mutex_lock(&written->lock);
+    if (written->worktrees.len < MAX_NEW_WORKTREES)
+        VEC_PUSH(&written->worktrees, path_parent(gitfile));
+    pthread_mutex_unlock(&written->lock);
+}
+
+void written_note(struct written *written, const struct action *action)
+{
+    if (!written)
+        return;
+    if (action->op == ENCLOG__DENY__OP__CREATE && S_ISREG(action->mode) &&
+        str_ends(action->path, "/.git"))
+        watch_new_worktree(written, action->path);
+    switch (action->op) {
+    case ENCLOG__DENY__OP__RENAME:
+        mark(written, action->path, S_ISDIR(action->mode) ? MOVED : WROTE_CONTENT);
+        mark(written, action->to, S_ISDIR(action->mode) ? MOVED : WROTE_CONTENT);
+        return;
+    case ENCLOG__DENY__OP__LINK:
+        mark(written, action->to, WROTE_CONTENT);
+        return;
+    case ENCLOG__DENY__OP__WRITE:
+    case ENCLOG__DENY__OP__CREATE:
+    case ENCLOG__DENY__OP__REMOVE:
+        mark(written, action->path, S_ISDIR(action->mode) ? WROTE_BELOW : WROTE_CONTENT);
+        return;
+    default:
+        return;
+    }
+}
+
+void written_note_mode(struct written *written, const char *path)
+{
+    if (written)
+        mark(written, path, WROTE_MODE);
+}
+
+static size_t marks_in(const struct written *written, const char *directory, struct span name)
+{
+    AUTO_FREE char *whole = xformat("%s/%.*s", directory, (int)name.len, (const char *)name.data);
+    struct span path = span_str(whole);
+    size_t marks = marks_at(written, path);
+
+    while (climb(&path) && path.len > strlen(directory))
+        marks |= marks_at(written, path) & MOVED;
+    return marks;
+}
+
+bool written_has_file(const struct written *written, struct span path)
+{
+    return marks_in(written, written->workspace, path) != 0;
+}
+
+/* A reftable has no file for each branch. */
+bool written_has_branch(const struct written *written, const char *name)
+{
+    AUTO_FREE char *path = path_join("refs/heads", name);
+
+    return (marks_in(written, written->repository, span_str(path)) & WROTE_CONTENT) ||
+           marks_in(written, written->repository, SPAN_LITERAL("reftable"));
+}
+
+bool written_explains(const struct written *written, const struct change *change)
+{
+    size_t enough = WROTE_CONTENT | MOVED;
+    size_t marks = marks_in(written, written->workspace, change->path);
+
+    if (git_ids_equal(&change->before.id, &change->after.id))
+        enough |= WROTE_MODE;
+    if (change->before.mode == GIT_SUBMODULE || change->after.mode == GIT_SUBMODULE)
+        enough |= WROTE_BELOW;
+    if (change->branch.len)
+        FOR_EACH(worktree, &written->worktrees)
+            marks |= marks_in(written, *worktree, change->path);
+    return marks & enough;
+}

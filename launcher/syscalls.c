@@ -1,0 +1,38 @@
+#include "launcher/syscalls.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "common/cleanup.h"
+#include "common/file.h"
+
+int filter_add_named(scmp_filter_ctx filter, uint32_t action, const char *names)
+{
+    struct span rest = span_str(names);
+    int error = 0;
+
+    for (struct span word; !error && span_take_until(&rest, ' ', &word);) {
+        AUTO_FREE char *name = xmemdup(word.data, word.len);
+
+        error = seccomp_rule_add(filter, action, seccomp_syscall_resolve_name(name), 0);
+    }
+    return error;
+}
+
+int filter_export(scmp_filter_ctx filter, struct buf *program)
+{
+    AUTO_CLOSE int fd = or_errno(memfd_create("filter", MFD_CLOEXEC));
+    int error = fd < 0 ? fd : seccomp_export_bpf(filter, fd) ?: or_errno(lseek(fd, 0, SEEK_SET));
+
+    return error ?: read_all(fd, BPF_MAXINSNS * sizeof(struct sock_filter), program);
+}
+
+int filter_enter(struct span program, unsigned flags)
+{
+    struct sock_fprog instructions = {(unsigned short)(program.len / sizeof(struct sock_filter)),
+                                      (struct sock_filter *)program.data};
+
+    return or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &instructions));
+}

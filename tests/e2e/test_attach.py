@@ -1,0 +1,154 @@
+"""enclos attach and enclos redact."""
+import pytest
+
+from enclog import Forger
+from harness import of_type, shell
+from project import Project, edit, introduce
+
+TOKEN = "ghp_" + "Ab1" * 12
+
+
+@pytest.fixture
+def run(project):
+    run = project.agent(edit(1, "x"))
+    project.commit()
+    return run
+
+
+def test_it_commits_only_the_logs_and_twice_is_harmless(project, user, run):
+    user.write(project.path / ".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n", 0o755)
+    project.hand("echo staged >g; git add g; echo dirty >h; mkdir below; echo '*.enclog' >.gitignore")
+    status = project.hand("git status --short")
+    assert "Nothing was committed" in project.attach("--dry-run") and not project.attached()
+    output = project.attach(cwd=project.path / "below")
+    assert output.startswith("1 of 1 files covered, against main\n")
+    assert "sed -i 's/^line 1$/x/' f" in output and str(user.home) in output
+    assert "warning" not in output
+    assert project.hand("git show --format= --name-only").split() == [
+        ".enclos/logs/.gitattributes", ".enclos/logs/" + run.log.name]
+    assert project.hand("git status --short") == status
+    head = project.hand("git rev-parse HEAD")
+    for arguments in [], [run.log]:
+        assert "Nothing to attach" in project.attach(*arguments)
+    assert project.hand("git rev-parse HEAD") == head
+
+
+def test_logs_survive_line_end_conversion(project, user, run):
+    project.hand("git config core.autocrlf true; echo '* text eol=crlf' >.gitattributes; "
+                 "git add .gitattributes; git commit -qm CRLF")
+    project.attach()
+    project.hand("git clone -q -c core.autocrlf=true . ../windows; cd ../windows; "
+                 "git add --renormalize .; git diff --cached --exit-code")
+    assert b"\r\n" in (user.root / "windows/f").read_bytes()
+    assert (user.root / "windows/.enclos/logs" / run.log.name).read_bytes() == run.log.read_bytes()
+
+
+def test_it_takes_this_branch_s_runs_from_any_worktree(project, user):
+    project.agent("cat f")
+    project.agent(edit(1, "abandoned"))
+    project.hand("git checkout -q f; git switch -qc other")
+    project.agent(f"{edit(2, 'other')}; git commit -qam Other")
+    project.hand("git switch -q main; git worktree add -q ../linked topic")
+    wanted = project.agent(f"{edit(3, 'x')}; echo 1 >LICENSE; git add .; git commit -qm Work",
+                           cwd=user.root / "linked")
+    project.hand("git worktree remove ../linked; git switch -q topic; git init -q ../foreign; "
+                 "git -C ../foreign commit -q --allow-empty -m Foreign")
+    project.agent("echo 1 >LICENSE", cwd=user.root / "foreign")
+    project.attach()
+    assert project.attached() == [wanted.log.name]
+
+
+def test_it_works_on_the_main_branch_from_the_first_commit(user):
+    introduce(user)
+    user.check("git", "init", "-q")
+    user.run(shell("echo 1 >f; git add f; git commit -qm First"))
+    assert user.check("enclos", "attach").startswith("1 of 1 files covered")
+    user.run(shell("echo 2 >g; git add g; git commit -qm Second"))
+    assert "Committed 1 log" in user.check("enclos", "attach")
+    assert "Nothing to attach" in user.check("enclos", "attach")
+
+
+def test_it_says_when_the_base_does_not_trust_the_author(project, user, run):
+    project.on_main("git rm -q .enclos/allowed_signers")
+    assert user.check("enclos", "key") in project.attach()
+
+
+def test_commits_are_signed_if_git_is_set_to(project, user, run):
+    project.hand(f"git config gpg.format ssh; git config user.signingKey {user.config}/key; "
+                 "git config commit.gpgSign true")
+    project.attach()
+    assert "SSH SIGNATURE" in project.hand("git cat-file commit HEAD")
+
+
+def test_a_credential_is_warned_of_and_can_be_withheld(project, user):
+    project.require("withheld: true\n")
+    user.write(project.path / ".git/job", f"/bin/true --header 'Authorization: Bearer {TOKEN}'")
+    run = project.agent(f"{edit(1, 'x')}; . .git/job; git commit -qam Work")
+    seq, = [event["seq"] for event in run.execs if TOKEN in str(event["argv"])]
+    output = project.attach()
+    assert f"record {seq} has what looks like a credential" in output and TOKEN not in output
+    advice = output.split("to withhold that text: ")[1].splitlines()[0]
+    project.hand(f"git reset -q --keep HEAD~; {advice.replace('FILE', '../clean')}")
+    assert "credential" not in project.attach("../clean")
+    assert "Nothing to attach" in project.attach()
+    assert TOKEN not in project.hand("git log -p --text topic")
+    assert project.statuses() == {"f": "covered"}
+    assert "1 record withheld" in user.check("auditverify", "--range", "main..topic")
+
+
+def test_a_redacted_copy_replaces_the_attached_log(project, user, run):
+    project.attach()
+    user.check("enclos", "redact", run.log, "1", "-o", "../clean")
+    assert "earlier commit still holds" in project.attach("../clean")
+    assert project.attached() == [run.log.name]
+    assert project.review()["logs"][0]["failed"][0]["requirement"] == "withheld"
+
+
+def test_redacting_withholds_exactly_those_records(project, user, run):
+    change, = of_type(run.events, "change")
+    user.check("enclos", "redact", run.log, "1-2", str(change["seq"]), "-o", "../clean")
+    events = user.events("../clean", status=5)
+    assert [event["seq"] for event in events if event.get("withheld")] == [1, change["seq"]]
+    assert [event for event in events if not event.get("withheld")] == run.events[1:-1]
+    assert bytes.fromhex(change["new"]) not in (user.root / "clean").read_bytes()
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ("LOG 999 -o out", "no record 999"), ("LOG 2 -o out", "no text"), ("LOG 0 -o out", "number"),
+    ("LOG 3-1 -o out", "number"), ("LOG 1", "-o OUT"), ("LOG 1 -o", "-o OUT"),
+    ("LOG 1 -o LOG", "original"), ("LOG 1 -o .", "regular file"), ("f 1 -o out", "not a log"),
+    ("LOG 1 -o no/out", "No such file"), ("missing 1 -o out", "enclos logs"),
+])
+def test_redact_refuses_and_loses_nothing(project, user, run, arguments, words):
+    content = run.log.read_bytes()
+    result = user.call("enclos", "redact", *arguments.replace("LOG", str(run.log)).split())
+    assert result.returncode == 125 and words in result.stderr
+    assert run.log.read_bytes() == content and not project.hand("git status --short")
+
+
+@pytest.mark.parametrize("script, arguments, words", [
+    ("head -c -1 $LOG >../cut", ["../cut"], "incomplete"),
+    ("cp $LOG ../a; cp $LOG ../b", ["../a", "../b"], "same run"),
+    ("mkdir ../outside; ln -s ../../outside .enclos/logs", [], "link is in the way"),
+    (": >.git/index.lock", [], "index.lock"),
+    ("git rev-parse main >.git/MERGE_HEAD", [], "merge is in progress"),
+    ("git config user.name ''", [], "cannot commit"),
+    ("true", ["--base", "mian"], "no such commit"),
+])
+def test_attach_refuses_and_leaves_the_branch_alone(project, user, run, script, arguments, words):
+    head = project.hand(f"{script}; git rev-parse HEAD", env={"LOG": str(run.log)})
+    result = user.call("enclos", "attach", *arguments)
+    assert result.returncode == 125 and words in result.stderr
+    assert project.hand("git rev-parse HEAD") == head and not list(user.root.glob("outside/*"))
+
+
+def test_attach_outside_git_says_so(user):
+    result = user.call("enclos", "attach")
+    assert result.returncode == 125 and "not a git repository" in result.stderr
+
+
+def test_a_run_id_is_no_path(user):
+    project = Project(user)
+    project.attach(user.write(user.root / "log", Forger({3: b"../../x"}).seal().encode()))
+    name, = project.attached()
+    assert len(name) == len(".enclog") + 32

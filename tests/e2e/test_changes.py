@@ -1,0 +1,190 @@
+"""What a run records about git, and what taking that record must not do."""
+import os
+import socket
+
+import pytest
+
+from harness import of_type, process_state, python, shell
+from project import Project, edit, introduce
+
+
+def blob(project, name):
+    return project.hand(f"git rev-parse {name}")
+
+
+def git_state(user, run):
+    return user.report(run.log)["logs"][0]["run"]["git"]
+
+
+def snapshot_of(directory):
+    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
+            for path in directory.rglob("*")}
+
+
+@pytest.mark.parametrize("options", ["", "--object-format=sha256"])
+def test_records_agree_with_git(user, options):
+    project = Project(user, options)
+    run = project.agent(f"{edit(1, 'x')}; chmod +x g; mv h moved; ln -s f link; mkdir d; "
+                        "printf '\\0\\1' >d/binary; echo same >tmp; rm tmp")
+    assert git_state(user, run) == {"head": blob(project, "HEAD"), "branch": "topic",
+                                    "dirty": False}
+    project.commit()
+    expected = {}
+    for line in project.hand("git diff-tree -r --no-renames HEAD~ HEAD").splitlines():
+        *fields, _, path = line[1:].split()
+        expected[path] = [field if field.strip("0") else None for field in fields] + [True]
+    assert len(expected) == 6 and expected == {
+        path: [change[name] for name in ("old_mode", "new_mode", "old", "new", "by_run")]
+        for path, change in run.changes.items()}
+    assert "6 file changes" in run.err
+
+
+def test_the_repository_is_left_as_it_was(project, user):
+    project.hand(f"{edit(1, 'staged')}; git add f; {edit(2, 'dirty')}; echo KEY=1 >secret; touch g")
+    before = snapshot_of(project.path / ".git")
+    run = project.agent("echo more >>secret")
+    assert snapshot_of(project.path / ".git") == before
+    assert list(run.changes) == ["secret"] and git_state(user, run)["dirty"]
+    assert not list(user.state.glob("snapshot-*"))
+
+
+def test_no_git_and_an_unborn_branch(user):
+    run = user.run(shell("echo 1 >f"))
+    assert (git_state(user, run), run.changes, "warning" in run.err) == (None, {}, False)
+    introduce(user)
+    user.check("git", "init", "-q")
+    run = user.run(shell("echo 2 >g; git add -A; git commit -qm First"))
+    assert git_state(user, run) == {"head": None, "branch": "main", "dirty": True}
+    assert [(path, change["old"], change["by_run"]) for path, change in run.changes.items()] == [
+        ("g", None, True)]
+
+
+def test_submodules_and_linked_worktrees(project, user):
+    project.hand("git clone -q . ../other; for name in sub absent; do "
+                 "git -c protocol.file.allow=always submodule -q add ../other $name; done; "
+                 "git commit -qm Sub; git submodule -q deinit absent; git worktree add -q ../linked")
+    assert not project.agent("true").changes
+    inner = project.agent(f"{edit(1, 'x')}; git commit -qam Inner", cwd=project.path / "sub")
+    assert [(path, change["by_run"]) for path, change in inner.changes.items()] == [("f", True)]
+    outer = project.agent(f"cd sub; {edit(2, 'x')}; git commit -qam Inner").changes["sub"]
+    assert (outer["new"], outer["new_mode"], outer["by_run"]) == (
+        project.hand("git -C sub rev-parse HEAD"), "160000", True)
+    linked = project.agent(f"{edit(3, 'x', 'g')}; git commit -qam Linked", cwd=user.root / "linked")
+    assert linked.changes["g"]["new"] == blob(project, "linked:g")
+
+
+def test_an_editor_s_save_is_not_the_run_s(project, user):
+    run = user.run_meanwhile(lambda: project.hand(f"{edit(1, 'x', 'g')}; {edit(1, 'x', 'h')}"),
+                             then=f"{edit(1, 'x')}; cat g; touch -c g; chmod 644 h")
+    assert {path: change["by_run"] for path, change in run.changes.items()} == {
+        "f": True, "g": False, "h": False}
+    assert "2 not by the run" in run.err
+
+
+def test_the_index_cannot_hide_a_change(project):
+    project.hand("echo ignored >.gitignore; echo 1 >ignored; git add -f .; git commit -qm Ignore; "
+                 f"git update-index --assume-unchanged f; {edit(1, 'hand')}")
+    start = project.hand("git hash-object f")
+    run = project.agent(f"git update-index --skip-worktree g; {edit(2, 'x')}; {edit(2, 'x', 'g')}; "
+                        "echo 2 >ignored; git rm -q --cached h; echo h >>.gitignore")
+    assert set(run.changes) == {"f", "g", "ignored", ".gitignore"}
+    assert run.changes["f"]["old"] == start
+
+
+def test_a_sparse_checkout_deletes_nothing(project):
+    project.hand("mkdir in out; echo 1 | tee in/a out/a; git add .; git commit -qm Dirs; "
+                 "git sparse-checkout set --sparse-index in")
+    run = project.agent("echo 2 >in/a")
+    assert list(run.changes) == ["in/a"] and not git_state(project.user, run)["dirty"]
+
+
+def test_ids_follow_line_ends_filters_and_ignores(project, user):
+    user.write(user.home / ".config/git/ignore", "*.swp\n")
+    project.hand("git config filter.upper.clean 'tr a-z A-Z'; git config core.fileMode false; "
+                 "printf '*.txt text\\n*.up filter=upper\\n' >.gitattributes")
+    run = project.agent("printf 'a\\r\\n' >a.txt; echo a >a.up; echo a >a.swp; chmod +x f")
+    project.commit()
+    assert {path: change["new"] for path, change in run.changes.items()} == {
+        name: blob(project, "HEAD:" + name) for name in ("a.txt", "a.up")}
+    assert project.hand("git show HEAD:a.up") == "A"
+
+
+FILTER = """
+import os, socket, sys
+outside, port, victim = sys.argv[1:]
+done = []
+def attempt(name, action):
+    try:
+        action()
+        done.append(name)
+    except OSError:
+        pass
+attempt("read", lambda: open(outside).read())
+attempt("write", lambda: open(outside, "a").write("x"))
+attempt("workspace", lambda: open("planted", "w"))
+attempt("send", lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", int(port))))
+attempt("signal", lambda: os.kill(int(victim), 0))
+os.chmod(outside, 0o600)
+print(*done)
+"""
+
+
+def test_what_the_repository_configures_is_confined(project, user):
+    outside = user.write(user.home / "outside", "")
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        user.write(project.path / "filter.py", FILTER)
+        command = (f"/usr/bin/python3 filter.py {outside} {server.getsockname()[1]} "
+                   f"{user.start('sleep', '600').pid}")
+        hook = user.write(project.path / ".git/hooks/post-index-change",
+                          f"#!/bin/sh\necho hook >>{outside}\n", 0o755)
+        project.hand(f"git config filter.evil.clean '{command}'; git config core.fsmonitor {hook}; "
+                     "echo 'x filter=evil' >.gitattributes")
+        run = project.agent("echo 1 >x")
+        assert run.changes["x"]["new"] == project.hand("echo | git hash-object --stdin")
+        assert (outside.read_text(), outside.stat().st_mode & 0o777) == ("", 0o644)
+        project.hand("git add x")
+        assert project.hand("git show :x") == "read write workspace send signal"
+        assert "hook" in outside.read_text() and outside.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_filter_leaves_no_process(project):
+    project.hand("git config filter.slow.clean 'setsid sleep 4242 >&- & sleep 4242 >&- & cat'; "
+                 "echo 'x filter=slow' >.gitattributes")
+    assert project.agent("echo 1 >x").changes["x"]["by_run"]
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        if process_state(pid) == "S":
+            with open(f"/proc/{pid}/cmdline") as command:
+                assert command.read() != "sleep\x004242\0"
+
+
+def test_odd_files_are_skipped_and_the_rest_is_recorded(project):
+    run = project.agent("truncate -s 101M huge; git init -q nested; echo 1 >locked; chmod 0 locked; "
+                        "rm g; mkfifo g; rm h; mkdir h; echo 1 >h/inner; echo 1 >fine")
+    assert {path: change["new_mode"] for path, change in run.changes.items()} == {
+        "fine": "100644", "g": None, "h": None, "h/inner": "100644"}
+    reasons = {event["path"]: event["reason"] for event in of_type(run.events, "skipped")}
+    assert reasons.keys() == {"huge", "nested", "locked"} and "100 MiB" in reasons["huge"]
+
+
+def test_a_directory_that_moves_or_becomes_a_link(project):
+    project.hand("mkdir -p d/e; echo 1 >d/e/a; git add .; git commit -qm Dirs")
+    run = project.agent("mv d moved; ln -s moved d")
+    assert {path: (change["new_mode"], change["by_run"]) for path, change in run.changes.items()} == {
+        "d": ("120000", True), "d/e/a": (None, True), "moved/e/a": ("100644", True)}
+
+
+def test_a_failed_snapshot_is_recorded_as_failed(project, user):
+    at_end = project.agent(f"{edit(1, 'x')}; echo garbage >.git/index")
+    at_launch = project.agent(edit(2, "x"))
+    for run, words in (at_end, "at the end"), (at_launch, "at launch"):
+        failure, = of_type(run.events, "skipped")
+        assert failure["all"] and words in failure["reason"] and "index" in failure["detail"]
+        assert not run.changes and "no file" in run.err
+        assert "could not be recorded" in user.check("auditverify", run.log)
+
+
+def test_a_secret_in_a_name_is_masked(project, user):
+    run = user.run(python("open(os.environ['TOKEN'], 'w')"), "--secret", "TOKEN",
+                   env={"TOKEN": "hunter2hunter2"})
+    assert list(run.changes) == ["<masked TOKEN>"] and b"hunter2" not in run.log.read_bytes()

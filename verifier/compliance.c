@@ -1,0 +1,187 @@
+#include "verifier/compliance.h"
+
+#include <inttypes.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/path.h"
+
+#define MAX_SHOWN ((size_t)200)
+/* For "%.*s". */
+#define SHOWN(span) \
+    (int)((span).len < MAX_SHOWN ? (span).len : MAX_SHOWN), (const char *)(span).data
+
+void fail_requirement(failures *list, const char *requirement, uint64_t record, const char *format,
+                      ...)
+{
+    struct failure failure = {.requirement = requirement, .record = record};
+    va_list args;
+
+    FOR_EACH(earlier, list)
+        if (strcmp(earlier->requirement, requirement) == 0)
+            return;
+    va_start(args, format);
+    vsnprintf(failure.reason, sizeof(failure.reason), format, args);
+    va_end(args);
+    VEC_PUSH(list, failure);
+}
+
+/* The rest of the path, from the slash that follows the directory; or NULL. */
+static const char *below(const char *path, ProtobufCBinaryData directory)
+{
+    struct span rest = span_str(path);
+
+    if (!span_skip(&rest, field_span(directory)) || (rest.len && rest.data[0] != '/'))
+        return NULL;
+    return (const char *)rest.data;
+}
+
+/* Without a port it means any. */
+static bool names_host(const char *pattern, const char *target)
+{
+    struct host_pattern hosts;
+    struct endpoint endpoint;
+
+    if (!pattern_parse(span_str(pattern), &hosts) ||
+        !endpoint_parse(span_str(target), 0, &endpoint))
+        return false;
+    if (!str_ends(pattern, ":443") && hosts.endpoint.port == HTTPS_PORT)
+        hosts.endpoint.port = endpoint.port;
+    return pattern_matches(&hosts, &endpoint);
+}
+
+static bool names_target(const char *pattern, const Enclog__Header *header, const char *target)
+{
+    const char *in_home = below(target, header->home);
+    const char *in_workspace = below(target, header->workspace);
+
+    if (pattern[0] == '~')
+        return in_home && path_matches(pattern + 1, in_home);
+    if (path_matches(pattern, target) || names_host(pattern, target))
+        return true;
+    /* A relative path may be meant in either place. */
+    return pattern[0] != '/' &&
+           ((in_home && *in_home && path_matches(pattern, in_home + 1)) ||
+            (in_workspace && *in_workspace && path_matches(pattern, in_workspace + 1)));
+}
+
+static void check_target(failures *list, const struct requirements *requirements,
+                         const Enclog__Header *header, const struct event *event, struct span text)
+{
+    AUTO_FREE char *target =
+        xmemdup(text.data, text.len < MAX_UNPINNED_PATH_SIZE ? text.len : MAX_UNPINNED_PATH_SIZE);
+
+    FOR_EACH(pattern, &requirements->forbidden)
+        if (text.len && names_target(*pattern, header, target))
+            fail_requirement(list, "forbid", event->seq,
+                             "record %" PRIu64 " is a refused %s of %.*s, which matches %.80s",
+                             event->seq, op_name(event->body->deny->op), SHOWN(text), *pattern);
+}
+
+void check_record(failures *list, const struct requirements *requirements,
+                  const Enclog__Header *header, const struct event *event)
+{
+    if (event->body->kind_case != ENCLOG__EVENT__KIND_DENY || !requirements->forbidden.len)
+        return;
+    if (!event->text) {
+        fail_requirement(list, "forbid", event->seq,
+                         "what record %" PRIu64 " refused is withheld, so it may be forbidden",
+                         event->seq);
+        return;
+    }
+    check_target(list, requirements, header, event, field_span(event->text->target));
+    check_target(list, requirements, header, event, field_span(event->text->to));
+}
+
+static bool allows_hosts(const struct requirements *requirements, struct span rule)
+{
+    struct host_pattern granted;
+
+    if (!pattern_parse(rule, &granted))
+        return false;
+    FOR_EACH(allowed, &requirements->hosts) {
+        bool is_same = endpoints_equal(&allowed->endpoint, &granted.endpoint);
+
+        if (is_same ? allowed->is_wildcard == granted.is_wildcard
+                    : pattern_matches(allowed, &granted.endpoint))
+            return true;
+    }
+    return false;
+}
+
+static void check_hosts(failures *list, const struct requirements *requirements,
+                        const Enclog__Header *header)
+{
+    for (size_t i = 0; requirements->limits_hosts && i < header->n_rules; i++) {
+        struct span rule = field_span(header->rules[i]->path);
+
+        if (header->rules[i]->access == ENCLOG__ACCESS__NET && !allows_hosts(requirements, rule))
+            fail_requirement(list, "net", 0, "its policy allows %.*s, which is not listed",
+                             SHOWN(rule));
+    }
+}
+
+static bool allows_root(const struct requirements *requirements, const struct digest *root)
+{
+    FOR_EACH(allowed, &requirements->roots)
+        if (digest_equal(allowed, root))
+            return true;
+    return !requirements->limits_pins;
+}
+
+static bool is_recent(const struct release *least, struct span text)
+{
+    struct release release;
+
+    if (!release_take(&text, &release))
+        release = (struct release){0};
+    for (size_t i = 0; i < VERSION_PARTS; i++)
+        if (release.parts[i] != least->parts[i])
+            return release.parts[i] > least->parts[i];
+    return true;
+}
+
+static void check_set_up(failures *list, const struct requirements *requirements,
+                         const Enclog__Header *header, const struct summary *summary)
+{
+    const uint64_t *least = requirements->min_version.parts;
+    struct span version = field_span(header->tool_version);
+
+    if (requirements->refuses_debug && header->debug)
+        fail_requirement(list, "debug", 0, "it ran with --debug");
+    check_hosts(list, requirements, header);
+    FOR_EACH(pin, &summary->pins)
+        if (!allows_root(requirements, &(*pin)->root))
+            fail_requirement(list, "pins", 0, "%.*s has the root sha256:%s, which is not listed",
+                             SHOWN((*pin)->path), digest_hex(&(*pin)->root).text);
+    if (header->landlock_abi < requirements->min_abi)
+        fail_requirement(list, "min_abi", 0, "its kernel has Landlock ABI %u, not %" PRIu64,
+                         header->landlock_abi, requirements->min_abi);
+    if (!is_recent(&requirements->min_version, version))
+        fail_requirement(list, "min_version", 0,
+                         "Enclos %.*s wrote it, not %" PRIu64 ".%" PRIu64 ".%" PRIu64 " or later",
+                         SHOWN(version), least[0], least[1], least[2]);
+}
+
+void check_run(failures *list, const struct requirements *requirements,
+               const Enclog__Header *header, const struct summary *summary)
+{
+    size_t built = summary->unpinned[AS_PROGRAM] + summary->unpinned[AS_LIBRARY];
+
+    FOR_EACH(change, &summary->protected)
+        if (!change->tracked && !requirements->allows_protected_changes)
+            fail_requirement(list, "protected_changes", change->seq,
+                             "%" PRIu64 " protected path%s changed during the run; the author "
+                             "should look at the list before using git there",
+                             summary->protected_changes, plural(summary->protected_changes));
+    if (summary->withheld && !requirements->allows_withheld)
+        fail_requirement(list, "withheld", summary->first_withheld,
+                         "the text of %" PRIu64
+                         " record%s is withheld, first that of record %" PRIu64
+                         "; ask for the original log",
+                         summary->withheld, plural(summary->withheld), summary->first_withheld);
+    if (built && requirements->refuses_build)
+        fail_requirement(list, "build", 0, "it ran %zu file%s of code from writable places", built,
+                         plural(built));
+    check_set_up(list, requirements, header, summary);
+}

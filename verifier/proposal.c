@@ -1,0 +1,92 @@
+#include "verifier/proposal.h"
+
+#include "audit/range/cover.h"
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/path.h"
+
+#define UNSHALLOW \
+    "this clone is shallow, so run 'git fetch --unshallow origin " \
+    "\"+refs/heads/*:refs/remotes/origin/*\"', or have CI clone with depth 0"
+
+static struct git_id find_commit(struct repository *repository, const char *name)
+{
+    struct git_id commit;
+
+    if (repository_find_commit(repository, name, &commit))
+        return commit;
+    if (repository_is_shallow(repository))
+        die("there is no commit '%s' here; " UNSHALLOW, name);
+    die("there is no commit '%s' here; correct the name, or get it with 'git fetch origin "
+        "BRANCH:refs/remotes/origin/BRANCH'",
+        name);
+}
+
+void proposal_open(struct proposal *proposal, const char *range, const char *trust_ref)
+{
+    struct repository *repository = &proposal->repository;
+    const char *dots = strstr(range, "..");
+    struct git_id merge_base;
+
+    /* An empty side is more often a variable that is not set than git's shorthand for HEAD. */
+    if (!dots || dots == range || !dots[strspn(dots, ".")])
+        die("--range takes BASE..HEAD, such as origin/main..HEAD, not '%s'", range);
+    AUTO_FREE char *base_name = xmemdup(range, (size_t)(dots - range));
+    const char *head_name = dots + (dots[2] == '.' ? 3 : 2);
+
+    repository_open(repository);
+    proposal->base = find_commit(repository, base_name);
+    proposal->trust = trust_ref ? find_commit(repository, trust_ref) : proposal->base;
+    proposal->trust_name = xstrdup(trust_ref ?: base_name);
+    struct git_id head = find_commit(repository, head_name);
+
+    if (!repository_merge_base(repository, &proposal->base, &head, &merge_base))
+        die("%s and %s have no commit in common%s", base_name, head_name,
+            repository_is_shallow(repository) ? " here; " UNSHALLOW : "; choose another base");
+    range_open(&proposal->range, repository, &merge_base, &head);
+}
+
+char *proposal_read_trusted(struct proposal *proposal, const char *path, struct buf *content)
+{
+    struct repository *repository = &proposal->repository;
+    AUTO_FREE char *misnamed = str_ends(path, ".yml")
+                                   ? xformat("%.*saml", (int)(strlen(path) - strlen("ml")), path)
+                                   : NULL;
+
+    if (!repository_read_file(repository, &proposal->trust, path, MAX_TRUST_FILE_SIZE, content) &&
+        misnamed &&
+        repository_read_file(repository, &proposal->trust, misnamed, MAX_TRUST_FILE_SIZE, content))
+        die("%s:%s is not read; rename it to %s", proposal->trust_name, misnamed, path_name(path));
+    return xformat("%s:%s", proposal->trust_name, path);
+}
+
+static void add_flag(struct proposal *proposal, struct git_difference change,
+                     const struct sensitivity *sensitivity)
+{
+    if (sensitivity)
+        VEC_PUSH(&proposal->flags, (struct flag){change, sensitivity});
+}
+
+void proposal_judge(struct proposal *proposal, const struct requirements *requirements,
+                    failures *failed)
+{
+    struct range *range = &proposal->range;
+    size_t strays = 0;
+
+    range_cover(range);
+    FOR_EACH(file, &range->files) {
+        add_flag(proposal, (struct git_difference){file->path, file->base, file->head},
+                 sensitivity_of(file->path));
+        proposal->exempt += !is_covered(file) && is_exempt(requirements, file->path);
+    }
+    FOR_EACH(stored, &range->stored)
+        add_flag(proposal, *stored, sensitivity_of_stored(stored, &proposal->repository));
+    FOR_EACH(flag, &proposal->flags)
+        strays += flag->sensitivity == &stray_file;
+    size_t missing = range->files.len - range->covered - proposal->exempt + strays;
+
+    if (requirements->needs_coverage && missing)
+        fail_requirement(
+            failed, "covered", 0, "%zu changed file%s did not come from a verified run%s", missing,
+            plural(missing), range->runs.len ? "" : "; the author should run 'enclos attach'");
+}
