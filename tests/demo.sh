@@ -42,3 +42,11 @@ step 0 'auditverify ../run.enclog'
 printf '\nNow somebody tries to hide the attempt to read the token.\n'
 step 0 "sed 's/token/notes/g' ../run.enclog >../tampered.enclog"
 step 1 'auditverify ../tampered.enclog'
+
+printf '\nA merge request: a run writes one file, and a person another.\n'
+step 0 'rm t && mkdir .enclos && enclos key >.enclos/allowed_signers'
+step 0 'git add .enclos && git commit -qm "Trust my key" && git switch -qc parser'
+step 0 "enclos run --quiet -- sh -c 'echo \"int parse(void);\" >parser.h'"
+step 0 'echo "TODO: test it" >>notes.txt && git add . && git commit -qm "Declare the parser"'
+step 0 'enclos attach'
+step 0 'auditverify --range main..HEAD'

@@ -135,6 +135,16 @@ static void check_out_all(const struct attachment *attachment)
     }
 }
 
+/* Until git has seen the files, it takes them for modified, and `git reset --keep` refuses. */
+static int refresh(struct git *git, const struct attachment *attachment)
+{
+    AUTO_BUF struct buf paths = {0}, output = {0};
+
+    FOR_EACH(addition, &attachment->additions)
+        buf_format(&paths, "%s%c", addition->path, '\0');
+    return git_run(git, WORDS("update-index", "-z", "--stdin"), buf_span(&paths), &output);
+}
+
 struct git_id attachment_commit(const struct attachment *attachment)
 {
     struct repository *repository = attachment->repository;
@@ -142,7 +152,9 @@ struct git_id attachment_commit(const struct attachment *attachment)
     struct git_id tree = write_tree(attachment, &entries), commit = write_commit(attachment, &tree);
 
     check_out_all(attachment);
-    repository_check(repository, stage(&repository->git, &entries), "add the logs to the index");
+    repository_check(repository,
+                     stage(&repository->git, &entries) ?: refresh(&repository->git, attachment),
+                     "add the logs to the index");
     repository_check(repository,
                      git_ask(&repository->git,
                              WORDS("update-ref", "-m", "enclos attach", "HEAD", commit.hex,

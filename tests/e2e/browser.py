@@ -3,20 +3,20 @@ import base64
 import itertools
 import json
 import os
-import shutil
 import subprocess
 
 from harness import IS_ROOT
 
 FLAGS = ("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-         "--disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe")
+         "--disable-component-update --disable-sync --disable-dev-shm-usage "
+         "--remote-debugging-pipe")
 
 
 class Browser:
     def __init__(self, profile):
         # Chromium reads commands from descriptor 3 and answers on 4.
         self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", shutil.which("chromium"),
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", "chromium",
              *FLAGS.split(), *["--no-sandbox"] * IS_ROOT, f"--user-data-dir={profile}",
              "--host-resolver-rules=MAP * ~NOTFOUND", "about:blank"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -63,7 +63,8 @@ class Browser:
         return result["result"].get("value")
 
     def texts(self, selector):
-        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(e => e.textContent)")
+        return self.evaluate(
+            f"[...document.querySelectorAll({selector!r})].map(found => found.textContent)")
 
     def click(self, selector):
         self.evaluate(f"document.querySelector({selector!r}).click()")

@@ -49,9 +49,8 @@ def join(frames):
     return PREAMBLE + b"".join(frame.encode() for frame in frames)
 
 
-def chain_after(frames):
-    return reduce(lambda chain, frame: sha256(chain + frame.kind + frame.body), frames,
-                  sha256(PREAMBLE))
+def chain_after(frames, start=sha256(PREAMBLE)):
+    return reduce(lambda chain, frame: sha256(chain + frame.kind + frame.body), frames, start)
 
 
 def relink(frames):
@@ -213,8 +212,11 @@ class Forger:
     def exit(self, fields=None):
         return self.event({5: message({1: 0}), **(fields or {})})
 
+    def _chain(self):
+        return chain_after(self.frames)
+
     def _sign(self, kind, payload):
-        signed = NAMESPACE + kind + chain_after(self.frames) + payload
+        signed = NAMESPACE + kind + self._chain() + payload
         self.frames.append(Frame(kind, payload + self.keys[-1].sign(signed)))
 
     def checkpoint(self):
@@ -233,3 +235,19 @@ class Forger:
 
     def encode(self):
         return join(relink(self.frames))
+
+
+class LongForger(Forger):
+    """Ends each epoch by itself, and hashes no frame twice."""
+
+    hashed, chain = 0, sha256(PREAMBLE)
+
+    def _chain(self):
+        self.chain = chain_after(self.frames[self.hashed:], self.chain)
+        self.hashed = len(self.frames)
+        return self.chain
+
+    def event(self, fields, text=None):
+        if len(self.frames) - self.hashed >= 1000:
+            self.checkpoint()
+        return super().event(fields, text)

@@ -37,7 +37,8 @@ class Project:
         self.hand("git add -A; git commit -qm Work", **options)
 
     def on_main(self, script):
-        self.hand(f"git switch -q main; {script}; git add -A; git commit -qm Other; git switch -q -")
+        self.hand(f"git switch -q main; {script}; git add -A; git commit -qm Other; "
+                  "git switch -q -")
 
     def require(self, text):
         path = self.user.write(self.user.root / "require.yml", text)

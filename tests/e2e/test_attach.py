@@ -17,7 +17,8 @@ def run(project):
 
 def test_it_commits_only_the_logs_and_twice_is_harmless(project, user, run):
     user.write(project.path / ".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n", 0o755)
-    project.hand("echo staged >g; git add g; echo dirty >h; mkdir below; echo '*.enclog' >.gitignore")
+    project.hand("echo staged >g; git add g; echo dirty >h; mkdir below; "
+                 "echo '*.enclog' >.gitignore")
     status = project.hand("git status --short")
     assert "Nothing was committed" in project.attach("--dry-run") and not project.attached()
     output = project.attach(cwd=project.path / "below")

@@ -62,7 +62,8 @@ def test_no_git_and_an_unborn_branch(user):
 def test_submodules_and_linked_worktrees(project, user):
     project.hand("git clone -q . ../other; for name in sub absent; do "
                  "git -c protocol.file.allow=always submodule -q add ../other $name; done; "
-                 "git commit -qm Sub; git submodule -q deinit absent; git worktree add -q ../linked")
+                 "git commit -qm Sub; git submodule -q deinit absent; "
+                 "git worktree add -q ../linked")
     assert not project.agent("true").changes
     inner = project.agent(f"{edit(1, 'x')}; git commit -qam Inner", cwd=project.path / "sub")
     assert [(path, change["by_run"]) for path, change in inner.changes.items()] == [("f", True)]
@@ -122,7 +123,8 @@ def attempt(name, action):
 attempt("read", lambda: open(outside).read())
 attempt("write", lambda: open(outside, "a").write("x"))
 attempt("workspace", lambda: open("planted", "w"))
-attempt("send", lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", int(port))))
+server = "127.0.0.1", int(port)
+attempt("send", lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", server))
 attempt("signal", lambda: os.kill(int(victim), 0))
 os.chmod(outside, 0o600)
 print(*done)
@@ -159,7 +161,7 @@ def test_a_filter_leaves_no_process(project):
 
 
 def test_odd_files_are_skipped_and_the_rest_is_recorded(project):
-    run = project.agent("truncate -s 101M huge; git init -q nested; echo 1 >locked; chmod 0 locked; "
+    run = project.agent("truncate -s 101M huge; git init -q nested; echo >locked; chmod 0 locked; "
                         "rm g; mkfifo g; rm h; mkdir h; echo 1 >h/inner; echo 1 >fine")
     assert {path: change["new_mode"] for path, change in run.changes.items()} == {
         "fine": "100644", "g": None, "h": None, "h/inner": "100644"}
@@ -169,8 +171,8 @@ def test_odd_files_are_skipped_and_the_rest_is_recorded(project):
 
 def test_a_directory_that_moves_or_becomes_a_link(project):
     project.hand("mkdir -p d/e; echo 1 >d/e/a; git add .; git commit -qm Dirs")
-    run = project.agent("mv d moved; ln -s moved d")
-    assert {path: (change["new_mode"], change["by_run"]) for path, change in run.changes.items()} == {
+    changes = project.agent("mv d moved; ln -s moved d").changes
+    assert {path: (change["new_mode"], change["by_run"]) for path, change in changes.items()} == {
         "d": ("120000", True), "d/e/a": (None, True), "moved/e/a": ("100644", True)}
 
 

@@ -43,8 +43,9 @@ STORIES = {
     "a commit that the run went beyond": ([agent(A1[1], COMMIT, A2[1]), hand("git checkout f")],
                                           "covered"),
     "a worktree of the run's own": (
-        [hand("git switch -q main"), agent("git worktree add -q $TMPDIR/w topic; cd $TMPDIR/w", A1[1],
-                                           COMMIT, "cd -; git worktree remove $TMPDIR/w"),
+        [hand("git switch -q main"),
+         agent("git worktree add -q $TMPDIR/w topic; cd $TMPDIR/w", A1[1], COMMIT,
+               "cd -; git worktree remove $TMPDIR/w"),
          hand("git switch -q topic")], "covered"),
     "untracking": ([agent("git rm -q --cached f; git commit -qm Untrack")], "covered"),
 
@@ -54,15 +55,16 @@ STORIES = {
     "hand after": ([A1, BY_HAND, SAVE], "edited_after"),
     "mode by hand": ([A1, hand("chmod +x f"), SAVE], "edited_after"),
     "deleted by hand": ([A1, hand("rm f"), SAVE], "edited_after"),
-    "a run undone by hand": ([A1, SAVE, A2, SAVE, ATTACH, hand("sed -i 's/agent 5/line 5/' f"), SAVE],
-                             "edited_after"),
+    "a run undone by hand": (
+        [A1, SAVE, A2, SAVE, ATTACH, hand("sed -i 's/agent 5/line 5/' f"), SAVE], "edited_after"),
     "hand, and the run commits it": ([BY_HAND, agent(COMMIT)], "no_run"),
     "hand, and the run edits and commits": ([BY_HAND, agent(A1[1], COMMIT, A2[1], COMMIT)],
                                             "edited_before"),
     "hand only in the index": ([hand(BY_HAND[1], "git add f; git show HEAD:f >f"),
                                 agent("git commit -qm Staged; git checkout f")], "no_run"),
     "hand, and the run stashes it": (
-        [BY_HAND, agent("git stash -q", A1[1], COMMIT, "git stash pop -q", COMMIT)], "edited_before"),
+        [BY_HAND, agent("git stash -q", A1[1], COMMIT, "git stash pop -q", COMMIT)],
+        "edited_before"),
     "hand, and the run amends it": (
         [BY_HAND, SAVE, agent(A1[1], "git commit -qa --amend -m Again")], "edited_before"),
     "hand, and the run switches to it": (

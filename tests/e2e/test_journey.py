@@ -57,6 +57,7 @@ def team(user, binaries):
     maintainer.write(maintainer.workspace / "f", LINES)
     maintainer.write(maintainer.workspace / ".enclos/require.yml", "covered: true\n")
     maintainer.check(*shell(f"set -e; git init -q --bare --shared=0666 {remote}; git init -q; "
+                            f"git -C {remote} config receive.denyNonFastForwards false; "
                             f"git add .; git commit -qm First; git remote add origin {remote}; "
                             "git push -qu origin main"))
     user.check("git", "clone", "-q", "--no-local", remote, ".")

@@ -11,7 +11,7 @@ from lxml import etree
 from markdown_it import MarkdownIt
 
 from browser import Browser
-from enclog import Forger, message
+from enclog import Forger, LongForger, message
 from harness import PROJECT, python
 from project import Project, edit
 
@@ -62,7 +62,8 @@ def schema(name):
 
 def validate(format, text):
     if format == "junit":
-        etree.XMLSchema(file=str(schema("junit/junit-10.xsd"))).assertValid(etree.XML(text.encode()))
+        junit = etree.XMLSchema(file=str(schema("junit/junit-10.xsd")))
+        junit.assertValid(etree.XML(text.encode()))
     if format == "sarif":
         jsonschema.validate(json.loads(text),
                             json.loads(schema("sarif/sarif-schema-2.1.0.json").read_text()))
@@ -116,7 +117,7 @@ def test_markdown_stays_under_github_s_limit_and_says_what_it_folded(project, us
     assert 30000 < len(text.encode()) <= 65536 and "0 of 300 files covered" in text
     for section in text.split("\n### ")[1:]:
         folded = int(section.split("- and ")[1].split(" more, folded")[0])
-        assert section.count("\n- Added") + folded == 300
+        assert section.count("\n- File") + folded == 300
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -125,7 +126,8 @@ def test_text_of_a_log_that_failed_is_in_no_report(user, format):
         return Forger().exec(text={1: b"EVIL\0"}).deny(target=b"/EVIL").checkpoint().exit().end()
     altered, untrusted, good = forge(), forge(), forge()
     signers = user.write(user.root / "signers", altered.signers_line() + good.signers_line())
-    for content, status in (altered.encode() + b"x", 1), (untrusted.encode(), 4), (good.encode(), 0):
+    for status, content in {1: altered.encode() + b"x", 4: untrusted.encode(),
+                            0: good.encode()}.items():
         text = render(user, format, "--signers", signers, user.write(user.root / "log", content),
                       status=status)
         assert ("EVIL" in text) == (status == 0 and format not in ("codequality", "sarif"))
@@ -175,20 +177,19 @@ def test_the_page_works_with_hostile_names(hostile, browser):
 
 
 def test_the_page_holds_a_hundred_thousand_records(user, browser):
-    forger = Forger().exec()
+    forger = LongForger().exec()
     for number in range(1, 100000):
         forger.event({1: 5 + number, 2: 7 + number % 2, 4: message({1: 7, 2: 0})},
                      {1: b"cc\0file%d.c\0" % number, 2: b"/w"})
-        if number % 1000 == 999:
-            forger.checkpoint()
-    log = user.write(user.root / "log", forger.seal({1: 10**6}).encode())
+    log = user.write(user.root / "log", forger.checkpoint().seal({1: 10**6}).encode())
     signers = user.write(user.root / "signers", forger.signers_line())
     page = user.write(user.root / "page.html",
                       user.check("auditverify", "--format=html", "--signers", signers, log))
     browser.open(page)
     assert browser.texts("#count") == ["100000 of 100000 shown"]
     assert len(browser.texts("*")) < 1000
-    browser.evaluate("tree.scrollTop = 1e9; new Promise(done => tree.addEventListener('scroll', done))")
+    browser.evaluate("tree.scrollTop = 1e9; "
+                     "new Promise(done => tree.addEventListener('scroll', done))")
     assert browser.texts(".row .text")[-1] == "cc file99998.c"
     browser.search("file99999.c")
     assert browser.texts("#count") == ["1 of 100000 shown"]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from enclog import Forger, join, split
+from enclog import Forger, LongForger, join, split
 from harness import VERDICTS, shell
 from project import edit
 
@@ -67,7 +67,7 @@ def test_forbid_goes_by_the_author_s_home_and_cannot_be_redacted_away(user):
     run = user.run(shell(f"cat {key}; curl -s http://bad.a.test/"), "--net", "b.test")
     for pattern in "~/.ssh", "~/.ssh/", "~/.s*", key, "*/id", ".ssh", "bad.a.test", "*.a.test:80":
         assert failed(user, f"forbid: ['{pattern}']", run.log) == ["forbid"], pattern
-    assert failed(user, "forbid: [~/.ss, ~/.ssh/id2, /.ssh, a.test, 'bad.a.test:443']", run.log) == []
+    assert not failed(user, "forbid: [~/.ss, ~/.ssh/i, /.ssh, a.test, 'bad.a.test:443']", run.log)
     assert user.call("auditverify", "--signers", user.config / "allowed_signers", "--require",
                      user.write(user.root / "r", "forbid: ~/.ssh"), run.log,
                      env={"HOME": "/elsewhere"}).returncode == 5
@@ -76,11 +76,9 @@ def test_forbid_goes_by_the_author_s_home_and_cannot_be_redacted_away(user):
 
 
 def test_forbid_sees_denials_past_the_reports_limit(user):
-    forger = Forger()
+    forger = LongForger()
     for number in range(10100):
         forger.deny(target=b"/h/.ssh/%d" % number)
-        if number % 1000 == 999:
-            forger.checkpoint()
     log = user.write(user.root / "log", forger.end().encode())
     signers = user.write(user.root / "signers", forger.signers_line())
     assert failed(user, "forbid: ~/.ssh/10099", "--signers", signers, log) == ["forbid"]
@@ -88,7 +86,8 @@ def test_forbid_sees_denials_past_the_reports_limit(user):
 
 def test_covered_and_exempt(project, user):
     run = project.agent(edit(1, "x"))
-    project.hand("mkdir -p docs/a; echo 1 | tee docs/a/b docs/c.lock docs2; git add .; git commit -qm W")
+    project.hand("mkdir -p docs/a; echo 1 | tee docs/a/b docs/c.lock docs2")
+    project.commit()
     range = "--range", "main..HEAD"
     assert failed(user, "", *range) == [] and failed(user, "covered: true", *range) == ["covered"]
     assert "0 of 4 files covered; no logs are attached" in user.check("auditverify", *range)
@@ -110,9 +109,9 @@ def test_a_rejected_log_covers_nothing(project):
     ("coverd: true", "did you mean 'covered'"), ("covered: 'true'", "without quotes"),
     ("covered:", "true or false"), ("covered:true", "space after the colon"),
     ("net: [https://a.test]", "not a host"), ("net: false", "list"), ("pins: [/usr]", "sha256"),
-    ("min_abi: four", "whole number"), ("min_version: 1.x", "version"), ("forbid: [~]", "list"),
+    ("min_abi: four", "whole number"), ("min_version: 1.x", "version"), ("forbid: [[a]]", "list"),
     ("forbid: $HOME/.ssh", "~/"), ("exempt: ['!a']", "no path"), ("exempt: [*.lock]", "quote"),
-    ("build: true\nbuild: false", "twice"),
+    ("build: true\nbuild: false", "duplicate"),
 ])
 def test_a_mistake_in_the_requirements_stops_the_check(user, first_use, text, words):
     report = user.report("--require", user.write(user.root / "r", text), "log",
@@ -151,7 +150,8 @@ def test_a_new_author_gets_the_line_to_merge_first(proposed, user, script):
     for format in "text", "markdown", "html", "junit":
         result = user.call("auditverify", "--range", "main..topic", "--format", format)
         assert result.returncode == 4 and line.strip() in result.stdout
-    proposed.on_main(f"mkdir -p .enclos; echo '{line}' >team; ln -sf ../team .enclos/allowed_signers")
+    proposed.on_main(f"mkdir -p .enclos; echo '{line}' >team; "
+                     "ln -sf ../team .enclos/allowed_signers")
     assert proposed.statuses() == {"f": "covered"}
 
 

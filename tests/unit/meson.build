@@ -3,9 +3,9 @@ cmocka = dependency('cmocka')
 vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 
 foreach name : [
-  'decide', 'dir', 'escape', 'hello', 'host', 'http', 'interpreter', 'keyfile', 'manifest', 'maps',
-  'merkle', 'message', 'network', 'operand', 'policy', 'resolve', 'secrets', 'signers', 'ssh',
-  'upstream', 'vectors', 'writer',
+  'credential', 'decide', 'dir', 'escape', 'git', 'graph', 'hello', 'host', 'http', 'interpreter',
+  'keyfile', 'manifest', 'maps', 'merkle', 'message', 'network', 'operand', 'policy', 'quote',
+  'requirements', 'resolve', 'secrets', 'signers', 'ssh', 'upstream', 'vectors', 'writer',
 ]
   test(
     name,

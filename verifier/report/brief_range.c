@@ -6,10 +6,9 @@
 
 static void add_path(struct buf *text, const struct git_difference *change)
 {
-    const char *how = difference_name(&change->before, &change->after);
-
-    buf_format(text, "%c%s ", how[0] - 'a' + 'A', how + 1);
+    buf_add_str(text, "File ");
     add_quote(text, change->path);
+    buf_format(text, " (%s)", difference_name(&change->before, &change->after));
 }
 
 static void add_runs(struct buf *text, const struct range_file *file)
