@@ -6,8 +6,8 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/file.h"
+#include "common/table.h"
 
-#define FETCHED_AT_ONCE (128 * MIB)
 #define THEY_DIFFER 1
 
 static bool is_blob(const struct version *version)
@@ -34,6 +34,7 @@ static void add_content(struct contents *contents, const struct git_id *id, stru
     uint64_t hash;
 
     content->id = *id;
+    contents->size += bytes.len;
     buf_add(&content->bytes, bytes);
     for (struct span line; span_take_until(&bytes, '\n', &line);) {
         crypto_shorthash((uint8_t *)&hash, line.data, line.len, fixed_key);
@@ -42,24 +43,11 @@ static void add_content(struct contents *contents, const struct git_id *id, stru
     VEC_PUSH(&contents->list, content);
 }
 
-static void list_fetchable(struct git *git, struct span names, struct buf *fetchable)
-{
-    AUTO_BUF struct buf answer = {0};
-    uint64_t size, total = 0;
-    struct git_id id;
-
-    if (git_run(git, WORDS("cat-file", "--batch-check"), names, &answer))
-        return;
-    for (struct span rest = buf_span(&answer); rest.len;)
-        if (take_blob_heading(&rest, &id, &size) && size <= MAX_CONTENT_SIZE &&
-            (total += size) <= FETCHED_AT_ONCE)
-            buf_format(fetchable, "%s\n", id.hex);
-}
-
+/* If the answer grows too large, what came of it still counts. */
 void contents_fetch(struct contents *contents, const struct version *versions, size_t count)
 {
     struct git *git = &contents->repository->git;
-    AUTO_BUF struct buf names = {0}, fetchable = {0}, answer = {0};
+    AUTO_BUF struct buf names = {0}, answer = {0};
     struct span bytes;
     struct git_id id;
     uint64_t size;
@@ -67,13 +55,20 @@ void contents_fetch(struct contents *contents, const struct version *versions, s
     for (size_t i = 0; i < count; i++)
         if (is_blob(&versions[i]))
             buf_format(&names, "%s\n", versions[i].id.hex);
-    list_fetchable(git, buf_span(&names), &fetchable);
-    if (!fetchable.len || git_run(git, WORDS("cat-file", "--batch"), buf_span(&fetchable), &answer))
+    if (!names.len)
         return;
-    for (struct span rest = buf_span(&answer); take_blob_heading(&rest, &id, &size) &&
-                                               span_take(&rest, size, &bytes) &&
-                                               span_skip(&rest, SPAN_LITERAL("\n"));)
-        add_content(contents, &id, bytes);
+    contents->is_partial |=
+        git_run(git, WORDS("cat-file", "--batch"), buf_span(&names), &answer) != 0;
+    for (struct span rest = buf_span(&answer); rest.len;) {
+        if (!take_blob_heading(&rest, &id, &size))
+            continue;
+        if (!span_take(&rest, size, &bytes) || !span_skip(&rest, SPAN_LITERAL("\n")))
+            return;
+        if (size <= MAX_CONTENT_SIZE)
+            add_content(contents, &id, bytes);
+        else
+            contents->is_partial = true;
+    }
 }
 
 void contents_free(struct contents *contents)
@@ -100,29 +95,37 @@ static void lay_out(const struct contents *contents, const char *name,
             strerror(-error));
 }
 
-/* git names the result, as its SHA-1 notices the known way to make two files collide. */
+/* git names new content, as its SHA-1 notices the known way to make two files collide. */
+static bool name_content(struct contents *contents, struct span bytes, struct git_id *id)
+{
+    FOR_EACH(known, &contents->list) {
+        *id = (*known)->id;
+        if (span_equal(buf_span(&(*known)->bytes), bytes))
+            return true;
+    }
+    if (git_run_for_id(&contents->repository->git, WORDS("hash-object", "--no-filters", "--stdin"),
+                       bytes, id))
+        return false;
+    add_content(contents, id, bytes);
+    return true;
+}
+
 static bool merge_lines(struct contents *contents, const struct version *from,
                         const struct version *to, const struct version *onto,
                         struct version *result)
 {
-    struct repository *repository = contents->repository;
     AUTO_BUF struct buf merged = {0};
 
     if (!contents_find(contents, from) || !contents_find(contents, to) ||
-        !contents_find(contents, onto))
+        !contents_find(contents, onto) || contents->size > MAX_CONTENTS_SIZE)
         return false;
     lay_out(contents, "from", from);
     lay_out(contents, "to", to);
     lay_out(contents, "onto", onto);
-    if (git_run(&repository->plain, WORDS("merge-file", "--stdout", "onto", "from", "to"),
-                SPAN_LITERAL(""), &merged) ||
-        merged.len > MAX_CONTENT_SIZE ||
-        git_run_for_id(&repository->git, WORDS("hash-object", "--no-filters", "--stdin"),
-                       buf_span(&merged), &result->id))
-        return false;
-    if (!contents_find(contents, result))
-        add_content(contents, &result->id, buf_span(&merged));
-    return true;
+    return !git_run(&contents->repository->plain,
+                    WORDS("merge-file", "--stdout", "onto", "from", "to"), SPAN_LITERAL(""),
+                    &merged) &&
+           name_content(contents, buf_span(&merged), &result->id);
 }
 
 bool contents_replay(struct contents *contents, const struct version *from,
@@ -139,6 +142,28 @@ bool contents_replay(struct contents *contents, const struct version *from,
     else if (!git_ids_equal(&onto->id, &from->id) && !git_ids_equal(&onto->id, &to->id))
         return merge_lines(contents, from, to, onto, result);
     return true;
+}
+
+static void note_lines(struct table *lines, const struct content *content)
+{
+    for (struct span rest = buf_span(&content->bytes), line; span_take_until(&rest, '\n', &line);)
+        table_set(lines, line, 0);
+}
+
+void add_unseen_lines(struct buf *out, const struct content *content, const struct content *a,
+                      const struct content *b)
+{
+    struct table seen = {0};
+
+    note_lines(&seen, a);
+    note_lines(&seen, b);
+    for (struct span rest = buf_span(&content->bytes), line; span_take_until(&rest, '\n', &line);) {
+        if (!line.len || table_get(&seen, line))
+            continue;
+        buf_add(out, line);
+        buf_add_byte(out, '\n');
+    }
+    table_free(&seen);
 }
 
 static void add_hunks(const struct contents *contents, struct buf *out)

@@ -4,6 +4,7 @@
 #include "audit/range/repository.h"
 
 #define MAX_CONTENT_SIZE (8 * MIB)
+#define MAX_CONTENTS_SIZE (512 * MIB) /* past this, nothing more is merged */
 #define SKETCH_SIZE 256
 
 struct content {
@@ -16,6 +17,8 @@ struct content {
 struct contents {
     struct repository *repository;
     VEC(struct content *) list;
+    size_t size;
+    bool is_partial; /* some were too large, or git failed */
 };
 
 /* Takes those that the repository has, and that are not too large. */
@@ -26,9 +29,12 @@ void contents_free(struct contents *contents);
 const struct content *contents_find(const struct contents *contents, const struct version *version);
 
 /* Makes in `onto` the change from `from` to `to`. Fails on a conflict, or for lack of content. */
-MUST_CHECK bool contents_replay(struct contents *contents, const struct version *from,
-                                const struct version *to, const struct version *onto,
-                                struct version *result);
+bool contents_replay(struct contents *contents, const struct version *from,
+                     const struct version *to, const struct version *onto, struct version *result);
+
+/* Appends the lines of one content that neither of two others has. */
+void add_unseen_lines(struct buf *out, const struct content *content, const struct content *a,
+                      const struct content *b);
 
 /* Appends the hunks of a unified diff. Both versions must be at hand. */
 void contents_diff(const struct contents *contents, const struct version *from,

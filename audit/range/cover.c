@@ -3,6 +3,14 @@
 #include "audit/range/replay.h"
 #include "common/cleanup.h"
 
+struct inquiry {
+    struct range *range;
+    struct range_file *file;
+    struct graph graph;
+    struct replayer replayer;
+    stretches replayed; /* all that the answer rests on */
+};
+
 /* Without the start and the end of each series of runs, a diff would show their work too. */
 static bool lacks_content(const struct graph *graph, const struct contents *contents)
 {
@@ -32,15 +40,16 @@ static bool changed_by_others(const struct range *range, const struct range_file
     return false;
 }
 
-static enum coverage find_reason(const struct range *range, const struct range_file *file,
-                                 const struct graph *graph, bool lacks)
+static enum coverage find_reason(const struct inquiry *self, bool lacks)
 {
+    const struct graph *graph = &self->graph;
+    const struct contents *contents = &self->replayer.contents;
     AUTO_FREE bool *before_head = graph_before(graph, NODE_HEAD);
     bool is_one_series = graph->edges.len > 0;
 
     FOR_EACH(edge, &graph->edges)
         is_one_series &= before_head[edge->from];
-    if (changed_by_others(range, file, graph, before_head))
+    if (changed_by_others(self->range, self->file, graph, before_head))
         return NOT_BY_RUN;
     if (!graph->edges.len)
         return NO_RUN;
@@ -48,93 +57,134 @@ static enum coverage find_reason(const struct range *range, const struct range_f
         return EDITED_BEFORE;
     if (graph_leaves(graph, NODE_BASE))
         return graph_enters(graph, NODE_HEAD) ? EDITED_BETWEEN : EDITED_AFTER;
+    if (self->replayer.is_limited || contents->is_partial ||
+        !contents_find(contents, &self->file->base) || !contents_find(contents, &self->file->head))
+        return NOT_REPLAYED;
     return lacks ? CONTENT_MISSING : EDITED;
 }
 
-static void describe_gap(struct range *range, struct range_file *file,
-                         const struct contents *contents, const struct replay *replay)
+static void describe_gap(struct inquiry *self, const struct replay *replay)
 {
     AUTO_BUF struct buf diff = {0};
 
-    contents_diff(contents, &replay->gap_start, &replay->gap_end, &diff);
+    contents_diff(&self->replayer.contents, &replay->gap_start, &replay->gap_end, &diff);
     if (diff.len > MAX_DIFF_SIZE) {
         size_t omitted = diff.len - MAX_DIFF_SIZE;
 
         buf_truncate(&diff, MAX_DIFF_SIZE);
         buf_format(&diff, "\n(%zu more bytes)\n", omitted);
     }
-    file->remaining = arena_span(&range->memory, buf_span(&diff));
-    range->diffs++;
+    self->file->remaining = arena_span(&self->range->memory, buf_span(&diff));
+    self->range->diffs += diff.len > 0;
 }
 
-static void carry(struct range *range, const struct range_file *file,
-                  const struct contents *contents, const struct version *version)
+static void carry(struct inquiry *self, size_t node)
 {
-    const struct content *content = contents_find(contents, version);
+    const struct contents *contents = &self->replayer.contents;
+    const struct content *content = contents_find(contents, &self->graph.nodes.at[node]);
+    const struct content *base = contents_find(contents, &self->file->base);
+    const struct content *head = contents_find(contents, &self->file->head);
+    struct arena *memory = &self->range->memory;
+    AUTO_BUF struct buf unseen = {0};
 
-    if (range->collects_content && content->id.hex[0] &&
-        !git_ids_equal(&version->id, &file->base.id) &&
-        !git_ids_equal(&version->id, &file->head.id))
-        VEC_PUSH(&range->carried,
-                 (struct carried){version->id, file->path,
-                                  arena_span(&range->memory, buf_span(&content->bytes))});
+    if (!content || !base || !head || !content->id.hex[0] || content == base || content == head)
+        return;
+    add_unseen_lines(&unseen, content, base, head);
+    VEC_PUSH(&self->file->carried,
+             (struct carried){content->id, arena_span(memory, buf_span(&content->bytes)),
+                              arena_span(memory, buf_span(&unseen))});
 }
 
-static void use_way(struct range *range, const struct range_file *file, const struct graph *graph,
-                    const struct contents *contents, const struct replay *replay)
+static void rest_on(struct inquiry *self, struct replay *replay)
 {
-    for (size_t i = 0; i < replay->way_len; i++) {
-        graph_use(graph, replay->way[i].from, replay->way[i].to);
-        if (!replay->reaches_head)
-            continue;
-        carry(range, file, contents, &graph->nodes.at[replay->way[i].from]);
-        carry(range, file, contents, &graph->nodes.at[replay->way[i].to]);
-    }
+    FOR_EACH(stretch, &replay->way)
+        VEC_PUSH(&self->replayed, *stretch);
+    free(replay->way.at);
 }
 
-static void use_all_that_lead_to_head(const struct graph *graph)
+/* A side of a merge may itself have been rebased. */
+static bool explain_by_replay(void *context, size_t from, size_t to)
 {
-    AUTO_FREE bool *before_head = graph_before(graph, NODE_HEAD);
+    struct inquiry *self = context;
+    struct replay replay = replay_between(&self->replayer, from, to);
 
-    FOR_EACH(edge, &graph->edges)
-        edge->step->used |= before_head[edge->to];
-}
-
-static void cover_by_replay(struct range *range, struct range_file *file, const struct graph *graph)
-{
-    struct contents contents = {.repository = range->repository};
-    bool wants_diff = range->diffs < MAX_DIFFS;
-    struct replay replay =
-        graph->edges.len || wants_diff ? replay_file(graph, &contents) : (struct replay){0};
-    bool lacks = lacks_content(graph, &contents);
-
-    use_way(range, file, graph, &contents, &replay);
-    if (replay.reaches_head) {
-        file->coverage = COVERED_BY_REPLAY;
+    if (replay.arrives) {
+        VEC_PUSH(&replay.way, (struct stretch){from, from});
+        VEC_PUSH(&replay.way, (struct stretch){to, to});
     } else {
-        file->coverage = find_reason(range, file, graph, lacks);
-        use_all_that_lead_to_head(graph);
-        if (wants_diff && !lacks)
-            describe_gap(range, file, &contents, &replay);
+        replay.way.len = 0;
     }
-    contents_free(&contents);
+    rest_on(self, &replay);
+    return replay.arrives;
+}
+
+static void explain_gap(struct inquiry *self, const struct replay *replay)
+{
+    AUTO_FREE bool *before_head = graph_before(&self->graph, NODE_HEAD);
+    bool lacks = lacks_content(&self->graph, &self->replayer.contents);
+
+    self->file->coverage = find_reason(self, lacks);
+    FOR_EACH(edge, &self->graph.edges)
+        edge->step->used |= before_head[edge->to];
+    if (self->range->diffs < MAX_DIFFS && !lacks)
+        describe_gap(self, replay);
+}
+
+static void cover_by_replay(struct inquiry *self)
+{
+    struct replay replay = {0};
+
+    if (self->graph.edges.len || self->range->diffs < MAX_DIFFS)
+        replay = replay_between(&self->replayer, NODE_BASE, NODE_HEAD);
+    self->file->coverage = COVERED_BY_REPLAY;
+    if (!replay.arrives)
+        explain_gap(self, &replay);
+    rest_on(self, &replay);
+}
+
+static void cover_file(struct range *range, struct range_file *file)
+{
+    struct inquiry self = {range, file,
+                           .replayer = {&self.graph, {.repository = range->repository}}};
+
+    range->covered -= is_covered(file);
+    range->diffs -= file->remaining.len > 0;
+    file->remaining.len = file->carried.len = 0;
+    file->coverage = COVERED;
+    graph_build(&self.graph, range, file);
+    graph_add_merges(&self.graph, (struct explainer){explain_by_replay, &self});
+    if (graph_leads(&self.graph, NODE_BASE, NODE_HEAD))
+        graph_use(&self.graph, NODE_BASE, NODE_HEAD);
+    else
+        cover_by_replay(&self);
+    FOR_EACH(stretch, &self.replayed) {
+        graph_use(&self.graph, stretch->from, stretch->to);
+        if (range->collects_content && is_covered(file)) {
+            carry(&self, stretch->from);
+            carry(&self, stretch->to);
+        }
+    }
+    graph_use_merged(&self.graph);
+    range->covered += is_covered(file);
+    free(self.replayed.at);
+    replayer_free(&self.replayer);
+    graph_free(&self.graph);
 }
 
 void range_cover(struct range *range)
 {
-    range->covered = range->diffs = range->carried.len = 0;
-    FOR_EACH(file, &range->files) {
-        struct graph graph;
+    FOR_EACH(file, &range->files)
+        cover_file(range, file);
+}
 
-        graph_build(&graph, range, file);
-        file->remaining = SPAN_LITERAL("");
-        file->coverage = COVERED;
-        if (graph_leads(&graph, NODE_BASE, NODE_HEAD))
-            graph_use(&graph, NODE_BASE, NODE_HEAD);
-        else
-            cover_by_replay(range, file, &graph);
-        graph_use_merged(&graph);
-        range->covered += is_covered(file);
-        graph_free(&graph);
+void range_cover_again(struct range *range)
+{
+    FOR_EACH(file, &range->files) {
+        bool is_stale = false;
+
+        FOR_EACH(step, &file->steps)
+            is_stale |= !range->runs.at[step->run].counts;
+        if (is_stale)
+            cover_file(range, file);
     }
 }

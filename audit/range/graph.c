@@ -79,28 +79,38 @@ bool graph_enters(const struct graph *graph, size_t node)
 
 /* Whether one side of a merge holds nothing that the base or runs do not account for. */
 static bool is_explained(const struct graph *graph, const struct merge *merge,
-                         const struct version *side)
+                         const struct version *side, struct explainer explainer)
 {
-    return node_of(graph, side) == NODE_BASE ||
-           graph_leads(graph, node_of(graph, &merge->common), node_of(graph, side));
+    size_t from = node_of(graph, &merge->common), to = node_of(graph, side);
+
+    return to == NODE_BASE || graph_leads(graph, from, to) ||
+           explainer.explains(explainer.context, from, to);
 }
 
 /* A merge leads on from one side if all other sides are explained. */
-static void add_merge_edges(struct graph *graph, struct step *step)
+static void add_merge_edges(struct graph *graph, struct step *step, struct explainer explainer)
 {
     const struct change *change = &step->change;
-    bool explained[MAX_MERGES];
+    bool others[MAX_MERGES] = {false}, own[MAX_MERGES] = {false};
     size_t unexplained = 0;
 
     for (size_t i = 0; i < change->merge_count; i++) {
-        explained[i] = is_explained(graph, &change->merges[i], &change->merges[i].other);
-        unexplained += !explained[i];
+        others[i] = is_explained(graph, &change->merges[i], &change->merges[i].other, explainer);
+        own[i] = is_explained(graph, &change->merges[i], &change->start, explainer);
+        unexplained += !others[i];
     }
     for (size_t i = 0; i < change->merge_count; i++)
-        if (unexplained == !explained[i] && is_explained(graph, &change->merges[i], &change->start))
+        if (own[i] && unexplained == !others[i])
             add_edge(graph, &change->merges[i].other, &change->after, step, NULL);
     if (!unexplained)
         add_edge(graph, &change->start, &change->after, step, NULL);
+}
+
+void graph_add_merges(struct graph *graph, struct explainer explainer)
+{
+    FOR_EACH(step, &graph->steps)
+        if ((*step)->change.merge_count)
+            add_merge_edges(graph, *step, explainer);
 }
 
 static bool is_plain(const struct change *change)
@@ -179,9 +189,6 @@ void graph_build(struct graph *graph, const struct range *range, struct range_fi
         for (size_t later = i + 1; later < graph->steps.len && later <= i + MAX_OVERLAPS; later++)
             add_overlap(graph, range, step, graph->steps.at[later]);
     }
-    FOR_EACH(step, &graph->steps)
-        if ((*step)->change.merge_count)
-            add_merge_edges(graph, *step);
 }
 
 void graph_free(struct graph *graph)

@@ -23,7 +23,15 @@ struct graph {
     struct table numbers;
 };
 
+/* A second opinion on whether runs account for the way between two nodes. */
+struct explainer {
+    bool (*explains)(void *context, size_t from, size_t to);
+    void *context;
+};
+
+/* Without the steps that merged: what those lead on from depends on the others. */
 void graph_build(struct graph *graph, const struct range *range, struct range_file *file);
+void graph_add_merges(struct graph *graph, struct explainer explainer);
 void graph_free(struct graph *graph);
 
 /* For each node, whether edges lead there from this one, or from there to this one. To be freed. */

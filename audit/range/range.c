@@ -35,12 +35,13 @@ void range_open(struct range *range, struct repository *repository, const struct
 
 void range_free(struct range *range)
 {
-    FOR_EACH(file, &range->files)
+    FOR_EACH(file, &range->files) {
         free(file->steps.at);
+        free(file->carried.at);
+    }
     free(range->files.at);
     free(range->stored.at);
     free(range->runs.at);
-    free(range->carried.at);
     table_free(&range->numbers);
     arena_free(&range->memory);
 }
@@ -109,6 +110,9 @@ static const struct {
     [CONTENT_MISSING] = {"content_missing",
                          "it was edited outside a run, or rebased without running 'enclos attach' "
                          "again"},
+    [NOT_REPLAYED] = {"not_replayed",
+                      "its runs cannot be replayed: it is too large, has too long a history, or "
+                      "this clone was made with --filter"},
     [COVERED] = {"covered", "runs lead from the base to this content"},
     [COVERED_BY_REPLAY] = {"replayed", "replaying its runs on the base gives this content"},
 };

@@ -24,6 +24,7 @@ enum coverage {
     EDITED_AFTER,
     EDITED,
     CONTENT_MISSING,
+    NOT_REPLAYED,
     COVERED,
     COVERED_BY_REPLAY,
 };
@@ -41,17 +42,21 @@ struct step {
     bool used; /* it led to the file's content */
 };
 
+/* Earlier content that replaying needed. */
+struct carried {
+    struct git_id id;
+    struct span content;
+    struct span unseen; /* its lines that are neither in the base nor in the head */
+};
+
 struct range_file {
     struct span path;
     struct version base, head;
     VEC(struct step) steps;
-    enum coverage coverage;
-    struct span remaining; /* a diff of what no run explains; empty if that is not at hand */
-};
 
-struct carried {
-    struct git_id id;
-    struct span path, content;
+    enum coverage coverage;
+    struct span remaining;       /* a diff of what no run explains; empty if that is not at hand */
+    VEC(struct carried) carried; /* if the range collects that */
 };
 
 struct range {
@@ -61,7 +66,6 @@ struct range {
     VEC(struct git_difference) stored; /* what differs in ATTACHED_LOGS */
     VEC(struct run) runs;
     bool collects_content;
-    VEC(struct carried) carried;
     size_t covered, diffs;
     struct table numbers;
     struct arena memory;

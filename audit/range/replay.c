@@ -2,15 +2,18 @@
 
 #include "common/cleanup.h"
 
+#define MAX_STRETCHES 10000
+#define FAR (UINT64_C(1) << 40) /* more than any count of lines */
+
 struct search {
+    struct replayer *replayer;
     const struct graph *graph;
-    struct contents *contents;
-    VEC(size_t) nodes; /* those at hand */
-    VEC(struct stretch) stretches;
-    bool *leads_to_head;
+    size_t goal, replays_left;
+    const struct content **contents; /* by node; NULL if not at hand */
+    bool *leads_to_goal;
+    stretches stretches, way;
     struct table seen;
-    int replays_left;
-    struct replay current, best;
+    struct replay best;
     uint64_t best_distance;
 };
 
@@ -25,43 +28,58 @@ static const struct version *version_at(const struct search *search, size_t node
 }
 
 /* Roughly how many lines would be left to change, if the stretch were applied. */
-static uint64_t distance(const struct search *search, const struct version *state,
+static uint64_t distance(const struct search *search, const struct content *state,
                          struct stretch stretch, size_t goal)
 {
-    const int32_t *now = contents_find(search->contents, state)->sketch;
-    const int32_t *from = contents_find(search->contents, version_at(search, stretch.from))->sketch;
-    const int32_t *to = contents_find(search->contents, version_at(search, stretch.to))->sketch;
-    const int32_t *end = contents_find(search->contents, version_at(search, goal))->sketch;
+    const int32_t *from = search->contents[stretch.from]->sketch;
+    const int32_t *to = search->contents[stretch.to]->sketch;
     uint64_t sum = 0;
 
     for (size_t i = 0; i < SKETCH_SIZE; i++)
-        sum += (uint64_t)abs(now[i] - from[i] + to[i] - end[i]);
+        sum +=
+            (uint64_t)abs(state->sketch[i] - from[i] + to[i] - search->contents[goal]->sketch[i]);
     return sum;
 }
 
-static void note_gap(struct search *search, const struct version *state)
+/* A gap that begins or ends in the middle of a series would show what runs did, too. */
+static void note_gap(struct search *search, const struct version *state,
+                     const struct content *content)
 {
-    FOR_EACH(node, &search->nodes) {
-        if (!search->leads_to_head[*node])
+    const size_t *own = table_get(&search->graph->numbers, SPAN_OF(*state));
+    uint64_t penalty = own && graph_leaves(search->graph, *own) ? FAR : 0;
+
+    FOR_EACH(node, &search->replayer->nodes) {
+        if (!search->leads_to_goal[*node] || !search->contents[*node])
             continue;
-        uint64_t gap = distance(search, state, (struct stretch){NODE_BASE, NODE_BASE}, *node);
+        uint64_t gap = distance(search, content, (struct stretch){*node, *node}, *node) + penalty +
+                       (graph_enters(search->graph, *node) ? FAR : 0);
 
         if (gap >= search->best_distance)
             continue;
         search->best_distance = gap;
-        search->best = search->current;
         search->best.gap_start = *state;
         search->best.gap_end = *version_at(search, *node);
+        search->best.way.len = 0;
+        FOR_EACH(stretch, &search->way)
+            VEC_PUSH(&search->best.way, *stretch);
     }
 }
 
 static bool try_replay(struct search *search, struct stretch stretch, const struct version *state,
                        struct version *result)
 {
+    struct replayer *replayer = search->replayer;
     const struct version *from = version_at(search, stretch.from);
 
-    return (versions_equal(from, state) || search->replays_left-- > 0) &&
-           contents_replay(search->contents, from, version_at(search, stretch.to), state, result);
+    if (!versions_equal(from, state)) {
+        replayer->is_limited |= replayer->replays == MAX_REPLAYS;
+        if (!search->replays_left || replayer->replays == MAX_REPLAYS)
+            return false;
+        search->replays_left--;
+        replayer->replays++;
+    }
+    return contents_replay(&replayer->contents, from, version_at(search, stretch.to), state,
+                           result);
 }
 
 /* Leaving out an earlier run, though a later one built on it, would hide that it was undone. */
@@ -79,50 +97,47 @@ static bool skips_a_run(struct search *search, size_t start, const struct versio
     return false;
 }
 
-static bool is_on_the_way(const struct replay *replay, size_t node)
-{
-    for (size_t i = 0; i < replay->way_len; i++)
-        if (replay->way[i].to == node)
-            return true;
-    return false;
-}
-
-/* Of two that promise the same, the later one needs fewer runs. */
+/* Of two that promise the same, an earlier series goes first, and in one series the later start. */
 static int compare_choices(const void *a, const void *b)
 {
     const struct choice *left = a, *right = b;
 
     if (left->distance != right->distance)
         return left->distance < right->distance ? -1 : 1;
-    if (left->stretch.from != right->stretch.from)
-        return left->stretch.from > right->stretch.from ? -1 : 1;
-    return left->stretch.to > right->stretch.to ? -1 : 1;
+    if (left->stretch.to != right->stretch.to)
+        return left->stretch.to < right->stretch.to ? -1 : 1;
+    return left->stretch.from > right->stretch.from ? -1 : 1;
 }
 
-static size_t rank_choices(const struct search *search, const struct version *state,
+static size_t rank_choices(const struct search *search, const struct content *state,
                            struct choice *choices)
 {
+    AUTO_FREE bool *is_on_way = xcalloc(search->graph->nodes.len, sizeof(bool));
     size_t count = 0;
 
+    FOR_EACH(stretch, &search->way)
+        is_on_way[stretch->to] = true;
     FOR_EACH(stretch, &search->stretches)
-        if (!is_on_the_way(&search->current, stretch->to))
+        if (!is_on_way[stretch->to])
             choices[count++] =
-                (struct choice){*stretch, distance(search, state, *stretch, NODE_HEAD)};
+                (struct choice){*stretch, distance(search, state, *stretch, search->goal)};
     qsort(choices, count, sizeof(*choices), compare_choices);
     return count;
 }
 
 /* Depth first. No two stretches on a way end at one node, which bounds the depth. */
-static bool reach_head(struct search *search, struct version state)
+static bool reach_goal(struct search *search, struct version state)
 {
-    if (versions_equal(&state, version_at(search, NODE_HEAD)))
+    const struct content *content = contents_find(&search->replayer->contents, &state);
+
+    if (versions_equal(&state, version_at(search, search->goal)))
         return true;
-    if (table_get(&search->seen, SPAN_OF(state)))
+    if (!content || table_get(&search->seen, SPAN_OF(state)))
         return false;
     table_set(&search->seen, SPAN_OF(state), 0);
-    note_gap(search, &state);
+    note_gap(search, &state, content);
     AUTO_FREE struct choice *choices = xcalloc(search->stretches.len, sizeof(*choices));
-    size_t count = rank_choices(search, &state, choices);
+    size_t count = rank_choices(search, content, choices);
     struct version next;
 
     for (size_t i = 0; i < count; i++) {
@@ -131,72 +146,104 @@ static bool reach_head(struct search *search, struct version state)
         if (!try_replay(search, stretch, &state, &next) ||
             skips_a_run(search, stretch.from, &state))
             continue;
-        search->current.way[search->current.way_len++] = stretch;
-        if (reach_head(search, next))
+        VEC_PUSH(&search->way, stretch);
+        if (reach_goal(search, next))
             return true;
-        search->current.way_len--;
+        search->way.len--;
     }
     return false;
-}
-
-static bool is_at_hand(const struct search *search, size_t node)
-{
-    return contents_find(search->contents, version_at(search, node)) != NULL;
 }
 
 /*
  * A forge that rebases drops the commit with what a run left. Taking the base's other changes out
  * of the head often gives that content back; only its id says whether it did.
  */
-static void recover_results(struct search *search, size_t first)
+static void recover_results(struct replayer *replayer)
 {
-    const struct graph *graph = search->graph;
+    const struct graph *graph = replayer->graph;
     bool lacks_content = false;
     struct version ignored;
+    size_t tried = 0;
 
-    for (size_t node = first; node < graph->nodes.len; node++)
-        lacks_content |= !is_at_hand(search, node);
-    for (size_t node = first; lacks_content && node < graph->nodes.len; node++)
-        if (graph_leaves(graph, node) && !graph_enters(graph, node))
-            try_replay(search, (struct stretch){NODE_BASE, NODE_HEAD}, version_at(search, node),
-                       &ignored);
+    FOR_EACH(node, &replayer->nodes)
+        lacks_content |= !contents_find(&replayer->contents, &graph->nodes.at[*node]) &&
+                         !graph_leaves(graph, *node);
+    FOR_EACH(node, &replayer->nodes)
+        if (lacks_content && *node > NODE_HEAD && graph_leaves(graph, *node) &&
+            !graph_enters(graph, *node) && tried++ < RECENT_VERSIONS)
+            contents_replay(&replayer->contents, &graph->nodes.at[NODE_BASE],
+                            &graph->nodes.at[NODE_HEAD], &graph->nodes.at[*node], &ignored);
 }
 
-static void gather(struct search *search)
+/* The base and the head, then from the latest back. */
+static void fetch_contents(struct replayer *replayer)
 {
-    const struct graph *graph = search->graph;
-    size_t later = graph->nodes.len - (NODE_HEAD + 1), room = MAX_REPLAYED_VERSIONS - 2;
-    size_t first = NODE_HEAD + 1 + (later > room ? later - room : 0);
+    const struct graph *graph = replayer->graph;
+    VEC(struct version) versions = {0};
 
-    contents_fetch(search->contents, graph->nodes.at, NODE_HEAD + 1);
-    contents_fetch(search->contents, graph->nodes.at + first, graph->nodes.len - first);
-    recover_results(search, first);
-    for (size_t node = 0; node < graph->nodes.len; node++)
-        if ((node <= NODE_HEAD || node >= first) && is_at_hand(search, node))
-            VEC_PUSH(&search->nodes, node);
-    FOR_EACH(from, &search->nodes) {
-        AUTO_FREE bool *reached = graph_after(graph, *from);
+    for (size_t i = 0; i < graph->nodes.len; i++) {
+        size_t node = i <= NODE_HEAD ? i : graph->nodes.len + NODE_HEAD - i;
 
-        FOR_EACH(to, &search->nodes)
-            if (to != from && reached[*to])
+        if (i >= RECENT_VERSIONS && graph_leaves(graph, node) && graph_enters(graph, node))
+            continue;
+        replayer->is_limited = versions.len == MAX_REPLAYED_VERSIONS;
+        if (replayer->is_limited)
+            break;
+        VEC_PUSH(&replayer->nodes, node);
+        VEC_PUSH(&versions, graph->nodes.at[node]);
+    }
+    contents_fetch(&replayer->contents, versions.at, versions.len);
+    free(versions.at);
+    recover_results(replayer);
+}
+
+static void list_stretches(struct search *search)
+{
+    struct replayer *replayer = search->replayer;
+
+    FOR_EACH(node, &replayer->nodes)
+        search->contents[*node] = contents_find(&replayer->contents, version_at(search, *node));
+    FOR_EACH(from, &replayer->nodes) {
+        AUTO_FREE bool *reached = graph_after(search->graph, *from);
+
+        FOR_EACH(to, &replayer->nodes)
+            if (to != from && reached[*to] && search->contents[*from] && search->contents[*to] &&
+                search->stretches.len < MAX_STRETCHES)
                 VEC_PUSH(&search->stretches, (struct stretch){*from, *to});
     }
 }
 
-struct replay replay_file(const struct graph *graph, struct contents *contents)
+struct replay replay_between(struct replayer *replayer, size_t start, size_t goal)
 {
-    struct search search = {graph, contents, .leads_to_head = graph_before(graph, NODE_HEAD),
-                            .replays_left = MAX_REPLAYS, .best_distance = UINT64_MAX};
+    const struct graph *graph = replayer->graph;
+    AUTO_FREE const struct content **contents = xcalloc(graph->nodes.len, sizeof(struct content *));
+    AUTO_FREE bool *leads_to_goal = graph_before(graph, goal);
 
-    gather(&search);
-    if (is_at_hand(&search, NODE_BASE) && is_at_hand(&search, NODE_HEAD) &&
-        reach_head(&search, *version_at(&search, NODE_BASE))) {
-        search.best = search.current;
-        search.best.reaches_head = true;
+    if (!replayer->nodes.len)
+        fetch_contents(replayer);
+    /* Enough to replay each series, and to try some other orders. */
+    struct search search = {replayer,
+                            graph,
+                            goal,
+                            32 + 2 * replayer->nodes.len,
+                            contents,
+                            leads_to_goal,
+                            .best_distance = UINT64_MAX};
+
+    list_stretches(&search);
+    if (contents[goal] && reach_goal(&search, graph->nodes.at[start])) {
+        free(search.best.way.at);
+        search.best = (struct replay){true, .way = search.way};
+    } else {
+        free(search.way.at);
     }
-    free(search.nodes.at);
     free(search.stretches.at);
-    free(search.leads_to_head);
     table_free(&search.seen);
     return search.best;
+}
+
+void replayer_free(struct replayer *replayer)
+{
+    contents_free(&replayer->contents);
+    free(replayer->nodes.at);
 }

@@ -7,23 +7,33 @@
 #include "audit/range/contents.h"
 #include "audit/range/graph.h"
 
-#define MAX_REPLAYED_VERSIONS 64 /* the latest of a file */
-#define MAX_REPLAYS 128          /* three-way merges tried for a file */
+#define RECENT_VERSIONS 64        /* all of these are tried; of older ones, where a series ends */
+#define MAX_REPLAYED_VERSIONS 512 /* in all */
+#define MAX_REPLAYS 2000          /* three-way merges tried for a file */
 
 /* Steps that follow each other, taken as one change. */
 struct stretch {
     size_t from, to;
 };
 
-struct replay {
-    bool reaches_head;
-    /* Otherwise the smallest gap that was found: between what runs made, and what they led on from.
-     */
-    struct version gap_start, gap_end;
-    /* The way from the base to the head, or to the gap. */
-    struct stretch way[MAX_REPLAYED_VERSIONS];
-    size_t way_len;
+typedef VEC(struct stretch) stretches;
+
+/* Start with only the first two fields. */
+struct replayer {
+    const struct graph *graph;
+    struct contents contents;
+    bool is_limited;
+    VEC(size_t) nodes; /* that were asked for */
+    size_t replays;
 };
 
-/* Fetches the content that it needs. */
-struct replay replay_file(const struct graph *graph, struct contents *contents);
+struct replay {
+    bool arrives;
+    stretches way; /* there, or to the gap; to be freed */
+    /* The smallest gap that was found: between what runs made, and what others led on from. */
+    struct version gap_start, gap_end;
+};
+
+/* Looks for a way between two nodes. It fetches the content that it needs. */
+struct replay replay_between(struct replayer *replayer, size_t start, size_t goal);
+void replayer_free(struct replayer *replayer);

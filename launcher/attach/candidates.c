@@ -1,8 +1,11 @@
 #include "launcher/attach/candidates.h"
 
 #include <ctype.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "common/diag.h"
 #include "common/dir.h"
 
@@ -67,24 +70,52 @@ static void list_worktrees(struct repository *repository, struct table *worktree
             table_set(worktrees, line, 0);
 }
 
-/* Projects share files such as a licence, and another project's log must not be published. */
 static void add_if_head_is_here(candidates *list, struct repository *repository,
-                                const candidates *strangers)
+                                const candidates *doubtful)
 {
     AUTO_BUF struct buf heads = {0}, answer = {0};
     struct span line;
 
-    FOR_EACH(stranger, strangers)
-        buf_format(&heads, "%s\n", stranger->head.hex);
+    FOR_EACH(run, doubtful)
+        buf_format(&heads, "%s\n", run->head.hex);
     repository_check(repository,
                      git_run(&repository->git, WORDS("cat-file", "--batch-check=%(objecttype)"),
                              buf_span(&heads), &answer),
                      "look for the commits that runs started from");
     struct span rest = buf_span(&answer);
 
-    FOR_EACH(stranger, strangers)
+    FOR_EACH(run, doubtful)
         if (span_take_until(&rest, '\n', &line) && span_is(line, "commit"))
-            VEC_PUSH(list, *stranger);
+            VEC_PUSH(list, *run);
+}
+
+/* Whether what is in that place now was already there for the run. */
+static bool has_stayed(const char *gitfile, const Enclog__Header *header)
+{
+    struct statx st;
+
+    return statx(AT_FDCWD, gitfile, 0, STATX_BTIME, &st) < 0 || !(st.stx_mask & STATX_BTIME) ||
+           (uint64_t)st.stx_btime.tv_sec * MICROS_PER_SECOND + st.stx_btime.tv_nsec / 1000 <=
+               header->started;
+}
+
+/*
+ * Projects share files such as a licence, and even commits, and another's log must not be
+ * published. A worktree that was removed, moved or made again is known by the commit that the run
+ * started from.
+ */
+static void sort_out(const char *path, const Enclog__Header *header, const struct table *worktrees,
+                     candidates *ours, candidates *doubtful)
+{
+    struct span workspace = field_span(header->workspace);
+    AUTO_FREE char *gitfile =
+        xformat("%.*s/.git", (int)workspace.len, (const char *)workspace.data);
+    bool is_listed = table_get(worktrees, workspace) != NULL;
+
+    if (is_listed && has_stayed(gitfile, header))
+        VEC_PUSH(ours, candidate_of(path, header));
+    else if (header->git->has_head && (is_listed || access(gitfile, F_OK) < 0))
+        VEC_PUSH(doubtful, candidate_of(path, header));
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -96,7 +127,7 @@ void candidates_add_local(candidates *list, struct repository *repository, const
 {
     AUTO_STRINGS strings paths = {0};
     struct table worktrees = {0};
-    candidates strangers = {0};
+    candidates doubtful = {0};
     int error = list_with_suffix(logs, LOG_SUFFIX, &paths);
 
     if (error && error != -ENOENT)
@@ -105,17 +136,13 @@ void candidates_add_local(candidates *list, struct repository *repository, const
     FOR_EACH(path, &paths) {
         struct log_reader log;
 
-        if (log_open(&log, *path) && log.header->git) {
-            if (table_get(&worktrees, field_span(log.header->workspace)))
-                VEC_PUSH(list, candidate_of(*path, log.header));
-            else if (log.header->git->has_head)
-                VEC_PUSH(&strangers, candidate_of(*path, log.header));
-        }
+        if (log_open(&log, *path) && log.header->git)
+            sort_out(*path, log.header, &worktrees, list, &doubtful);
         log_close(&log);
     }
-    add_if_head_is_here(list, repository, &strangers);
+    add_if_head_is_here(list, repository, &doubtful);
     if (list->len)
         qsort(list->at, list->len, sizeof(*list->at), compare_ids);
-    free(strangers.at);
+    free(doubtful.at);
     table_free(&worktrees);
 }

@@ -12,8 +12,9 @@ struct choice {
     struct attachment *attachment;
     const struct base *base;
     struct range *range;
-    VEC(const struct candidate *) sources; /* of each run; NULL if it is in the range already */
-    struct table attached;                 /* the ids of those runs */
+    /* Of each run; NULL if it is in the range already. */
+    const struct candidate **sources;
+    struct table attached; /* the ids of those runs */
 };
 
 void attachment_list_names(struct attachment *attachment)
@@ -27,7 +28,7 @@ void attachment_list_names(struct attachment *attachment)
                              &listing),
                      "list the attached logs");
     for (struct span rest = buf_span(&listing), name; span_take_until(&rest, '\0', &name);)
-        table_set(&attachment->names, name, 0);
+        table_set(&attachment->names, name, false);
 }
 
 bool attachment_has_run(const struct attachment *attachment, const char *id)
@@ -39,10 +40,11 @@ bool attachment_has_run(const struct attachment *attachment, const char *id)
 
 static void add(struct attachment *attachment, struct addition addition)
 {
-    FOR_EACH(earlier, &attachment->additions)
-        if (strcmp(earlier->path, addition.path) == 0)
-            return;
-    table_set(&attachment->names, span_str(addition.path), 0);
+    const size_t *is_added = table_get(&attachment->names, span_str(addition.path));
+
+    if (is_added && *is_added)
+        return;
+    table_set(&attachment->names, span_str(addition.path), true);
     VEC_PUSH(&attachment->additions, addition);
 }
 
@@ -51,8 +53,8 @@ static void read_run(struct choice *choice, struct log_reader *log, const char *
 {
     for (const struct event *event; (event = log_next(log));)
         range_hear(choice->range, event);
+    choice->sources[choice->range->runs.len] = source;
     range_end_log(choice->range, name, log, counts);
-    VEC_PUSH(&choice->sources, source);
 }
 
 static const struct candidate *named_as(const struct attachment *attachment, const char *id)
@@ -116,7 +118,7 @@ static void read_runs(struct choice *choice)
  */
 static bool was_meant_for_branch(const struct choice *choice, const struct step *step)
 {
-    const struct candidate *source = choice->sources.at[step->run];
+    const struct candidate *source = choice->sources[step->run];
     struct attachment *attachment = choice->attachment;
 
     if (!source || !step->change.by_run || attachment_has_run(attachment, source->id))
@@ -130,20 +132,54 @@ static bool was_meant_for_branch(const struct choice *choice, const struct step 
            !repository_has(attachment->repository, &step->change.after.id);
 }
 
+static bool is_of_this_branch(const struct choice *choice, const struct step *step)
+{
+    const struct candidate *source = choice->sources[step->run];
+    const char *branch = choice->attachment->branch;
+
+    return !source || source->is_named || span_is(step->change.branch, branch) ||
+           (!step->change.branch.len && strcmp(source->branch, branch) == 0);
+}
+
+static bool does_the_same(const struct step *a, const struct step *b)
+{
+    return a->run != b->run && b->used && versions_equal(&a->change.start, &b->change.start) &&
+           versions_equal(&a->change.after, &b->change.after);
+}
+
+/* Unrelated work can make the same small change, and its log must not be published for that. */
+static bool is_needed(const struct choice *choice, const struct range_file *file,
+                      const struct step *step, const bool *useful, bool even_with_twin)
+{
+    bool is_own = is_of_this_branch(choice, step);
+
+    if (!step->used)
+        return !is_covered(file) && was_meant_for_branch(choice, step);
+    if (!is_own && !step->change.after.mode &&
+        strcmp(choice->sources[step->run]->branch, path_name(choice->base->name)) != 0)
+        return false;
+    FOR_EACH(twin, &file->steps)
+        if (does_the_same(step, twin) &&
+            (!even_with_twin || useful[twin->run] || is_of_this_branch(choice, twin) > is_own ||
+             (is_of_this_branch(choice, twin) == is_own && twin->run > step->run)))
+            return false;
+    return true;
+}
+
 static void keep_useful_runs(struct choice *choice)
 {
     struct range *range = choice->range;
     AUTO_FREE bool *useful = xcalloc(range->runs.len, sizeof(bool));
 
-    range_cover(range);
-    FOR_EACH(file, &range->files)
-        FOR_EACH(step, &file->steps)
-            if (!useful[step->run])
-                useful[step->run] =
-                    step->used || (!is_covered(file) && was_meant_for_branch(choice, step));
     for (size_t i = 0; i < range->runs.len; i++)
-        if (choice->sources.at[i] && !choice->sources.at[i]->is_named && !useful[i])
-            range->runs.at[i].counts = false;
+        useful[i] = !choice->sources[i] || choice->sources[i]->is_named;
+    for (int even_with_twin = false; even_with_twin <= true; even_with_twin++)
+        FOR_EACH(file, &range->files)
+            FOR_EACH(step, &file->steps)
+                useful[step->run] =
+                    useful[step->run] || is_needed(choice, file, step, useful, even_with_twin);
+    for (size_t i = 0; i < range->runs.len; i++)
+        range->runs.at[i].counts &= useful[i];
 }
 
 /* A review reads only the logs that a request adds, so one that the base has needs a new name. */
@@ -164,32 +200,36 @@ static void add_log(struct attachment *attachment, const struct candidate *candi
     add(attachment, (struct addition){.path = path, .source = candidate->path});
 }
 
-static void add_carried(struct attachment *attachment, const struct carried *carried)
+static void add_carried(struct attachment *attachment, const struct range_file *file)
 {
-    AUTO_FREE char *path = xformat(CARRIED_CONTENT "%s", carried->id.hex);
+    FOR_EACH(carried, &file->carried) {
+        AUTO_FREE char *path = xformat(CARRIED_CONTENT "%s", carried->id.hex);
 
-    if (!table_get(&attachment->names, span_str(path)))
-        add(attachment, (struct addition){xstrdup(path), .content = carried->content,
-                                          .version_of = carried->path});
+        if (!table_get(&attachment->names, span_str(path)))
+            add(attachment, (struct addition){xstrdup(path), .content = carried->content,
+                                              .version_of = file->path, .unseen = carried->unseen});
+    }
 }
 
 void attachment_choose(struct attachment *attachment, const struct base *base, struct range *range)
 {
-    struct choice choice = {.attachment = attachment, .base = base, .range = range};
-
     range_open(range, attachment->repository, &base->merge_base, &attachment->head);
+    AUTO_FREE const struct candidate **sources =
+        xcalloc(range->stored.len + attachment->candidates.len, sizeof(struct candidate *));
+    struct choice choice = {attachment, base, range, .sources = sources};
+
     read_runs(&choice);
-    keep_useful_runs(&choice);
     range->collects_content = true;
     range_cover(range);
+    keep_useful_runs(&choice);
+    range_cover_again(range);
     for (size_t i = 0; i < range->runs.len; i++)
-        if (choice.sources.at[i] && range->runs.at[i].counts)
-            add_log(attachment, choice.sources.at[i]);
-    FOR_EACH(carried, &range->carried)
-        add_carried(attachment, carried);
+        if (sources[i] && range->runs.at[i].counts)
+            add_log(attachment, sources[i]);
+    FOR_EACH(file, &range->files)
+        add_carried(attachment, file);
     if (attachment->additions.len && !table_get(&attachment->names, SPAN_LITERAL(LOG_ATTRIBUTES)))
         add(attachment,
             (struct addition){LOG_ATTRIBUTES, .content = SPAN_LITERAL(LOG_ATTRIBUTES_TEXT)});
-    free(choice.sources.at);
     table_free(&choice.attached);
 }

@@ -9,7 +9,7 @@ struct addition {
     const char *path;   /* in the repository */
     const char *source; /* a log's file; NULL for other content */
     struct span content;
-    struct span version_of; /* the path that carried content is an earlier version of */
+    struct span version_of, unseen; /* of carried content: its path, and its lines that are gone */
     bool replaces;
 };
 
@@ -18,7 +18,7 @@ struct attachment {
     struct git_id head;
     const char *branch; /* empty if HEAD is detached */
     candidates candidates;
-    struct table names; /* in ATTACHED_LOGS, at the head or among the additions */
+    struct table names; /* in ATTACHED_LOGS, and whether each is among the additions */
     VEC(struct addition) additions;
 };
 

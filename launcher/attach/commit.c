@@ -39,6 +39,22 @@ static struct buf store_blobs(const struct attachment *attachment)
     return entries;
 }
 
+/* To write an index git hashes other files again, with filters that a run may have written. */
+static void switch_filters_off(struct git *git)
+{
+    AUTO_BUF struct buf keys = {0};
+
+    if (git_ask(git, WORDS("config", "-z", "--name-only", "--get-regexp", "^filter\\."), &keys) < 0)
+        die("cannot list git's filters; try again");
+    for (struct span rest = buf_span(&keys), key; span_take_until(&rest, '\0', &key);) {
+        AUTO_FREE char *setting = xformat("%.*s=", (int)key.len, (const char *)key.data);
+
+        if (span_has(key, '='))
+            die("git's setting %s cannot be switched off; rename that filter", setting);
+        git_add_options(git, WORDS("-c", setting));
+    }
+}
+
 static int stage(struct git *git, const struct buf *entries)
 {
     AUTO_BUF struct buf output = {0};
@@ -118,7 +134,15 @@ static int check_out(const char *top, const struct addition *addition)
     return error;
 }
 
-static void check_out_all(const struct attachment *attachment)
+static int make_way(const char *top, const struct addition *addition)
+{
+    AUTO_CLOSE int directory = open_directory(top, addition->path);
+
+    return directory < 0 ? directory : 0;
+}
+
+static void for_each_file(const struct attachment *attachment,
+                          int (*act)(const char *top, const struct addition *addition))
 {
     struct repository *repository = attachment->repository;
     AUTO_BUF struct buf top = {0};
@@ -127,7 +151,7 @@ static void check_out_all(const struct attachment *attachment)
                      git_ask(&repository->git, WORDS("rev-parse", "--show-toplevel"), &top),
                      "find the working tree");
     FOR_EACH(addition, &attachment->additions) {
-        int error = check_out(buf_str(&top), addition);
+        int error = act(buf_str(&top), addition);
 
         if (error)
             die("cannot write %s: %s; nothing was committed", addition->path,
@@ -148,13 +172,15 @@ static int refresh(struct git *git, const struct attachment *attachment)
 struct git_id attachment_commit(const struct attachment *attachment)
 {
     struct repository *repository = attachment->repository;
+
+    switch_filters_off(&repository->git);
     AUTO_BUF struct buf entries = store_blobs(attachment), output = {0};
     struct git_id tree = write_tree(attachment, &entries), commit = write_commit(attachment, &tree);
 
-    check_out_all(attachment);
-    repository_check(repository,
-                     stage(&repository->git, &entries) ?: refresh(&repository->git, attachment),
-                     "add the logs to the index");
+    for_each_file(attachment, make_way);
+    repository_check(repository, stage(&repository->git, &entries), "add the logs to the index");
+    for_each_file(attachment, check_out);
+    repository_check(repository, refresh(&repository->git, attachment), "refresh the index");
     repository_check(repository,
                      git_ask(&repository->git,
                              WORDS("update-ref", "-m", "enclos attach", "HEAD", commit.hex,

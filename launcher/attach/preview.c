@@ -193,20 +193,32 @@ static bool show_log(struct log_reader *log, const char *source, const struct ra
     return reading.warnings > 0;
 }
 
-static bool show_carried(const struct addition *addition)
+/* The author may have taken these lines out of the branch's history on purpose. */
+static bool show_carried(const struct addition *addition, struct table *shown)
 {
     AUTO_FREE char *what = xformat("an earlier version of %.*s", (int)addition->version_of.len,
                                    (const char *)addition->version_of.data);
+    size_t count = 0;
 
-    print_line(stdout, "    %s, %zu bytes, to replay its changes", what, addition->content.len);
-    return warn_of_credential(what, addition->content, false);
+    print_line(stdout, "    %s, to replay its changes", what);
+    for (struct span rest = addition->unseen, line; span_take_until(&rest, '\n', &line);) {
+        if (table_get(shown, line) || find_credential(line, &(struct span){0}) ||
+            count++ >= MAX_TEXTS_SHOWN)
+            continue;
+        table_set(shown, line, 0);
+        show_labelled("old line", line);
+    }
+    if (count > MAX_TEXTS_SHOWN)
+        printf("    and %zu more lines that neither the base nor the head has\n",
+               count - MAX_TEXTS_SHOWN);
+    return warn_of_credential(what, addition->unseen, false);
 }
 
 bool preview_additions(const struct attachment *attachment, const struct base *base,
                        const struct range *range)
 {
     AUTO_BUF struct buf raw = {0}, signers = {0};
-    struct table warned = {0};
+    struct table warned = {0}, old_lines = {0};
     bool has_credential = false;
 
     if (!repository_read_file(attachment->repository, &base->tip, TRUSTED_SIGNERS,
@@ -220,7 +232,7 @@ bool preview_additions(const struct attachment *attachment, const struct base *b
         if (addition->source || addition->version_of.len)
             print_line(stdout, "  %s", addition->path);
         if (addition->version_of.len)
-            has_credential |= show_carried(addition);
+            has_credential |= show_carried(addition, &old_lines);
         if (addition->source && log_open(&log, addition->source)) {
             has_credential |= show_log(&log, addition->source, range);
             warn_unless_trusted(&log, buf_span(&signers), &warned);
@@ -228,5 +240,6 @@ bool preview_additions(const struct attachment *attachment, const struct base *b
         log_close(&log);
     }
     table_free(&warned);
+    table_free(&old_lines);
     return has_credential;
 }

@@ -2,6 +2,7 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "launcher/changes/course.h"
 #include "launcher/git/layout.h"
 
 static char *explain(struct jail *jail, int result)
@@ -9,34 +10,46 @@ static char *explain(struct jail *jail, int result)
     if (result == -EMLINK)
         return xformat("more than %d files are new or modified; have git ignore some",
                        MAX_HASHED_FILES);
+    if (result == -E2BIG)
+        return xformat("a branch's new commits join more than %d old ones", MAX_COMMITS_JOINED);
     return result ? xstrdup(git_failure(&jail->git, result)) : NULL;
 }
 
-static int find_dirty(struct changes *changes, struct git *git)
+static struct work_tree *new_tree(const char *path)
 {
-    const struct snapshot *work_tree = &changes->before.work_tree;
-    struct git_id head = changes->before.refs.head;
-    AUTO_BUF struct buf listing = {0};
-    int result = head.hex[0] ? 0 : git_empty_tree(git, &head);
+    struct work_tree *tree = xcalloc(1, sizeof(*tree));
 
-    if (!result)
-        result = git_ask(git,
-                         WORDS("diff-index", "--cached", "-z", "--raw", "--no-abbrev",
-                               "--no-renames", "--ignore-submodules=none", head.hex, "--"),
-                         &listing);
-    FOR_EACH(file, &work_tree->files)
-        if (!versions_equal(&file->staged, &file->now))
-            versions_set(&changes->dirty, span_str(file->path), file->now);
-    struct span rest = buf_span(&listing);
+    tree->path = xstrdup(path);
+    return tree;
+}
 
-    /* An edit that is only in the index would go into the run's first commit. */
-    for (struct git_difference staged; git_next_difference(&rest, &staged);) {
-        const struct version *now = &snapshot_find(work_tree, staged.path)->now;
+static int watch(struct changes *changes, struct jail *jail, const char *path)
+{
+    struct work_tree *tree = new_tree(path);
+    struct git_state *state = &tree->before;
 
-        versions_set(&changes->dirty, staged.path,
-                     versions_equal(now, &staged.before) ? staged.after : *now);
-    }
+    jail_use_work_tree(jail, tree->path);
+    int result = refs_read(&state->refs, &jail->git);
+
+    result = result ?: snapshot_take(&state->files, jail, NULL, NULL);
+    result = result ?: dirty_find(&tree->dirty, &jail->git, &state->files, state->refs.head);
+    tree->is_watched = result == 0;
+    VEC_PUSH(&changes->trees, tree);
     return result;
+}
+
+/* One that fails, or is too many, is reported at the end if the run wrote there. */
+static void watch_nested(struct changes *changes, struct jail *jail)
+{
+    AUTO_STRINGS strings paths = {0};
+
+    git_worktrees_below(changes->repository, changes->setup->workspace, &paths);
+    FOR_EACH(path, &paths) {
+        if (changes->trees.len <= MAX_NESTED_WORKTREES)
+            watch(changes, jail, *path);
+        else
+            VEC_PUSH(&changes->trees, new_tree(*path));
+    }
 }
 
 /* The monitor never sees the open of a file that the shell redirected output to. */
@@ -50,86 +63,150 @@ static void note_inherited(struct written *written, const struct rules *rules)
 
 void changes_begin(struct changes *changes)
 {
-    AUTO_FREE char *repository = git_common_directory(changes->setup->workspace);
     struct jail jail;
 
-    if (!repository)
+    changes->repository = git_common_directory(changes->setup->workspace);
+    if (!changes->repository)
         return;
     int result = jail_open(&jail, changes->setup, changes->kernel, changes->settings);
 
-    result = result ?: refs_read(&changes->before.refs, &jail.git);
-    result = result ?: snapshot_take(&changes->before.work_tree, &jail, NULL, NULL);
-    changes->failure = explain(&jail, result ?: find_dirty(changes, &jail.git));
+    changes->failure = explain(&jail, result ?: watch(changes, &jail, changes->setup->workspace));
+    if (!changes->failure)
+        watch_nested(changes, &jail);
     jail_close(&jail);
     if (changes->failure) {
         note("warning: this run's changes will not be recorded, so it will cover no file: %s",
              changes->failure);
         return;
     }
-    changes->written = written_new(changes->setup->workspace, repository);
+    changes->written = written_new(changes->setup->workspace, changes->repository);
     note_inherited(changes->written, &changes->setup->rules);
 }
 
 Enclog__Git *changes_describe(const struct changes *changes, struct arena *memory)
 {
-    const struct refs *refs = &changes->before.refs;
-    Enclog__Git git = ENCLOG__GIT__INIT;
-
     if (!changes->written)
         return NULL;
+    const struct work_tree *workspace = changes->trees.at[0];
+    const struct refs *refs = &workspace->before.refs;
+    Enclog__Git git = ENCLOG__GIT__INIT;
+
     git.has_head = refs->head.hex[0] != '\0';
     git.head = id_field(&refs->head, memory);
     git.has_branch = refs->branch != NULL;
-    git.branch = str_field(refs->branch ?: "");
-    git.dirty = changes->dirty.list.len > 0;
+    git.branch = str_field(refs->branch ? branch_name(refs->branch) : "");
+    git.dirty = workspace->dirty.files.len > 0;
     return arena_copy(memory, &git, sizeof(git));
 }
 
-static void report(const struct comparison *comparison, const struct change_sink *sink)
+static bool is_listed(const struct changes *changes, const char *path)
 {
-    FOR_EACH(change, &comparison->changes)
-        sink->changed(sink->context, change);
-    FOR_EACH(file, &comparison->after->work_tree.files) {
+    FOR_EACH(tree, &changes->trees)
+        if (strcmp((*tree)->path, path) == 0)
+            return true;
+    return false;
+}
+
+/* A worktree that the run added began as a clean checkout. */
+static void add_new_trees(struct changes *changes, struct jail *jail)
+{
+    const struct refs *refs = &changes->trees.at[0]->before.refs;
+    AUTO_STRINGS strings paths = {0};
+    size_t added = 0;
+
+    git_worktrees_below(changes->repository, changes->setup->workspace, &paths);
+    FOR_EACH(path, &paths) {
+        if (is_listed(changes, *path))
+            continue;
+        struct work_tree *tree = new_tree(*path);
+        struct git_state *before = &tree->before;
+
+        VEC_PUSH(&changes->trees, tree);
+        if (added++ >= MAX_NESTED_WORKTREES)
+            continue;
+        jail_use_work_tree(jail, tree->path);
+        before->refs = *refs;
+        before->refs.head = refs_birthplace(refs, refs, &jail->git, "HEAD");
+        tree->is_watched = before->refs.head.hex[0] &&
+                           !snapshot_of_commit(&before->files, &jail->git, &before->refs.head);
+    }
+}
+
+static int look_again(struct work_tree *tree, struct jail *jail, const struct written *written)
+{
+    jail_use_work_tree(jail, tree->path);
+    return refs_read(&tree->after.refs, &jail->git)
+               ?: snapshot_take(&tree->after.files, jail, &tree->before.files, written);
+}
+
+static void compare_nested(struct comparison *comparison, struct work_tree *tree, struct jail *jail,
+                           const struct change_sink *sink)
+{
+    size_t earlier = comparison->changes.len;
+
+    if (!written_has_file(comparison->written, tree->path, SPAN_LITERAL(".")) ||
+        access(tree->path, F_OK) < 0)
+        return;
+    if (tree->is_watched && !look_again(tree, jail, comparison->written) &&
+        !compare_work_tree(comparison, tree, false))
+        return;
+    comparison->changes.len = earlier;
+    sink->skipped(sink->context, &(struct skip){tree->path, "this worktree could not be read", ""});
+}
+
+static int compare_all(struct comparison *comparison, struct changes *changes, struct jail *jail,
+                       const struct change_sink *sink)
+{
+    struct work_tree *workspace = changes->trees.at[0];
+    int result = look_again(workspace, jail, changes->written);
+
+    if (result)
+        return result;
+    refs_list_known(&workspace->before.refs, &workspace->after.refs, &jail->git,
+                    &comparison->known);
+    add_new_trees(changes, jail);
+    for (size_t i = 1; i < changes->trees.len; i++)
+        compare_nested(comparison, changes->trees.at[i], jail, sink);
+    jail_use_work_tree(jail, workspace->path);
+    return compare_work_tree(comparison, workspace, true);
+}
+
+static void report_skipped(const struct work_tree *tree, const struct change_sink *sink)
+{
+    FOR_EACH(file, &tree->after.files.files) {
         const char *reason =
-            file->skipped
-                ?: snapshot_find(&comparison->before->work_tree, span_str(file->path))->skipped;
+            file->skipped ?: snapshot_find(&tree->before.files, span_str(file->path))->skipped;
 
         if (reason)
             sink->skipped(sink->context, &(struct skip){file->path, reason, ""});
     }
 }
 
-static void report_failure(const char *reason, const char *detail, const struct change_sink *sink)
-{
-    sink->skipped(sink->context, &(struct skip){NULL, reason, detail});
-}
-
 /* The monitor ends soon after, so nothing is freed. */
-void changes_end(const struct changes *changes, const struct change_sink *sink)
+void changes_end(struct changes *changes, const struct change_sink *sink)
 {
     static struct comparison comparison;
-    static struct git_state after;
     static struct jail jail;
 
     if (changes->failure)
-        report_failure("the snapshot at launch failed", changes->failure, sink);
+        sink->skipped(sink->context,
+                      &(struct skip){NULL, "the snapshot at launch failed", changes->failure});
     if (!changes->written)
         return;
-    comparison = (struct comparison){&jail.git, &changes->before, &after, &changes->dirty,
-                                     .written = changes->written};
+    comparison = (struct comparison){&jail.git, .written = changes->written};
     int result = jail_open(&jail, changes->setup, changes->kernel, changes->settings);
-
-    result = result ?: refs_read(&after.refs, &jail.git);
-    if (!result)
-        result =
-            snapshot_take(&after.work_tree, &jail, &changes->before.work_tree, changes->written);
-    AUTO_FREE char *failure = explain(&jail, result ?: compare_states(&comparison));
+    AUTO_FREE char *failure =
+        explain(&jail, result ?: compare_all(&comparison, changes, &jail, sink));
 
     jail_close(&jail);
-    if (!failure) {
-        report(&comparison, sink);
+    if (failure) {
+        note("warning: this run's changes were not recorded, so it covers no file: %s", failure);
+        sink->skipped(sink->context,
+                      &(struct skip){NULL, "the snapshot at the end failed", failure});
         return;
     }
-    note("warning: this run's changes were not recorded, so it covers no file: %s", failure);
-    report_failure("the snapshot at the end failed", failure, sink);
+    FOR_EACH(change, &comparison.changes)
+        sink->changed(sink->context, change);
+    FOR_EACH(tree, &changes->trees)
+        report_skipped(*tree, sink);
 }

@@ -3,14 +3,17 @@
 
 #include "launcher/changes/compare.h"
 
+#define MAX_NESTED_WORKTREES 32
+
 struct changes {
     const struct setup *setup;
     const struct landlock *kernel;
     const struct git_settings *settings;
-    struct written *written; /* NULL unless `before` was taken */
-    struct git_state before;
-    struct versions dirty;
-    char *failure; /* why it was not, if the workspace is a repository */
+    struct written *written; /* NULL unless the snapshots were taken */
+    char *failure;           /* why they were not, if the workspace is a repository */
+    char *repository;
+    /* The workspace, then the worktrees inside it, where some agents do their work. */
+    VEC(struct work_tree *) trees;
 };
 
 struct skip {
@@ -29,4 +32,4 @@ void changes_begin(struct changes *changes);
 /* For the log's header; NULL if there is nothing to say. */
 Enclog__Git *changes_describe(const struct changes *changes, struct arena *memory);
 /* Once the run is gone. */
-void changes_end(const struct changes *changes, const struct change_sink *sink);
+void changes_end(struct changes *changes, const struct change_sink *sink);

@@ -1,33 +1,34 @@
-/* From the repository before and after a run to the list of what changed. */
+/* From a work tree and its repository, before and after a run, to the list of what changed. */
 #pragma once
 
+#include "launcher/changes/dirty.h"
 #include "launcher/changes/refs.h"
-#include "launcher/changes/snapshot.h"
 
 struct git_state {
     struct refs refs;
-    struct snapshot work_tree;
+    struct snapshot files;
 };
 
-/* Versions by path. */
-struct versions {
-    VEC(struct version) list;
-    struct table numbers;
+struct work_tree {
+    const char *path;
+    bool is_watched; /* its state before the run is known */
+    struct git_state before, after;
+    struct dirty dirty;
 };
-
-void versions_set(struct versions *versions, struct span path, struct version version);
 
 struct comparison {
     struct git *git;
-    const struct git_state *before, *after;
-    /* What was there at launch, where that was not what HEAD had. */
-    const struct versions *dirty;
     const struct written *written;
+    struct buf known;     /* commits that are old or accounted for; see course_trace() */
+    struct table claimed; /* branches that were compared with the work tree that has them */
 
-    VEC(struct change) changes; /* those in commits, then those in the working tree */
-    struct buf known;           /* commits that are old or accounted for; see course_trace() */
+    VEC(struct change) changes;
     struct arena memory;
 };
 
-/* Fills in the changes. Returns 0, or a result for git_failure(). */
-MUST_CHECK int compare_states(struct comparison *self);
+/*
+ * Adds the changes in commits, then those in the work tree. The workspace goes last, and takes all
+ * branches that are left. Returns 0, or a result for git_failure().
+ */
+MUST_CHECK int compare_work_tree(struct comparison *comparison, const struct work_tree *tree,
+                                 bool is_workspace);

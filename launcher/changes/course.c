@@ -10,17 +10,24 @@ struct ancestry {
     struct table numbers; /* of the new commits */
 };
 
-void course_add_merge(struct course *course, const struct git_difference *brought)
+void merges_add(struct merges *merges, const struct merge *merge)
+{
+    for (size_t i = 0; i < merges->len && i < MAX_MERGES; i++)
+        if (memcmp(&merges->at[i], merge, sizeof(*merge)) == 0)
+            return;
+    if (merges->len < MAX_MERGES)
+        merges->at[merges->len] = *merge;
+    merges->len++;
+}
+
+static void add_merge(struct course *course, const struct git_difference *brought)
 {
     if (!table_get(&course->numbers, brought->path)) {
         table_set(&course->numbers, brought->path, course->merges.len);
         VEC_PUSH(&course->merges, (struct merges){0});
     }
-    struct merges *merges = &course->merges.at[*table_get(&course->numbers, brought->path)];
-
-    if (merges->len < MAX_MERGES)
-        merges->at[merges->len] = (struct merge){brought->before, brought->after};
-    merges->len++;
+    merges_add(&course->merges.at[*table_get(&course->numbers, brought->path)],
+               &(struct merge){brought->before, brought->after});
 }
 
 struct merges course_merges(const struct course *course, struct span path)
@@ -82,14 +89,13 @@ static void follow_first_parents(struct course *course, const struct ancestry *a
     }
 }
 
-static int add_brought(struct course *course, struct git *git, const struct git_id *origin,
-                       const struct git_id *joined)
+int course_join(struct course *course, struct git *git, const struct git_id *own,
+                const struct git_id *joined)
 {
     AUTO_BUF struct buf listing = {0};
     struct git_id common;
-    int result = origin->hex[0]
-                     ? git_ask_id(git, WORDS("merge-base", origin->hex, joined->hex), &common)
-                     : NO_MERGE_BASE;
+    int result = own->hex[0] ? git_ask_id(git, WORDS("merge-base", own->hex, joined->hex), &common)
+                             : NO_MERGE_BASE;
 
     if (result == NO_MERGE_BASE)
         result = git_empty_tree(git, &common);
@@ -97,34 +103,34 @@ static int add_brought(struct course *course, struct git *git, const struct git_
     struct span rest = buf_span(&listing);
 
     for (struct git_difference brought; git_next_difference(&rest, &brought);)
-        course_add_merge(course, &brought);
+        add_merge(course, &brought);
     return result;
 }
 
-int course_trace(struct course *course, struct git *git, const struct git_id *old_tip,
-                 const struct git_id *tip, struct span known)
+int course_trace(struct course *course, struct git *git, struct course_ends ends, struct span known)
 {
     struct ancestry ancestry = {0};
-    int result = read_ancestry(&ancestry, git, tip, known);
+    int result = read_ancestry(&ancestry, git, &ends.tip, known);
 
     *course = (struct course){0};
-    follow_first_parents(course, &ancestry, *tip);
-    struct git_id origin = old_tip->hex[0] ? *old_tip : course->steps.at[0];
-
+    follow_first_parents(course, &ancestry, ends.tip);
+    if (ends.is_new && (!ends.origin.hex[0] || table_get(&ancestry.numbers, SPAN_OF(ends.origin))))
+        ends.origin = course->steps.at[0];
     FOR_EACH(joined, &ancestry.joined)
-        if (!result && !git_ids_equal(joined, &origin))
-            result = add_brought(course, git, &origin, joined);
+        if (!result && !git_ids_equal(joined, &ends.origin))
+            result = course_join(course, git, &ends.origin, joined);
     /* A commit that was amended or rebased looks new, though most of it is not. */
-    if (!git_ids_equal(&origin, &course->steps.at[0]) || course->merges.len ||
-        course->steps.len > MAX_STEPS) {
+    course->is_straight = git_ids_equal(&ends.origin, &course->steps.at[0]) &&
+                          !course->merges.len && course->steps.len <= MAX_STEPS;
+    if (!course->is_straight) {
         course->steps.len = 0;
-        VEC_PUSH(&course->steps, origin);
-        VEC_PUSH(&course->steps, *tip);
+        VEC_PUSH(&course->steps, ends.origin);
+        VEC_PUSH(&course->steps, ends.tip);
     }
     free(ancestry.first_parents.at);
     free(ancestry.joined.at);
     table_free(&ancestry.numbers);
-    return result ?: origin.hex[0] ? 0 : git_empty_tree(git, &course->steps.at[0]);
+    return result ?: ends.origin.hex[0] ? 0 : git_empty_tree(git, &course->steps.at[0]);
 }
 
 void course_free(struct course *course)

@@ -19,19 +19,27 @@ struct merges {
 struct course {
     /* Where the run began (a commit, or the empty tree), then each step up to the tip. */
     VEC(struct git_id) steps;
+    bool is_straight; /* it only added commits, and each is a step */
     /* What existing commits brought along, by path. */
     VEC(struct merges) merges;
     struct table numbers;
 };
 
+struct course_ends {
+    struct git_id origin, tip;
+    bool is_new; /* The origin of a new branch may be empty, or one of the run's own commits. */
+};
+
 /*
- * old_tip is empty for a new branch. `known` has a line "^ID" for each commit that, with its
- * ancestors, is not this course's work. Returns 0, or a result for git_failure().
+ * `known` has a line "^ID" for each commit that, with its ancestors, is not this course's work.
+ * These two return 0, or a result for git_failure().
  */
-MUST_CHECK int course_trace(struct course *course, struct git *git, const struct git_id *old_tip,
-                            const struct git_id *tip, struct span known);
+MUST_CHECK int course_trace(struct course *course, struct git *git, struct course_ends ends,
+                            struct span known);
+/* Notes what an existing commit has that `own` lacks, and that came in with it. */
+MUST_CHECK int course_join(struct course *course, struct git *git, const struct git_id *own,
+                           const struct git_id *joined);
 void course_free(struct course *course);
 
-/* Notes that a file came in through an existing commit. */
-void course_add_merge(struct course *course, const struct git_difference *brought);
 struct merges course_merges(const struct course *course, struct span path);
+void merges_add(struct merges *merges, const struct merge *merge);

@@ -87,7 +87,7 @@ static int grant(const struct jail *jail, const struct rules *rules, const struc
     error = error ?: landlock_allow_path(kernel, ruleset, "/dev/null", READING | FS_WRITE_FILE);
     error = error ?: landlock_allow_path(kernel, ruleset, "/dev/urandom", READING);
     error = error ?: landlock_allow_path(kernel, ruleset, "/etc", READING);
-    error = error ?: landlock_allow_path(kernel, ruleset, jail->workspace, READING);
+    error = error ?: landlock_allow_path(kernel, ruleset, jail->work_tree, READING);
     FOR_EACH_IN_ARRAY(path, programs)
         error = error ?: landlock_allow_path(kernel, ruleset, *path, READING | FS_EXECUTE);
     FOR_EACH(rule, &rules->list)
@@ -124,7 +124,7 @@ static void describe_git(struct jail *jail)
 
     git_add_variables(&jail->git, WORDS("PATH=/usr/local/bin:/usr/bin:/bin", home, temporary));
     git_add_options(&jail->git,
-                    WORDS("-C", jail->workspace, "--git-dir=.git", "--work-tree=.", "-c", lfs));
+                    WORDS("-C", jail->work_tree, "--git-dir=.git", "--work-tree=.", "-c", lfs));
     FOR_EACH_IN_ARRAY(setting, settings)
         git_add_options(&jail->git, WORDS("-c", *setting));
     jail->git.limits = (struct subprocess){.prepare = enter,
@@ -139,7 +139,7 @@ int jail_open(struct jail *jail, const struct setup *setup, const struct landloc
 {
     AUTO_FREE char *scratch = path_join(setup->places.state, "snapshot-XXXXXX");
 
-    *jail = (struct jail){.workspace = setup->workspace, .ruleset = landlock_ruleset(kernel)};
+    *jail = (struct jail){.work_tree = setup->workspace, .ruleset = landlock_ruleset(kernel)};
     if (jail->ruleset < 0 || !mkdtemp(scratch))
         return jail->ruleset < 0 ? jail->ruleset : -errno;
     jail->scratch = xstrdup(scratch);
@@ -147,6 +147,15 @@ int jail_open(struct jail *jail, const struct setup *setup, const struct landloc
     int error = filter_program.len ? 0 : compile_filter();
 
     return error ?: furnish(scratch, settings) ?: grant(jail, &setup->rules, kernel);
+}
+
+void jail_use_work_tree(struct jail *jail, const char *path)
+{
+    char **after_c = &jail->git.options.at[1];
+
+    jail->work_tree = path;
+    free(*after_c);
+    *after_c = xstrdup(path);
 }
 
 void jail_use_own_index(struct jail *jail, bool own)

@@ -13,7 +13,7 @@
 
 struct jail {
     struct git git;
-    const char *workspace;
+    const char *work_tree; /* at first the workspace */
     char *scratch;
     int ruleset;
 };
@@ -21,6 +21,8 @@ struct jail {
 /* Returns 0 or negative errno. The jail must be closed in any case. */
 MUST_CHECK int jail_open(struct jail *jail, const struct setup *setup,
                          const struct landlock *kernel, const struct git_settings *settings);
+/* Turns to another work tree, inside the workspace. The path must last. */
+void jail_use_work_tree(struct jail *jail, const char *path);
 /* Has git use an empty index of the jail's own, until this is called again with false. */
 void jail_use_own_index(struct jail *jail, bool own);
 void jail_close(struct jail *jail);

@@ -7,6 +7,8 @@
 #include "common/file.h"
 #include "common/path.h"
 
+#define CONFLICT_STAGES 3
+
 /* What git is to hash, and what the index says of it: modes and line ends depend on that. */
 struct batch {
     struct buf paths, entries;
@@ -34,21 +36,25 @@ static struct snapshot_file *file_at(struct snapshot *snapshot, struct span path
 }
 
 /* Takes "MODE ID STAGE<TAB>", and leaves the path. */
-static bool take_version(struct span *line, struct version *version)
+static bool take_version(struct span *line, struct version *version, uint64_t *stage)
 {
-    struct span mode, id, stage;
+    struct span mode, id, number;
 
     return span_take_until(line, ' ', &mode) && span_take_until(line, ' ', &id) &&
-           span_take_until(line, '\t', &stage) && version_parse(mode, id, version);
+           span_take_until(line, '\t', &number) && span_number(number, 10, stage) &&
+           *stage <= CONFLICT_STAGES && version_parse(mode, id, version);
 }
 
 /* The tag is H for a file that git has found unchanged, unless a line with C follows. */
 static bool add_listed(struct snapshot *snapshot, struct span line)
 {
+    static const struct version no_stages[CONFLICT_STAGES];
     struct version staged = {0};
+    uint64_t stage = 0;
     struct span tag;
 
-    if (!span_take_until(&line, ' ', &tag) || (!span_is(tag, "?") && !take_version(&line, &staged)))
+    if (!span_take_until(&line, ' ', &tag) ||
+        (!span_is(tag, "?") && !take_version(&line, &staged, &stage)))
         return false;
     line.len -= span_ends(line, SPAN_LITERAL("/")); /* a nested repository */
     struct snapshot_file *file = file_at(snapshot, line);
@@ -56,6 +62,10 @@ static bool add_listed(struct snapshot *snapshot, struct span line)
     file->now = file->staged = staged;
     file->in_doubt |= !span_is(tag, "H");
     file->is_sparse |= span_is_nocase(tag, "s");
+    if (stage && !file->conflict)
+        file->conflict = arena_copy(&snapshot->memory, no_stages, sizeof(no_stages));
+    if (stage)
+        file->conflict[stage - 1] = staged;
     return true;
 }
 
@@ -124,6 +134,7 @@ static int hash_batch(struct snapshot *snapshot, struct git *git, const struct b
 {
     AUTO_BUF struct buf listing = {0};
     struct version version;
+    uint64_t stage;
     int result = batch->entries.len ? git_run(git, WORDS("update-index", "-z", "--index-info"),
                                               buf_span(&batch->entries), &listing)
                                     : 0;
@@ -134,7 +145,7 @@ static int hash_batch(struct snapshot *snapshot, struct git *git, const struct b
     result = result ?: git_ask(git, WORDS("ls-files", "-z", "--stage"), &listing);
     for (struct span rest = buf_span(&listing), line;
          !result && span_take_until(&rest, '\0', &line);) {
-        if (!take_version(&line, &version))
+        if (!take_version(&line, &version, &stage))
             return -EBADMSG;
         file_at(snapshot, line)->now = version;
     }
@@ -144,13 +155,13 @@ static int hash_batch(struct snapshot *snapshot, struct git *git, const struct b
 static int settle_doubts(struct snapshot *snapshot, struct jail *jail,
                          const struct written *written)
 {
-    AUTO_CLOSE int workspace = or_errno(open(jail->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    AUTO_CLOSE int workspace = or_errno(open(jail->work_tree, O_PATH | O_DIRECTORY | O_CLOEXEC));
     struct batch batch = {0};
     int result = workspace < 0 ? workspace : 0;
 
     FOR_EACH(file, &snapshot->files) {
-        if (!result &&
-            (file->in_doubt || (written && written_has_file(written, span_str(file->path)))))
+        if (!result && (file->in_doubt || (written && written_has_file(written, jail->work_tree,
+                                                                       span_str(file->path)))))
             examine(file, workspace, jail, &batch);
         if (batch.count > MAX_HASHED_FILES)
             result = -EMLINK;
@@ -176,4 +187,17 @@ int snapshot_take(struct snapshot *snapshot, struct jail *jail, const struct sna
             if (!snapshot_find(snapshot, span_str(file->path))->path)
                 file_at(snapshot, span_str(file->path))->in_doubt = true;
     return result ?: settle_doubts(snapshot, jail, written);
+}
+
+int snapshot_of_commit(struct snapshot *snapshot, struct git *git, const struct git_id *commit)
+{
+    AUTO_BUF struct buf listing = {0};
+    struct git_id empty;
+    int result = git_empty_tree(git, &empty) ?: git_compare(git, &empty, commit, &listing);
+    struct span rest = buf_span(&listing);
+
+    *snapshot = (struct snapshot){0};
+    for (struct git_difference added; git_next_difference(&rest, &added);)
+        file_at(snapshot, added.path)->now = added.after;
+    return result;
 }

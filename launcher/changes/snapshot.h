@@ -14,9 +14,10 @@
 struct snapshot_file {
     const char *path;
     struct version staged, now;
-    const char *skipped; /* why `now` is unknown, or NULL */
-    bool in_doubt;       /* the index may not say what it holds */
-    bool is_sparse;      /* left out of a sparse checkout, unless it is there */
+    struct version *conflict; /* the index's stages 1, 2 and 3; NULL if it is merged */
+    const char *skipped;      /* why `now` is unknown, or NULL */
+    bool in_doubt;            /* the index may not say what it holds */
+    bool is_sparse;           /* left out of a sparse checkout, unless it is there */
 };
 
 struct snapshot {
@@ -31,6 +32,10 @@ struct snapshot {
  */
 MUST_CHECK int snapshot_take(struct snapshot *snapshot, struct jail *jail,
                              const struct snapshot *earlier, const struct written *written);
+
+/* That of a fresh checkout of the commit. */
+MUST_CHECK int snapshot_of_commit(struct snapshot *snapshot, struct git *git,
+                                  const struct git_id *commit);
 
 /* A file that is nowhere, if the snapshot does not list the path. */
 const struct snapshot_file *snapshot_find(const struct snapshot *snapshot, struct span path);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "common/path.h"
 #include "common/table.h"
 
@@ -11,11 +12,13 @@ enum {
     WROTE_MODE = 1 << 1,
     MOVED = 1 << 2, /* with all that is below it */
     WROTE_BELOW = 1 << 3,
+    WAS_THERE = 1 << 4,
 };
 
 struct written {
     pthread_mutex_t lock;
     const char *workspace, *repository;
+    uint64_t launch;
     strings worktrees;
     struct table marks; /* by canonical path */
 };
@@ -25,6 +28,7 @@ struct written *written_new(const char *workspace, const char *repository)
     struct written *written = xcalloc(1, sizeof(*written));
 
     pthread_mutex_init(&written->lock, NULL);
+    written->launch = clock_micros(CLOCK_REALTIME);
     written->workspace = xstrdup(workspace);
     written->repository = xstrdup(repository);
     return written;
@@ -53,12 +57,26 @@ static bool is_watched(const struct written *written, struct span path)
     return path_within(path, written->workspace) || path_within(path, written->repository);
 }
 
+/* The call has not been made yet. */
+static bool is_older_than_run(const struct written *written, const char *path)
+{
+    struct stat st;
+
+    return lstat(path, &st) == 0 && !S_ISDIR(st.st_mode) &&
+           (uint64_t)st.st_ctim.tv_sec * MICROS_PER_SECOND + (uint64_t)st.st_ctim.tv_nsec / 1000 <=
+               written->launch;
+}
+
 static void mark(struct written *written, const char *name, size_t marks)
 {
     struct span path = span_str(name);
 
     pthread_mutex_lock(&written->lock);
-    for (bool goes_on = is_watched(written, path); goes_on && written->marks.len < MAX_WRITTEN;) {
+    bool goes_on = is_watched(written, path);
+
+    if (goes_on && !marks_at(written, path) && is_older_than_run(written, name))
+        marks |= WAS_THERE;
+    while (goes_on && written->marks.len < MAX_WRITTEN) {
         size_t known = marks_at(written, path);
 
         table_set(&written->marks, path, known | marks);
@@ -119,9 +137,15 @@ static size_t marks_in(const struct written *written, const char *directory, str
     return marks;
 }
 
-bool written_has_file(const struct written *written, struct span path)
+bool written_has_file(const struct written *written, const char *work_tree, struct span path)
 {
-    return marks_in(written, written->workspace, path) != 0;
+    return span_is(path, ".") ? marks_at(written, span_str(work_tree))
+                              : marks_in(written, work_tree, path);
+}
+
+bool written_was_there(const struct written *written, const char *work_tree, struct span path)
+{
+    return marks_in(written, work_tree, path) & WAS_THERE;
 }
 
 /* A reftable has no file for each branch. */
@@ -133,17 +157,22 @@ bool written_has_branch(const struct written *written, const char *name)
            marks_in(written, written->repository, SPAN_LITERAL("reftable"));
 }
 
-bool written_explains(const struct written *written, const struct change *change)
+bool written_explains(const struct written *written, const char *work_tree,
+                      const struct change *change)
 {
     size_t enough = WROTE_CONTENT | MOVED;
-    size_t marks = marks_in(written, written->workspace, change->path);
 
     if (git_ids_equal(&change->before.id, &change->after.id))
         enough |= WROTE_MODE;
     if (change->before.mode == GIT_SUBMODULE || change->after.mode == GIT_SUBMODULE)
         enough |= WROTE_BELOW;
-    if (change->branch.len)
-        FOR_EACH(worktree, &written->worktrees)
-            marks |= marks_in(written, *worktree, change->path);
-    return marks & enough;
+    return marks_in(written, work_tree, change->path) & enough;
+}
+
+bool written_explains_elsewhere(const struct written *written, const struct change *change)
+{
+    FOR_EACH(worktree, &written->worktrees)
+        if (written_explains(written, *worktree, change))
+            return true;
+    return false;
 }

@@ -18,9 +18,15 @@ void written_note(struct written *written, const struct action *action);
 /* The same for chmod. */
 void written_note_mode(struct written *written, const char *path);
 
-/* The rest is for when the run has ended. Paths are relative to the work tree. */
+/* The rest is for when the run has ended. A path is relative to a work tree; "." is all of it. */
 
-bool written_has_file(const struct written *written, struct span path);
+bool written_has_file(const struct written *written, const char *work_tree, struct span path);
 bool written_has_branch(const struct written *written, const char *name);
-/* Whether the run wrote what it takes to make this change. */
-bool written_explains(const struct written *written, const struct change *change);
+/* Whether the file was there before the launch, and the run then wrote it. */
+bool written_was_there(const struct written *written, const char *work_tree, struct span path);
+
+/* Whether the run wrote what it takes to make this change: there, or in a worktree that it added.
+ */
+bool written_explains(const struct written *written, const char *work_tree,
+                      const struct change *change);
+bool written_explains_elsewhere(const struct written *written, const struct change *change);

@@ -1,7 +1,10 @@
+#include <signal.h>
+
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
 #include "common/flags.h"
+#include "common/path.h"
 #include "launcher/attach/commit.h"
 #include "launcher/attach/preview.h"
 #include "launcher/commands/commands.h"
@@ -41,16 +44,32 @@ static struct request parse_request(int argc, char **argv)
     return request;
 }
 
+static void refuse_unfinished(struct repository *repository)
+{
+    static const struct {
+        const char *file, *what;
+    } signs[] = {{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}};
+    AUTO_BUF struct buf directory = {0};
+
+    repository_check(
+        repository, git_ask(&repository->git, WORDS("rev-parse", "--absolute-git-dir"), &directory),
+        "find the repository");
+    FOR_EACH_IN_ARRAY(sign, signs) {
+        AUTO_FREE char *path = path_join(buf_str(&directory), sign->file);
+
+        if (access(path, F_OK) == 0)
+            die("a %s is in progress; finish or abort it first", sign->what);
+    }
+}
+
 static void find_head(struct attachment *attachment)
 {
     struct repository *repository = attachment->repository;
     AUTO_BUF struct buf branch = {0};
-    struct git_id merging;
 
     if (!repository_find_commit(repository, "HEAD", &attachment->head))
         die("this branch has no commit yet; commit the work first");
-    if (repository_find_commit(repository, "MERGE_HEAD", &merging))
-        die("a merge is in progress; commit or abort it first");
+    refuse_unfinished(repository);
     if (git_ask(&repository->git, WORDS("branch", "--show-current"), &branch))
         buf_truncate(&branch, 0);
     attachment->branch = xstrdup(buf_str(&branch));
@@ -127,6 +146,7 @@ int command_attach(int argc, char **argv)
     static struct range range;
     struct request request = parse_request(argc, argv);
 
+    signal(SIGPIPE, SIG_IGN); /* so that it says why it did not commit */
     repository_open(&repository);
     find_head(&attachment);
     attachment_list_names(&attachment);

@@ -79,7 +79,7 @@ static size_t select_records(struct request *request)
     find_records_with_text(request->log, &has_text);
     memset(buf_extend(&request->withheld, has_text.len), 0, has_text.len);
     FOR_EACH(selection, &request->selections) {
-        if (selection->last > has_text.len)
+        if (!has_text.data || selection->last > has_text.len)
             die("there is no record %" PRIu64 "; %s has %zu", selection->last, request->log,
                 has_text.len);
         size_t at = selection->first - 1, len = selection->last - at;

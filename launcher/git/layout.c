@@ -2,6 +2,7 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/dir.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/git/config.h"
@@ -93,6 +94,22 @@ char *git_common_directory(const char *work_tree)
     AUTO_FREE char *own = pointer_in(work_tree, ".git", GITFILE_PREFIX) ?: realpath(plain, NULL);
 
     return own ? pointer_in(own, "commondir", "") ?: xstrdup(own) : NULL;
+}
+
+void git_worktrees_below(const char *common, const char *directory, strings *paths)
+{
+    AUTO_FREE char *registry = path_join(common, "worktrees");
+    AUTO_STRINGS strings entries = {0};
+
+    if (list_with_suffix(registry, "", &entries))
+        return;
+    FOR_EACH(entry, &entries) {
+        AUTO_FREE char *gitfile = pointer_in(*entry, "gitdir", "");
+        AUTO_FREE char *path = gitfile ? path_parent(gitfile) : NULL;
+
+        if (path && path_within(parent_span(path), directory))
+            VEC_PUSH(paths, xstrdup(path));
+    }
 }
 
 char *git_directory_outside(const char *workspace)

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "common/alloc.h"
+
 #define GITFILE_PREFIX "gitdir: "
 
 /*
@@ -19,6 +21,9 @@ char *git_work_tree_around(const char *path);
 
 /* Where the branches of a work tree are kept; NULL if it has no ".git". */
 char *git_common_directory(const char *work_tree);
+
+/* Appends, sorted, the repository's linked worktrees that lie below the directory. */
+void git_worktrees_below(const char *common, const char *directory, strings *paths);
 
 /*
  * The directory that a linked worktree or a submodule needs besides the workspace, or NULL. A run

@@ -157,7 +157,7 @@ static void log_change(void *context, const struct protected_change *change)
     log->count++;
 }
 
-static int close_log(const struct plan *plan, struct supervisor *self, int status)
+static int close_log(struct plan *plan, struct supervisor *self, int status)
 {
     struct recorder *recorder = self->monitor.recorder;
     struct change_log changes = {recorder, 0};

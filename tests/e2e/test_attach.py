@@ -59,6 +59,46 @@ def test_it_takes_this_branch_s_runs_from_any_worktree(project, user):
     assert project.attached() == [wanted.log.name]
 
 
+def test_the_same_change_elsewhere_publishes_no_other_log(project, user):
+    work = "rm g; : >empty; echo 1 >{}; git add -A; git commit -qm Work"
+    project.hand("git clone -q . ../sibling; git switch -q main")
+    wanted = project.agent("git switch -q topic; " + work.format("public"))
+    project.hand("git switch -qc secret main")
+    project.agent("rm h; " + work.format("secret"))
+    project.agent("echo 1 >shared", cwd=user.root / "sibling")
+    project.hand("git switch -q topic; rm h; echo 1 >shared")
+    project.commit()
+    project.attach()
+    assert project.attached() == [wanted.log.name]
+
+
+def test_an_earlier_project_in_the_same_place_is_another(project, user):
+    project.agent("echo 1 >LICENSE")
+    project.hand("rm -rf .git; git init -q; git commit -q --allow-empty -m Other; git switch -qc topic")
+    project.commit()
+    assert "Nothing to attach" in project.attach()
+
+
+def test_it_runs_no_filter(project, user, run):
+    marker = user.root / "marker"
+    project.hand(f"git config filter.x.clean 'touch {marker}; cat'; git config filter.x.required true;"
+                 "echo 'g filter=x' >.gitattributes; touch -d tomorrow g; git add g")
+    marker.unlink()
+    project.attach()
+    assert project.attached() and not marker.exists()
+    project.hand("git update-index --force-write-index")
+    assert marker.exists()
+
+
+def test_it_shows_the_old_lines_that_earlier_content_would_publish(project):
+    project.hand(f"{edit(30, 'private remark')}; {edit(35, TOKEN)}; git commit -qam Oops")
+    project.agent(f"{edit(1, 'x')}; git commit -qam Work")
+    project.hand("git revert --no-edit HEAD~; git reset -q --soft main; git commit -qm Squashed")
+    output = project.attach("--dry-run")
+    assert output.count("private remark") == 1 and TOKEN not in output
+    assert "an earlier version of f has what looks like a credential" in output
+
+
 def test_it_works_on_the_main_branch_from_the_first_commit(user):
     introduce(user)
     user.check("git", "init", "-q")
@@ -133,6 +173,7 @@ def test_redact_refuses_and_loses_nothing(project, user, run, arguments, words):
     ("mkdir ../outside; ln -s ../../outside .enclos/logs", [], "link is in the way"),
     (": >.git/index.lock", [], "index.lock"),
     ("git rev-parse main >.git/MERGE_HEAD", [], "merge is in progress"),
+    ("git rebase -q -x false main || true", [], "rebase is in progress"),
     ("git config user.name ''", [], "cannot commit"),
     ("true", ["--base", "mian"], "no such commit"),
 ])
@@ -141,6 +182,7 @@ def test_attach_refuses_and_leaves_the_branch_alone(project, user, run, script, 
     result = user.call("enclos", "attach", *arguments)
     assert result.returncode == 125 and words in result.stderr
     assert project.hand("git rev-parse HEAD") == head and not list(user.root.glob("outside/*"))
+    assert not list(project.path.glob(".enclos/logs/*"))
 
 
 def test_attach_outside_git_says_so(user):

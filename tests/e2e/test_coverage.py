@@ -30,6 +30,10 @@ FORGET = hand("git reflog expire --expire=now --all; rm -f .git/ORIG_HEAD; git g
 A1, A2, A3 = (agent(edit(number, f"agent {number}")) for number in (5, 15, 25))
 BY_HAND = hand(edit(35, "hand"))
 SAVE = hand(COMMIT)
+SIDE = hand("git switch -qc side", BY_HAND[1], COMMIT, "git switch -q topic")
+RESOLVE = "sed -i '/^[<=>]/d' f"
+CONTINUE = "git add f; GIT_EDITOR=true git rebase --continue"
+RENAME = hand("git branch -M topic")
 
 # The steps, and what then holds for the file f.
 STORIES = {
@@ -47,6 +51,9 @@ STORIES = {
          agent("git worktree add -q $TMPDIR/w topic; cd $TMPDIR/w", A1[1], COMMIT,
                "cd -; git worktree remove $TMPDIR/w"),
          hand("git switch -q topic")], "covered"),
+    "a commit on main that the run moves to a branch": (
+        [hand("git switch -q main; git branch -qD topic"),
+         agent(A1[1], COMMIT, "git switch -qc topic; git branch -f main HEAD~")], "covered"),
     "untracking": ([agent("git rm -q --cached f; git commit -qm Untrack")], "covered"),
 
     "only by hand": ([BY_HAND, SAVE], "no_run"),
@@ -73,13 +80,34 @@ STORIES = {
         [BY_HAND, SAVE, hand("git switch -q main"), agent("git switch -q topic", A1[1]), SAVE],
         "edited_before"),
     "hand, and the run merges it": (
-        [hand("git switch -qc side", BY_HAND[1], COMMIT, "git switch -q topic"), A1, SAVE,
-         agent("git merge -q --no-edit side")], "edited_between"),
+        [SIDE, A1, SAVE, agent("git merge -q --no-edit side")], "edited_between"),
     "hand, and the run fast-forwards to it": (
-        [hand("git switch -qc side", BY_HAND[1], COMMIT, "git switch -q topic"),
-         agent("git merge -q side")], "no_run"),
+        [SIDE, agent("git merge -q side")], "no_run"),
     "hand, and the run rebases it": ([BY_HAND, SAVE, main_edits(1), agent(REBASE)],
                                      "edited_before"),
+    "hand, and the run leaves a merge of it": (
+        [SIDE, agent("git merge -q --no-commit --no-ff side"), SAVE], "no_run"),
+    "hand, and the run amends it on a new branch": (
+        [BY_HAND, SAVE, agent("git switch -qc new", A1[1], "git commit -qa --amend -m Again"),
+         RENAME], "edited_before"),
+    "hand, and the run renames the branch and squashes": (
+        [BY_HAND, SAVE, agent("git branch -m new || true", A1[1], "git reset -q --soft main", COMMIT),
+         RENAME], "edited_before"),
+    "hand, and the run stops in a rebase of it": (
+        [BY_HAND, SAVE, hand("echo 1 >g", COMMIT, MAIN.format("echo 2 >g"), "git switch -q main"),
+         agent("git rebase -q main topic || true"), hand("git rebase --skip")], "no_run"),
+    "hand, and the run undoes the commit": (
+        [BY_HAND, SAVE, agent("git reset -q HEAD~", A1[1]), SAVE], "edited_before"),
+    "hand, with a conflict, and the run resolves it": (
+        [hand(edit(5, "hand")), SAVE, main_edits(5), hand(f"! {MERGE}"), agent(RESOLVE, COMMIT)],
+        "edited_before"),
+    "hand in a conflict's markers": (
+        [A1, SAVE, main_edits(5), hand(f"! {MERGE}", BY_HAND[1]), agent(RESOLVE, COMMIT)],
+        "content_missing"),
+    "hand in a nested worktree": (
+        [hand("git switch -q main; git worktree add -q .git/w topic; cd .git/w", BY_HAND[1]),
+         agent("cd .git/w", A1[1], COMMIT), hand("git worktree remove .git/w; git switch -q topic")],
+        "edited_before"),
 
     "rebase": ([A1, SAVE, A2, SAVE, main_edits(1), hand(REBASE)], "replayed"),
     "merge": ([A1, SAVE, main_edits(1), hand(MERGE)], "replayed"),
@@ -93,9 +121,18 @@ STORIES = {
     "main changes the mode": ([A1, SAVE, hand(MAIN.format("chmod +x f"), REBASE)], "replayed"),
     "rebase by the run": ([A1, SAVE, main_edits(1), agent(REBASE, A2[1]), SAVE], "covered"),
     "a conflict that the run resolves": (
-        [A1, SAVE, main_edits(5), agent(f"{MERGE} || sed -i '/^[<=>]/d' f", COMMIT)], "covered"),
+        [A1, SAVE, main_edits(5), agent(f"{MERGE} || {RESOLVE}", COMMIT)], "covered"),
+    "a conflict that the run is handed": (
+        [A1, SAVE, main_edits(5), hand(f"! {MERGE}"), agent(RESOLVE, COMMIT)], "covered"),
+    "a conflict of a rebase that the run is handed": (
+        [A1, SAVE, main_edits(5), hand(f"! {REBASE}"), agent(RESOLVE, CONTINUE)], "covered"),
+    "a conflict that the run resolves and a person commits": (
+        [A1, SAVE, main_edits(5), agent(f"{MERGE} || {RESOLVE}"), SAVE], "covered"),
+    "a conflict that the run resolves, after a rebase by hand": (
+        [A1, SAVE, main_edits(20), hand(REBASE), main_edits(5),
+         agent(f"{MERGE} || {RESOLVE}", COMMIT)], "covered"),
     "a conflict resolved by hand": (
-        [A1, SAVE, main_edits(5), hand(f"{MERGE} || sed -i '/^[<=>]/d' f", COMMIT)], "edited"),
+        [A1, SAVE, main_edits(5), hand(f"{MERGE} || {RESOLVE}", COMMIT)], "edited"),
     "main's change undone by hand": (
         [A1, SAVE, main_edits(1), hand("git merge -q -s ours --no-edit main")], "edited_before"),
     "hand after a rebase": ([A1, SAVE, main_edits(1), hand(REBASE), BY_HAND, SAVE],
@@ -164,6 +201,61 @@ def test_a_log_of_other_work_proves_nothing(project, user):
     project.hand(f"git checkout f; {A2[1]}; {COMMIT}")
     project.attach(other)
     assert project.statuses() == {"f": "edited_after"}
+
+
+def test_a_worktree_of_the_run_s_does_not_excuse_such_an_edit(project, user):
+    process = start(user, f"git worktree add -q --detach $TMPDIR/w; echo; read _; {A1[1]}; {COMMIT}")
+    project.hand(edit(1, "hand", "g"))
+    user.finish(process)
+    assert project.propose() == {"f": "covered", "g": "not_by_run"}
+
+
+def test_an_ignored_file_that_was_there_is_not_the_run_s(project):
+    project.hand("printf 'old\\nnew\\n' >.git/info/exclude; echo hand >old")
+    project.agent("sed -i s/$/2/ old; echo 1 >new; git add -f old new; git commit -qm Work")
+    assert project.propose() == {"new": "covered", "old": "not_by_run"}
+
+
+def test_runs_in_a_worktree_inside_the_workspace(project):
+    project.hand("git switch -q main; git branch -qD topic")
+    project.agent(f"git worktree add -qb topic .agent/w; cd .agent/w; {A1[1]}; {COMMIT}; {A2[1]}")
+    project.agent(f"cd .agent/w; {A3[1]}; echo 1 >g")
+    project.hand(f"cd .agent/w; {COMMIT}; enclos attach")
+    assert project.statuses() == {"f": "covered", "g": "covered"}
+
+
+def test_a_run_that_pulls_resolves_and_pushes(project, user):
+    remote = user.root / "remote"
+    project.hand(f"git clone -q -b main . {remote}; git -C {remote} branch -qrd origin/topic; "
+                 f"git remote add origin {remote}; git fetch -q; cd {remote}; {edit(5, 'main')}; "
+                 f"git switch -qc side; {COMMIT}; git branch -f main; {edit(1, 'hand', 'g')}; {COMMIT}")
+    project.agent(f"{A1[1]}; {COMMIT}; git push -q origin topic", "--write", remote)
+    project.agent(f"git pull -q --no-rebase origin main || {RESOLVE}; {COMMIT}; "
+                  "git pull -q --no-rebase --no-edit origin side; git push -q origin topic",
+                  "--write", remote)
+    project.hand("git branch -f main origin/main")
+    assert project.propose() == {"f": "covered", "g": "no_run"}
+
+
+def test_a_branch_that_merges_main_for_a_long_time(project, user):
+    project.on_main("seq -f 'line %g' 500 >f")
+    project.hand(MERGE + "".join(
+        f"; enclos run --quiet -- {edit(10 * number, 'agent')}; {COMMIT}; "
+        f"{main_edits(10 * number + 5)[1]}; {MERGE}" for number in range(1, 37)))
+    assert project.propose() == {"f": "replayed"}
+    project.hand("git config uploadpack.allowFilter true; "
+                 "git clone -q --bare --filter=blob:limit=2k file://$PWD ../partial")
+    file, = user.report("--range", "main..topic", "--signers", user.config / "allowed_signers",
+                        *user.logs(), cwd=user.root / "partial")["files"]
+    assert file["status"] == "not_replayed" and "--filter" in file["reason"]
+
+
+def test_the_remaining_diff_of_a_revert_is_the_revert(project):
+    project.agent(f"{A1[1]}; {COMMIT}")
+    project.agent(f"{A2[1]}; {COMMIT}")
+    project.hand("git revert --no-edit HEAD~")
+    project.attach(*project.user.logs())
+    assert "-agent 5\n+line 5" in project.review()["files"][0]["diff"]
 
 
 def start(user, script):
@@ -249,16 +341,23 @@ def test_attach_carries_what_replaying_needs(project):
 def test_random_histories(new_user, seed):
     """Each step has a line of its own, so the file is covered exactly if no step was by hand."""
     rng, project, by_hand = random.Random(seed), Project(new_user()), False
-    for line in rng.sample(range(1, LINES.count("\n"), 3), 7):
-        step = rng.choice(["run", "run", "run commits", "main", "main", "hand"][:6 - seed % 2])
+    save = "git diff --quiet HEAD || git commit -qam Work"
+    for line in rng.sample(range(1, LINES.count("\n"), 3), 8):
+        step = rng.choice(["run", "run", "main", "main", "rewrite", "hand"][:6 - seed % 2])
+        anyone = rng.choice([project.hand, project.agent])
         if step == "main":
-            project.hand("git diff --quiet || git commit -qam Work")
+            anyone(save)
             project.on_main(edit(line, "main"))
-            rng.choice([project.hand, project.agent])(rng.choice([REBASE, MERGE]))
+            anyone(rng.choice([REBASE, MERGE, MERGE + " --no-ff --no-commit"]))
+            project.hand(save)
+        elif step == "rewrite":
+            anyone(rng.choice(["git reset -q $(git merge-base main HEAD)",
+                               f"git reset --soft $(git merge-base main HEAD); {save}",
+                               "git switch -q --detach; git switch -qC topic"]))
         elif step == "hand":
-            project.hand(edit(line, "hand"))
+            project.hand(edit(line, "hand") + rng.choice(["", "; " + COMMIT, "; git add f"]))
             by_hand = True
         else:
-            project.agent(edit(line, "agent") + ("; " + COMMIT if step == "run commits" else ""))
+            project.agent(edit(line, "agent") + rng.choice(["", "; " + COMMIT]))
     project.agent(f"{edit(40, 'last')}; {COMMIT}")
     assert (project.propose()["f"] in ("covered", "replayed")) != by_hand

@@ -60,6 +60,19 @@ def test_a_verifier_written_from_the_specification_agrees(first_use):
 
 
 @pytest.mark.parametrize("version", ["format-1"])
+def test_the_sample_request_of_each_format_is_still_covered(user, version):
+    """It has trust files, requirements, attached logs and carried content."""
+    bundle = (PROJECT / "tests/samples" / version / "request.bundle").read_bytes()
+    user.check("git", "clone", "-qb", "topic", user.write(user.root / "bundle", bundle), ".")
+    report = user.report("--range", "origin/main..HEAD")
+    assert report["verdict"] == "verified"
+    assert {file["path"]: file["status"] for file in report["files"]} == {
+        "added": "covered", "by-hand": "no_run", "rebased": "replayed", "resolved": "covered"}
+    for log in user.workspace.glob(".enclos/logs/*.enclog"):
+        assert_both_verifiers_read_the_same(user, log, user.workspace / ".enclos/allowed_signers")
+
+
+@pytest.mark.parametrize("version", ["format-1"])
 def test_the_sample_of_each_format_still_reads(user, version):
     log, signers, events = (
         user.write(user.root / name, (PROJECT / "tests/samples" / version / name).read_bytes())

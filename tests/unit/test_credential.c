@@ -16,11 +16,11 @@ static const char *find(const char *text)
 }
 
 static const char *const credentials[] = {
-    "ghp_" FILL,
-    "OPENAI=sk-proj-" FILL,
-    "AKIA" FILL,
+    ("ghp_" FILL),
+    ("OPENAI=sk-proj-" FILL),
+    ("AKIA" FILL),
     "https://me:hunter2@example.org/x",
-    "-H|Authorization: Bearer " FILL,
+    ("-H|Authorization: Bearer " FILL),
     "DB_PASSWORD=hunter2",
     "--token|hunter2",
     "--api-key hunter2",
@@ -30,7 +30,7 @@ static const char *const credentials[] = {
 
 static const char *const ordinary[] = {
     "grep|-r|password|src/auth.c",
-    "task-" FILL,
+    ("task-" FILL),
     "sk-learn-is-not-a-key-at-all",
     "npm_config_cache_directory=/x",
     "https://example.org:8443/a@b",

@@ -1,0 +1,83 @@
+#include "launcher/changes/dirty.h"
+
+enum {
+    STAGE_COMMON,
+    STAGE_OURS,
+    STAGE_THEIRS
+};
+
+const struct dirty_file *dirty_get(const struct dirty *dirty, struct span path)
+{
+    const size_t *number = table_get(&dirty->numbers, path);
+
+    return number ? &dirty->files.at[*number] : NULL;
+}
+
+static void set(struct dirty *dirty, struct span path, struct dirty_file file)
+{
+    table_set(&dirty->numbers, path, dirty->files.len);
+    VEC_PUSH(&dirty->files, file);
+}
+
+/* An edit that is only in the index would go into the run's first commit. */
+static int add_staged(struct dirty *dirty, struct git *git, const struct snapshot *work_tree,
+                      const struct git_id *head)
+{
+    AUTO_BUF struct buf listing = {0};
+    int result = git_ask(git,
+                         WORDS("diff-index", "--cached", "-z", "--raw", "--no-abbrev",
+                               "--no-renames", "--ignore-submodules=none", head->hex, "--"),
+                         &listing);
+    struct span rest = buf_span(&listing);
+
+    for (struct git_difference staged; git_next_difference(&rest, &staged);) {
+        const struct snapshot_file *file = snapshot_find(work_tree, staged.path);
+        bool is_only_staged = !file->conflict && versions_equal(&file->now, &staged.before);
+
+        set(dirty, staged.path,
+            (struct dirty_file){.start = is_only_staged ? staged.after : file->now});
+    }
+    return result;
+}
+
+/* People hand conflicts to agents. AUTO_MERGE has the files with the markers that git wrote. */
+static void add_conflicts(struct dirty *dirty, struct git *git, const struct snapshot *work_tree,
+                          const struct git_id *head)
+{
+    AUTO_BUF struct buf listing = {0};
+    struct git_id marked;
+
+    if (git_ask_id(git, WORDS("rev-parse", "--verify", "--quiet", "AUTO_MERGE"), &marked) ||
+        git_compare(git, head, &marked, &listing))
+        return;
+    struct span rest = buf_span(&listing);
+
+    for (struct git_difference left; git_next_difference(&rest, &left);) {
+        const struct snapshot_file *file = snapshot_find(work_tree, left.path);
+        const struct version *stages = file->conflict;
+
+        if (stages && versions_equal(&file->now, &left.after))
+            set(dirty, left.path,
+                (struct dirty_file){
+                    stages[STAGE_OURS], true, {stages[STAGE_COMMON], stages[STAGE_THEIRS]}});
+    }
+}
+
+int dirty_find(struct dirty *dirty, struct git *git, const struct snapshot *work_tree,
+               struct git_id head)
+{
+    bool has_conflicts = false;
+
+    *dirty = (struct dirty){0};
+    FOR_EACH(file, &work_tree->files) {
+        has_conflicts |= file->conflict != NULL;
+        if (!versions_equal(&file->staged, &file->now))
+            set(dirty, span_str(file->path), (struct dirty_file){.start = file->now});
+    }
+    int result = head.hex[0] ? 0 : git_empty_tree(git, &head);
+
+    result = result ?: add_staged(dirty, git, work_tree, &head);
+    if (!result && has_conflicts)
+        add_conflicts(dirty, git, work_tree, &head);
+    return result;
+}
