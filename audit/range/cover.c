@@ -3,11 +3,15 @@
 #include "audit/range/replay.h"
 #include "common/cleanup.h"
 
+/* Once this many sides of merges could not be replayed, later ones will not be either. */
+#define MAX_UNEXPLAINED 8
+
 struct inquiry {
     struct range *range;
     struct range_file *file;
     struct graph graph;
     struct replayer replayer;
+    size_t unexplained;
     stretches replayed; /* all that the answer rests on */
 };
 
@@ -75,7 +79,6 @@ static void describe_gap(struct inquiry *self, const struct replay *replay)
         buf_format(&diff, "\n(%zu more bytes)\n", omitted);
     }
     self->file->remaining = arena_span(&self->range->memory, buf_span(&diff));
-    self->range->diffs += diff.len > 0;
 }
 
 static void carry(struct inquiry *self, size_t node)
@@ -106,8 +109,12 @@ static void rest_on(struct inquiry *self, struct replay *replay)
 static bool explain_by_replay(void *context, size_t from, size_t to)
 {
     struct inquiry *self = context;
+
+    if (self->unexplained == MAX_UNEXPLAINED)
+        return false;
     struct replay replay = replay_between(&self->replayer, from, to);
 
+    self->unexplained += !replay.arrives;
     if (replay.arrives) {
         VEC_PUSH(&replay.way, (struct stretch){from, from});
         VEC_PUSH(&replay.way, (struct stretch){to, to});
@@ -126,19 +133,23 @@ static void explain_gap(struct inquiry *self, const struct replay *replay)
     self->file->coverage = find_reason(self, lacks);
     FOR_EACH(edge, &self->graph.edges)
         edge->step->used |= before_head[edge->to];
-    if (self->range->diffs < MAX_DIFFS && !lacks)
+    if (self->file->gets_diff && !lacks)
         describe_gap(self, replay);
 }
 
 static void cover_by_replay(struct inquiry *self)
 {
     struct replay replay = {0};
+    bool may_diff = self->file->gets_diff || self->range->diffs < MAX_DIFFS;
 
-    if (self->graph.edges.len || self->range->diffs < MAX_DIFFS)
+    if (self->graph.edges.len || may_diff)
         replay = replay_between(&self->replayer, NODE_BASE, NODE_HEAD);
     self->file->coverage = COVERED_BY_REPLAY;
-    if (!replay.arrives)
+    if (!replay.arrives) {
+        self->range->diffs += may_diff && !self->file->gets_diff;
+        self->file->gets_diff = may_diff;
         explain_gap(self, &replay);
+    }
     rest_on(self, &replay);
 }
 
@@ -148,7 +159,6 @@ static void cover_file(struct range *range, struct range_file *file)
                            .replayer = {&self.graph, {.repository = range->repository}}};
 
     range->covered -= is_covered(file);
-    range->diffs -= file->remaining.len > 0;
     file->remaining.len = file->carried.len = 0;
     file->coverage = COVERED;
     graph_build(&self.graph, range, file);

@@ -55,6 +55,7 @@ struct range_file {
     VEC(struct step) steps;
 
     enum coverage coverage;
+    bool gets_diff;              /* it is among the first that are not covered */
     struct span remaining;       /* a diff of what no run explains; empty if that is not at hand */
     VEC(struct carried) carried; /* if the range collects that */
 };

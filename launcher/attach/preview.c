@@ -145,6 +145,10 @@ static void show_header(const Enclog__Header *header)
 
     buf_format(&text, "%s, in ", time_short(header->started).text);
     buf_add(&text, field_span(header->workspace));
+    if (header->git && header->git->has_branch) {
+        buf_add_str(&text, ", on ");
+        buf_add(&text, field_span(header->git->branch));
+    }
     show_labelled("ran", buf_span(&text));
     buf_truncate(&text, 0);
     buf_add(&text, field_span(header->principal));

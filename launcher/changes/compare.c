@@ -213,7 +213,9 @@ static void add_file_change(const struct line *head, struct change change)
     const struct dirty_file *dirty = dirty_get(&head->tree->dirty, change.path);
     struct change *committed = latest ? &head->comparison->changes.at[*latest] : NULL;
 
-    change.start = dirty ? dirty->start : switched ? head->switched.at[*switched] : change.before;
+    change.start = dirty ? dirty->start : change.before;
+    if (!dirty && switched && *switched < head->switched.len)
+        change.start = head->switched.at[*switched];
     if (committed && versions_equal(&committed->after, &change.after) &&
         written_has_file(head->comparison->written, head->tree->path, change.path)) {
         change.start = committed->start;

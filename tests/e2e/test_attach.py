@@ -74,14 +74,16 @@ def test_the_same_change_elsewhere_publishes_no_other_log(project, user):
 
 def test_an_earlier_project_in_the_same_place_is_another(project, user):
     project.agent("echo 1 >LICENSE")
-    project.hand("rm -rf .git; git init -q; git commit -q --allow-empty -m Other; git switch -qc topic")
+    project.hand("rm -rf .git; git init -q; git commit -q --allow-empty -m Other; "
+                 "git switch -qc topic")
     project.commit()
     assert "Nothing to attach" in project.attach()
 
 
 def test_it_runs_no_filter(project, user, run):
     marker = user.root / "marker"
-    project.hand(f"git config filter.x.clean 'touch {marker}; cat'; git config filter.x.required true;"
+    project.hand(f"git config filter.x.clean 'touch {marker}; cat'; "
+                 "git config filter.x.required true; "
                  "echo 'g filter=x' >.gitattributes; touch -d tomorrow g; git add g")
     marker.unlink()
     project.attach()

@@ -105,8 +105,8 @@ STORIES = {
         [A1, SAVE, main_edits(5), hand(f"! {MERGE}", BY_HAND[1]), agent(RESOLVE, COMMIT)],
         "content_missing"),
     "hand in a nested worktree": (
-        [hand("git switch -q main; git worktree add -q .git/w topic; cd .git/w", BY_HAND[1]),
-         agent("cd .git/w", A1[1], COMMIT), hand("git worktree remove .git/w; git switch -q topic")],
+        [hand("git switch -q main; git worktree add -q w topic; cd w", BY_HAND[1]),
+         agent("cd w", A1[1], COMMIT), hand("git worktree remove w; git switch -q topic")],
         "edited_before"),
 
     "rebase": ([A1, SAVE, A2, SAVE, main_edits(1), hand(REBASE)], "replayed"),
@@ -204,7 +204,8 @@ def test_a_log_of_other_work_proves_nothing(project, user):
 
 
 def test_a_worktree_of_the_run_s_does_not_excuse_such_an_edit(project, user):
-    process = start(user, f"git worktree add -q --detach $TMPDIR/w; echo; read _; {A1[1]}; {COMMIT}")
+    process = start(user, "git worktree add -q --detach $TMPDIR/w; echo; read _; "
+                          f"{A1[1]}; {COMMIT}")
     project.hand(edit(1, "hand", "g"))
     user.finish(process)
     assert project.propose() == {"f": "covered", "g": "not_by_run"}
@@ -228,7 +229,8 @@ def test_a_run_that_pulls_resolves_and_pushes(project, user):
     remote = user.root / "remote"
     project.hand(f"git clone -q -b main . {remote}; git -C {remote} branch -qrd origin/topic; "
                  f"git remote add origin {remote}; git fetch -q; cd {remote}; {edit(5, 'main')}; "
-                 f"git switch -qc side; {COMMIT}; git branch -f main; {edit(1, 'hand', 'g')}; {COMMIT}")
+                 f"git switch -qc side; {COMMIT}; git branch -f main; "
+                 f"{edit(1, 'hand', 'g')}; {COMMIT}")
     project.agent(f"{A1[1]}; {COMMIT}; git push -q origin topic", "--write", remote)
     project.agent(f"git pull -q --no-rebase origin main || {RESOLVE}; {COMMIT}; "
                   "git pull -q --no-rebase --no-edit origin side; git push -q origin topic",
