@@ -91,8 +91,8 @@ STORIES = {
         [BY_HAND, SAVE, agent("git switch -qc new", A1[1], "git commit -qa --amend -m Again"),
          RENAME], "edited_before"),
     "hand, and the run renames the branch and squashes": (
-        [BY_HAND, SAVE, agent("git branch -m new || true", A1[1], "git reset -q --soft main", COMMIT),
-         RENAME], "edited_before"),
+        [BY_HAND, SAVE, agent("git branch -m new || true", A1[1], "git reset -q --soft main",
+                              COMMIT), RENAME], "edited_before"),
     "hand, and the run stops in a rebase of it": (
         [BY_HAND, SAVE, hand("echo 1 >g", COMMIT, MAIN.format("echo 2 >g"), "git switch -q main"),
          agent("git rebase -q main topic || true"), hand("git rebase --skip")], "no_run"),

@@ -69,7 +69,7 @@ def test_the_log_has_the_execs_that_strace_sees(user, command, least):
     for source in PROJECT.glob("**/*") if is_build else []:
         name = source.relative_to(PROJECT)
         if source.is_file() and name.parts[0] not in ("build", ".git"):
-            user.write(user.workspace / name, source.read_bytes())
+            user.write(user.workspace / name, source.read_bytes(), source.stat().st_mode)
     seen = count(execs_by_strace(user, command))
     reset()
     run = user.run(command, *["--build"] * is_build, "--env", f"PATH={user.env['PATH']}")
