@@ -120,7 +120,8 @@ static struct base choose_for_bases(struct attachment *attachment, const char *n
     return base;
 }
 
-static void commit_and_advise(const struct attachment *attachment, bool has_credential)
+static void commit_and_advise(const struct attachment *attachment, const struct base *base,
+                              bool has_credential)
 {
     struct git_id commit = attachment_commit(attachment);
     size_t logs = 0;
@@ -132,6 +133,8 @@ static void commit_and_advise(const struct attachment *attachment, bool has_cred
                  addition->path);
     }
     printf("\nCommitted %zu log%s as %.12s.\n", logs, plural(logs), commit.hex);
+    if (!strchr(base->name, ' '))
+        print_line(stdout, "For the reviewer's verdict: auditverify --range %s..HEAD", base->name);
     flush_stdout_or_die();
     if (has_credential)
         note("warning: if that is a credential, do not push: undo this commit with 'git reset "
@@ -164,7 +167,7 @@ int command_attach(int argc, char **argv)
     else if (request.is_dry)
         puts("\nNothing was committed.");
     else
-        commit_and_advise(&attachment, has_credential);
+        commit_and_advise(&attachment, &base, has_credential);
     flush_stdout_or_die();
     return 0;
 }

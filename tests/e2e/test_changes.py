@@ -1,10 +1,12 @@
 """What a run records about git, and what taking that record must not do."""
+import contextlib
 import os
 import socket
+from pathlib import Path
 
 import pytest
 
-from harness import of_type, process_state, python, shell
+from harness import of_type, python, shell, wait_until
 from project import Project, edit, introduce
 
 
@@ -151,13 +153,15 @@ def test_what_the_repository_configures_is_confined(project, user):
 
 
 def test_a_filter_leaves_no_process(project):
-    project.hand("git config filter.slow.clean 'setsid sleep 4242 >&- & sleep 4242 >&- & cat'; "
-                 "echo 'x filter=slow' >.gitattributes")
+    marker = f"300.{os.getpid()}"
+    project.hand(f"git config filter.x.clean 'setsid sleep {marker} >&- & sleep {marker} >&- & cat'"
+                 "; echo 'x filter=x' >.gitattributes")
     assert project.agent("echo 1 >x").changes["x"]["by_run"]
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        if process_state(pid) == "S":
-            with open(f"/proc/{pid}/cmdline") as command:
-                assert command.read() != "sleep\x004242\0"
+
+    def is_left(pid):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{pid}/cmdline").read_text() == f"sleep\0{marker}\0"
+    wait_until(lambda: not any(map(is_left, filter(str.isdigit, os.listdir("/proc")))))
 
 
 def test_odd_files_are_skipped_and_the_rest_is_recorded(project):
