@@ -92,7 +92,18 @@ static bool add_exempt(struct parser *parser, const struct node *node)
 static bool add_forbidden(struct parser *parser, const struct node *node)
 {
     struct span text = span_str(node->text);
+    static const char *const mistakes[] = {", ", ",~", " ~", " /", "//", "/./", "/../"};
+    struct span address = text, before_slash;
+    struct host host;
+    bool is_range = span_take_until(&address, '/', &before_slash) && address.len &&
+                    host_parse(before_slash, &host) && host.is_address;
 
+    FOR_EACH_IN_ARRAY(mistake, mistakes)
+        if (is_range || span_contains(text, span_str(*mistake)))
+            return FAIL(parser, node,
+                        "forbid: '%.80s' is not one plain path or host; write '[~/.ssh, "
+                        "example.org]'",
+                        node->text);
     if (node->text[0] == '$' || (node->text[0] == '~' && text.len > 1 && node->text[1] != '/'))
         return FAIL(parser, node, "forbid: '%.80s' is not expanded; start it with '~/'",
                     node->text);

@@ -1,11 +1,8 @@
 #include "audit/range/contents.h"
 
-#include <fcntl.h>
 #include <sodium.h>
 
 #include "common/cleanup.h"
-#include "common/diag.h"
-#include "common/file.h"
 #include "common/table.h"
 
 #define THEY_DIFFER 1
@@ -83,16 +80,8 @@ void contents_free(struct contents *contents)
 static void lay_out(const struct contents *contents, const char *name,
                     const struct version *version)
 {
-    const char *scratch = contents->repository->scratch;
-    AUTO_CLOSE int directory = scratch ? open(scratch, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    int error = directory < 0 ? -ENOENT : 0;
-
-    if (!error)
-        error = publish_file(directory, name, buf_span(&contents_find(contents, version)->bytes),
-                             PUBLISH_REPLACE);
-    if (error)
-        die("cannot write a temporary file: %s; set TMPDIR to a place that you can write",
-            strerror(-error));
+    repository_write_scratch(contents->repository, name,
+                             buf_span(&contents_find(contents, version)->bytes));
 }
 
 /* git names new content, as its SHA-1 notices the known way to make two files collide. */

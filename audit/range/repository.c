@@ -1,8 +1,11 @@
 #include "audit/range/repository.h"
 
+#include <fcntl.h>
+
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/dir.h"
+#include "common/file.h"
 #include "common/path.h"
 
 #define TIMEOUT_SECONDS 120
@@ -53,6 +56,17 @@ void repository_open(struct repository *repository)
     git_add_variables(&repository->plain, WORDS("GIT_DIR=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
                                                 "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C"));
     git_add_options(&repository->plain, WORDS("-C", scratch ?: "/"));
+}
+
+void repository_write_scratch(struct repository *repository, const char *name, struct span content)
+{
+    const char *path = repository->scratch;
+    AUTO_CLOSE int directory = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    int error = directory < 0 ? -ENOENT : publish_file(directory, name, content, PUBLISH_REPLACE);
+
+    if (error)
+        die("cannot write a temporary file: %s; set TMPDIR to a place that you can write",
+            strerror(-error));
 }
 
 void repository_close(struct repository *repository)

@@ -31,5 +31,7 @@ MUST_CHECK bool repository_read_file(struct repository *repository, const struct
 MUST_CHECK int repository_read_blob(struct repository *repository, const struct git_id *blob,
                                     size_t limit, struct buf *out);
 
+void repository_write_scratch(struct repository *repository, const char *name, struct span content);
+
 /* Takes a line that `git cat-file --batch` prints for a blob. For any other line it fails. */
 MUST_CHECK bool take_blob_heading(struct span *answer, struct git_id *id, uint64_t *size);

@@ -14,6 +14,7 @@ struct choice {
     struct range *range;
     /* Of each run; NULL if it is in the range already. */
     const struct candidate **sources;
+    struct table others;   /* branches that are not merged into this one */
     struct table attached; /* the ids of those runs */
 };
 
@@ -112,6 +113,14 @@ static void read_runs(struct choice *choice)
     }
 }
 
+/* "origin/main" is "main". */
+static bool is_base(const struct choice *choice, const char *branch)
+{
+    const char *name = choice->base->name, *slash = strchr(name, '/');
+
+    return strcmp(name, branch) == 0 || (slash && strcmp(slash + 1, branch) == 0);
+}
+
 /*
  * For a file that is not covered, a run that was meant for this branch still explains a part. One
  * from before the branch had its name counts unless its work was committed, and so went elsewhere.
@@ -128,7 +137,7 @@ static bool was_meant_for_branch(const struct choice *choice, const struct step 
     if (*source->branch && strcmp(source->branch, attachment->branch) == 0)
         return true;
     return git_ids_equal(&source->head, &choice->base->merge_base) &&
-           strcmp(source->branch, path_name(choice->base->name)) == 0 &&
+           is_base(choice, source->branch) &&
            !repository_has(attachment->repository, &step->change.after.id);
 }
 
@@ -139,6 +148,31 @@ static bool is_of_this_branch(const struct choice *choice, const struct step *st
 
     return !source || source->is_named || span_is(step->change.branch, branch) ||
            (!step->change.branch.len && strcmp(source->branch, branch) == 0);
+}
+
+/* Whether it was for a branch that is still there, and is no part of this one. */
+static bool went_elsewhere(const struct choice *choice, const struct step *step)
+{
+    struct span branch = step->change.branch.len ? step->change.branch
+                                                 : span_str(choice->sources[step->run]->branch);
+    AUTO_FREE char *name = xmemdup(branch.data, branch.len);
+
+    return table_get(&choice->others, branch) && !is_base(choice, name);
+}
+
+static void list_other_branches(struct choice *choice)
+{
+    struct attachment *attachment = choice->attachment;
+    AUTO_BUF struct buf listing = {0};
+
+    repository_check(attachment->repository,
+                     git_ask(&attachment->repository->git,
+                             WORDS("for-each-ref", "--format=%(refname:lstrip=2)", "--no-merged",
+                                   attachment->head.hex, "refs/heads"),
+                             &listing),
+                     "list the branches");
+    for (struct span rest = buf_span(&listing), name; span_take_until(&rest, '\n', &name);)
+        table_set(&choice->others, name, 0);
 }
 
 static bool does_the_same(const struct step *a, const struct step *b)
@@ -155,8 +189,7 @@ static bool is_needed(const struct choice *choice, const struct range_file *file
 
     if (!step->used)
         return !is_covered(file) && was_meant_for_branch(choice, step);
-    if (!is_own && !step->change.after.mode &&
-        strcmp(choice->sources[step->run]->branch, path_name(choice->base->name)) != 0)
+    if (!is_own && !step->change.after.mode && went_elsewhere(choice, step))
         return false;
     FOR_EACH(twin, &file->steps)
         if (does_the_same(step, twin) &&
@@ -182,22 +215,37 @@ static void keep_useful_runs(struct choice *choice)
         range->runs.at[i].counts &= useful[i];
 }
 
+/* What the head has may be redacted, and then the original must stay at home. */
+static const char *source_of(struct attachment *attachment, const struct candidate *candidate,
+                             const char *path)
+{
+    struct repository *repository = attachment->repository;
+    AUTO_BUF struct buf bytes = {0};
+
+    if (candidate->is_named ||
+        !repository_read_file(repository, &attachment->head, path, MAX_LOG_SIZE, &bytes) ||
+        file_holds(candidate->path, &bytes))
+        return candidate->path;
+    repository_write_scratch(repository, path_name(path), buf_span(&bytes));
+    return path_join(repository->scratch, path_name(path));
+}
+
 /* A review reads only the logs that a request adds, so one that the base has needs a new name. */
 static void add_log(struct attachment *attachment, const struct candidate *candidate)
 {
+    if (table_get(&attachment->added_runs, span_str(candidate->id)))
+        return;
+    table_set(&attachment->added_runs, span_str(candidate->id), 0);
     char *path = xformat(ATTACHED_LOGS "%s" LOG_SUFFIX, candidate->id);
+    const char *source = attachment_has_run(attachment, candidate->id)
+                             ? source_of(attachment, candidate, path)
+                             : candidate->path;
 
-    FOR_EACH(earlier, &attachment->additions) {
-        if (earlier->source == candidate->path) {
-            free(path);
-            return;
-        }
-    }
     for (unsigned copy = 2; table_get(&attachment->names, span_str(path)); copy++) {
         free(path);
         path = xformat(ATTACHED_LOGS "%s.%u" LOG_SUFFIX, candidate->id, copy);
     }
-    add(attachment, (struct addition){.path = path, .source = candidate->path});
+    add(attachment, (struct addition){.path = path, .source = source});
 }
 
 static void add_carried(struct attachment *attachment, const struct range_file *file)
@@ -219,6 +267,7 @@ void attachment_choose(struct attachment *attachment, const struct base *base, s
     struct choice choice = {attachment, base, range, .sources = sources};
 
     read_runs(&choice);
+    list_other_branches(&choice);
     range->collects_content = true;
     range_cover(range);
     keep_useful_runs(&choice);
@@ -232,4 +281,5 @@ void attachment_choose(struct attachment *attachment, const struct base *base, s
         add(attachment,
             (struct addition){LOG_ATTRIBUTES, .content = SPAN_LITERAL(LOG_ATTRIBUTES_TEXT)});
     table_free(&choice.attached);
+    table_free(&choice.others);
 }

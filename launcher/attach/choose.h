@@ -19,6 +19,7 @@ struct attachment {
     const char *branch; /* empty if HEAD is detached */
     candidates candidates;
     struct table names; /* in ATTACHED_LOGS, and whether each is among the additions */
+    struct table added_runs;
     VEC(struct addition) additions;
 };
 

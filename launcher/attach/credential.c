@@ -122,6 +122,20 @@ static bool take_url_password(struct span rest, struct span *value)
            is_literal(*value, 1);
 }
 
+/* As curl takes it. Docker's "-u 1000:1000" has no password. */
+static bool take_user_password(struct span option, struct span rest, struct span *value)
+{
+    struct span user;
+
+    if (!span_is(option, "-u") && !span_is(option, "--user"))
+        return false;
+    span_skip(&rest, span_at("", 1));
+    take_while(&rest, is_filler);
+    *value = take_while(&rest, is_userinfo_byte);
+    return span_take_until(value, ':', &user) && is_literal(*value, SHORTEST_PASSWORD) &&
+           !span_equal(user, *value);
+}
+
 const char *find_credential(struct span text, struct span *value)
 {
     while (text.len) {
@@ -136,7 +150,8 @@ const char *find_credential(struct span text, struct span *value)
             return "a private key";
         else if (take_url_password(text, value))
             return "a password in a URL";
-        else if (is_telling(word) && take_assigned(word, text, value))
+        else if ((is_telling(word) && take_assigned(word, text, value)) ||
+                 take_user_password(word, text, value))
             return "a password or token";
     }
     return NULL;

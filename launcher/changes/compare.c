@@ -32,10 +32,11 @@ static bool is_by_run(const struct line *line, const struct change *change)
     const struct work_tree *tree = line->tree;
     const struct snapshot_file *before = snapshot_find(&tree->before.files, change->path);
     const struct version *after = &snapshot_find(&tree->after.files, change->path)->now;
+    const struct dirty_file *dirty = dirty_get(&tree->dirty, change->path);
     bool is_untouched = versions_equal(&before->now, after);
 
-    /* What it held at launch is unknown, as git skipped or ignored it. */
-    if (before->skipped ||
+    /* What it held at launch is unknown, as git skipped, ignored or cannot name it. */
+    if (before->skipped || (dirty && dirty->is_unknown) ||
         (!before->now.mode && written_was_there(written, tree->path, change->path)))
         return false;
     if (written_explains(written, tree->path, change))
@@ -135,7 +136,8 @@ static int note_unfinished(struct line *line)
 static int trace_line(struct line *line, struct course_ends ends, bool by_run)
 {
     struct comparison *comparison = line->comparison;
-    int result = course_trace(&line->course, comparison->git, ends, buf_span(&comparison->known))
+    int result = course_trace(&line->course, comparison->git, ends, buf_span(&comparison->known),
+                              comparison->written)
                      ?: note_switch(line);
 
     if (!result && strcmp(line->name, "HEAD") == 0)

@@ -56,14 +56,35 @@ static bool add_commit(struct ancestry *ancestry, struct span line)
     return true;
 }
 
-static int read_ancestry(struct ancestry *ancestry, struct git *git, const struct git_id *tip,
-                         struct span known)
+static int list_commits(struct git *git, const struct git_id *tip, struct span known,
+                        struct buf *listing)
 {
-    AUTO_BUF struct buf listing = {0};
-    int result = git_run(
+    return git_run(
         git, WORDS("rev-list", "--ignore-missing", "--boundary", "--parents", tip->hex, "--stdin"),
-        known, &listing);
+        known, listing);
+}
 
+/* A commit can have been there without a ref: in a reflog, or as another worktree's HEAD. */
+static void add_unwritten(struct buf *known, struct span listing, const struct written *written)
+{
+    struct git_id id;
+
+    for (struct span line, hex; span_take_until(&listing, '\n', &line);)
+        if (span_take_until(&line, ' ', &hex) && git_id_parse(hex, &id) &&
+            !written_has_object(written, &id))
+            buf_format(known, "^%s\n", id.hex);
+}
+
+static int read_ancestry(struct ancestry *ancestry, struct git *git, const struct git_id *tip,
+                         struct span known, const struct written *written)
+{
+    AUTO_BUF struct buf listing = {0}, all_known = {0};
+    int result = list_commits(git, tip, known, &listing);
+
+    buf_add(&all_known, known);
+    add_unwritten(&all_known, buf_span(&listing), written);
+    if (!result && all_known.len > known.len)
+        result = list_commits(git, tip, buf_span(&all_known), &listing);
     for (struct span rest = buf_span(&listing), line;
          !result && span_take_until(&rest, '\n', &line);)
         result = add_commit(ancestry, line) ? 0 : -EBADMSG;
@@ -107,10 +128,11 @@ int course_join(struct course *course, struct git *git, const struct git_id *own
     return result;
 }
 
-int course_trace(struct course *course, struct git *git, struct course_ends ends, struct span known)
+int course_trace(struct course *course, struct git *git, struct course_ends ends, struct span known,
+                 const struct written *written)
 {
     struct ancestry ancestry = {0};
-    int result = read_ancestry(&ancestry, git, &ends.tip, known);
+    int result = read_ancestry(&ancestry, git, &ends.tip, known, written);
 
     *course = (struct course){0};
     follow_first_parents(course, &ancestry, ends.tip);

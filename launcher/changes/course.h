@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "audit/change.h"
 #include "common/table.h"
+#include "launcher/changes/written.h"
 
 /* More new commits than this are taken as one step. */
 #define MAX_STEPS 1000
@@ -35,7 +35,7 @@ struct course_ends {
  * These two return 0, or a result for git_failure().
  */
 MUST_CHECK int course_trace(struct course *course, struct git *git, struct course_ends ends,
-                            struct span known);
+                            struct span known, const struct written *written);
 /* Notes what an existing commit has that `own` lacks, and that came in with it. */
 MUST_CHECK int course_join(struct course *course, struct git *git, const struct git_id *own,
                            const struct git_id *joined);

@@ -1,5 +1,7 @@
 #include "launcher/changes/dirty.h"
 
+#include <stdlib.h>
+
 enum {
     STAGE_COMMON,
     STAGE_OURS,
@@ -58,9 +60,51 @@ static void add_conflicts(struct dirty *dirty, struct git *git, const struct sna
 
         if (stages && versions_equal(&file->now, &left.after))
             set(dirty, left.path,
-                (struct dirty_file){
-                    stages[STAGE_OURS], true, {stages[STAGE_COMMON], stages[STAGE_THEIRS]}});
+                (struct dirty_file){stages[STAGE_OURS], true,
+                                    .merge = {stages[STAGE_COMMON], stages[STAGE_THEIRS]}});
     }
+}
+
+/* "1 XY Scmu", five more fields, and the path: m and u are for modified and untracked files. */
+static void add_submodule(struct dirty *dirty, const struct snapshot *work_tree, struct span line)
+{
+    struct span fields[8];
+
+    FOR_EACH_IN_ARRAY(field, fields)
+        if (!span_take_until(&line, ' ', field))
+            return;
+    if (span_is(fields[0], "1") && (span_has(fields[2], 'M') || span_has(fields[2], 'U')))
+        set(dirty, line,
+            (struct dirty_file){snapshot_find(work_tree, line)->now, .is_unknown = true});
+}
+
+/* One broken submodule stops git, and must not cost the run all its other changes. */
+static void add_submodules(struct dirty *dirty, struct git *git, const struct snapshot *work_tree)
+{
+    static const char *const start[] = {"status",
+                                        "--porcelain=v2",
+                                        "-z",
+                                        "--no-renames",
+                                        "--ignore-submodules=none",
+                                        "--untracked-files=normal",
+                                        "--"};
+    VEC(const char *) words = {0};
+    AUTO_BUF struct buf listing = {0};
+
+    FOR_EACH_IN_ARRAY(word, start)
+        VEC_PUSH(&words, *word);
+    FOR_EACH(file, &work_tree->files)
+        if (file->staged.mode == GIT_SUBMODULE)
+            VEC_PUSH(&words, file->path);
+    VEC_PUSH(&words, NULL);
+    int result = words.len > COUNT(start) + 1 ? git_ask(git, words.at, &listing) : 0;
+
+    free(words.at);
+    for (struct span rest = buf_span(&listing), line; span_take_until(&rest, '\0', &line);)
+        add_submodule(dirty, work_tree, line);
+    FOR_EACH(file, &work_tree->files)
+        if (result && file->staged.mode == GIT_SUBMODULE)
+            set(dirty, span_str(file->path), (struct dirty_file){file->now, .is_unknown = true});
 }
 
 int dirty_find(struct dirty *dirty, struct git *git, const struct snapshot *work_tree,
@@ -79,5 +123,6 @@ int dirty_find(struct dirty *dirty, struct git *git, const struct snapshot *work
     result = result ?: add_staged(dirty, git, work_tree, &head);
     if (!result && has_conflicts)
         add_conflicts(dirty, git, work_tree, &head);
+    add_submodules(dirty, git, work_tree);
     return result;
 }

@@ -8,6 +8,7 @@ struct dirty_file {
     struct version start;
     bool is_conflict; /* as git left it; then it is also a merge */
     struct merge merge;
+    bool is_unknown; /* a submodule with changes inside, which no id describes */
 };
 
 struct dirty {

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 
+#include "common/file.h"
+
 #define NONE_FOUND 1 /* the exit status of show-ref and symbolic-ref */
 #define MAX_REFLOGS_READ 200
+#define MAX_FETCH_HEAD_SIZE (64 * MIB)
 
 static bool add_ref(struct refs *refs, struct span line)
 {
@@ -53,31 +56,63 @@ static int read_reflog(struct git *git, const char *name, const char *format, st
                    entries);
 }
 
-/* Without a reflog there is no telling, and taking the run's own commits for others' is worse. */
-static bool was_fetched(struct git *git, const char *name)
+/* On a branch, an entry of a pull may be the run's own merge or rebase. */
+static void list_fetched_into(struct git *git, const char *name, struct buf *known)
 {
     AUTO_BUF struct buf entries = {0};
+    struct span hex;
 
-    return read_reflog(git, name, "--format=%gs", &entries) == 0 &&
-           (span_starts(buf_span(&entries), SPAN_LITERAL("fetch")) ||
-            span_starts(buf_span(&entries), SPAN_LITERAL("pull")));
+    if (read_reflog(git, name, "--format=%H %gs", &entries))
+        return;
+    for (struct span rest = buf_span(&entries), line; span_take_until(&rest, '\n', &line);)
+        if (span_take_until(&line, ' ', &hex) &&
+            (span_starts(line, SPAN_LITERAL("fetch")) ||
+             (span_starts(line, SPAN_LITERAL("pull")) && !branch_name(name))))
+            buf_format(known, "^%.*s\n", (int)hex.len, (const char *)hex.data);
+}
+
+/* A remote's branch may be there because the run pushed it, so its reflog has the say. */
+static void list_last_fetch(struct git *git, const struct table *remote_tips, struct buf *known)
+{
+    AUTO_BUF struct buf path = {0}, text = {0};
+    struct git_id id;
+    struct span hex;
+
+    if (git_ask(git, WORDS("rev-parse", "--absolute-git-dir"), &path))
+        return;
+    buf_add_str(&path, "/FETCH_HEAD");
+    if (read_regular_file(buf_str(&path), MAX_FETCH_HEAD_SIZE, &text))
+        return;
+    for (struct span rest = buf_span(&text), line; span_take_until(&rest, '\n', &line);)
+        if (span_take_until(&line, '\t', &hex) && git_id_parse(hex, &id) &&
+            !table_get(remote_tips, SPAN_OF(id)))
+            buf_format(known, "^%s\n", id.hex);
 }
 
 void refs_list_known(const struct refs *before, const struct refs *after, struct git *git,
                      struct buf *known)
 {
+    struct table remote_tips = {0};
     size_t moved = 0;
 
     FOR_EACH(ref, &before->list)
         buf_format(known, "^%s\n", ref->tip.hex);
     FOR_EACH(ref, &after->list) {
+        bool is_remote = span_starts(span_str(ref->name), SPAN_LITERAL("refs/remotes/"));
         struct git_id old_tip = refs_tip(before, ref->name);
 
-        if (span_starts(span_str(ref->name), SPAN_LITERAL("refs/remotes/")) &&
-            !git_ids_equal(&old_tip, &ref->tip) &&
-            (moved++ >= MAX_REFLOGS_READ || was_fetched(git, ref->name)))
+        if (is_remote)
+            table_set(&remote_tips, SPAN_OF(ref->tip), 0);
+        if (git_ids_equal(&old_tip, &ref->tip) || !(is_remote || branch_name(ref->name)))
+            continue;
+        if (moved++ < MAX_REFLOGS_READ)
+            list_fetched_into(git, ref->name, known);
+        else if (is_remote)
             buf_format(known, "^%s\n", ref->tip.hex);
     }
+    if (moved || !git_ids_equal(&before->head, &after->head))
+        list_last_fetch(git, &remote_tips, known);
+    table_free(&remote_tips);
 }
 
 struct git_id refs_birthplace(const struct refs *before, const struct refs *after, struct git *git,

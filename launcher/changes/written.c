@@ -148,6 +148,13 @@ bool written_was_there(const struct written *written, const char *work_tree, str
     return marks_in(written, work_tree, path) & WAS_THERE;
 }
 
+bool written_has_object(const struct written *written, const struct git_id *id)
+{
+    AUTO_FREE char *path = xformat("objects/%.2s/%s", id->hex, id->hex + 2);
+
+    return marks_in(written, written->repository, span_str(path)) & WROTE_CONTENT;
+}
+
 /* A reftable has no file for each branch. */
 bool written_has_branch(const struct written *written, const char *name)
 {

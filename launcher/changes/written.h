@@ -22,6 +22,8 @@ void written_note_mode(struct written *written, const char *path);
 
 bool written_has_file(const struct written *written, const char *work_tree, struct span path);
 bool written_has_branch(const struct written *written, const char *name);
+/* Whether the run stored it as git stores a commit that it makes: in a file of its own. */
+bool written_has_object(const struct written *written, const struct git_id *id);
 /* Whether the file was there before the launch, and the run then wrote it. */
 bool written_was_there(const struct written *written, const char *work_tree, struct span path);
 

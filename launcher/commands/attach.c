@@ -111,6 +111,8 @@ static struct base choose_for_bases(struct attachment *attachment, const char *n
             name ? base_named(repository, name, &attachment->head) : base_of_first_run(attachment);
     attachment_choose(attachment, &base, range);
     preview_coverage(&base, range);
+    if (!name && range->covered < range->files.len)
+        puts("  (if the request goes to another branch, name it with --base)");
     if (is_guess &&
         find_parent_base(repository, attachment->branch, &attachment->head, &base, &parent)) {
         attachment_choose(attachment, &parent, &stacked);
@@ -138,7 +140,7 @@ static void commit_and_advise(const struct attachment *attachment, const struct 
     flush_stdout_or_die();
     if (has_credential)
         note("warning: if that is a credential, do not push: undo this commit with 'git reset "
-             "--keep HEAD~', redact, and run 'enclos attach FILE'");
+             "--keep HEAD~', redact, then run 'enclos attach FILE' and 'enclos attach'");
 }
 
 int command_attach(int argc, char **argv)

@@ -72,6 +72,22 @@ def test_the_same_change_elsewhere_publishes_no_other_log(project, user):
     assert project.attached() == [wanted.log.name]
 
 
+@pytest.mark.parametrize("then", ["git branch -m renamed", "git switch -qc upper"])
+def test_a_mere_deletion_is_found_under_another_branch_name(project, then):
+    run = project.agent("rm g")
+    project.hand(f"git commit -qam Work; {then}")
+    project.attach()
+    assert project.attached() == [run.log.name]
+
+
+def test_a_second_copy_of_a_redacted_log_is_redacted(project, user):
+    run = project.agent(f"{edit(1, 'x')}; git commit -qam Lower; git switch -qc upper; "
+                        f"{edit(9, 'x')}; git commit -qam Upper; : private-words")
+    project.hand(f"git switch -q topic; enclos redact {run.log} 1 -o ../clean; "
+                 "enclos attach ../clean; git rebase -q topic upper; enclos attach")
+    assert len(project.attached()) == 2 and "private-words" not in project.hand("git log -p --text")
+
+
 def test_an_earlier_project_in_the_same_place_is_another(project, user):
     project.agent("echo 1 >LICENSE")
     project.hand("rm -rf .git; git init -q; git commit -q --allow-empty -m Other; "

@@ -74,6 +74,8 @@ def test_submodules_and_linked_worktrees(project, user):
         project.hand("git -C sub rev-parse HEAD"), "160000", True)
     linked = project.agent(f"{edit(3, 'x', 'g')}; git commit -qam Linked", cwd=user.root / "linked")
     assert linked.changes["g"]["new"] == blob(project, "linked:g")
+    project.hand("echo garbage >.git/modules/sub/index")
+    assert project.agent(edit(4, "x")).changes["f"]["by_run"]
 
 
 def test_an_editor_s_save_is_not_the_run_s(project, user):

@@ -239,6 +239,32 @@ def test_a_run_that_pulls_resolves_and_pushes(project, user):
     assert project.propose() == {"f": "covered", "g": "no_run"}
 
 
+@pytest.mark.parametrize("before, during", [
+    ("true", "git pull -q --ff-only origin side; git push -q origin topic:side"),
+    ("true", "git fetch -q origin side:copy; git merge -q copy"),
+    ("git config --unset remote.origin.fetch", "git pull -q --ff-only origin side"),
+    ("git fetch -q ../remote side", "git merge -q FETCH_HEAD"),
+    ("git pull -q ../remote side; git reset -q --hard HEAD~; rm .git/FETCH_HEAD",
+     "git reset -q --hard HEAD@{1}"),
+], ids=["pushed again", "into a branch", "into no ref", "fetched before", "from the reflog"])
+def test_a_colleague_s_commit_is_not_the_run_s(project, user, before, during):
+    remote = user.root / "remote"
+    project.hand(f"git clone -q . {remote}; git remote add origin {remote}; cd {remote}; "
+                 f"git switch -qc side; {edit(1, 'hand', 'g')}; {COMMIT}; git switch -q --detach")
+    project.hand(before)
+    project.agent(f"{during}; {A1[1]}; {COMMIT}; git push -q origin topic:side; "
+                  "git fetch -q origin", "--write", remote)
+    assert project.propose() == {"f": "covered", "g": "no_run"}
+
+
+@pytest.mark.parametrize("before, status", [("true", "covered"), (BY_HAND[1], "no_run")])
+def test_a_submodule_must_be_clean_at_launch(project, before, status):
+    project.hand("git clone -q . ../other; git -c protocol.file.allow=always submodule -q add "
+                 f"../other sub; git commit -qm Sub; git branch -f main; cd sub; {before}")
+    project.agent(f"cd sub; {A1[1]}; {COMMIT}; cd ..; {COMMIT}")
+    assert project.propose() == {"sub": status}
+
+
 def test_a_branch_that_merges_main_for_a_long_time(project, user):
     project.on_main("seq -f 'line %g' 500 >f")
     project.hand(MERGE + "".join(

@@ -111,6 +111,8 @@ def test_a_rejected_log_covers_nothing(project):
     ("net: [https://a.test]", "not a host"), ("net: false", "list"), ("pins: [/usr]", "sha256"),
     ("min_abi: four", "whole number"), ("min_version: 1.x", "version"), ("forbid: [[a]]", "list"),
     ("forbid: $HOME/.ssh", "~/"), ("exempt: ['!a']", "no path"), ("exempt: [*.lock]", "quote"),
+    ("forbid: ~/.ssh, ~/.aws", "one plain"), ("forbid: [10.0.0.0/8]", "one plain"),
+    ("forbid: https://a.test", "one plain"),
     ("build: true\nbuild: false", "duplicate"),
 ])
 def test_a_mistake_in_the_requirements_stops_the_check(user, first_use, text, words):

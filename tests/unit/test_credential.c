@@ -23,6 +23,7 @@ static const char *const credentials[] = {
     ("-H|Authorization: Bearer " FILL),
     "DB_PASSWORD=hunter2",
     "--token|hunter2",
+    "curl|-u|me:hunter2",
     "--api-key hunter2",
     "{\"client_secret\": \"hunter2\"}",
     "-----BEGIN RSA PRIVATE KEY-----",
@@ -40,6 +41,7 @@ static const char *const ordinary[] = {
     "--password-file|/run/secret",
     "token = read_token(path)",
     "max_tokens=100000",
+    "docker run -u 1000:1000",
     "fix the token parser",
 };
 
