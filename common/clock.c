@@ -8,7 +8,7 @@ uint64_t clock_micros(clockid_t clock)
     struct timespec now = {0};
 
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * MICROS_PER_SECOND + (uint64_t)now.tv_nsec / 1000;
+    return micros_of(now.tv_sec, now.tv_nsec);
 }
 
 struct time_text time_short(uint64_t micros)

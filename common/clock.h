@@ -5,6 +5,11 @@
 
 #define MICROS_PER_SECOND UINT64_C(1000000)
 
+static inline uint64_t micros_of(int64_t seconds, int64_t nanoseconds)
+{
+    return (uint64_t)seconds * MICROS_PER_SECOND + (uint64_t)nanoseconds / 1000;
+}
+
 uint64_t clock_micros(clockid_t clock);
 
 #define NEVER UINT64_MAX

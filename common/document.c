@@ -4,6 +4,7 @@
 #include <yaml.h>
 
 #include "common/diag.h"
+#include "common/spelling.h"
 #include "common/table.h"
 #include "common/text.h"
 
@@ -233,6 +234,23 @@ void document_free(struct document *document)
 {
     free(document->problem);
     arena_free(&document->memory);
+}
+
+bool document_unknown_key(struct document *document, const struct node *key,
+                          const char *const names[], size_t count)
+{
+    struct guess guess = {.typed = key->text + strspn(key->text, "-")};
+    AUTO_BUF struct buf all = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        guess_offer(&guess, names[i], names[i]);
+        buf_format(&all, "%s%s", i ? ", " : "", names[i]);
+    }
+    if (guess.meant)
+        return document_fail(document, key->line, "unknown key '%.80s'; did you mean '%s'?",
+                             key->text, guess.meant);
+    return document_fail(document, key->line, "unknown key '%.80s'; the keys are %s", key->text,
+                         buf_str(&all));
 }
 
 bool node_boolean(const struct node *node, bool *value)

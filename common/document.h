@@ -39,6 +39,10 @@ void document_free(struct document *document);
 /* Sets the problem. Returns false, for `return document_fail(...)`. */
 bool document_fail(struct document *document, size_t line, const char *format, ...) PRINTF_LIKE(3);
 
+/* document_fail() for a key that is none of these, with the one that may be meant. */
+bool document_unknown_key(struct document *document, const struct node *key,
+                          const char *const names[], size_t count);
+
 /* Fails unless the node is an unquoted true, false, yes, no, on or off. */
 MUST_CHECK bool node_boolean(const struct node *node, bool *value);
 

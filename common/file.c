@@ -126,7 +126,7 @@ int new_file_publish(struct new_file *file, const char *name, unsigned how)
 int publish_file(int dirfd, const char *name, struct span content, unsigned how)
 {
     struct new_file file;
-    int error = new_file_open(&file, dirfd, 0600);
+    int error = new_file_open(&file, dirfd, how & PUBLISH_SHARED ? 0666 : 0600);
 
     if (error)
         return error;

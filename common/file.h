@@ -36,6 +36,7 @@ enum publish {
     PUBLISH_KEEP = 0, /* -EEXIST if the name is taken */
     PUBLISH_REPLACE = 1,
     PUBLISH_SYNC = 2,
+    PUBLISH_SHARED = 4, /* for publish_file(): with the mode that the umask gives */
 };
 
 MUST_CHECK int new_file_open(struct new_file *file, int dirfd, mode_t mode);
@@ -43,5 +44,5 @@ MUST_CHECK int new_file_open(struct new_file *file, int dirfd, mode_t mode);
 MUST_CHECK int new_file_publish(struct new_file *file, const char *name, unsigned how);
 void new_file_discard(struct new_file *file);
 
-/* The three steps above, for a private file whose content is at hand. */
+/* The three steps above, for a file whose content is at hand. It is private unless shared. */
 MUST_CHECK int publish_file(int dirfd, const char *name, struct span content, unsigned how);

@@ -2,19 +2,13 @@
 
 #include "common/cleanup.h"
 
-static const char *find_git(void)
-{
-    static const char *const candidates[] = {"/usr/bin/git", "/usr/local/bin/git", "/bin/git"};
-
-    FOR_EACH_IN_ARRAY(git, candidates)
-        if (access(*git, X_OK) == 0)
-            return *git;
-    return NULL;
-}
+#define NO_MERGE_BASE 1
 
 bool git_is_installed(void)
 {
-    return find_git() != NULL;
+    AUTO_FREE char *path = find_system_program("git");
+
+    return path != NULL;
 }
 
 static void add_words(strings *list, const char *const words[])
@@ -64,7 +58,7 @@ int git_run(struct git *git, const char *const words[], struct span input, struc
 {
     AUTO_STRINGS strings argv = {0}, environment = {0};
     struct subprocess program = git->limits;
-    const char *path = find_git();
+    AUTO_FREE char *path = find_system_program("git");
 
     if (!path)
         return -ENOENT;
@@ -177,10 +171,23 @@ bool versions_equal(const struct version *a, const struct version *b)
 int git_compare(struct git *git, const struct git_id *before, const struct git_id *after,
                 struct buf *listing)
 {
-    return git_ask(git,
-                   WORDS("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames",
-                         "--ignore-submodules=none", before->hex, after->hex, "--"),
-                   listing);
+    struct git_id empty = {0};
+    int result = before->hex[0] && after->hex[0] ? 0 : git_empty_tree(git, &empty);
+
+    return result
+               ?: git_ask(git,
+                          WORDS("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames",
+                                "--ignore-submodules=none", (before->hex[0] ? before : &empty)->hex,
+                                (after->hex[0] ? after : &empty)->hex, "--"),
+                          listing);
+}
+
+int git_merge_base(struct git *git, const struct git_id *a, const struct git_id *b,
+                   struct git_id *base)
+{
+    int result = git_ask_id(git, WORDS("merge-base", a->hex, b->hex), base);
+
+    return result == NO_MERGE_BASE ? 0 : result;
 }
 
 /* ":MODE MODE ID ID STATUS", then the path. What is malformed stays in the listing. */

@@ -61,6 +61,10 @@ MUST_CHECK int git_run_for_id(struct git *git, const char *const words[], struct
 MUST_CHECK int git_ask_id(struct git *git, const char *const words[], struct git_id *id);
 MUST_CHECK int git_empty_tree(struct git *git, struct git_id *id);
 
+/* The base is empty if there is none. */
+MUST_CHECK int git_merge_base(struct git *git, const struct git_id *a, const struct git_id *b,
+                              struct git_id *base);
+
 MUST_CHECK bool version_parse(struct span mode, struct span hex, struct version *version);
 bool versions_equal(const struct version *a, const struct version *b);
 
@@ -69,7 +73,8 @@ static inline bool version_is_regular(const struct version *version)
     return version->mode == GIT_REGULAR || version->mode == GIT_EXECUTABLE;
 }
 
-/* Lists the files that differ between two commits or trees, whatever git's settings say. */
+/* Lists the files that differ between two commits, whatever git's settings say. An empty id stands
+ * for the empty tree. */
 MUST_CHECK int git_compare(struct git *git, const struct git_id *before, const struct git_id *after,
                            struct buf *listing);
 /* Takes the next entry of such a listing. */

@@ -10,6 +10,7 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/path.h"
 
 #define EXIT_NOT_STARTED 127
 #define MAX_COMPLAINT 1000
@@ -106,6 +107,20 @@ int capture_output(const struct subprocess *program, struct buf *out)
     if (program->complaint)
         read_complaint(errors, program->complaint);
     return error ?: status;
+}
+
+char *find_system_program(const char *name)
+{
+    static const char *const directories[] = {"/usr/bin", "/usr/local/bin", "/bin"};
+
+    FOR_EACH_IN_ARRAY(directory, directories) {
+        char *path = path_join(*directory, name);
+
+        if (access(path, X_OK) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
 }
 
 int shell_status(int wait_status)

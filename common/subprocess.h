@@ -21,5 +21,8 @@ struct subprocess {
  */
 MUST_CHECK int capture_output(const struct subprocess *program, struct buf *out);
 
+/* To be freed; NULL if it is not installed. Not through PATH, which may lead to what runs wrote. */
+char *find_system_program(const char *name);
+
 /* A wait status as a shell reports it: the exit status, or 128 plus the signal. */
 int shell_status(int wait_status);

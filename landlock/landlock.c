@@ -114,6 +114,16 @@ int landlock_allow_path(const struct landlock *kernel, int ruleset, const char *
     return fd < 0 ? 0 : landlock_allow(kernel, ruleset, fd, rights);
 }
 
+int landlock_allow_system(const struct landlock *kernel, int ruleset)
+{
+    static const char *const directories[] = {"/usr", "/bin", "/lib", "/lib64"};
+    int error = 0;
+
+    FOR_EACH_IN_ARRAY(directory, directories)
+        error = error ?: landlock_allow_path(kernel, ruleset, *directory, FS_READ | FS_EXECUTE);
+    return error;
+}
+
 int landlock_allow_port(const struct landlock *kernel, int ruleset, uint16_t port)
 {
     const uint64_t rule[] = {NET_CONNECT_TCP, port};

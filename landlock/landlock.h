@@ -26,6 +26,8 @@ enum {
     FS_RESOLVE_UNIX = 1 << 16,
 };
 
+#define FS_READ (FS_READ_FILE | FS_READ_DIR)
+
 enum {
     NET_BIND_TCP = 1 << 0,
     NET_CONNECT_TCP = 1 << 1,
@@ -56,6 +58,9 @@ MUST_CHECK int landlock_allow(const struct landlock *kernel, int ruleset, int fd
 /* The same by name. What cannot be opened gets no rule, and that is no error. */
 MUST_CHECK int landlock_allow_path(const struct landlock *kernel, int ruleset, const char *path,
                                    uint64_t rights);
+
+/* Lets the system's programs be read and executed. */
+MUST_CHECK int landlock_allow_system(const struct landlock *kernel, int ruleset);
 
 /* Grants TCP connections to the port, at any address, if the kernel judges them at all. */
 MUST_CHECK int landlock_allow_port(const struct landlock *kernel, int ruleset, uint16_t port);

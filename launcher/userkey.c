@@ -73,18 +73,6 @@ void user_key_read(struct user_key *key, const char *path, const char *title)
         die("%s: it is %s; name a plain Ed25519, ECDSA or RSA key", title, flaw);
 }
 
-/* Not through PATH, which may lead to a place that runs can write. */
-static const char *find_ssh_keygen(void)
-{
-    static const char *const candidates[] = {"/usr/bin/ssh-keygen", "/usr/local/bin/ssh-keygen",
-                                             "/bin/ssh-keygen"};
-
-    FOR_EACH_IN_ARRAY(program, candidates)
-        if (access(*program, X_OK) == 0)
-            return *program;
-    die("signing with your own key needs /usr/bin/ssh-keygen; install OpenSSH's client");
-}
-
 /*
  * The message is in a file, because ssh-keygen chooses how to prompt by its standard input, and
  * without a terminal would take what is there for a passphrase or a PIN.
@@ -107,9 +95,11 @@ static noreturn void become_ssh_keygen(const struct signing *signing, const char
 
 void signing_prepare(struct signing *signing, const sigset_t *mask)
 {
-    const char *program = find_ssh_keygen();
+    AUTO_FREE char *program = find_system_program("ssh-keygen");
     int ends[2];
 
+    if (!program)
+        die("signing with your own key needs /usr/bin/ssh-keygen; install OpenSSH's client");
     signing->message_path = xformat("%s/header-%08x%08x", signing->directory, randombytes_random(),
                                     randombytes_random());
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)

@@ -5,8 +5,6 @@
 #include "common/path.h"
 #include "landlock/landlock.h"
 
-#define READING (FS_READ_FILE | FS_READ_DIR)
-
 struct confinement {
     struct landlock kernel;
     int ruleset;
@@ -43,25 +41,24 @@ void confine_to(const strings *paths)
     if (!begin(&confinement))
         return;
     FOR_EACH(path, paths)
-        allow(&confinement, *path, READING);
+        allow(&confinement, *path, FS_READ);
 #ifdef __SANITIZE_ADDRESS__
-    allow(&confinement, "/proc", READING); /* The leak checker lists threads there. */
+    allow(&confinement, "/proc", FS_READ); /* The leak checker lists threads there. */
 #endif
     enter(&confinement);
 }
 
 void confine_with_git(const char *scratch)
 {
-    static const char *const programs[] = {"/usr", "/bin", "/lib", "/lib64"};
     AUTO_FREE char *parent = scratch ? path_parent(scratch) : NULL;
     struct confinement confinement;
 
     if (!begin(&confinement))
         return;
-    allow(&confinement, "/", READING);
+    allow(&confinement, "/", FS_READ);
     allow(&confinement, "/dev/null", FS_WRITE_FILE);
-    FOR_EACH_IN_ARRAY(directory, programs)
-        allow(&confinement, *directory, FS_EXECUTE);
+    if (confinement.ruleset >= 0 && landlock_allow_system(&confinement.kernel, confinement.ruleset))
+        die("cannot let git run under Landlock");
     if (scratch) {
         allow(&confinement, scratch, FS_WRITE_FILE | FS_MAKE_REG | FS_REMOVE_FILE);
         allow(&confinement, parent, FS_REMOVE_DIR);

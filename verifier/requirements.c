@@ -6,7 +6,6 @@
 
 #include "common/cleanup.h"
 #include "common/document.h"
-#include "common/spelling.h"
 
 #define MAX_PATTERN_SIZE (4 * KIB)
 
@@ -181,16 +180,8 @@ static bool refuse_key(struct parser *parser, const struct node *key)
     static const char *const keys[] = {"build",   "debug",       "withheld", "protected_changes",
                                        "covered", "exempt",      "net",      "pins",
                                        "min_abi", "min_version", "forbid"};
-    struct guess guess = {.typed = key->text};
-    AUTO_BUF struct buf all = {0};
 
-    FOR_EACH_IN_ARRAY(name, keys) {
-        guess_offer(&guess, *name, *name);
-        buf_format(&all, "%s%s", all.len ? ", " : "", *name);
-    }
-    if (guess.meant)
-        return FAIL(parser, key, "unknown key '%.80s'; did you mean '%s'?", key->text, guess.meant);
-    return FAIL(parser, key, "unknown key '%.80s'; the keys are %s", key->text, buf_str(&all));
+    return document_unknown_key(&parser->document, key, keys, COUNT(keys));
 }
 
 static bool read_member(struct parser *parser, const struct node *node)

@@ -44,11 +44,10 @@ static bool changed_by_others(const struct range *range, const struct range_file
     return false;
 }
 
-static enum coverage find_reason(const struct inquiry *self, bool lacks)
+static enum coverage find_reason(const struct inquiry *self, const bool *before_head, bool lacks)
 {
     const struct graph *graph = &self->graph;
     const struct contents *contents = &self->replayer.contents;
-    AUTO_FREE bool *before_head = graph_before(graph, NODE_HEAD);
     bool is_one_series = graph->edges.len > 0;
 
     FOR_EACH(edge, &graph->edges)
@@ -130,7 +129,7 @@ static void explain_gap(struct inquiry *self, const struct replay *replay)
     AUTO_FREE bool *before_head = graph_before(&self->graph, NODE_HEAD);
     bool lacks = lacks_content(&self->graph, &self->replayer.contents);
 
-    self->file->coverage = find_reason(self, lacks);
+    self->file->coverage = find_reason(self, before_head, lacks);
     FOR_EACH(edge, &self->graph.edges)
         edge->step->used |= before_head[edge->to];
     if (self->file->gets_diff && !lacks)

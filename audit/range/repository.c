@@ -10,7 +10,6 @@
 
 #define TIMEOUT_SECONDS 120
 #define MAX_LISTING (256 * MIB)
-#define NO_MERGE_BASE 1
 
 static char *scratch;
 
@@ -96,10 +95,19 @@ bool repository_find_commit(struct repository *repository, const char *name, str
 bool repository_merge_base(struct repository *repository, const struct git_id *a,
                            const struct git_id *b, struct git_id *base)
 {
-    int result = git_ask_id(&repository->git, WORDS("merge-base", a->hex, b->hex), base);
+    repository_check(repository, git_merge_base(&repository->git, a, b, base),
+                     "find the merge base");
+    return base->hex[0] != '\0';
+}
 
-    repository_check(repository, result == NO_MERGE_BASE ? 0 : result, "find the merge base");
-    return result == 0;
+char *repository_top(struct repository *repository)
+{
+    AUTO_BUF struct buf top = {0};
+
+    repository_check(repository,
+                     git_ask(&repository->git, WORDS("rev-parse", "--show-toplevel"), &top),
+                     "find the working tree");
+    return xstrdup(buf_str(&top));
 }
 
 bool repository_is_shallow(struct repository *repository)

@@ -21,6 +21,8 @@ MUST_CHECK bool repository_find_commit(struct repository *repository, const char
                                        struct git_id *commit);
 MUST_CHECK bool repository_merge_base(struct repository *repository, const struct git_id *a,
                                       const struct git_id *b, struct git_id *base);
+/* Of the working tree. To be freed. */
+char *repository_top(struct repository *repository);
 bool repository_is_shallow(struct repository *repository);
 bool repository_has(struct repository *repository, const struct git_id *object);
 

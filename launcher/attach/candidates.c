@@ -56,12 +56,10 @@ void candidates_add_named(candidates *list, const char *path)
 
 static void list_worktrees(struct repository *repository, struct table *worktrees)
 {
+    AUTO_FREE char *top = repository_top(repository);
     AUTO_BUF struct buf listing = {0};
 
-    repository_check(repository,
-                     git_ask(&repository->git, WORDS("rev-parse", "--show-toplevel"), &listing),
-                     "find the working tree");
-    table_set(worktrees, buf_span(&listing), 0);
+    table_set(worktrees, span_str(top), 0);
     repository_check(repository,
                      git_ask(&repository->git, WORDS("worktree", "list", "--porcelain"), &listing),
                      "list the worktrees");
@@ -95,8 +93,7 @@ static bool has_stayed(const char *gitfile, const Enclog__Header *header)
     struct statx st;
 
     return statx(AT_FDCWD, gitfile, 0, STATX_BTIME, &st) < 0 || !(st.stx_mask & STATX_BTIME) ||
-           (uint64_t)st.stx_btime.tv_sec * MICROS_PER_SECOND + st.stx_btime.tv_nsec / 1000 <=
-               header->started;
+           micros_of(st.stx_btime.tv_sec, st.stx_btime.tv_nsec) <= header->started;
 }
 
 /*

@@ -15,7 +15,7 @@ struct choice {
     /* Of each run; NULL if it is in the range already. */
     const struct candidate **sources;
     struct table others;   /* branches that are not merged into this one */
-    struct table attached; /* the ids of those runs */
+    struct table attached; /* the ids of the runs in the range */
 };
 
 void attachment_list_names(struct attachment *attachment)
@@ -121,6 +121,13 @@ static bool is_base(const struct choice *choice, const char *branch)
     return strcmp(name, branch) == 0 || (slash && strcmp(slash + 1, branch) == 0);
 }
 
+/* Of a step that has a source. */
+static struct span branch_of(const struct choice *choice, const struct step *step)
+{
+    return step->change.branch.len ? step->change.branch
+                                   : span_str(choice->sources[step->run]->branch);
+}
+
 /*
  * For a file that is not covered, a run that was meant for this branch still explains a part. One
  * from before the branch had its name counts unless its work was committed, and so went elsewhere.
@@ -144,17 +151,15 @@ static bool was_meant_for_branch(const struct choice *choice, const struct step 
 static bool is_of_this_branch(const struct choice *choice, const struct step *step)
 {
     const struct candidate *source = choice->sources[step->run];
-    const char *branch = choice->attachment->branch;
 
-    return !source || source->is_named || span_is(step->change.branch, branch) ||
-           (!step->change.branch.len && strcmp(source->branch, branch) == 0);
+    return !source || source->is_named ||
+           span_is(branch_of(choice, step), choice->attachment->branch);
 }
 
 /* Whether it was for a branch that is still there, and is no part of this one. */
 static bool went_elsewhere(const struct choice *choice, const struct step *step)
 {
-    struct span branch = step->change.branch.len ? step->change.branch
-                                                 : span_str(choice->sources[step->run]->branch);
+    struct span branch = branch_of(choice, step);
     AUTO_FREE char *name = xmemdup(branch.data, branch.len);
 
     return table_get(&choice->others, branch) && !is_base(choice, name);

@@ -121,17 +121,11 @@ static int check_out(const char *top, const struct addition *addition)
 {
     AUTO_CLOSE int directory = open_directory(top, addition->path);
     AUTO_BUF struct buf room = {0};
-    struct span content = content_of(addition, &room);
-    struct new_file file;
-    int error = directory < 0 ? directory : new_file_open(&file, directory, 0666);
 
-    if (error)
-        return error;
-    error = write_all(file.fd, content);
-    if (!error)
-        return new_file_publish(&file, path_name(addition->path), PUBLISH_REPLACE);
-    new_file_discard(&file);
-    return error;
+    return directory < 0
+               ? directory
+               : publish_file(directory, path_name(addition->path), content_of(addition, &room),
+                              PUBLISH_REPLACE | PUBLISH_SHARED);
 }
 
 static int make_way(const char *top, const struct addition *addition)
@@ -141,17 +135,11 @@ static int make_way(const char *top, const struct addition *addition)
     return directory < 0 ? directory : 0;
 }
 
-static void for_each_file(const struct attachment *attachment,
+static void for_each_file(const struct attachment *attachment, const char *top,
                           int (*act)(const char *top, const struct addition *addition))
 {
-    struct repository *repository = attachment->repository;
-    AUTO_BUF struct buf top = {0};
-
-    repository_check(repository,
-                     git_ask(&repository->git, WORDS("rev-parse", "--show-toplevel"), &top),
-                     "find the working tree");
     FOR_EACH(addition, &attachment->additions) {
-        int error = act(buf_str(&top), addition);
+        int error = act(top, addition);
 
         if (error)
             die("cannot write %s: %s; nothing was committed", addition->path,
@@ -172,14 +160,15 @@ static int refresh(struct git *git, const struct attachment *attachment)
 struct git_id attachment_commit(const struct attachment *attachment)
 {
     struct repository *repository = attachment->repository;
+    AUTO_FREE char *top = repository_top(repository);
 
     switch_filters_off(&repository->git);
     AUTO_BUF struct buf entries = store_blobs(attachment), output = {0};
     struct git_id tree = write_tree(attachment, &entries), commit = write_commit(attachment, &tree);
 
-    for_each_file(attachment, make_way);
+    for_each_file(attachment, top, make_way);
     repository_check(repository, stage(&repository->git, &entries), "add the logs to the index");
-    for_each_file(attachment, check_out);
+    for_each_file(attachment, top, check_out);
     repository_check(repository, refresh(&repository->git, attachment), "refresh the index");
     repository_check(repository,
                      git_ask(&repository->git,

@@ -97,15 +97,13 @@ static int add_step(struct line *line, const struct git_id *from, const struct g
 static int note_switch(struct line *line)
 {
     const struct git_id *origin = &line->course.steps.at[0];
-    struct git_id head = line->tree->before.refs.head;
+    const struct git_id *head = &line->tree->before.refs.head;
     struct git *git = line->comparison->git;
     AUTO_BUF struct buf listing = {0};
 
-    if (git_ids_equal(&head, origin))
+    if (git_ids_equal(head, origin))
         return 0;
-    int result = head.hex[0] ? 0 : git_empty_tree(git, &head);
-
-    result = result ?: git_compare(git, &head, origin, &listing);
+    int result = git_compare(git, head, origin, &listing);
     struct span rest = buf_span(&listing);
 
     for (struct git_difference file; git_next_difference(&rest, &file);) {
@@ -114,7 +112,7 @@ static int note_switch(struct line *line)
     }
     if (result || !line->switched.len || !line->tree->dirty.files.len)
         return result;
-    return course_join(&line->switching, git, &line->tree->before.refs.head, origin);
+    return course_join(&line->switching, git, head, origin);
 }
 
 /* A merge that is not committed yet, or the commit at which a rebase stopped. */

@@ -2,8 +2,6 @@
 
 #include "common/cleanup.h"
 
-#define NO_MERGE_BASE 1
-
 /* The commits below a tip that are new, and the known ones that they have as parents. */
 struct ancestry {
     VEC(struct git_id) first_parents, joined;
@@ -114,12 +112,9 @@ int course_join(struct course *course, struct git *git, const struct git_id *own
                 const struct git_id *joined)
 {
     AUTO_BUF struct buf listing = {0};
-    struct git_id common;
-    int result = own->hex[0] ? git_ask_id(git, WORDS("merge-base", own->hex, joined->hex), &common)
-                             : NO_MERGE_BASE;
+    struct git_id common = {0};
+    int result = own->hex[0] ? git_merge_base(git, own, joined, &common) : 0;
 
-    if (result == NO_MERGE_BASE)
-        result = git_empty_tree(git, &common);
     result = result ?: git_compare(git, &common, joined, &listing);
     struct span rest = buf_span(&listing);
 
@@ -152,7 +147,7 @@ int course_trace(struct course *course, struct git *git, struct course_ends ends
     free(ancestry.first_parents.at);
     free(ancestry.joined.at);
     table_free(&ancestry.numbers);
-    return result ?: ends.origin.hex[0] ? 0 : git_empty_tree(git, &course->steps.at[0]);
+    return result;
 }
 
 void course_free(struct course *course)

@@ -17,7 +17,7 @@ struct merges {
 };
 
 struct course {
-    /* Where the run began (a commit, or the empty tree), then each step up to the tip. */
+    /* Where the run began (empty below a root), then each step up to the tip. */
     VEC(struct git_id) steps;
     bool is_straight; /* it only added commits, and each is a step */
     /* What existing commits brought along, by path. */

@@ -11,7 +11,6 @@
 #include "launcher/syscalls.h"
 
 #define MAX_LISTING (512 * MIB)
-#define READING (FS_READ_FILE | FS_READ_DIR)
 #define NAMESPACES \
     (CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUSER | \
      CLONE_NEWUTS)
@@ -79,22 +78,20 @@ static int enter(int ruleset)
 
 static int grant(const struct jail *jail, const struct rules *rules, const struct landlock *kernel)
 {
-    static const char *const programs[] = {"/usr", "/bin", "/lib", "/lib64"};
     int ruleset = jail->ruleset;
     int error =
         landlock_allow_path(kernel, ruleset, jail->scratch, access_rights(ENCLOG__ACCESS__WRITE));
 
-    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/null", READING | FS_WRITE_FILE);
-    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/urandom", READING);
-    error = error ?: landlock_allow_path(kernel, ruleset, "/etc", READING);
-    error = error ?: landlock_allow_path(kernel, ruleset, jail->work_tree, READING);
-    FOR_EACH_IN_ARRAY(path, programs)
-        error = error ?: landlock_allow_path(kernel, ruleset, *path, READING | FS_EXECUTE);
+    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/null", FS_READ | FS_WRITE_FILE);
+    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/urandom", FS_READ);
+    error = error ?: landlock_allow_path(kernel, ruleset, "/etc", FS_READ);
+    error = error ?: landlock_allow_path(kernel, ruleset, jail->work_tree, FS_READ);
+    error = error ?: landlock_allow_system(kernel, ruleset);
     FOR_EACH(rule, &rules->list)
         if (!error && !rule->is_private && !rule->is_inherited &&
             rule->access != ENCLOG__ACCESS__STREAM)
             error =
-                landlock_allow(kernel, ruleset, rule->fd, rule->rights & (READING | FS_EXECUTE));
+                landlock_allow(kernel, ruleset, rule->fd, rule->rights & (FS_READ | FS_EXECUTE));
     return error;
 }
 

@@ -192,8 +192,7 @@ int snapshot_take(struct snapshot *snapshot, struct jail *jail, const struct sna
 int snapshot_of_commit(struct snapshot *snapshot, struct git *git, const struct git_id *commit)
 {
     AUTO_BUF struct buf listing = {0};
-    struct git_id empty;
-    int result = git_empty_tree(git, &empty) ?: git_compare(git, &empty, commit, &listing);
+    int result = git_compare(git, &(struct git_id){0}, commit, &listing);
     struct span rest = buf_span(&listing);
 
     *snapshot = (struct snapshot){0};

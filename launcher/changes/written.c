@@ -63,8 +63,7 @@ static bool is_older_than_run(const struct written *written, const char *path)
     struct stat st;
 
     return lstat(path, &st) == 0 && !S_ISDIR(st.st_mode) &&
-           (uint64_t)st.st_ctim.tv_sec * MICROS_PER_SECOND + (uint64_t)st.st_ctim.tv_nsec / 1000 <=
-               written->launch;
+           micros_of(st.st_ctim.tv_sec, st.st_ctim.tv_nsec) <= written->launch;
 }
 
 static void mark(struct written *written, const char *name, size_t marks)

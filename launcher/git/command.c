@@ -8,25 +8,16 @@
 
 static int read_only_ruleset(void)
 {
-    static const struct {
-        const char *path;
-        uint64_t rights;
-    } grants[] = {
-        {"/", FS_READ_FILE | FS_READ_DIR},
-        {"/dev/null", FS_WRITE_FILE},
-        {"/usr", FS_EXECUTE},
-        {"/bin", FS_EXECUTE},
-        {"/lib", FS_EXECUTE},
-        {"/lib64", FS_EXECUTE},
-    };
     struct landlock kernel;
     int error = landlock_probe(&kernel);
     AUTO_CLOSE int ruleset = error ? error : landlock_ruleset(&kernel);
 
-    FOR_EACH_IN_ARRAY(grant, grants)
-        if (ruleset >= 0 && !error)
-            error = landlock_allow_path(&kernel, ruleset, grant->path, grant->rights);
-    return error ? error : ruleset < 0 ? ruleset : take_fd(&ruleset);
+    if (ruleset < 0)
+        return ruleset;
+    error = landlock_allow_path(&kernel, ruleset, "/", FS_READ);
+    error = error ?: landlock_allow_path(&kernel, ruleset, "/dev/null", FS_WRITE_FILE);
+    error = error ?: landlock_allow_system(&kernel, ruleset);
+    return error ?: take_fd(&ruleset);
 }
 
 int git_capture(const char *const arguments[], struct span input, struct buf *out)

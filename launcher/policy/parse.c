@@ -4,7 +4,6 @@
 
 #include "common/cleanup.h"
 #include "common/document.h"
-#include "common/spelling.h"
 
 #define ROOT_PREFIX "sha256:"
 
@@ -124,20 +123,14 @@ static bool read_value(struct parser *parser, const struct node *node)
 
 static bool find_key(struct parser *parser, const struct node *node)
 {
-    struct guess guess = {.typed = node->text + strspn(node->text, "-")};
-    AUTO_BUF struct buf all = {0};
+    const char *names[KEY_COUNT];
 
-    FOR_EACH_IN_ARRAY(key, keys) {
-        parser->key = (enum key)(key - keys);
-        if (strcmp(node->text, key->name) == 0)
+    for (parser->key = 0; parser->key < KEY_COUNT; parser->key++) {
+        names[parser->key] = keys[parser->key].name;
+        if (strcmp(node->text, names[parser->key]) == 0)
             return true;
-        guess_offer(&guess, key->name, key->name);
-        buf_format(&all, "%s%s", all.len ? ", " : "", key->name);
     }
-    if (guess.meant)
-        return FAIL(parser, node, "unknown key '%.80s'; did you mean '%s'?", node->text,
-                    guess.meant);
-    return FAIL(parser, node, "unknown key '%.80s'; the keys are %s", node->text, buf_str(&all));
+    return document_unknown_key(&parser->document, node, names, KEY_COUNT);
 }
 
 static bool read_keys(struct parser *parser, const struct node *root)

@@ -9,7 +9,6 @@
 #include "common/file.h"
 #include "common/path.h"
 
-#define TO_READ (FS_READ_FILE | FS_READ_DIR)
 #define TO_CHANGE_CONTENT (FS_WRITE_FILE | FS_TRUNCATE | FS_IOCTL_DEV)
 #define TO_CHANGE_TREE \
     (FS_REMOVE_DIR | FS_REMOVE_FILE | FS_MAKE_DIR | FS_MAKE_REG | FS_MAKE_SOCK | FS_MAKE_FIFO | \
@@ -19,9 +18,9 @@ uint64_t access_rights(Enclog__Access access)
 {
     /* All writable places get the same rights, or renames between them would fail. */
     static const uint64_t rights[] = {
-        [ENCLOG__ACCESS__PIN] = TO_READ | FS_EXECUTE,
-        [ENCLOG__ACCESS__READ] = TO_READ,
-        [ENCLOG__ACCESS__WRITE] = TO_READ | TO_CHANGE_CONTENT | TO_CHANGE_TREE | RIGHT_METADATA,
+        [ENCLOG__ACCESS__PIN] = FS_READ | FS_EXECUTE,
+        [ENCLOG__ACCESS__READ] = FS_READ,
+        [ENCLOG__ACCESS__WRITE] = FS_READ | TO_CHANGE_CONTENT | TO_CHANGE_TREE | RIGHT_METADATA,
         [ENCLOG__ACCESS__STREAM] = FS_READ_FILE | TO_CHANGE_CONTENT,
     };
 
