@@ -113,7 +113,7 @@ int course_join(struct course *course, struct git *git, const struct git_id *own
 {
     AUTO_BUF struct buf listing = {0};
     struct git_id common = {0};
-    int result = own->hex[0] ? git_merge_base(git, own, joined, &common) : 0;
+    int result = own->hex[0] && joined->hex[0] ? git_merge_base(git, own, joined, &common) : 0;
 
     result = result ?: git_compare(git, &common, joined, &listing);
     struct span rest = buf_span(&listing);

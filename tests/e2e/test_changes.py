@@ -61,6 +61,19 @@ def test_no_git_and_an_unborn_branch(user):
         ("g", None, True)]
 
 
+def test_an_orphan_branch_in_a_dirty_tree(project):
+    project.hand("echo 1 >untracked")
+    run = project.agent("git switch -q --orphan pages; echo 1 >new; git add new; "
+                        "git commit -qm New")
+    assert run.changes["new"]["by_run"] and not of_type(run.events, "skipped")
+
+
+def test_output_that_the_shell_redirects_is_the_run_s(project, user):
+    project.hand("enclos run -- echo 1 >f")
+    change, = of_type(user.events(user.logs()[-1]), "change")
+    assert (change["path"], change["by_run"]) == ("f", True)
+
+
 def test_submodules_and_linked_worktrees(project, user):
     project.hand("git clone -q . ../other; for name in sub absent; do "
                  "git -c protocol.file.allow=always submodule -q add ../other $name; done; "

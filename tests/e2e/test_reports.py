@@ -133,6 +133,19 @@ def test_text_of_a_log_that_failed_is_in_no_report(user, format):
         assert ("EVIL" in text) == (status == 0 and format not in ("codequality", "sarif"))
 
 
+def test_hosts_add_up_and_denials_fold_across_runs(user):
+    forgers = [Forger().event({11: message({1: 443})}, {3: b"a.test", 4: b"192.0.2.1"})
+               .event({12: message({1: 443, 2: 3 << 20, 3: 0})}, {3: b"a.test"}).deny().end()
+               for _ in range(2)]
+    signers = user.write(user.root / "signers", "".join(one.signers_line() for one in forgers))
+    logs = [user.write(user.root / str(at), one.encode()) for at, one in enumerate(forgers)]
+    text = render(user, "markdown", "--signers", signers, *logs, status=0)
+    assert "`a.test:443`: 2 connections, 6.0 MiB sent" in text
+    assert "`read /secret`, in run 1 and 1 more" in text
+    run, = json.loads(render(user, "sarif", "--signers", signers, *logs, status=0))["runs"]
+    assert [one["level"] for one in run["results"] if one["ruleId"] == "hosts"] == ["warning"]
+
+
 @pytest.fixture(scope="module")
 def browser(scratch):
     if not shutil.which("chromium"):
