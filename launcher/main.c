@@ -28,9 +28,10 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},       {"pin", command_pin},       {"key", command_key},
-    {"policy", command_policy}, {"trust", command_trust},   {"why", command_why},
-    {"logs", command_logs},     {"attach", command_attach}, {"redact", command_redact},
+    {"run", command_run},           {"pin", command_pin},         {"key", command_key},
+    {"policy", command_policy},     {"trust", command_trust},     {"why", command_why},
+    {"logs", command_logs},         {"attach", command_attach},   {"redact", command_redact},
+    {"profiles", command_profiles}, {"suggest", command_suggest}, {"doctor", command_doctor},
 };
 
 /*

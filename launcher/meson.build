@@ -1,10 +1,16 @@
-launcher_needs = [audit, landlock, dependency('libseccomp'), dependency('threads')]
+subdir('doctor')
+subdir('profiles')
+subdir('suggest')
+
+launcher_needs = [
+  audit, landlock, dependency('jansson'), dependency('libseccomp'), dependency('threads'),
+]
 launcher_lib = static_library(
   'launcher',
   'identity.c', 'keyfile.c', 'places.c', 'setup.c', 'syscalls.c', 'userkey.c',
   'policy/approval.c', 'policy/decide.c', 'policy/environment.c', 'policy/network.c',
   'policy/overlap.c', 'policy/parse.c', 'policy/policy.c', 'policy/procfs.c', 'policy/rules.c',
-  'policy/secrets.c', 'policy/sources.c',
+  'policy/secrets.c', 'policy/sources.c', 'policy/spell.c',
   'pin/hash.c', 'pin/manifest.c', 'pin/pins.c', 'pin/rehash.c', 'pin/scan.c', 'pin/stamp.c',
   'pin/store.c',
   'git/command.c', 'git/config.c', 'git/layout.c', 'git/settings.c',
@@ -34,7 +40,8 @@ launcher_lib = static_library(
   'commands/attach.c', 'commands/commands.c', 'commands/key.c', 'commands/logs.c',
   'commands/options.c', 'commands/pin.c', 'commands/policy.c', 'commands/redact.c',
   'commands/run.c', 'commands/trust.c', 'commands/why.c', 'commands/why_address.c',
-  'commands/why_file.c',
+  'commands/why_file.c', 'commands/doctor.c', 'commands/profiles.c', 'commands/suggest.c',
+  doctor_sources, profiles_sources, suggest_sources,
   dependencies: launcher_needs,
 )
 launcher = declare_dependency(link_with: launcher_lib, dependencies: launcher_needs)

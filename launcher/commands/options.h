@@ -5,6 +5,8 @@
 #include "launcher/run/plan.h"
 
 #define POLICY_OPTIONS_USAGE \
+    "  --profile NAME      an agent's or toolchain's ready policy; 'enclos profiles' lists them\n" \
+    "  --tool NAME         find this program in your PATH, and pin its install\n" \
     "  --pin DIR           also read and execute DIR, never write it; it is hashed\n" \
     "  --read PATH         also read PATH\n" \
     "  --write PATH        also read and write PATH\n" \

@@ -1,12 +1,10 @@
-#include <ctype.h>
+#include <stdio.h>
 
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/escape.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
-
-#define COMMENT_COLUMN 48
+#include "launcher/policy/spell.h"
 
 static const char usage[] =
     "Usage: enclos policy [OPTIONS]\n"
@@ -15,48 +13,15 @@ static const char usage[] =
     "with each rule's origin.\n"
     "\n" POLICY_OPTIONS_USAGE;
 
-static bool is_plain(const char *text)
-{
-    for (const char *c = text; *c; c++)
-        if (!isalnum((uint8_t)*c) && !strchr("/._-+=", *c))
-            return false;
-    /* A shorter word could be one of YAML's own, such as "no" or "null". */
-    return text[0] == '/' || strchr(text, '=') || strlen(text) > strlen("false");
-}
-
-/* The terminal's escapes are also YAML's, for all that is ASCII. */
-static void add_text(struct buf *line, const char *text)
-{
-    AUTO_BUF struct buf escaped = {0};
-
-    if (is_plain(text)) {
-        buf_add_str(line, text);
-        return;
-    }
-    escape_for_terminal(&escaped, span_str(text));
-    buf_add_byte(line, '"');
-    for (const char *c = buf_str(&escaped); *c; c++)
-        buf_format(line, "%s%c", *c == '"' ? "\\" : "", *c);
-    buf_add_byte(line, '"');
-}
-
-static void print_with_origin(struct buf *line, const char *origin)
-{
-    buf_format(line, "%*s  # ", line->len < COMMENT_COLUMN ? (int)(COMMENT_COLUMN - line->len) : 0,
-               "");
-    escape_for_terminal(line, span_str(origin));
-    puts(buf_str(line));
-}
-
 static void print_entry(const char *lead, const char *text, const char *root, const char *origin)
 {
     AUTO_BUF struct buf line = {0};
 
     buf_format(&line, "  %s %s", lead, root ? "{path: " : "");
-    add_text(&line, text);
+    spell_value(&line, text);
     if (root)
         buf_format(&line, ", root: \"sha256:%s\"}", root);
-    print_with_origin(&line, origin);
+    print_with_comment(&line, origin);
 }
 
 /* These defaults are no paths that a file could name. */
@@ -128,7 +93,7 @@ static void print_switch(const struct policy *policy, enum key key)
         if (setting->key == key)
             origin = setting->origin;
     buf_format(&line, "%s: %s", keys[key].name, policy_switch(policy, key) ? "true" : "false");
-    print_with_origin(&line, origin);
+    print_with_comment(&line, origin);
 }
 
 /* As a comment, so that the output can be any policy file and not only the user's own. */
@@ -140,8 +105,8 @@ static void print_key(const struct policy *policy)
     if (!key)
         return;
     buf_add_str(&line, "# key: ");
-    add_text(&line, key->value);
-    print_with_origin(&line, key->origin);
+    spell_value(&line, key->value);
+    print_with_comment(&line, key->origin);
 }
 
 int command_policy(int argc, char **argv)
