@@ -141,13 +141,44 @@ class Resolver:
                                     for raw in found), sender)
 
 
-class World:
-    """Moves this thread, and so all that it starts, to a machine whose one link leads outside."""
+class Loopback:
+    """Moves this thread, and so all that it starts, to a machine that has only loopback."""
 
     def __init__(self, directory):
-        self.servers, self.cwd = [], os.getcwd()
+        self.directory, self.cwd = directory, os.getcwd()
         self.origin = [os.open(f"/proc/thread-self/ns/{ns}", os.O_RDONLY) for ns in ("net", "mnt")]
-        self.there, self.here = self._new_network(), self._new_network()
+        self.new_network()
+        must(libc.unshare(CLONE_NEWNS))
+        subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+
+    def new_network(self):
+        must(libc.unshare(CLONE_NEWNET))
+        ip("link set lo up\n")
+
+    def replace(self, path, text):
+        """Gives a file of the system other content, on this machine only."""
+        stand_in = self.directory / os.path.basename(path)
+        stand_in.write_text(text)
+        subprocess.run(["mount", "--bind", stand_in, path], check=True)
+
+    def leave(self):
+        # A thread that shares its root with others cannot change its mount namespace.
+        must(libc.unshare(CLONE_FS))
+        for namespace in self.origin:
+            must(libc.setns(namespace, 0))
+            os.close(namespace)
+        os.chdir(self.cwd)
+
+
+class World(Loopback):
+    """The same, but the machine has one link that leads outside."""
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.servers = []
+        self.there = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+        self.new_network()
+        self.here = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
         ip(f"link add near type veth peer name far netns /proc/{os.getpid()}/fd/{self.there}\n"
            f"addr add {HERE}/24 dev near\naddr add {HERE_6}/64 dev near nodad\n"
            f"link set near up\nroute add default via {GOOD}\n")
@@ -155,21 +186,9 @@ class World:
             ip("".join(f"addr add {one}/24 dev far\n" for one in (GOOD, RESOLVER, BAD, PRIVATE))
                + f"addr add {GOOD_6}/64 dev far nodad\nlink set far up\n")
             self.resolver = Resolver()
-        self._use_resolver(directory)
-
-    def _new_network(self):
-        must(libc.unshare(CLONE_NEWNET))
-        ip("link set lo up\n")
-        return os.open("/proc/thread-self/ns/net", os.O_RDONLY)
-
-    def _use_resolver(self, directory):
-        must(libc.unshare(CLONE_NEWNS))
-        subprocess.run(["mount", "--make-rprivate", "/"], check=True)
-        for name, text in {"resolv.conf": f"nameserver {RESOLVER}\noptions timeout:30\n",
-                           "hosts": "127.0.0.1 localhost\n::1 localhost\n",
-                           "nsswitch.conf": "passwd: files\nhosts: files dns\n"}.items():
-            (directory / name).write_text(text)
-            subprocess.run(["mount", "--bind", directory / name, f"/etc/{name}"], check=True)
+        self.replace("/etc/resolv.conf", f"nameserver {RESOLVER}\noptions timeout:30\n")
+        self.replace("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n")
+        self.replace("/etc/nsswitch.conf", "passwd: files\nhosts: files dns\n")
 
     @contextlib.contextmanager
     def outside(self):
@@ -192,10 +211,6 @@ class World:
         self.resolver.may_answer_slow.set()
         for server in self.servers:
             server.close()
-        # A thread that shares its root with others cannot change its mount namespace.
-        must(libc.unshare(CLONE_FS))
-        for namespace in self.origin:
-            must(libc.setns(namespace, 0))
-        for namespace in *self.origin, self.here, self.there:
-            os.close(namespace)
-        os.chdir(self.cwd)
+        super().leave()
+        os.close(self.here)
+        os.close(self.there)

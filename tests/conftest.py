@@ -10,7 +10,7 @@ import pytest
 
 from harness import IS_ROOT, PROJECT, TIMEOUT, UID, Terminal, User
 from project import Project
-from world import World
+from world import Loopback, World
 
 MAIN_JOB = ('echo secret >~/token; enclos run --log ../run.enclog -- sh -c '
             '"git log -1 >log.txt; grep -r TODO .; cat $HOME/token; cp /bin/true t; ./t"; '
@@ -90,10 +90,19 @@ def tools(user):
     return directory
 
 
-@pytest.fixture
-def world(user):
+def inside(kind, user):
     if not IS_ROOT:
         pytest.skip("only root can make the network namespaces")
-    world = World(user.mkdir(user.root / "world"))
-    yield world
-    world.leave()
+    machine = kind(user.mkdir(user.root / "world"))
+    yield machine
+    machine.leave()
+
+
+@pytest.fixture
+def loopback(user):
+    yield from inside(Loopback, user)
+
+
+@pytest.fixture
+def world(user):
+    yield from inside(World, user)
