@@ -10,3 +10,4 @@ common_lib = static_library(
 common = declare_dependency(
   link_with: common_lib, include_directories: top, dependencies: common_needs,
 )
+embed = find_program('embed.sh')

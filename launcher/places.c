@@ -54,6 +54,13 @@ char *private_home_of(const struct places *places, const char *workspace)
     return xformat("%s/homes/%s", places->state, name);
 }
 
+char *private_state_of(const struct places *places, const char *workspace, const char *variable)
+{
+    AUTO_FREE char *name = state_name(workspace);
+
+    return xformat("%s/states/%s/%s", places->state, name, variable);
+}
+
 static bool was_workspace(const struct places *places, const char *directory)
 {
     AUTO_FREE char *home = private_home_of(places, directory);

@@ -20,6 +20,8 @@ char *find_workspace(const struct places *places);
 /* The innermost directory at or above the path that was some run's workspace, or NULL. */
 char *earlier_workspace_around(const struct places *places, const char *canonical_path);
 char *private_home_of(const struct places *places, const char *workspace);
+/* The directory that an entry of `state` stands for. */
+char *private_state_of(const struct places *places, const char *workspace, const char *variable);
 
 /* The name under which the state directory keeps something about a path. Free it. */
 char *state_name(const char *path);

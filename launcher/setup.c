@@ -71,8 +71,10 @@ static void add_key(struct setup *setup)
 void setup_rules(struct setup *setup, const struct policy_options *options)
 {
     const struct policy *policy = &setup->policy;
+    struct sources sources = {&setup->places, setup->workspace};
 
-    policy_gather(&setup->policy, (struct sources){&setup->places, setup->workspace}, options);
+    policy_gather(&setup->policy, sources, options);
+    tools_find(&setup->tools, &setup->policy, sources, options->command);
     setup->rules = (struct rules){.places = &setup->places,
                                   .build = policy_switch(policy, KEY_BUILD),
                                   .debug = policy_switch(policy, KEY_DEBUG)};
@@ -115,5 +117,13 @@ void setup_for_questions(struct setup *setup, const struct policy_options *optio
 
     if (policy_has(&setup->policy, PART_HOME) && access(home, F_OK) == 0)
         setup_private(setup, home, "the private home");
+    FOR_EACH(setting, &setup->policy.list) {
+        if (setting->key != KEY_STATE)
+            continue;
+        AUTO_FREE char *state = private_state_of(&setup->places, setup->workspace, setting->value);
+
+        if (access(state, F_OK) == 0)
+            setup_private(setup, state, "the state directory");
+    }
     setup_guards(setup);
 }

@@ -1,7 +1,7 @@
 /* From the command line to the table of rules, the same for `run`, `policy` and `why`. */
 #pragma once
 
-#include "launcher/policy/sources.h"
+#include "launcher/policy/tools.h"
 #include "launcher/protect/protect.h"
 #include "launcher/userkey.h"
 
@@ -9,6 +9,7 @@ struct setup {
     struct places places;
     char *workspace;
     struct policy policy;
+    tool_list tools;
     struct rules rules;
     struct user_key key;
     struct survey before;
@@ -18,9 +19,9 @@ struct setup {
 
 /* Finds the workspace, and creates Enclos's own directories. */
 struct sources setup_places(struct setup *setup);
-/* All rules but those for the private HOME and TMPDIR. */
+/* All rules but those for the private HOME, TMPDIR and state directories. */
 void setup_rules(struct setup *setup, const struct policy_options *options);
-/* One of those two. */
+/* One of those. */
 void setup_private(struct setup *setup, const char *path, const char *what);
 void setup_guards(struct setup *setup);
 

@@ -1,4 +1,3 @@
-embed = find_program('report/embed.sh')
 page_parts = []
 foreach part : ['page.css', 'page.js']
   page_parts += custom_target(

@@ -50,12 +50,14 @@ void parse_options(struct run_options *options, int argc, char **argv, enum flag
 {
     AUTO_FREE char *command = xformat("enclos %s", argv[0]);
     struct option flags[KEY_COUNT + COUNT(own_flags) + 1] = {0};
+    size_t count = COUNT(own_flags);
 
+    memcpy(flags, own_flags, sizeof(own_flags));
     for (int key = 0; key < KEY_COUNT; key++)
-        flags[key] =
-            (struct option){keys[key].flag, keys[key].is_switch ? no_argument : required_argument,
-                            NULL, FIRST_KEY_FLAG + key};
-    memcpy(flags + KEY_COUNT, own_flags, sizeof(own_flags));
+        if (keys[key].flag)
+            flags[count++] = (struct option){keys[key].flag,
+                                             keys[key].is_switch ? no_argument : required_argument,
+                                             NULL, FIRST_KEY_FLAG + key};
     for (int flag; (flag = next_flag(argc, argv, order, flags, command)) != -1;)
         apply_flag(options, flag, usage);
 }

@@ -8,7 +8,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/pin/store.h"
 #include "launcher/places.h"
-#include "launcher/policy/sources.h"
+#include "launcher/policy/tools.h"
 #include "launcher/status.h"
 
 #define EXIT_DIFFERS 1
@@ -127,9 +127,12 @@ static bool parse_flags(int argc, char **argv)
 static void add_pins_of_policy(strings *directories, const struct places *places, bool only_check)
 {
     AUTO_FREE char *workspace = find_workspace(places);
+    struct sources sources = {places, workspace};
     struct policy policy = {0};
+    static tool_list tools;
 
-    policy_gather(&policy, (struct sources){places, workspace}, &(struct policy_options){0});
+    policy_gather(&policy, sources, &(struct policy_options){0});
+    tools_find(&tools, &policy, sources, NULL);
     FOR_EACH(setting, &policy.list)
         if (setting->key == KEY_PIN && (only_check || !setting->root))
             VEC_PUSH(directories, canonical_directory(setting->value, places));

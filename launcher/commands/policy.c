@@ -11,7 +11,10 @@ static const char usage[] =
     "\n"
     "Prints the policy that 'enclos run' would have here with these options, as a policy file,\n"
     "with each rule's origin.\n"
-    "\n" POLICY_OPTIONS_USAGE;
+    "\n" POLICY_OPTIONS_USAGE "\n"
+    "Examples:\n"
+    "  enclos policy\n"
+    "  enclos policy --profile claude --profile rust\n";
 
 static void print_entry(const char *lead, const char *text, const char *root, const char *origin)
 {
@@ -66,22 +69,56 @@ static void print_network(const struct rules *rules)
         print_entry("-", rule->name, NULL, rule->origin);
 }
 
-static bool is_secret(const struct policy *policy, struct span name)
+static bool sets_secret(const struct policy *policy, const struct setting *setting)
 {
-    FOR_EACH(setting, &policy->list)
-        if (setting->key == KEY_SECRETS && span_is(name, setting->value))
-            return true;
-    return false;
+    return setting->key == KEY_ENV &&
+           policy_find(policy, KEY_SECRETS, span_at(setting->value, strcspn(setting->value, "=")));
 }
 
-static void print_variables(const struct policy *policy, enum key key)
+static void print_values(const struct policy *policy, enum key key)
 {
     printf("%s:\n", keys[key].name);
     FOR_EACH(setting, &policy->list)
-        if (setting->key == key &&
-            (key == KEY_SECRETS ||
-             !is_secret(policy, span_at(setting->value, strcspn(setting->value, "=")))))
+        if (setting->key == key && !sets_secret(policy, setting))
             print_entry("-", setting->value, NULL, setting->origin);
+}
+
+/* What they are pinned with is listed too, but only a tool gets into PATH through a link. */
+static void print_tools(const struct setup *setup)
+{
+    puts("tools:");
+    FOR_EACH(setting, &setup->policy.list) {
+        bool is_found = false;
+
+        FOR_EACH(tool, &setup->tools)
+            is_found |= setting->key == KEY_TOOLS && strcmp(tool->name, setting->value) == 0;
+        if (is_found)
+            print_entry("-", setting->value, NULL, setting->origin);
+    }
+}
+
+static void print_seed(const struct setting *seed)
+{
+    AUTO_BUF struct buf line = {0};
+
+    buf_add_str(&line, "  - {path: ");
+    spell_value(&line, seed->value);
+    buf_add_str(&line, ", text: ");
+    spell_value(&line, seed->text);
+    buf_add_byte(&line, '}');
+    print_with_comment(&line, seed->origin);
+}
+
+static void print_state(const struct policy *policy)
+{
+    if (!policy_switch(policy, KEY_STATE))
+        return;
+    print_values(policy, KEY_STATE);
+    print_values(policy, KEY_LOGIN);
+    puts("seed:");
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == KEY_SEED)
+            print_seed(setting);
 }
 
 static void print_switch(const struct policy *policy, enum key key)
@@ -119,13 +156,15 @@ int command_policy(int argc, char **argv)
         die("'enclos policy' takes only options; to read a file, give --policy %s", argv[optind]);
     setup_for_questions(&setup, &options.policy);
     print_parts(&setup.policy);
+    print_tools(&setup);
     print_paths(&setup.rules, KEY_PIN);
     print_paths(&setup.rules, KEY_READ);
     print_paths(&setup.rules, KEY_WRITE);
     print_guards(&setup.rules);
     print_network(&setup.rules);
-    print_variables(&setup.policy, KEY_ENV);
-    print_variables(&setup.policy, KEY_SECRETS);
+    print_values(&setup.policy, KEY_ENV);
+    print_values(&setup.policy, KEY_SECRETS);
+    print_state(&setup.policy);
     print_switch(&setup.policy, KEY_BUILD);
     print_switch(&setup.policy, KEY_DEBUG);
     print_key(&setup.policy);

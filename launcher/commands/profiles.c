@@ -1,8 +1,89 @@
+#include "launcher/profiles/profiles.h"
+
+#include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/escape.h"
+#include "common/flags.h"
 #include "launcher/commands/commands.h"
+#include "launcher/policy/sources.h"
+
+#define MAX_SUMMARY_SHOWN ((size_t)200)
+
+static const char usage[] =
+    "Usage: enclos profiles [NAME]\n"
+    "\n"
+    "Lists the profiles, or prints one. Each is a policy file. Your own are in\n"
+    "~/.config/enclos/profiles/NAME.yml, and replace a built-in one of that name.\n"
+    "\n"
+    "Examples:\n"
+    "  enclos profiles\n"
+    "  enclos profiles claude\n";
+
+static struct setting wish_for(const char *name)
+{
+    return (struct setting){KEY_PROFILES, .value = name, .title = "profiles"};
+}
+
+/* A profile says what it is for in a comment on its first line. */
+static void print_summary(const struct places *places, const char *name)
+{
+    struct setting wish = wish_for(name);
+    AUTO_BUF struct buf text = {0}, line = {0};
+    AUTO_FREE char *source = read_profile(places, &wish, &text);
+    struct span rest = buf_span(&text), first;
+
+    buf_format(&line, "%-9s ", name);
+    if (source[0] == '/')
+        buf_add_str(&line,
+                    builtin_profile(name) ? "(yours, in place of the built-in) " : "(yours) ");
+    if (span_skip(&rest, SPAN_LITERAL("#")) && span_take_until(&rest, '\n', &first))
+        buf_add(&line,
+                span_trim(span_at(first.data, first.len - span_ends(first, SPAN_LITERAL("\r")))));
+    shorten_line(&line, MAX_SUMMARY_SHOWN);
+    flush_line(stdout, &line);
+}
+
+static void print_all(const struct places *places)
+{
+    AUTO_STRINGS strings names = {0};
+
+    list_profiles(places, &names);
+    FOR_EACH(name, &names)
+        print_summary(places, *name);
+}
+
+static void print_one(const struct places *places, const char *name)
+{
+    struct setting wish = wish_for(name);
+    AUTO_FREE char *problem = keys[KEY_PROFILES].check(name);
+    AUTO_BUF struct buf text = {0};
+
+    if (problem)
+        die("%s", problem);
+    AUTO_FREE char *source = read_profile(places, &wish, &text);
+
+    /* The shell has already emptied the file that the user wants to start from the built-in. */
+    if (!text.len && builtin_profile(name)) {
+        note("%s is empty; this is the built-in profile", source);
+        buf_add_str(&text, builtin_profile(name));
+    }
+    fwrite(buf_str(&text), 1, text.len, stdout);
+}
 
 int command_profiles(int argc, char **argv)
 {
-    (void)argc;
-    die("'enclos %s' is not built yet", argv[0]);
+    static const struct option flags[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    static struct places places;
+
+    if (next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos profiles") != -1)
+        print_and_exit(usage);
+    if (argc - optind > 1)
+        die("'enclos profiles' prints one profile; 'enclos policy' shows what several add up to");
+    places_find(&places);
+    if (optind < argc)
+        print_one(&places, argv[optind]);
+    else
+        print_all(&places);
+    flush_stdout_or_die();
+    return 0;
 }

@@ -23,6 +23,7 @@ int command_run(int argc, char **argv)
     if (optind == argc)
         die("name a command to run: enclos run [OPTIONS] -- COMMAND [ARG...]");
     options.command = argv + optind;
+    options.policy.command = argv[optind];
     plan_run(&plan, &options);
     return front_run(&plan);
 }

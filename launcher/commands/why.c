@@ -73,7 +73,7 @@ static void ask_about_program(struct answer *answer, const struct setup *setup, 
 {
     AUTO_STRINGS strings environment = {0};
 
-    environment_add_defaults(&environment, &setup->policy, &setup->rules);
+    environment_add_defaults(&environment, &setup->policy, &setup->rules, &setup->tools);
     AUTO_FREE char *program = find_program(&environment, name);
 
     ask_about_file(answer, &setup->rules, ENCLOG__DENY__OP__EXEC, program ? program : name, NULL);

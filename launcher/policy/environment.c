@@ -1,7 +1,5 @@
 #include "launcher/policy/environment.h"
 
-#include <sys/stat.h>
-
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/path.h"
@@ -42,31 +40,79 @@ void environment_set(strings *environment, const char *name, const char *value)
     }
 }
 
-/* An entry that is not pinned would shadow a usable program with one that cannot run. */
-static void add_pinned_entries(struct buf *out, const struct rules *rules, struct span list)
+static void add_entry(struct buf *list, struct span directory)
 {
+    struct span rest = buf_span(list);
+
+    for (struct span known; span_take_until(&rest, ':', &known);)
+        if (span_equal(known, directory))
+            return;
+    buf_add_str(list, list->len ? ":" : "");
+    buf_add(list, directory);
+}
+
+static bool can_run(const struct rules *rules, const char *path)
+{
+    AUTO_FREE char *canonical = path[0] == '/' ? realpath(path, NULL) : NULL;
+
+    return canonical && (rights_at(rules, span_str(canonical)) & FS_EXECUTE);
+}
+
+/* For a tool that its entry only links to. The entry has to keep its place if it has a rival. */
+static void add_way_to(struct buf *out, const struct tool *tool, struct span later_entries)
+{
+    AUTO_FREE char *directory = path_parent(tool->program);
+    AUTO_FREE char *beside = search_path(span_str(directory), tool->name);
+    AUTO_FREE char *rival = search_path(later_entries, tool->name);
+
+    if (beside || rival)
+        add_entry(out, span_str(beside ? directory : tool->entry));
+}
+
+/* An entry that is not pinned would shadow a usable program with one that cannot run. */
+static void add_pinned_entries(struct buf *out, const struct rules *rules, const tool_list *tools)
+{
+    struct span list = span_str(getenv("PATH") ?: "");
+
     for (struct span entry; span_take_until(&list, ':', &entry);) {
         AUTO_FREE char *name = xmemdup(entry.data, entry.len);
-        AUTO_FREE char *directory = name[0] == '/' ? realpath(name, NULL) : NULL;
 
-        if (directory && (rights_at(rules, span_str(directory)) & FS_EXECUTE))
-            buf_format(out, "%s%s", out->len ? ":" : "", name);
+        if (can_run(rules, name)) {
+            add_entry(out, entry);
+            continue;
+        }
+        FOR_EACH(tool, tools)
+            if (strcmp(name, tool->entry) == 0)
+                add_way_to(out, tool, list);
     }
 }
 
-void environment_add_defaults(strings *environment, const struct policy *policy,
-                              const struct rules *rules)
+static void add_path(strings *environment, const struct rules *rules, const tool_list *tools)
 {
     AUTO_BUF struct buf path = {0};
 
+    add_pinned_entries(&path, rules, tools);
+    if (!path.len)
+        buf_add_str(&path, STANDARD_PATH);
+    FOR_EACH(tool, tools) {
+        AUTO_FREE char *found = search_path(buf_span(&path), tool->name);
+
+        if (!found)
+            add_entry(&path, span_str(tool->entry));
+    }
+    environment_set(environment, "PATH", buf_str(&path));
+}
+
+void environment_add_defaults(strings *environment, const struct policy *policy,
+                              const struct rules *rules, const tool_list *tools)
+{
     FOR_EACH_IN_ARRAY(name, harmless) {
         const char *value = getenv(*name);
 
         if (value && policy_has(policy, PART_VARIABLES))
             environment_set(environment, *name, value);
     }
-    add_pinned_entries(&path, rules, span_str(getenv("PATH") ?: ""));
-    environment_set(environment, "PATH", path.len ? buf_str(&path) : STANDARD_PATH);
+    add_path(environment, rules, tools);
 }
 
 /* Clients disagree about the case, and curl reads only http_proxy in lower case. */
@@ -89,47 +135,58 @@ static const char *value_of(const strings *environment, const char *name)
     return entry ? *entry + strlen(name) + 1 : NULL;
 }
 
-static void add_variable(strings *environment, const struct setting *setting)
+static void fill_in(struct buf *out, const char *template, const struct run_facts *facts)
+{
+    AUTO_FREE char *port = xformat("%u", facts->proxy_port);
+    const struct {
+        const char *mark, *value;
+    } marks[] = {
+        {"%{home}", facts->home}, {"%{tmpdir}", facts->temporary}, {"%{proxy_port}", port}};
+
+    for (struct span rest = span_str(template), byte; rest.len;) {
+        size_t before = rest.len;
+
+        FOR_EACH_IN_ARRAY(known, marks)
+            if (span_skip(&rest, span_str(known->mark)))
+                buf_add_str(out, known->value ?: "");
+        if (rest.len == before && span_take(&rest, 1, &byte))
+            buf_add(out, byte);
+    }
+}
+
+static void add_variable(strings *environment, const struct setting *setting,
+                         const struct run_facts *facts)
 {
     size_t len = strcspn(setting->value, "=");
     AUTO_FREE char *name = xmemdup(setting->value, len);
-    const char *value = setting->value[len] ? setting->value + len + 1 : getenv(name);
+    AUTO_BUF struct buf given = {0};
+
+    if (setting->value[len])
+        fill_in(&given, setting->value + len + 1, facts);
+    const char *value = setting->value[len] ? buf_str(&given) : getenv(name);
 
     if (value)
         environment_set(environment, name, value);
-    else if (!value_of(environment, name))
+    else if (!value_of(environment, name) && !setting->optional)
         note("warning: %s: it is not set, so the run does not get it", setting->title);
 }
 
 void environment_add_policy(strings *environment, const struct policy *policy,
-                            struct secrets *secrets)
+                            const struct run_facts *facts, struct secrets *secrets)
 {
     FOR_EACH(setting, &policy->list)
         if (setting->key == KEY_ENV)
-            add_variable(environment, setting);
+            add_variable(environment, setting, facts);
     FOR_EACH(setting, &policy->list) {
         if (setting->key != KEY_SECRETS)
             continue;
         if (!value_of(environment, setting->value))
-            add_variable(environment, setting);
+            add_variable(environment, setting, facts);
         const char *value = value_of(environment, setting->value);
 
         if (value && *value)
             secrets_add(secrets, setting->value, value);
     }
-}
-
-static char *search(struct span list, const char *name)
-{
-    for (struct span entry; span_take_until(&list, ':', &entry);) {
-        AUTO_FREE char *directory = entry.len ? xmemdup(entry.data, entry.len) : xstrdup(".");
-        AUTO_FREE char *path = path_join(directory, name);
-        struct stat st;
-
-        if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0)
-            return xstrdup(path);
-    }
-    return NULL;
 }
 
 char *find_program(const strings *environment, const char *name)
@@ -139,5 +196,5 @@ char *find_program(const strings *environment, const char *name)
     if (strchr(name, '/'))
         return xstrdup(name);
     /* A program that only the user's own PATH has is tried too: "not permitted" helps more. */
-    return search(span_str(path), name) ?: search(span_str(getenv("PATH") ?: ""), name);
+    return search_path(span_str(path), name) ?: search_path(span_str(getenv("PATH") ?: ""), name);
 }

@@ -3,18 +3,25 @@
 
 #include "launcher/policy/rules.h"
 #include "launcher/policy/secrets.h"
+#include "launcher/policy/tools.h"
+
+/* What a value of `env` can refer to. Each is NULL or 0 if the run has none. */
+struct run_facts {
+    const char *home, *temporary;
+    uint16_t proxy_port;
+};
 
 /* Sets NAME=VALUE, replacing an earlier value. */
 void environment_set(strings *environment, const char *name, const char *value);
 
-/* The harmless variables, and a PATH of the user's pinned entries. */
+/* The harmless variables, and a PATH of the user's pinned entries that leads to the tools. */
 void environment_add_defaults(strings *environment, const struct policy *policy,
-                              const struct rules *rules);
+                              const struct rules *rules, const tool_list *tools);
 /* What leads clients to the proxy on this port, and past it for the run's own servers. */
 void environment_add_proxy(strings *environment, uint16_t port);
 /* What `env` and `secrets` name. */
 void environment_add_policy(strings *environment, const struct policy *policy,
-                            struct secrets *secrets);
+                            const struct run_facts *facts, struct secrets *secrets);
 
 /* The path to execute for a command's name, or NULL if there is none. */
 char *find_program(const strings *environment, const char *name);

@@ -11,6 +11,7 @@ struct parser {
     struct policy *policy;
     struct document document;
     enum key key; /* whose value is being read */
+    bool optional;
 };
 
 #define FAIL(parser, node, ...) document_fail(&(parser)->document, (node)->line, __VA_ARGS__)
@@ -22,7 +23,8 @@ static bool add(struct parser *parser, const struct node *node, struct setting s
 
     if (problem)
         return FAIL(parser, node, "%s: %s", key->name, problem);
-    if (parser->policy->list.len >= MAX_SETTINGS || strlen(node->text) > MAX_VALUE_SIZE)
+    if (parser->policy->list.len >= MAX_SETTINGS ||
+        strlen(node->text) + strlen(setting.text ?: "") > MAX_VALUE_SIZE)
         return FAIL(parser, node, "a policy can have %d entries of %zu KiB each; shorten it",
                     MAX_SETTINGS, MAX_VALUE_SIZE / KIB);
     AUTO_FREE char *origin = xformat("%s:%zu", parser->document.name, node->line);
@@ -50,26 +52,44 @@ static bool read_root(struct parser *parser, const struct node *node, struct dig
                         "prints them");
 }
 
-static bool read_fixed_pin(struct parser *parser, const struct node *map)
+/* An entry of the form {path: ..., OTHER: ...}. *other stays NULL if that is left out. */
+static bool read_pair(struct parser *parser, const struct node *map, const char *other_name,
+                      const struct node **path, const struct node **other)
 {
-    const struct node *path = NULL;
-    struct digest_hex root = {0};
-
     FOR_EACH_MEMBER(member, map) {
         const char *name = member->key->text;
 
-        if (strcmp(name, "path") == 0)
-            path = member;
-        else if (strcmp(name, "root") != 0)
-            return FAIL(parser, member->key, "unknown key '%.80s'; a pin has 'path' and 'root'",
-                        name);
-        else if (!read_root(parser, member, &root))
-            return false;
+        if (strcmp(name, "path") != 0 && strcmp(name, other_name) != 0)
+            return FAIL(parser, member->key, "unknown key '%.80s'; a %s has 'path' and '%s'", name,
+                        keys[parser->key].name, other_name);
+        *(strcmp(name, "path") == 0 ? path : other) = member;
     }
+    return true;
+}
+
+static bool read_fixed_pin(struct parser *parser, const struct node *map)
+{
+    const struct node *path = NULL, *fixed = NULL;
+    struct digest_hex root = {0};
+
+    if (!read_pair(parser, map, "root", &path, &fixed) ||
+        (fixed && !read_root(parser, fixed, &root)))
+        return false;
     if (!path || path->kind != NODE_TEXT)
         return FAIL(parser, map,
                     "this pin lacks its path; write {path: DIR, root: \"sha256:...\"}");
-    return add(parser, path, (struct setting){.root = root.text[0] ? root.text : NULL});
+    return add(parser, path, (struct setting){.root = fixed ? root.text : NULL});
+}
+
+static bool read_seed(struct parser *parser, const struct node *node)
+{
+    const struct node *path = NULL, *text = NULL;
+
+    if (node->kind == NODE_MAP && !read_pair(parser, node, "text", &path, &text))
+        return false;
+    if (!path || !text || path->kind != NODE_TEXT || text->kind != NODE_TEXT)
+        return FAIL(parser, node, "write a seed as {path: VARIABLE/FILE, text: 'TEXT'}");
+    return add(parser, path, (struct setting){.text = text->text});
 }
 
 static bool read_entry(struct parser *parser, const struct node *node)
@@ -78,6 +98,8 @@ static bool read_entry(struct parser *parser, const struct node *node)
     const char *example = key->access ? "PATH" : "NAME";
     bool value;
 
+    if (parser->key == KEY_SEED)
+        return read_seed(parser, node);
     if (node->kind == NODE_MAP && parser->key == KEY_PIN)
         return read_fixed_pin(parser, node);
     if (node->kind == NODE_MAP && parser->key == KEY_ENV)
@@ -104,13 +126,15 @@ static bool read_signing_key(struct parser *parser, const struct node *node)
 static bool read_value(struct parser *parser, const struct node *node)
 {
     const char *name = keys[parser->key].name;
-    bool on;
+    bool on = false;
 
     if (keys[parser->key].is_switch && !node_boolean(node, &on))
         return FAIL(parser, node->key, "%s takes true or false, without quotes; write '%s: true'",
                     name, name);
+    if (parser->key == KEY_OPTIONAL)
+        parser->optional = on;
     if (keys[parser->key].is_switch)
-        return add(parser, node, (struct setting){.off = !on});
+        return parser->key == KEY_OPTIONAL || add(parser, node, (struct setting){.off = !on});
     if (parser->key == KEY_SIGNING_KEY && node->kind != NODE_NOTHING)
         return read_signing_key(parser, node);
     if (node->kind != NODE_LIST)
@@ -148,10 +172,15 @@ static bool read_keys(struct parser *parser, const struct node *root)
 char *policy_parse(struct policy *policy, const char *name, struct span bytes)
 {
     struct parser parser = {.policy = policy};
+    size_t first = policy->list.len;
     bool good =
         document_parse(&parser.document, name, bytes) && read_keys(&parser, parser.document.root);
     char *problem = good ? NULL : xstrdup(parser.document.problem);
 
+    /* What restricts a run is never passed over. */
+    for (struct setting *setting = policy->list.at; first < policy->list.len; first++)
+        setting[first].optional =
+            parser.optional && setting[first].key != KEY_PROTECT && !setting[first].root;
     document_free(&parser.document);
     return problem;
 }

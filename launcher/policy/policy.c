@@ -5,7 +5,10 @@
 
 #include "audit/host.h"
 #include "common/cleanup.h"
+#include "common/path.h"
 #include "common/spelling.h"
+
+#define MAX_NAME_SIZE 64
 
 const char *const part_names[PART_COUNT] = {
     [PART_PROGRAMS] = "programs", [PART_ETC] = "etc",         [PART_PROC] = "proc",
@@ -84,6 +87,52 @@ static char *check_part(const char *value)
     return xformat("the defaults have no part '%.80s'; choose from %s", value, buf_str(&all));
 }
 
+static bool is_name(struct span name, const char *punctuation)
+{
+    for (size_t i = 0; i < name.len; i++)
+        if (!isalnum(name.data[i]) && name.data[i] != '_' &&
+            !(i && strchr(punctuation, name.data[i])))
+            return false;
+    return name.len && name.len <= MAX_NAME_SIZE;
+}
+
+static char *check_profile(const char *value)
+{
+    if (is_name(span_str(value), ".-+"))
+        return NULL;
+    return xformat("'%.80s' is not a profile's name; %s", value,
+                   strchr(value, '/') ? "give a file with --policy"
+                                      : "name each by itself, as 'enclos profiles' lists them");
+}
+
+static char *check_tool(const char *value)
+{
+    if (*value && !strpbrk(value, "/, "))
+        return NULL;
+    return xformat("'%.80s' is not a program's name; name each by itself, or pin its directory",
+                   value);
+}
+
+static char *check_state(const char *value)
+{
+    if (is_name(span_str(value), "") && !isdigit((uint8_t)value[0]))
+        return NULL;
+    return xformat("'%.80s' is not a variable's name; give the one that tells the program where "
+                   "to keep its state",
+                   value);
+}
+
+static char *check_state_file(const char *value)
+{
+    struct span rest = span_str(value);
+    bool good = strchr(value, '/') && !str_ends(value, "/");
+
+    for (struct span name; span_take_until(&rest, '/', &name);)
+        good &= name.len && !span_is(name, ".") && !span_is(name, "..");
+    return good ? NULL
+                : xformat("'%.80s' is not a file of a state directory; write VARIABLE/FILE", value);
+}
+
 const struct key_info keys[KEY_COUNT] = {
     [KEY_PIN] = {"pin", "pin", ENCLOG__ACCESS__PIN, .check = check_path},
     [KEY_READ] = {"read", "read", ENCLOG__ACCESS__READ, .check = check_path},
@@ -93,17 +142,24 @@ const struct key_info keys[KEY_COUNT] = {
     [KEY_SOCKETS] = {"sockets", "socket", ENCLOG__ACCESS__SOCKET, .check = check_path},
     [KEY_ENV] = {"env", "env", .check = check_variable},
     [KEY_SECRETS] = {"secrets", "secret", .check = check_secret},
+    [KEY_PROFILES] = {"profiles", "profile", .check = check_profile},
+    [KEY_TOOLS] = {"tools", "tool", .check = check_tool},
+    [KEY_STATE] = {"state", .check = check_state},
+    [KEY_LOGIN] = {"login", .check = check_state_file},
+    [KEY_SEED] = {"seed", .check = check_state_file},
     [KEY_WITH] = {"with", "with", .check = check_part},
     [KEY_WITHOUT] = {"without", "without", .check = check_part},
     [KEY_BUILD] = {"build", "build", .is_switch = true},
     [KEY_DEBUG] = {"debug", "debug", .is_switch = true},
     [KEY_BARE] = {"bare", "bare", .is_switch = true},
+    [KEY_OPTIONAL] = {"optional", .is_switch = true},
     [KEY_SIGNING_KEY] = {"key", "key", .check = check_key},
 };
 
 void policy_add(struct policy *policy, struct setting setting)
 {
-    const char **texts[] = {&setting.value, &setting.root, &setting.origin, &setting.title};
+    const char **texts[] = {&setting.value, &setting.root, &setting.origin,
+                            &setting.title, &setting.text, &setting.profile};
 
     FOR_EACH_IN_ARRAY(text, texts)
         if (**text)
@@ -111,10 +167,24 @@ void policy_add(struct policy *policy, struct setting setting)
     VEC_PUSH(&policy->list, setting);
 }
 
+void policy_append(struct policy *policy, const struct policy *more)
+{
+    FOR_EACH(setting, &more->list)
+        policy_add(policy, *setting);
+}
+
 void policy_free(struct policy *policy)
 {
     free(policy->list.at);
     arena_free(&policy->memory);
+}
+
+const struct setting *policy_find(const struct policy *policy, enum key key, struct span value)
+{
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == key && span_is(value, setting->value))
+            return setting;
+    return NULL;
 }
 
 const struct setting *policy_switch(const struct policy *policy, enum key key)
@@ -149,6 +219,7 @@ static bool restricts(const struct setting *setting)
     switch (setting->key) {
     case KEY_PROTECT:
     case KEY_SECRETS:
+    case KEY_PROFILES:
         return true;
     case KEY_WITH:
     case KEY_WITHOUT:

@@ -21,17 +21,24 @@ enum key {
     KEY_SOCKETS,
     KEY_ENV,
     KEY_SECRETS,
+    KEY_PROFILES,
+    KEY_TOOLS,
+    KEY_STATE,
+    KEY_LOGIN,
+    KEY_SEED,
     KEY_WITH,
     KEY_WITHOUT,
     KEY_BUILD,
     KEY_DEBUG,
     KEY_BARE,
+    KEY_OPTIONAL,
     KEY_SIGNING_KEY,
     KEY_COUNT
 };
 
 struct key_info {
-    const char *name, *flag;
+    const char *name;
+    const char *flag;      /* NULL if only files can have it */
     Enclog__Access access; /* if its values are paths */
     bool is_switch;
     /* What is wrong with a value, to be freed; or NULL. */
@@ -59,11 +66,14 @@ extern const char *const part_names[PART_COUNT];
 
 struct setting {
     enum key key;
-    bool off;           /* a switch that is set to false */
-    const char *value;  /* a path is absolute once the sources are gathered */
-    const char *root;   /* in hex, if a pin's content is fixed */
-    const char *origin; /* for the log: "default", "command line" or "FILE:LINE" */
-    const char *title;  /* for messages: "--read docs", "FILE:LINE: read docs" */
+    bool off;            /* a switch that is set to false */
+    const char *value;   /* a path is absolute once the sources are gathered */
+    const char *root;    /* in hex, if a pin's content is fixed */
+    const char *origin;  /* for the log: "default", "command line" or "FILE:LINE" */
+    const char *title;   /* for messages: "--read docs", "FILE:LINE: read docs" */
+    const char *text;    /* of a seed */
+    const char *profile; /* that it comes from, or NULL */
+    bool optional;       /* it is passed over if this machine lacks what it names */
 };
 
 /* An abstract socket's name, which is no path. */
@@ -80,8 +90,11 @@ struct policy {
 
 /* Copies the setting's text. */
 void policy_add(struct policy *policy, struct setting setting);
+void policy_append(struct policy *policy, const struct policy *more);
 void policy_free(struct policy *policy);
 
+/* The first setting of the key that has this value, or NULL. */
+const struct setting *policy_find(const struct policy *policy, enum key key, struct span value);
 /* The last word on a switch, if that turns it on; otherwise NULL. */
 const struct setting *policy_switch(const struct policy *policy, enum key key);
 /* The key that signs: the last one named, or NULL for the generated one. */

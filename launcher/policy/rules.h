@@ -26,7 +26,7 @@ struct rule {
     dev_t device;
     ino_t inode;
     int fd;            /* Landlock binds a rule to the inode, and on 9p only while it is open. */
-    bool is_private;   /* the run's HOME or TMPDIR */
+    bool is_private;   /* the run's HOME, TMPDIR or a state directory */
     bool is_inherited; /* a standard stream */
 };
 

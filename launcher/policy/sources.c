@@ -9,8 +9,10 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "common/spelling.h"
+#include "common/table.h"
 #include "launcher/policy/approval.h"
 #include "launcher/policy/parse.h"
+#include "launcher/profiles/profiles.h"
 
 static char *explain_missing(const struct setting *setting, const char *path)
 {
@@ -23,35 +25,44 @@ static char *explain_missing(const struct setting *setting, const char *path)
     return xformat("%s: %s does not exist; %s", setting->title, path, advice ? advice : fallback);
 }
 
-/* Only the key that is used has to exist. */
-static void locate_key(struct policy *policy, struct setting *setting, const char *base,
-                       const char *home)
+/* Makes a path absolute. Returns the problem, or NULL. */
+static char *locate_path(struct policy *policy, struct setting *setting, const char *base,
+                         const char *home)
 {
     AUTO_FREE char *expanded = expand_home(setting->value, home);
     AUTO_FREE char *path = path_from(base, expanded);
 
+    /* Only the key that is used has to exist. */
+    if (setting->key != KEY_SIGNING_KEY && access(path, F_OK) < 0)
+        return errno == ENOENT ? explain_missing(setting, path)
+                               : xformat("%s: %m; correct the name", setting->title);
     setting->value = arena_copy(&policy->memory, path, strlen(path));
+    return NULL;
 }
 
-/* Makes the paths of the settings from `first` on absolute. Returns the first problem, or NULL. */
+static bool names_path(const struct setting *setting)
+{
+    if (setting->key == KEY_SOCKETS)
+        return !is_abstract(setting->value);
+    return setting->key == KEY_SIGNING_KEY || keys[setting->key].access;
+}
+
+/* The same for the settings from `first` on, without the optional ones that are missing. */
 static char *locate(struct policy *policy, size_t first, const char *base, const char *home)
 {
+    size_t kept = first;
+
     for (size_t i = first; i < policy->list.len; i++) {
-        struct setting *setting = &policy->list.at[i];
+        struct setting setting = policy->list.at[i];
+        char *problem = names_path(&setting) ? locate_path(policy, &setting, base, home) : NULL;
 
-        if (setting->key == KEY_SIGNING_KEY)
-            locate_key(policy, setting, base, home);
-        if (!keys[setting->key].access ||
-            (setting->key == KEY_SOCKETS && is_abstract(setting->value)))
-            continue;
-        AUTO_FREE char *expanded = expand_home(setting->value, home);
-        AUTO_FREE char *path = path_from(base, expanded);
-
-        if (access(path, F_OK) < 0)
-            return errno == ENOENT ? explain_missing(setting, path)
-                                   : xformat("%s: %m; correct the name", setting->title);
-        setting->value = arena_copy(&policy->memory, path, strlen(path));
+        if (problem && !setting.optional)
+            return problem;
+        if (!problem)
+            policy->list.at[kept++] = setting;
+        free(problem);
     }
+    policy->list.len = kept;
     return NULL;
 }
 
@@ -113,15 +124,20 @@ static void read_if_there(const char *path, struct buf *text)
 }
 
 /* Nobody approves such a file, so a run that could edit it would choose the next run's rights. */
-static void add_own_file(struct policy *policy, struct sources sources, const char *path,
-                         const struct buf *text)
+static void protect_own(struct policy *policy, const char *path)
 {
     struct stat st;
 
-    die_of(add_text(policy, sources, path, text));
-    if (stat(path, &st) == 0 && S_ISREG(st.st_mode))
+    if (stat(path, &st) == 0 && (S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
         policy_add(policy, (struct setting){KEY_PROTECT, .value = path, .origin = ORIGIN_DEFAULT,
                                             .title = "a policy file"});
+}
+
+static void add_own_file(struct policy *policy, struct sources sources, const char *path,
+                         const struct buf *text)
+{
+    die_of(add_text(policy, sources, path, text));
+    protect_own(policy, path);
 }
 
 static void refuse_lost_limits(const char *path, const struct buf *approved)
@@ -159,8 +175,8 @@ static void add_workspace_file(struct policy *policy, struct sources sources)
         approved.len ? "has changed since you approved it" : "is not approved yet");
 }
 
-void policy_gather(struct policy *policy, struct sources sources,
-                   const struct policy_options *options)
+static void add_files_and_flags(struct policy *policy, struct sources sources,
+                                const struct policy_options *options)
 {
     AUTO_FREE char *own = path_join(sources.places->config, USER_POLICY);
     AUTO_BUF struct buf text = {0};
@@ -178,10 +194,93 @@ void policy_gather(struct policy *policy, struct sources sources,
     AUTO_FREE char *current = getcwd(NULL, 0);
     size_t first = policy->list.len;
 
-    FOR_EACH(setting, &options->flags.list)
-        policy_add(policy, *setting);
+    policy_append(policy, &options->flags);
     die_of(locate(policy, first, current ? current : "", sources.places->home));
+}
+
+char *read_profile(const struct places *places, const struct setting *wish, struct buf *text)
+{
+    AUTO_FREE char *path = user_profile_path(places, wish->value);
+    const char *builtin = builtin_profile(wish->value);
+    bool extends = wish->profile && strcmp(wish->profile, wish->value) == 0;
+
+    if (!extends)
+        read_if_there(path, text);
+    if (!extends && access(path, F_OK) == 0)
+        return xstrdup(path);
+    if (!builtin && extends)
+        die("%s: no built-in profile has that name to extend; remove the entry", wish->title);
+    if (!builtin)
+        die("%s: %s", wish->title, explain_unknown_profile(places, wish->value));
+    buf_add_str(text, builtin);
+    return xformat("profile %s", wish->value);
+}
+
+/* Each file once, and after the profiles that it names. */
+static void add_profiles(struct policy *policy, struct sources sources, const struct policy *wishes,
+                         struct table *seen)
+{
+    FOR_EACH(wish, &wishes->list) {
+        AUTO_BUF struct buf text = {0};
+        AUTO_FREE char *name =
+            wish->key == KEY_PROFILES ? read_profile(sources.places, wish, &text) : NULL;
+        struct policy profile = {0};
+
+        if (!name || table_get(seen, span_str(name)))
+            continue;
+        if (seen->len == MAX_PROFILES)
+            die("%s: a run can have %d profiles; name fewer", wish->title, MAX_PROFILES);
+        table_set(seen, span_str(name), 0);
+        die_of(add_text(&profile, sources, name, &text));
+        FOR_EACH(setting, &profile.list)
+            setting->profile = wish->value;
+        add_profiles(policy, sources, &profile, seen);
+        policy_append(policy, &profile);
+        policy_free(&profile);
+        if (policy->list.len > MAX_SETTINGS)
+            die("%s: a run's profiles can have %d entries; shorten them", wish->title,
+                MAX_SETTINGS);
+    }
+}
+
+/* The unused ones too: they may be links into a workspace of dotfiles. */
+static void protect_profiles(struct policy *policy, const struct places *places)
+{
+    AUTO_FREE char *directory = path_join(places->config, PROFILES_DIRECTORY);
+    AUTO_STRINGS strings paths = {0};
+
+    protect_own(policy, directory);
+    list_user_profile_paths(places, &paths);
+    FOR_EACH(path, &paths)
+        protect_own(policy, *path);
+}
+
+static void check_state_files(const struct policy *policy)
+{
+    FOR_EACH(setting, &policy->list) {
+        int len = (int)strcspn(setting->value ?: "", "/");
+
+        if ((setting->key == KEY_LOGIN || setting->key == KEY_SEED) &&
+            !policy_find(policy, KEY_STATE, span_at(setting->value, (size_t)len)))
+            die("%s: the policy has no such state directory; add 'state: %.*s'", setting->title,
+                len, setting->value);
+    }
+}
+
+void policy_gather(struct policy *policy, struct sources sources,
+                   const struct policy_options *options)
+{
+    struct policy rest = {0};
+    struct table seen = {0};
+
+    add_files_and_flags(&rest, sources, options);
+    add_profiles(policy, sources, &rest, &seen);
+    protect_profiles(policy, sources.places);
+    policy_append(policy, &rest);
     policy_add_system(policy);
+    check_state_files(policy);
+    policy_free(&rest);
+    table_free(&seen);
 }
 
 const struct setting *policy_gather_key(struct policy *policy, const struct places *places,
@@ -192,11 +291,10 @@ const struct setting *policy_gather_key(struct policy *policy, const struct plac
 
     read_if_there(own, &text);
     die_of(policy_parse(policy, own, buf_span(&text)));
-    FOR_EACH(setting, &flags->list)
-        policy_add(policy, *setting);
+    policy_append(policy, flags);
     FOR_EACH(setting, &policy->list)
         if (setting->key == KEY_SIGNING_KEY)
-            locate_key(policy, setting, current ? current : "", places->home);
+            die_of(locate_path(policy, setting, current ? current : "", places->home));
     return policy_signing_key(policy);
 }
 

@@ -6,11 +6,13 @@
 
 #define USER_POLICY "policy.yml"
 #define WORKSPACE_POLICY ".enclos/policy.yml"
+#define MAX_PROFILES 100
 
 /* What the command line says. */
 struct policy_options {
     VEC(const char *) files;
     struct policy flags;
+    const char *command; /* the program to run as it was typed, or NULL */
 };
 
 struct sources {
@@ -18,9 +20,15 @@ struct sources {
     const char *workspace;
 };
 
-/* The user's file, the workspace's, the named files, the flags, and the system's directories. */
+/* The profiles, the user's file, the workspace's, the named files, the flags, and the system. */
 void policy_gather(struct policy *policy, struct sources sources,
                    const struct policy_options *options);
+
+/*
+ * Reads the profile that an entry of `profiles` names: the user's, unless that is where the entry
+ * stands, or else the built-in one. Returns the file's name for messages, to be freed.
+ */
+char *read_profile(const struct places *places, const struct setting *wish, struct buf *text);
 
 /* The key that those would name, or NULL. This needs no workspace. */
 const struct setting *policy_gather_key(struct policy *policy, const struct places *places,

@@ -1,1 +1,9 @@
-profiles_sources = []
+profiles_sources = files('profiles.c')
+foreach name : ['claude', 'codex', 'gemini', 'opencode', 'c', 'go', 'java', 'node', 'python', 'rust']
+  profiles_sources += custom_target(
+    input: name + '.yml',
+    output: name + '_profile.c',
+    command: [embed, name + '_profile', '@INPUT@'],
+    capture: true,
+  )
+endforeach

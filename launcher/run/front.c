@@ -117,6 +117,7 @@ int front_run(struct plan *plan)
         kill_children(&inherited, NULL, NULL);
         remove_temporary(plan);
     }
+    state_end(&plan->logins, &plan->setup);
     if (!copy_log(plan))
         return EXIT_LAUNCHER_FAILED;
     if (!plan->options->quiet)

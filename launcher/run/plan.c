@@ -86,14 +86,31 @@ static void add_temporary(struct plan *plan)
 
 static void add_environment(struct plan *plan)
 {
-    environment_add_defaults(&plan->environment, &plan->setup.policy, &plan->setup.rules);
+    const struct setup *setup = &plan->setup;
+    struct run_facts facts = {plan->home, plan->temporary, plan->gate ? gate_port(plan->gate) : 0};
+
+    environment_add_defaults(&plan->environment, &setup->policy, &setup->rules, &setup->tools);
     if (plan->home)
         environment_set(&plan->environment, "HOME", plan->home);
     if (plan->temporary)
         environment_set(&plan->environment, "TMPDIR", plan->temporary);
     if (plan->gate)
-        environment_add_proxy(&plan->environment, gate_port(plan->gate));
-    environment_add_policy(&plan->environment, &plan->setup.policy, &plan->secrets);
+        environment_add_proxy(&plan->environment, facts.proxy_port);
+    environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
+}
+
+/* The user typed only a name, and these two change what a log proves. */
+static void announce_allowances(const struct policy *policy)
+{
+    const struct setting *build = policy_switch(policy, KEY_BUILD);
+    const struct setting *debug = policy_switch(policy, KEY_DEBUG);
+
+    if (build && build->profile)
+        note("profile %s needs --build: files in writable places may run, and are logged as built",
+             build->profile);
+    if (debug && debug->profile)
+        note("profile %s needs --debug: debuggers may take over the run's processes",
+             debug->profile);
 }
 
 /* Sorts by time, and is unique among runs that start together. */
@@ -118,10 +135,13 @@ void plan_run(struct plan *plan, const struct run_options *options)
     setup_rules(&plan->setup, &options->policy);
     FOR_EACH(path, &options->log_copies)
         VEC_PUSH(&plan->log_copies, log_copy_prepare(*path, &plan->setup.rules));
+    if (!options->quiet)
+        announce_allowances(&plan->setup.policy);
     open_gate(plan);
     load_pins(plan);
     git_settings_read(&plan->git, &plan->setup.places);
     add_private_home(plan);
+    state_begin(&plan->logins, &plan->setup, &plan->environment);
     setup_guards(&plan->setup);
     plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
     changes_begin(&plan->changes);

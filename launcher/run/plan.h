@@ -7,7 +7,7 @@
 #include "launcher/pin/pins.h"
 #include "launcher/policy/secrets.h"
 #include "launcher/run/logcopy.h"
-#include "launcher/setup.h"
+#include "launcher/run/state.h"
 
 struct run_options {
     struct policy_options policy;
@@ -31,6 +31,7 @@ struct plan {
     struct pins pins;
     struct git_settings git;
     struct changes changes;
+    login_list logins;
     strings environment;
     struct secrets secrets;
     char *program; /* NULL if not found */

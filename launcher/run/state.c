@@ -1,0 +1,151 @@
+#include "launcher/run/state.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "common/cleanup.h"
+#include "common/diag.h"
+#include "common/dir.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "launcher/policy/environment.h"
+
+#define MAX_LOGIN_SIZE MIB
+
+/* Runs could put anything below the top, so no link is followed. Makes what is missing. */
+static int open_parent(const char *top, const char *name)
+{
+    AUTO_FREE char *parent = path_parent(name);
+    struct span rest = span_str(parent);
+    int fd = make_directories(top) ?: or_errno(open(top, O_PATH | O_DIRECTORY | O_CLOEXEC));
+
+    for (struct span step; fd >= 0 && span_take_until(&rest, '/', &step);) {
+        AUTO_FREE char *child = xmemdup(step.data, step.len);
+        AUTO_CLOSE int above = fd;
+
+        mkdirat(above, child, 0700);
+        fd = or_errno(openat(above, child, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    }
+    return fd;
+}
+
+static char *states_of(const struct setup *setup)
+{
+    return private_state_of(&setup->places, setup->workspace, "");
+}
+
+static void plant_seed(const struct setup *setup, const struct setting *seed)
+{
+    AUTO_FREE char *top = states_of(setup);
+    AUTO_CLOSE int parent = open_parent(top, seed->value);
+    const char *name = path_name(seed->value);
+    int error = parent < 0 ? parent : 0;
+
+    if (!error && faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+        error = publish_file(parent, name, span_str(seed->text), PUBLISH_KEEP);
+    if (error && error != -EEXIST)
+        die("cannot write %s%s: %s; remove what is in its way, or all of %s", top, seed->value,
+            strerror(-error), top);
+}
+
+/* One of a login's two files. The kept one is empty after a logout. */
+struct copy {
+    int parent;
+    struct timespec changed; /* zero if it is missing */
+    struct buf content;
+};
+
+static void copy_free(struct copy *copy)
+{
+    close_fd(&copy->parent);
+    buf_free(&copy->content);
+}
+
+static int copy_read(struct copy *copy, const char *top, const char *name)
+{
+    struct stat st;
+
+    copy->parent = open_parent(top, name);
+    if (copy->parent < 0)
+        return copy->parent;
+    AUTO_CLOSE int fd =
+        openat(copy->parent, path_name(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0 || fstat(fd, &st) < 0)
+        return errno == ENOENT ? 0 : -errno;
+    copy->changed = st.st_ctim;
+    return S_ISREG(st.st_mode) ? read_all(fd, MAX_LOGIN_SIZE, &copy->content) : -EINVAL;
+}
+
+static bool is_newer(const struct copy *copy, const struct copy *other)
+{
+    return copy->changed.tv_sec != other->changed.tv_sec
+               ? copy->changed.tv_sec > other->changed.tv_sec
+               : copy->changed.tv_nsec > other->changed.tv_nsec;
+}
+
+/* The newer file wins, so a token that was renewed in a run that then crashed is not lost. */
+static int reconcile(struct login *login, const struct copy *local, const struct copy *kept)
+{
+    const char *name = path_name(login->name);
+    bool wins = local->content.len ? is_newer(local, kept) : login->was_there;
+    struct span content = buf_span(wins ? &local->content : &kept->content);
+
+    login->was_there = content.len;
+    if (span_equal(buf_span(&local->content), buf_span(&kept->content)))
+        return 0;
+    if (!wins && !content.len)
+        return or_errno(unlinkat(local->parent, name, 0));
+    return publish_file(wins ? kept->parent : local->parent, name, content,
+                        PUBLISH_REPLACE | PUBLISH_SYNC);
+}
+
+static void carry(struct login *login, const struct setup *setup)
+{
+    AUTO_FREE char *top = states_of(setup), *store = path_join(setup->places.state, "logins");
+    struct copy local = {.parent = -1}, kept = {.parent = -1};
+    int error = copy_read(&local, top, login->name)
+                    ?: copy_read(&kept, store, login->name) ?: reconcile(login, &local, &kept);
+
+    if (error)
+        note("warning: cannot carry the login %s%s between workspaces: %s; remove it, and log in "
+             "again",
+             top, login->name,
+             error == -EINVAL || error == -ELOOP ? "it is not a regular file" : strerror(-error));
+    copy_free(&local);
+    copy_free(&kept);
+}
+
+static void add_directory(struct setup *setup, const char *variable, strings *environment)
+{
+    AUTO_FREE char *path = private_state_of(&setup->places, setup->workspace, variable);
+
+    place_create(&path);
+    chmod(path, 0700); /* An earlier run may have locked it. */
+    setup_private(setup, path, "the state directory");
+    environment_set(environment, variable, path);
+}
+
+void state_begin(login_list *logins, struct setup *setup, strings *environment)
+{
+    FOR_EACH(setting, &setup->policy.list)
+        if (setting->key == KEY_STATE)
+            add_directory(setup, setting->value, environment);
+    /* Backwards, since a seed stays and the later sources should have their way. */
+    for (size_t i = setup->policy.list.len; i--;) {
+        const struct setting *setting = &setup->policy.list.at[i];
+
+        if (setting->key == KEY_SEED)
+            plant_seed(setup, setting);
+        if (setting->key == KEY_LOGIN)
+            VEC_PUSH(logins, (struct login){.name = setting->value});
+    }
+    FOR_EACH(login, logins)
+        carry(login, setup);
+}
+
+void state_end(login_list *logins, const struct setup *setup)
+{
+    FOR_EACH(login, logins)
+        carry(login, setup);
+}

@@ -1,0 +1,74 @@
+"""A model that follows a script, in the protocols of Anthropic, OpenAI and Google."""
+import json
+import uuid
+
+ANSWER = "The scripted job is over."
+
+
+def events(*named):
+    return "".join(f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n"
+                   for name, data in named)
+
+
+def anthropic(request, call, number):
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": call[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    return events(
+        ("message_start", {"message": {"id": f"msg_{number}", "type": "message", "content": [],
+                                       "role": "assistant", "model": request["model"],
+                                       "usage": usage}}),
+        ("content_block_start", {"index": 0, "content_block": block}),
+        ("content_block_delta", {"index": 0, "delta": delta}),
+        ("content_block_stop", {"index": 0}),
+        ("message_delta", {"delta": {"stop_reason": "tool_use" if call else "end_turn"},
+                           "usage": usage}),
+        ("message_stop", {}))
+
+
+def openai(request, call, number):
+    if not call:
+        item = {"type": "message", "role": "assistant", "id": f"msg_{number}",
+                "content": [{"type": "output_text", "text": ANSWER}]}
+    elif isinstance(call[1], str):
+        item = {"type": "custom_tool_call", "name": call[0], "input": call[1],
+                "call_id": f"call_{number}"}
+    else:
+        item = {"type": "function_call", "name": call[0], "arguments": json.dumps(call[1]),
+                "call_id": f"call_{number}"}
+    response = {"response": {"id": f"resp_{number}"}}
+    return events(("response.created", response), ("response.output_item.done", {"item": item}),
+                  ("response.completed", response))
+
+
+def google(request, call, number):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": ANSWER}
+    return "data: %s\n\n" % json.dumps({"candidates": [
+        {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
+
+
+PROTOCOLS = {"/v1/messages": anthropic, "/v1/responses": openai, ":streamGenerateContent": google}
+RESULT_MARKS = ['"type": "tool_result"', '_call_output"', '"functionResponse"']
+
+
+class Model:
+    """Makes the script's tool calls one after the other, and then gives the answer."""
+
+    def __init__(self, script):
+        self.script, self.requests = script, []
+
+    def __call__(self, path, headers, body):
+        protocol = next((speak for end, speak in PROTOCOLS.items() if path.endswith(end)), None)
+        if not body or not protocol:
+            return None
+        request = json.loads(body)
+        text = json.dumps(request)
+        self.requests.append((str(headers), text))
+        done = sum(text.count(mark) for mark in RESULT_MARKS)
+        # A request without the tools is a side job, such as naming the conversation.
+        is_due = done < len(self.script) and f'"name": "{self.script[done][0]}"' in text
+        answer = protocol(request, self.script[done] if is_due else None, uuid.uuid4().hex)
+        return "text/event-stream", answer.encode()
