@@ -13,3 +13,6 @@ env:
   - CLAUDE_CODE_TMPDIR=%{tmpdir}
 state: CLAUDE_CONFIG_DIR
 login: CLAUDE_CONFIG_DIR/.credentials.json
+seed:
+  # Its first-start tour asks for a login in every workspace, even if there is one.
+  - {path: CLAUDE_CONFIG_DIR/.claude.json, text: '{"hasCompletedOnboarding": true}'}

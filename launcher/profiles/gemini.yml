@@ -10,6 +10,7 @@ env: [GOOGLE_GEMINI_BASE_URL, GOOGLE_CLOUD_PROJECT, GEMINI_MODEL, NODE_EXTRA_CA_
 state: GEMINI_CLI_HOME
 login:
   - GEMINI_CLI_HOME/.gemini/oauth_creds.json
+  - GEMINI_CLI_HOME/.gemini/gemini-credentials.json
 seed:
   - path: GEMINI_CLI_HOME/.gemini/settings.json
     text: |

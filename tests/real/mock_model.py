@@ -62,6 +62,8 @@ class Model:
 
     def __call__(self, path, headers, body):
         protocol = next((speak for end, speak in PROTOCOLS.items() if path.endswith(end)), None)
+        if path.endswith("/hello"):
+            return "application/json", b"{}"
         if not body or not protocol:
             return None
         request = json.loads(body)
