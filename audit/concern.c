@@ -75,7 +75,7 @@ static bool is_in_pin(const Enclog__Header *header, const char *path)
     return false;
 }
 
-static bool is_credential(const char *path)
+bool is_credential(const char *path)
 {
     AUTO_FREE char *closed = xformat("%s/", path);
 

@@ -17,6 +17,8 @@ enum concern {
 /* For JSON. */
 const char *concern_name(enum concern concern);
 
+bool is_credential(const char *path);
+
 /* For a harmless denial this also sets *habit, which says what honest programs mean by it. */
 enum concern concern_of(const Enclog__Header *header, const struct event *event,
                         const char **habit);
