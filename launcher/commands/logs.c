@@ -1,3 +1,5 @@
+#include "launcher/commands/logs.h"
+
 #include <inttypes.h>
 
 #include "audit/summary.h"
@@ -7,7 +9,6 @@
 #include "common/dir.h"
 #include "common/escape.h"
 #include "launcher/commands/commands.h"
-#include "launcher/places.h"
 
 #define MAX_COMMAND_SHOWN ((size_t)60)
 #define COLUMNS "%-20s  %-10s  %7s  "
@@ -37,13 +38,44 @@ static void print_run(const char *path, struct log_reader *log)
     summary_free(&summary);
 }
 
+static bool open_if_ours(struct log_reader *log, const char *path, const char *workspace)
+{
+    if (log_open(log, path))
+        return span_is(field_span(log->header->workspace), workspace);
+    note("warning: %s is left out: %s", path, log->finding.reason);
+    return false;
+}
+
+/* Oldest first, as their names start with the time. */
+static void list_logs(const struct places *places, strings *paths)
+{
+    int error = list_with_suffix(places->logs, LOG_SUFFIX, paths);
+
+    if (error && error != -ENOENT)
+        die("cannot list %s: %s", places->logs, strerror(-error));
+}
+
+char *latest_log(const struct places *places, const char *workspace)
+{
+    AUTO_STRINGS strings paths = {0};
+    char *latest = NULL;
+
+    list_logs(places, &paths);
+    for (size_t i = paths.len; !latest && i--;) {
+        struct log_reader log;
+
+        if (open_if_ours(&log, paths.at[i], workspace))
+            latest = xstrdup(paths.at[i]);
+        log_close(&log);
+    }
+    return latest;
+}
+
 static void list_if_ours(const char *path, const char *workspace, size_t *listed)
 {
     struct log_reader log;
 
-    if (!log_open(&log, path)) {
-        note("warning: %s is left out: %s", path, log.finding.reason);
-    } else if (span_is(field_span(log.header->workspace), workspace)) {
+    if (open_if_ours(&log, path, workspace)) {
         if (!(*listed)++)
             printf(COLUMNS "LOG AND COMMAND\n", "STARTED", "ENDED", "REFUSED");
         print_run(path, &log);
@@ -60,10 +92,8 @@ int command_logs(int argc, char **argv)
     expect_no_arguments(argc, argv, "enclos logs", usage);
     places_find(&places);
     AUTO_FREE char *workspace = find_workspace(&places);
-    int error = list_with_suffix(places.logs, LOG_SUFFIX, &paths); /* Names start with the time. */
 
-    if (error && error != -ENOENT)
-        die("cannot list %s: %s", places.logs, strerror(-error));
+    list_logs(&places, &paths);
     FOR_EACH(path, &paths)
         list_if_ours(*path, workspace, &listed);
     if (!listed)

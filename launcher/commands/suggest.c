@@ -1,8 +1,68 @@
+#include "audit/reader.h"
+#include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/flags.h"
 #include "launcher/commands/commands.h"
+#include "launcher/commands/logs.h"
+#include "launcher/suggest/choose.h"
+#include "launcher/suggest/gather.h"
+#include "launcher/suggest/print.h"
+
+static const char usage[] =
+    "Usage: enclos suggest [LOG]\n"
+    "\n"
+    "Prints a policy file with the fewest lines that would have allowed a run's denials. Without\n"
+    "LOG it takes this workspace's latest run. It never proposes credentials, your home directory\n"
+    "or write access to a pin; comments list what it leaves out, and why.\n"
+    "\n"
+    "A run chooses its own denials, so read the lines before you use them.\n"
+    "\n"
+    "Examples:\n"
+    "  enclos suggest                          see what the last run lacked\n"
+    "  enclos suggest >../more.yml             keep the lines, and then\n"
+    "  enclos run --policy ../more.yml -- make\n";
+
+static const char *named_log(int argc, char **argv)
+{
+    static const struct option flags[] = {{"help", no_argument, NULL, 'h'}, {0}};
+
+    if (next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos suggest") != -1)
+        print_and_exit(usage);
+    if (argc - optind > 1)
+        die("'enclos suggest' takes one log; ask about each in turn");
+    return argv[optind];
+}
+
+static void read_denials(struct suggestion *suggestion, struct log_reader *log, const char *path)
+{
+    if (log_open(log, path))
+        for (const struct event *event; (event = log_next(log));)
+            gather_denial(suggestion, log->header, event);
+    if (!log->header || (log->finding.verdict && log->finding.verdict != VERDICT_INCOMPLETE))
+        die("%s is %s: %s; name another of 'enclos logs', or run the command again", path,
+            verdict_name(log->finding.verdict), log->finding.reason);
+    suggestion->is_incomplete = !log->seal;
+}
 
 int command_suggest(int argc, char **argv)
 {
-    (void)argc;
-    die("'enclos %s' is not built yet", argv[0]);
+    static struct places places;
+    const char *named = named_log(argc, argv);
+    struct suggestion suggestion = {0};
+    struct log_reader log;
+
+    places_find(&places);
+    AUTO_FREE char *workspace = find_workspace(&places);
+    AUTO_FREE char *path = named ? xstrdup(named) : latest_log(&places, workspace);
+
+    if (!path)
+        die("no runs yet in %s; start one with 'enclos run', or name a log", workspace);
+    suggestion.home = places.home;
+    read_denials(&suggestion, &log, path);
+    choose_lines(&suggestion, (struct sources){&places, workspace}, log.header);
+    print_suggestion(&suggestion, path);
+    flush_stdout_or_die();
+    suggestion_free(&suggestion);
+    log_close(&log);
+    return 0;
 }

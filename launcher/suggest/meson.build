@@ -1,1 +1,4 @@
-suggest_sources = []
+suggest_sources = files(
+  'choose.c', 'gather.c', 'inspect.c', 'landmarks.c', 'merge.c', 'print.c', 'services.c',
+  'suggestion.c', 'veto.c', 'zones.c',
+)

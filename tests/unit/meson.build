@@ -5,7 +5,8 @@ vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 foreach name : [
   'credential', 'decide', 'dir', 'escape', 'git', 'graph', 'hello', 'host', 'http', 'interpreter',
   'keyfile', 'manifest', 'maps', 'merkle', 'message', 'network', 'operand', 'policy', 'quote',
-  'requirements', 'resolve', 'secrets', 'signers', 'ssh', 'upstream', 'vectors', 'writer',
+  'requirements', 'resolve', 'secrets', 'signers', 'ssh', 'suggest', 'upstream', 'vectors',
+  'writer',
 ]
   test(
     name,

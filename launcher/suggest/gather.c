@@ -1,0 +1,228 @@
+#include "launcher/suggest/gather.h"
+
+#include "audit/concern.h"
+#include "common/cleanup.h"
+#include "common/escape.h"
+#include "common/path.h"
+#include "launcher/policy/rules.h"
+#include "launcher/suggest/inspect.h"
+
+#define MAX_NAME_SHOWN ((size_t)200)
+
+/* A reason names the option that would help, and only the monitor words it. */
+static const struct {
+    const char *words;
+    enum key key;
+} remedies[] = {
+    {"; --read would", KEY_READ},
+    {"; --read the device", KEY_READ},
+    {"; --write would", KEY_WRITE},
+    {"; --pin its directory", KEY_PIN},
+    {"; --build would", KEY_BUILD},
+    {"; --debug would", KEY_DEBUG},
+    {"; --socket would", KEY_SOCKETS},
+    {"; --net would", KEY_NET},
+    {"; --net with the exact name", KEY_NET},
+    {"; --net localhost:PORT", KEY_NET},
+};
+
+struct denial {
+    struct suggestion *suggestion;
+    const Enclog__Header *header;
+    Enclog__Deny__Op op;
+    const char *target, *to, *reason, *words;
+};
+
+static void need(const struct denial *denial, enum key key, const char *value)
+{
+    suggestion_need(denial->suggestion, key, (struct need){value, denial->words, 1});
+}
+
+static void need_parent(const struct denial *denial, enum key key, const char *path)
+{
+    AUTO_FREE char *parent = path_parent(path);
+
+    need(denial, key, parent);
+}
+
+static void decline(const struct denial *denial, const char *reason)
+{
+    suggestion_decline(denial->suggestion, reason, (struct need){"", denial->words, 1});
+}
+
+/* The run's innermost rule of this kind at or above the path, or NULL. Free it. */
+static char *rule_over(const struct denial *denial, Enclog__Access access, struct span path)
+{
+    struct span best = {0};
+
+    for (size_t i = 0; i < denial->header->n_rules; i++) {
+        struct span rule = field_span(denial->header->rules[i]->path), rest = path;
+
+        if (denial->header->rules[i]->access == access && rule.len > best.len &&
+            span_skip(&rest, rule) && (!rest.len || rest.data[0] == '/'))
+            best = rule;
+    }
+    return best.len ? xmemdup(best.data, best.len) : NULL;
+}
+
+/* Names are made and removed by rights on their directory. */
+static void need_name(const struct denial *denial, const char *path)
+{
+    AUTO_FREE char *rule = rule_over(denial, ENCLOG__ACCESS__WRITE, parent_span(path));
+
+    if (!rule)
+        need_parent(denial, KEY_WRITE, path);
+}
+
+static void need_write(const struct denial *denial)
+{
+    const char *target = denial->target;
+
+    switch (denial->op) {
+    case ENCLOG__DENY__OP__RENAME:
+        if (!span_equal(parent_span(target), parent_span(denial->to)))
+            need_name(denial, target);
+        need_name(denial, denial->to);
+        return;
+    case ENCLOG__DENY__OP__LINK:
+        need_name(denial, denial->to);
+        return;
+    case ENCLOG__DENY__OP__WRITE:
+        need(denial, KEY_WRITE, target);
+        return;
+    case ENCLOG__DENY__OP__METADATA:
+        (is_now(target, S_IFLNK) ? need_parent : need)(denial, KEY_WRITE, target);
+        return;
+    case ENCLOG__DENY__OP__CREATE:
+        /* The user has made it since, or the run asked for a file without a name in it. */
+        (is_now(target, S_IFDIR) ? need : need_parent)(denial, KEY_WRITE, target);
+        return;
+    default:
+        need_parent(denial, KEY_WRITE, target);
+    }
+}
+
+static void note_credential(const struct denial *denial)
+{
+    const char *path = is_credential(denial->target) ? denial->target : denial->to;
+    struct table *seen = &denial->suggestion->credential_numbers;
+
+    if (seen->len < MAX_NEEDS && !table_get(seen, span_str(path))) {
+        table_set(seen, span_str(path), seen->len);
+        VEC_PUSH(&denial->suggestion->credentials, xstrdup(path));
+    }
+    decline(denial, CREDENTIAL_REASON);
+}
+
+static void need_key(const struct denial *denial, enum key key)
+{
+    if (keys[key].is_switch)
+        need(denial, key, "");
+    else if (key != KEY_NET && (is_credential(denial->target) || is_credential(denial->to)))
+        note_credential(denial);
+    else if (key == KEY_WRITE)
+        need_write(denial);
+    else
+        (key == KEY_PIN ? need_parent : need)(denial, key, denial->target);
+}
+
+static bool need_around_replaced(const struct denial *denial)
+{
+    static const enum key kinds[] = {KEY_WRITE, KEY_READ};
+
+    FOR_EACH_IN_ARRAY(key, kinds) {
+        AUTO_FREE char *rule = rule_over(denial, keys[*key].access, span_str(denial->target));
+
+        if (rule) {
+            need_parent(denial, *key, rule);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The command will be pasted into a shell, so a name that needs escapes is left to the user. */
+static void advise_pinning(const struct denial *denial)
+{
+    AUTO_FREE char *pin = rule_over(denial, ENCLOG__ACCESS__PIN, span_str(denial->target));
+    AUTO_BUF struct buf name = {0}, shown = {0}, advice = {0};
+
+    add_short_path(&name, denial->suggestion, span_str(pin ?: "DIR"));
+    escape_for_terminal(&shown, buf_span(&name));
+    struct span rest = span_at(name.data, name.len + 1);
+
+    buf_add_str(&advice, "it differs from its pin; if you trust the change, run: enclos pin ");
+    if (shown.len != name.len || span_has(rest, '\'') || name.len > MAX_NAME_SHOWN)
+        rest = span_at("DIR", sizeof("DIR"));
+    if (span_skip(&rest, SPAN_LITERAL("~/")))
+        buf_add_str(&advice, "~/");
+    add_command_line(&advice, rest);
+    decline(denial, buf_str(&advice));
+}
+
+static void classify(const struct denial *denial)
+{
+    if (strstr(denial->reason, "run 'enclos pin ")) {
+        advise_pinning(denial);
+        return;
+    }
+    FOR_EACH_IN_ARRAY(remedy, remedies) {
+        if (strstr(denial->reason, remedy->words)) {
+            need_key(denial, remedy->key);
+            return;
+        }
+    }
+    if (strcmp(denial->reason, REPLACED_REASON) != 0 || !need_around_replaced(denial))
+        decline(denial, denial->reason);
+}
+
+static void add_name(struct buf *words, const struct suggestion *suggestion, struct span name)
+{
+    size_t start = words->len;
+
+    add_short_path(words, suggestion, name);
+    for (size_t i = start; i < words->len; i++)
+        words->data[i] = words->data[i] ?: '@'; /* as ss shows a NUL in an abstract name */
+    shorten_line(words, start + MAX_NAME_SHOWN);
+}
+
+static char *text_of(ProtobufCBinaryData field)
+{
+    return xmemdup(field.data, field.len < PATH_MAX ? field.len : PATH_MAX);
+}
+
+static void gather_text(struct suggestion *suggestion, const Enclog__Header *header,
+                        const Enclog__Deny *deny, const Enclog__Text *text)
+{
+    AUTO_FREE char *target = text_of(text->target), *to = text_of(text->to);
+    AUTO_FREE char *reason = text_of(deny->reason);
+    AUTO_BUF struct buf words = {0};
+
+    buf_format(&words, "%s ", op_name(deny->op));
+    add_name(&words, suggestion, field_span(text->target));
+    if (text->to.len) {
+        buf_add_str(&words, " to ");
+        add_name(&words, suggestion, field_span(text->to));
+    }
+    struct denial denial = {suggestion, header, deny->op, target, to, reason, buf_str(&words)};
+
+    if (strlen(target) == text->target.len && strlen(to) == text->to.len)
+        classify(&denial);
+    else
+        decline(&denial, UNSPELLABLE_REASON);
+}
+
+void gather_denial(struct suggestion *suggestion, const Enclog__Header *header,
+                   const struct event *event)
+{
+    const char *habit;
+
+    if (event->body->kind_case != ENCLOG__EVENT__KIND_DENY)
+        return;
+    if (!event->text)
+        suggestion->withheld++;
+    else if (concern_of(header, event, &habit) == CONCERN_HARMLESS)
+        suggestion->harmless++;
+    else
+        gather_text(suggestion, header, event->body->deny, event->text);
+}
