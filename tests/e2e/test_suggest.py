@@ -259,7 +259,8 @@ def test_enclos_is_out_of_reach_wherever_its_files_are(user):
     kept, other = make(user, "dot/policy.yml", "dot/other")
     (user.mkdir(user.config) / "policy.yml").symlink_to(kept)
     attempt(user, "read", [kept, other])
-    assert suggest(user).lines == {"read": ["~/dot/other"]}
+    suggestion = suggest(user)
+    assert suggestion.lines == {"read": ["~/dot/other"]} and "Enclos's own" in suggestion.text
 
 
 def test_a_link_that_was_planted_since_is_followed_and_judged(user):
@@ -381,8 +382,9 @@ def test_a_flood_of_denials_gives_few_lines(user):
 def test_the_lines_fit_beside_the_rules_that_the_run_had(user):
     files = make(user, *(f"f{number}" for number in range(500)))
     flags = [word for file in files[:470] for word in ("--read", file)]
-    attempt(user, "read", files[470:], *flags)
-    assert 0 < len(suggest(user, flags=flags).lines["read"]) < 30
+    user.run(shell('cat "$@"; tee -a "$1" "$2" "$3" "$4" "$5" "$6"', *files[470:]), *flags)
+    lines = suggest(user, flags=flags).lines
+    assert len(lines["write"]) == 6 and 0 < len(lines["read"]) < 24
 
 
 def overlap(one, other):
