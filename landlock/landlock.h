@@ -5,6 +5,9 @@
 
 #include "common/macros.h"
 
+/* The oldest that a run can be confined with: Linux 5.19. */
+#define LOWEST_ABI 2
+
 /* The kernel's values. Distributions ship headers that are years behind their kernels. */
 enum {
     FS_EXECUTE = 1 << 0,
