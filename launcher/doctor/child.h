@@ -20,8 +20,7 @@ struct child {
  */
 bool child_fork(struct child *child, int terminal);
 
-/* Replaces the environment with a scratch one. A copy of this program needs its libraries' copies.
- */
+/* Switches to a scratch environment. The pinned copy needs its own libraries. */
 void child_set_environment(bool is_copy);
 
 /* Fails if the child ends or takes too long first. */

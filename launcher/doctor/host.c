@@ -119,13 +119,14 @@ static void check_landlock(struct host_facts *host)
                  "in a directory that was moved out of a bind mount; update the kernel");
 }
 
-static void check_yama(struct host_facts *host)
+/* Returns whether it lets a process trace its children. */
+static bool check_yama(struct host_facts *host)
 {
     AUTO_BUF struct buf text = {0};
 
     if (read_file(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", KIB, &text)) {
         host_add(host, "yama", CHECK_OK, xstrdup("not in this kernel"), NULL);
-        return;
+        return true;
     }
     long scope = strtol(buf_str(&text), NULL, 10);
 
@@ -135,6 +136,7 @@ static void check_yama(struct host_facts *host)
                          "to 1 in /etc/sysctl.d, and reboot"
                        : "the monitor may not trace the run; as root, run 'sysctl "
                          "kernel.yama.ptrace_scope=1'");
+    return scope <= 1;
 }
 
 static bool is_filtered(void)
@@ -200,10 +202,10 @@ static const char *tracing_remedy(void)
     if (own_tracer())
         return "a process has one tracer; start Enclos outside the debugger or strace -f";
     if (is_filtered())
-        return "unless Yama is the cause, a seccomp profile refuses it; in a container, allow "
-               "ptrace, process_vm_readv and pidfd_open (Docker: --cap-add SYS_PTRACE)";
-    return "unless Yama is the cause, a security module refuses it; allow Enclos to trace its "
-           "children in AppArmor or SELinux (deny_ptrace)";
+        return "a seccomp profile may refuse it; in a container, allow ptrace, process_vm_readv "
+               "and pidfd_open (Docker: --cap-add SYS_PTRACE)";
+    return "a security module may refuse it; in AppArmor or SELinux (deny_ptrace), allow Enclos to "
+           "trace its children";
 }
 
 static void check_proc(struct host_facts *host)
@@ -298,11 +300,13 @@ void host_examine(struct host_facts *host)
         return;
     }
     check_landlock(host);
-    check_yama(host);
     check_seccomp(host);
-    add_tried(host, "ptrace", in_child(try_tracing), tracing_remedy());
     check_proc(host);
-    host->can_launch = !host_has_problem(host);
-    check_sockets(host);
+    /* Or these would fail too, and send the user the wrong way. */
+    if (check_yama(host)) {
+        add_tried(host, "ptrace", in_child(try_tracing), tracing_remedy());
+        host->can_launch = !host_has_problem(host);
+        check_sockets(host);
+    }
     check_git(host);
 }

@@ -16,7 +16,7 @@ struct check {
     const char *name;
     enum gravity gravity;
     char *found;
-    const char *remedy; /* NULL if it is fine */
+    const char *remedy; /* NULL if it is fine, or if `found` says it */
 };
 
 struct host_facts {
