@@ -52,9 +52,9 @@ long syscall(long call, long a, long b, long c, long d, long e, long f) {
     if (call == 444 && c == 2 && wants("errata", 0)) return 0;
     return REAL("syscall")(call, a, b, c, d, e, f);
 }
-int crypto_sign_detached(char *signature, void *len, void *message, long size, void *key) {
+int crypto_sign_detached(char *signature, void *len, char *message, long size, void *key) {
     int result = REAL("crypto_sign_detached")(signature, len, message, size, key);
-    signature[0] ^= wants("forge", 0);
+    signature[0] ^= wants("forge", 0) && !strncmp(message, "enclos-runS", 11); /* the seal */
     return result;
 }
 int execvpe(const char *file, char *const argv[], char *const environment[]) {
@@ -66,7 +66,7 @@ int execvpe(const char *file, char *const argv[], char *const environment[]) {
 # A system call, the probes that only the monitor's sight of it stops, and those that Landlock does.
 CALLS = [
     (90, ["chmod"], []), (280, ["times"], []), (302, ["prlimit"], []), (30, ["shm"], []),
-    (56, ["untraced"], []), (10, ["mprotect"], []),
+    (56, ["untraced"], []), (10, ["mprotect"], []), (9, ["loader", "dlopen", "mmap"], []),
     (87, [], ["remove"]), (82, [], ["rename"]), (86, [], ["link"]), (101, [], ["ptrace"]),
     (311, [], ["memory"]),
 ]
