@@ -8,6 +8,7 @@
 #include "common/path.h"
 
 #define MOST_SLIPS 2
+#define SHORTEST_START 3
 
 static bool same_letter(char a, char b)
 {
@@ -36,6 +37,18 @@ void guess_offer(struct guess *guess, const char *word, const char *meant)
             guess->meant = meant;
             guess->distance = slips;
         }
+    }
+}
+
+void guess_offer_name(struct guess *guess, const char *name)
+{
+    size_t typed = strlen(guess->typed), whole = strlen(name);
+    size_t shared = typed < whole ? typed : whole;
+
+    guess_offer(guess, name, name);
+    if (!guess->meant && shared >= SHORTEST_START && strncasecmp(guess->typed, name, shared) == 0) {
+        guess->meant = name;
+        guess->distance = MOST_SLIPS + 1;
     }
 }
 

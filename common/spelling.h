@@ -12,6 +12,13 @@ struct guess {
 
 /* Offers `meant`, which someone may have had in mind if they typed something like `word`. */
 void guess_offer(struct guess *guess, const char *word, const char *meant);
+/* Offers a name of our own, which may also have been cut short or drawn out: "doc", "network". */
+void guess_offer_name(struct guess *guess, const char *name);
+
+/* What people call a thing that has another name here. */
+struct synonym {
+    const char *word, *meant;
+};
 
 /* The name of an existing neighbour of a missing path that is spelled much like it, or NULL. */
 char *guess_neighbour(const char *path);

@@ -5,26 +5,44 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/span.h"
+#include "common/spelling.h"
 #include "launcher/commands/commands.h"
 #include "launcher/net/proxy.h"
+#include "launcher/policy/environment.h"
+#include "launcher/profiles/profiles.h"
 #include "launcher/status.h"
+
+#define UNKNOWN "unknown command '%s'; "
 
 static const char usage[] =
     "Usage: enclos run [OPTIONS] -- COMMAND [ARG...]   confine COMMAND and write its log\n"
-    "       enclos pin [--check] [DIR...]              hash directories of programs\n"
-    "       enclos key                                 print your signing identity\n"
+    "       enclos profiles [NAME]                     list the ready policies, or print one\n"
     "       enclos policy [OPTIONS]                    print the effective policy\n"
+    "       enclos why [OPTIONS] OP TARGET [TO]        ask whether a run could do something\n"
+    "       enclos suggest [LOG]                       propose policy lines for a run's denials\n"
     "       enclos trust                               approve the workspace's policy file\n"
-    "       enclos why [OPTIONS] OP TARGET             ask whether a run could do something\n"
+    "       enclos pin [--check] [DIR...]              hash directories of programs\n"
+    "       enclos doctor [--format text|json]         try each confinement on this host\n"
+    "       enclos key [--key FILE]                    print your signing identity\n"
     "       enclos logs                                list this workspace's runs\n"
     "       enclos attach [LOG...]                     commit this branch's logs for review\n"
     "       enclos redact LOG SEQ... -o OUT            withhold the text of some records\n"
+    "       enclos help [COMMAND]                      print this, or a command's own help\n"
+    "       enclos --version\n"
     "\n"
-    "Each command has its own --help. Check a log with auditverify.\n";
+    "Check a log with auditverify. The manual is in enclos(1) and enclos-policy(5).\n"
+    "\n"
+    "Examples:\n"
+    "  enclos run --profile claude -- claude\n"
+    "  enclos run --profile rust -- cargo test\n"
+    "  enclos why read ~/.npmrc\n"
+    "  enclos suggest   # after a run that was refused something\n";
 
-static const struct {
+static int command_help(int argc, char **argv);
+
+static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
@@ -32,7 +50,99 @@ static const struct {
     {"policy", command_policy},     {"trust", command_trust},     {"why", command_why},
     {"logs", command_logs},         {"attach", command_attach},   {"redact", command_redact},
     {"profiles", command_profiles}, {"suggest", command_suggest}, {"doctor", command_doctor},
+    {"help", command_help},
 };
+
+static const struct command *command_named(const char *word)
+{
+    FOR_EACH_IN_ARRAY(command, commands)
+        if (strcmp(word, command->name) == 0)
+            return command;
+    return NULL;
+}
+
+static noreturn void refuse_misplaced_option(char **words)
+{
+    AUTO_FREE char *option = xmemdup(words[0], strcspn(words[0], "="));
+    struct guess guess = {.typed = option + strspn(option, "-")};
+    const struct command *command = NULL;
+
+    guess_offer_name(&guess, "help");
+    guess_offer_name(&guess, "version");
+    guess_offer(&guess, "v", "version");
+    if (guess.meant)
+        die("unknown option %s; did you mean --%s?", option, guess.meant);
+    if (command_named(guess.typed) && !words[1])
+        die("unknown option %s; did you mean 'enclos %s'?", option, guess.typed);
+    for (; *words && !command && strcmp(*words, "--") != 0; words++)
+        command = command_named(*words);
+    die("the command comes first: enclos %s %s ...", command ? command->name : "run", option);
+}
+
+/* This goes before the spelling, since "pip" and "bun" are no slips for "pin" and "run". */
+static void refuse_program(char **words)
+{
+    AUTO_FREE char *program = find_program(&(strings){0}, *words);
+    const char *more = words[1] ? " ..." : "";
+
+    if (builtin_profile(*words))
+        die(UNKNOWN "to use that profile: enclos run --profile %s -- %s%s", *words, *words,
+            program ? *words : "COMMAND", more);
+    if (program)
+        die(UNKNOWN "to confine it: enclos run -- %s%s", *words, *words, more);
+}
+
+static noreturn void refuse_command(char **words)
+{
+    static const struct synonym synonyms[] = {
+        {"exec", "run"},    {"start", "run"},     {"list", "logs"},         {"status", "logs"},
+        {"explain", "why"}, {"approve", "trust"}, {"version", "--version"},
+    };
+    static const char *const for_verifier[] = {"verify", "audit", "auditverify", "check"};
+    struct guess guess = {.typed = *words};
+
+    FOR_EACH_IN_ARRAY(word, for_verifier)
+        if (strcmp(*words, *word) == 0)
+            die(UNKNOWN "to check a log: auditverify LOG ('enclos logs' lists them)", *words);
+    if (strcmp(*words, "init") == 0 || strcmp(*words, "setup") == 0)
+        die(UNKNOWN "there is no set-up, so start with: enclos run -- COMMAND", *words);
+    refuse_program(words);
+    FOR_EACH_IN_ARRAY(command, commands)
+        guess_offer_name(&guess, command->name);
+    FOR_EACH_IN_ARRAY(synonym, synonyms)
+        guess_offer(&guess, synonym->word, synonym->meant);
+    if (guess.meant)
+        die(UNKNOWN "did you mean '%s'?", *words, guess.meant);
+    die(UNKNOWN "see 'enclos --help'", *words);
+}
+
+static int command_help(int argc, char **argv)
+{
+    static char flag[] = "--help";
+
+    if (argc < 2 || argv[1][0] == '-')
+        print_and_exit(usage);
+    const struct command *command = command_named(argv[1]);
+
+    if (!command)
+        refuse_command(argv + 1);
+    return command->run(2, (char *[]){argv[1], flag, NULL});
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const struct command *command = command_named(argv[0]);
+
+    if (command)
+        return command->run(argc, argv);
+    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0)
+        return command_help(argc, argv);
+    if (strcmp(argv[0], "--version") == 0)
+        print_and_exit("enclos " ENCLOS_VERSION "\n");
+    if (argv[0][0] == '-')
+        refuse_misplaced_option(argv);
+    refuse_command(argv);
+}
 
 /*
  * The log must not become somebody's standard output. A stand-in that cannot be read or written,
@@ -73,14 +183,5 @@ int main(int argc, char **argv)
         fputs(usage, stderr);
         return EXIT_LAUNCHER_FAILED;
     }
-    struct span word = span_str(argv[1]);
-
-    FOR_EACH_IN_ARRAY(command, commands)
-        if (span_is(word, command->name))
-            return command->run(argc - 1, argv + 1);
-    if (span_is(word, "--help") || span_is(word, "-h") || span_is(word, "help"))
-        print_and_exit(usage);
-    if (span_is(word, "--version"))
-        print_and_exit("enclos " ENCLOS_VERSION "\n");
-    die("unknown command '%s'; see 'enclos --help'", argv[1]);
+    return dispatch(argc - 1, argv + 1);
 }

@@ -18,7 +18,12 @@ static const char usage[] =
     "Run it again after a rebase or a merge.\n"
     "\n"
     "  --base REF  the branch that the request goes to (default: the remote's main branch)\n"
-    "  --dry-run   only show\n";
+    "  --dry-run   only show\n"
+    "\n"
+    "Examples:\n"
+    "  enclos attach --dry-run\n"
+    "  enclos attach --base origin/main\n"
+    "  enclos attach ../redacted.enclog\n";
 
 struct request {
     const char *base;

@@ -12,5 +12,5 @@ void expect_no_arguments(int argc, char **argv, const char *command, const char 
     if (next_flag(argc, argv, FLAGS_ANYWHERE, flags, command) != -1)
         print_and_exit(usage);
     if (optind < argc)
-        die("'%s' takes no arguments", command);
+        die("'%s' takes no arguments; see '%s --help'", command, command);
 }

@@ -10,7 +10,11 @@ static const char usage[] =
     "Usage: enclos key [--key FILE]\n"
     "\n"
     "Prints the line that a reviewer puts in an allowed_signers file to trust your runs. The key is\n"
-    "FILE, or the one in your policy, or else Enclos's own, which is generated on first use.\n";
+    "FILE, or the one in your policy, or else Enclos's own, which is generated on first use.\n"
+    "\n"
+    "Examples:\n"
+    "  enclos key >> .enclos/allowed_signers   # have this repository trust you\n"
+    "  enclos key --key ~/.ssh/id_ed25519.pub\n";
 
 static void parse_flags(struct policy *given, int argc, char **argv)
 {

@@ -19,7 +19,11 @@ static const char usage[] =
     "Hashes each directory as it is now, so that runs accept its programs, and prints its root.\n"
     "Without DIR: those that the policy here pins, but for the fixed ones.\n"
     "\n"
-    "  --check  change nothing; list what differs from the pin, and exit 1 if anything does\n";
+    "  --check  change nothing; list what differs from the pin, and exit 1 if anything does\n"
+    "\n"
+    "Examples:\n"
+    "  enclos pin ~/tools           # accept what you have just installed there\n"
+    "  enclos pin --check ~/tools   # what has changed since?\n";
 
 static void print_root(const struct pin_job *job, const struct manifest *manifest)
 {

@@ -6,6 +6,7 @@
 #include "common/diag.h"
 #include "common/escape.h"
 #include "common/file.h"
+#include "common/flags.h"
 #include "common/path.h"
 #include "launcher/commands/commands.h"
 
@@ -14,7 +15,11 @@ static const char usage[] =
     "\n"
     "Writes a copy of LOG without the text of some records: arguments, paths and hosts. SEQ is a\n"
     "number from 'auditverify --events', or FIRST-LAST. The signatures stay valid, and reports say\n"
-    "that text is withheld. A review rejects that unless its require.yml has 'withheld: true'.\n";
+    "that text is withheld. A review rejects that unless its require.yml has 'withheld: true'.\n"
+    "\n"
+    "Examples:\n"
+    "  auditverify --events ../run.enclog   # find the numbers\n"
+    "  enclos redact ../run.enclog 1 3-5 -o ../redacted.enclog\n";
 
 struct selection {
     uint64_t first, last;
@@ -41,18 +46,17 @@ static struct selection parse_selection(const char *typed)
 
 static void parse_request(struct request *request, int argc, char **argv)
 {
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
+    static const struct option flags[] = {
+        {"o", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+
+    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos redact")) != -1;) {
+        if (flag == 'h')
             print_and_exit(usage);
-        else if (strcmp(argv[i], "-o") == 0)
-            request->out = argv[++i];
-        else if (argv[i][0] == '-')
-            die("unknown option %s; see 'enclos redact --help'", argv[i]);
-        else if (!request->log)
-            request->log = argv[i];
-        else
-            VEC_PUSH(&request->selections, parse_selection(argv[i]));
+        request->out = optarg;
     }
+    request->log = argv[optind];
+    for (int i = optind + 1; i < argc; i++)
+        VEC_PUSH(&request->selections, parse_selection(argv[i]));
     if (!request->selections.len || !request->out)
         die("name a log, its records and the new file: enclos redact LOG SEQ... -o OUT");
 }

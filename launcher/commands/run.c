@@ -12,7 +12,13 @@ static const char usage[] =
     "  --quiet             no progress or summary\n"
     "\n"
     "Exits with COMMAND's status; 125 if Enclos fails, 126 if COMMAND is not permitted, 127 if it\n"
-    "is not found.\n";
+    "is not found.\n"
+    "\n"
+    "Examples:\n"
+    "  enclos run --profile claude -- claude\n"
+    "  enclos run --build --log ../run.enclog -- make test\n"
+    "  enclos run --net example.org --read ~/notes -- sh\n"
+    "  enclos run --without workspace --read . -- grep -r TODO   # a read-only workspace\n";
 
 int command_run(int argc, char **argv)
 {
@@ -21,7 +27,7 @@ int command_run(int argc, char **argv)
 
     parse_options(&options, argc, argv, FLAGS_FIRST, usage);
     if (optind == argc)
-        die("name a command to run: enclos run [OPTIONS] -- COMMAND [ARG...]");
+        die("name a command to run, as in 'enclos run --profile claude -- claude'");
     options.command = argv + optind;
     options.policy.command = argv[optind];
     plan_run(&plan, &options);

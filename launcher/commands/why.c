@@ -21,17 +21,28 @@ static const char usage[] =
     "Says whether a run with these options could do this, and by which rule, or what would let it.\n"
     "Exits 0 if it is allowed, and 1 if it is denied. TO is for rename and link. OP is one of:\n"
     "  " OPERATIONS "\n"
-    "\n" POLICY_OPTIONS_USAGE;
+    "\n" POLICY_OPTIONS_USAGE "\n"
+    "Examples:\n"
+    "  enclos why read ~/.npmrc\n"
+    "  enclos why write .git/hooks/pre-commit\n"
+    "  enclos why --net '*.example.org' connect api.example.org:443\n";
 
 static Enclog__Deny__Op find_op(const char *name)
 {
+    static const struct synonym synonyms[] = {
+        {"open", "read"},    {"run", "exec"},    {"delete", "remove"},  {"unlink", "remove"},
+        {"mkdir", "create"}, {"move", "rename"}, {"chmod", "metadata"}, {"net", "connect"},
+        {"listen", "bind"},  {"kill", "signal"},
+    };
     struct guess guess = {.typed = name};
 
     for (Enclog__Deny__Op op = ENCLOG__DENY__OP__READ; op <= ENCLOG__DENY__OP__SYSCALL; op++) {
         if (strcmp(name, op_name(op)) == 0)
             return op;
-        guess_offer(&guess, op_name(op), op_name(op));
+        guess_offer_name(&guess, op_name(op));
     }
+    FOR_EACH_IN_ARRAY(synonym, synonyms)
+        guess_offer(&guess, synonym->word, synonym->meant);
     if (guess.meant)
         die("unknown operation '%s'; did you mean '%s'?", name, guess.meant);
     die("unknown operation '%s'; choose from " OPERATIONS, name);

@@ -174,7 +174,7 @@ def test_redacting_withholds_exactly_those_records(project, user, run):
 
 @pytest.mark.parametrize("arguments, words", [
     ("LOG 999 -o out", "no record 999"), ("LOG 2 -o out", "no text"), ("LOG 0 -o out", "number"),
-    ("LOG 3-1 -o out", "number"), ("LOG 1", "-o OUT"), ("LOG 1 -o", "-o OUT"),
+    ("LOG 3-1 -o out", "number"), ("LOG 1", "-o OUT"), ("LOG 1 -o", "-o needs a value"),
     ("LOG 1 -o LOG", "original"), ("LOG 1 -o .", "regular file"), ("f 1 -o out", "not a log"),
     ("LOG 1 -o no/out", "No such file"), ("missing 1 -o out", "enclos logs"),
 ])
