@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "common/colour.h"
 #include "common/escape.h"
+
+#define WARNING "warning"
 
 static const char *program_name = "error";
 static int die_status = EXIT_FAILURE;
@@ -19,6 +22,15 @@ void diag_on_failure(void (*handler)(const char *message))
     failure_handler = handler;
 }
 
+static void print_warning(const char *rest)
+{
+    flockfile(stderr);
+    fprintf(stderr, "%s: ", program_name);
+    put_coloured(stderr, COLOUR_DOUBTFUL, WARNING);
+    print_line(stderr, "%s", rest);
+    funlockfile(stderr);
+}
+
 void note(const char *format, ...)
 {
     AUTO_BUF struct buf message = {0};
@@ -27,7 +39,11 @@ void note(const char *format, ...)
     va_start(args, format);
     buf_vformat(&message, format, args);
     va_end(args);
-    print_line(stderr, "%s: %s", program_name, buf_str(&message));
+    /* It is the format that counts, so foreign text cannot pass for a warning. */
+    if (span_starts(span_str(format), SPAN_LITERAL(WARNING ":")))
+        print_warning(buf_str(&message) + strlen(WARNING));
+    else
+        print_line(stderr, "%s: %s", program_name, buf_str(&message));
 }
 
 void die(const char *format, ...)

@@ -11,6 +11,7 @@ void diag_init(const char *program, int failure_status);
 /* Has die() pass its message to this function too, before it exits. NULL for none. */
 void diag_on_failure(void (*handler)(const char *message));
 
+/* A format that starts with "warning:" has that word coloured. */
 void note(const char *format, ...) PRINTF_LIKE(1);
 noreturn void die(const char *format, ...) PRINTF_LIKE(1);
 noreturn void die_out_of_memory(void);

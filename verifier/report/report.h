@@ -18,6 +18,9 @@ struct report {
 extern const struct report text_report, brief_text_report, json_report, events_report,
     markdown_report, html_report, junit_report, codequality_report, sarif_report;
 
+/* Writes the verdict's name, in colour where that is wanted. */
+void print_verdict(enum verdict verdict);
+
 /* Has die() leave a well-formed report, until report_finish(). */
 void report_failures_in(const struct report *report);
 void report_finish(const struct report *report, struct brief *brief, const struct outcome *outcome);

@@ -1,6 +1,7 @@
 /* The brief at a terminal. Foreign text never starts a line. */
 #include <inttypes.h>
 
+#include "common/colour.h"
 #include "verifier/report/report.h"
 
 #define MAX_ITEMS_SHOWN ((size_t)50)
@@ -8,6 +9,14 @@
 #define MAX_BLOCK_LINES 40
 
 static const struct style plain = {"", "", "", false};
+
+void print_verdict(enum verdict verdict)
+{
+    enum colour colour = verdict == VERDICT_VERIFIED ? COLOUR_GOOD : COLOUR_BAD;
+
+    put_coloured(stdout, verdict == VERDICT_INCOMPLETE ? COLOUR_DOUBTFUL : colour,
+                 verdict_name(verdict));
+}
 
 static void print_block(struct span block)
 {
@@ -42,7 +51,8 @@ static void print_section(const struct section *section, const struct topic_info
 
 static void print_brief(const struct brief *brief)
 {
-    printf("%s: %s\n  ", verdict_name(brief->verdict), brief->headline);
+    print_verdict(brief->verdict);
+    printf(": %s\n  ", brief->headline);
     print_styled(brief->context, &plain);
     putchar('\n');
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
