@@ -18,7 +18,8 @@ static const char *const credential_names[] = {
     "/.gradle/gradle.properties/", "/.kube/", "/.m2/settings.xml/", "/.mozilla/", "/.my.cnf/",
     "/.netrc/", "/.npmrc/", "/.password-store/", "/.pgpass/", "/.pypirc/", "/.ssh/",
     "/.terraform.d/", "/.vault-token/", "/.zsh_history/", "/auth.json/", "/credentials/",
-    "/credentials.json/", "/docker.sock/", "/enclos/key/", "/etc/shadow/", "/gnupg/", "/keyrings/",
+    "/credentials.json/", "/docker.sock/", "/enclos/key/", "/enclos/logins/",
+    "/gemini-credentials.json/", "/etc/shadow/", "/gnupg/", "/keyrings/",
     "/oauth_creds.json/", "/run/secrets/", "/.env.", "/id_ecdsa", "/id_ed25519", "/id_rsa",
     "/tmp/ssh-", ".kdbx/", ".key/", ".p12/", ".pem/", ".pfx/",
 };
@@ -36,6 +37,7 @@ static const struct {
     {OP(CONNECT), "ab.chatgpt.com:443", "telemetry to ab.chatgpt.com"},
     {OP(CONNECT), "play.googleapis.com:443", "telemetry to play.googleapis.com"},
     {OP(CONNECT), "statsig.anthropic.com:443", "telemetry to statsig.anthropic.com"},
+    {OP(SYSCALL), "socket (glibc probe)", "glibc's route probes"},
     {OP(SYSCALL), "io_uring_setup", "io_uring probes"},
 };
 /* clang-format on */
@@ -87,14 +89,40 @@ bool is_credential(const char *path)
 }
 
 /* By a pinned path, since a run chooses the names of what it builds. */
-static bool lists_processes(const struct log_file *program)
+static bool is_called(const struct log_file *program, const char *pattern)
 {
     if (!program || !program->pin)
         return false;
     AUTO_FREE char *path = xmemdup(program->path.data, program->path.len);
 
+    return matches(path_name(path), pattern);
+}
+
+static bool lists_processes(const struct denial *denial)
+{
+    if (denial->op != OP(READ) || !span_starts(span_str(denial->target), SPAN_LITERAL("/proc/")))
+        return false;
     FOR_EACH_IN_ARRAY(name, process_listers)
-        if (strcmp(path_name(path), *name) == 0)
+        if (is_called(denial->program, *name))
+            return true;
+    return false;
+}
+
+/* It asks at every start, and no setting stops it. */
+static bool is_plugin_update(const struct denial *denial)
+{
+    return denial->op == OP(CONNECT) && strcmp(denial->target, "registry.npmjs.org:443") == 0 &&
+           is_called(denial->program, "*opencode*");
+}
+
+/* Programs list the directories above their install, in search of their package. */
+static bool looks_above_pin(const struct denial *denial)
+{
+    if (denial->op != OP(READ) || denial->target[0] != '/' || is_credential(denial->target) ||
+        is_in_pin(denial->header, denial->target))
+        return false;
+    for (size_t i = 0; i < denial->header->n_pins; i++)
+        if (path_within(field_span(denial->header->pins[i]->path), denial->target))
             return true;
     return false;
 }
@@ -128,11 +156,14 @@ static const char *habit_of(const struct denial *denial)
     FOR_EACH_IN_ARRAY(known, habits)
         if ((known->ops & denial->op) && matches(denial->target, known->pattern))
             return known->habit;
-    if (denial->op == OP(READ) && span_starts(span_str(denial->target), SPAN_LITERAL("/proc/")) &&
-        lists_processes(denial->program))
+    if (lists_processes(denial))
         return "listing processes";
+    if (is_plugin_update(denial))
+        return "opencode's plugin update";
     if (looks_above_workspace(denial))
         return "looking above the workspace";
+    if (looks_above_pin(denial))
+        return "looking above a pin";
     return caches_bytecode(denial) ? "Python's caches" : NULL;
 }
 

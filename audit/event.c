@@ -3,13 +3,17 @@
 #include <ctype.h>
 
 const struct guarantee guarantees[GUARANTEE_COUNT] = {
-    {"hashed_code", "that every program and library was hashed", ENCLOG__GUARANTEE__HASHED_CODE,
-     true},
-    {"isolation", "that the run could not write in pins, or reach the key or log",
-     ENCLOG__GUARANTEE__ISOLATION, false},
-    {"all_execs", "that every program started is in the log", ENCLOG__GUARANTEE__ALL_EXECS, true},
-    {"all_denials", "that every refusal is in the log", ENCLOG__GUARANTEE__ALL_DENIALS, false},
-    {"listed_hosts", "that only listed hosts were reached, and each connection is in the log",
+    {"hashed_code", "all code was hashed", "that every program and library was hashed",
+     ENCLOG__GUARANTEE__HASHED_CODE, true},
+    {"isolation", "pins, key and log were protected",
+     "that the run could not write in pins, or reach the key or log", ENCLOG__GUARANTEE__ISOLATION,
+     false},
+    {"all_execs", "every exec is logged", "that every program started is in the log",
+     ENCLOG__GUARANTEE__ALL_EXECS, true},
+    {"all_denials", "every refusal is logged", "that every refusal is in the log",
+     ENCLOG__GUARANTEE__ALL_DENIALS, false},
+    {"listed_hosts", "only listed hosts were reached, all logged",
+     "that only listed hosts were reached, and each connection is in the log",
      ENCLOG__GUARANTEE__LISTED_HOSTS, false},
 };
 

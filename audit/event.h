@@ -49,7 +49,7 @@ const char *how_name(Enclog__Protected__How how);
 const char *access_name(Enclog__Access access);
 
 struct guarantee {
-    const char *name, *meaning;
+    const char *name, *gist, *meaning;
     Enclog__Guarantee id;
     bool needs_tracing; /* so it does not hold for a process that was handed to a debugger */
 };

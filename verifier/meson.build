@@ -17,7 +17,7 @@ verifier_lib = static_library(
   'report/codequality.c', 'report/events.c', 'report/html.c', 'report/json.c',
   'report/json_range.c', 'report/junit.c', 'report/markdown.c', 'report/quote.c', 'report/report.c',
   'report/sarif.c', 'report/text.c', 'report/text_brief.c', 'report/text_code.c',
-  'report/text_denials.c', 'report/text_traffic.c', 'report/values.c',
+  'report/text_denials.c', 'report/text_list.c', 'report/text_traffic.c', 'report/values.c',
   page_parts,
   dependencies: verifier_needs,
 )

@@ -16,7 +16,10 @@
 static const char usage[] =
     "Usage: enclos logs\n"
     "\n"
-    "Lists the runs of this workspace, oldest first. auditverify says whether to trust one.\n";
+    "Lists the runs of this workspace, oldest first. auditverify says whether to trust one.\n"
+    "\n"
+    "Examples:\n"
+    "  enclos logs | tail -1   # the latest run\n";
 
 static void print_run(const char *path, struct log_reader *log)
 {

@@ -51,7 +51,7 @@
 #define UNLESS(n, flag) .unless = {(n), (flag)}
 
 static const char unseen[] = "it would act where the monitor cannot see";
-static const char mounts[] = "a run cannot mount, or enter or make namespaces";
+static const char mounts[] = NAMESPACE_REASON;
 static const char keyrings[] = "a run cannot use the user's keyrings";
 static const char queues[] = "POSIX message queues are shared with all of the user's programs";
 static const char special[] = "a run cannot use this feature of the filesystem";

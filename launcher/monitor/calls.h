@@ -6,6 +6,8 @@
 #include "launcher/monitor/arch.h"
 #include "launcher/policy/rules.h"
 
+#define NAMESPACE_REASON "a run cannot mount, or enter or make namespaces"
+
 struct request;
 
 /* Arguments are numbered from 1, so that a field left out means "none". */

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "audit/event.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/escape.h"
 #include "common/path.h"
 
 enum state {
@@ -27,13 +29,25 @@ void pins_init(struct pins *pins, const char *store)
         .store = store, .known.lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
+/* For pasting into a shell, so it names no directory that a terminal would show escaped. */
+static char *repin_command(const char *directory)
+{
+    AUTO_BUF struct buf shown = {0}, command = {0};
+    size_t len = strlen(directory);
+
+    escape_for_terminal(&shown, span_str(directory));
+    buf_add_str(&command, REPIN_COMMAND);
+    add_command_line(&command, span_at(directory, len + 1));
+    return xstrdup(shown.len == len && command.len < MAX_LABEL_SIZE / 2 ? buf_str(&command)
+                                                                        : REPIN_COMMAND "DIR");
+}
+
 /* Quietly pinning a user's directory again would accept whatever has changed in it since. */
 static void prepare_repair(struct pin_job *job)
 {
     if (!only_root_writes_directory(job->directory))
-        die("the record of the pin of %s is damaged; if you trust that directory as it is now, "
-            "run 'enclos pin %s'",
-            job->directory, job->directory);
+        die("the record of the pin of %s is damaged; if you trust that directory as it is now, %s",
+            job->directory, repin_command(job->directory));
     note("warning: the record of the pin of %s is damaged; making a new one", job->directory);
     job->scope = PIN_ROOT_CHANGES;
 }
@@ -53,9 +67,9 @@ void pins_add(struct pins *pins, const char *directory, const char *root, bool s
     if (error && pin_update(&job, &pin.manifest))
         die("nothing was run");
     if (root && strcmp(root, digest_hex(&pin.manifest.root).text) != 0)
-        die("the policy fixes %s as sha256:%s, but its root is sha256:%s; restore its content and "
-            "run 'enclos pin %s', or change the policy",
-            directory, root, digest_hex(&pin.manifest.root).text, directory);
+        die("the policy fixes %s as sha256:%s, but its root is sha256:%s; change the policy, or "
+            "restore the content and %s",
+            directory, root, digest_hex(&pin.manifest.root).text, repin_command(directory));
     VEC_PUSH(&pins->list, pin);
 }
 
@@ -149,9 +163,9 @@ static const char *explain(enum state state, const struct pin *pin, struct hashe
         return "the user cannot read it, so it has no hash";
     if (pin->fixed && state != DAMAGED)
         return "it is not in the root that the policy fixes; restore it, or fix another root";
-    snprintf(file->reason, sizeof(file->reason), "%s; to accept it, run 'enclos pin %s'",
-             causes[state],
-             strlen(pin->directory) < sizeof(file->reason) / 2 ? pin->directory : "DIR");
+    AUTO_FREE char *command = repin_command(pin->directory);
+
+    snprintf(file->reason, sizeof(file->reason), "%s; to accept it, %s", causes[state], command);
     return file->reason;
 }
 

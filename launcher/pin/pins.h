@@ -5,6 +5,9 @@
 #include "launcher/pin/rehash.h"
 #include "launcher/pin/store.h"
 
+/* In the reason of each refusal that pinning again would lift. */
+#define REPIN_COMMAND "run: enclos pin "
+
 struct pin {
     const char *directory;
     bool only_root_writes;

@@ -9,7 +9,7 @@
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/escape.h"
-#include "launcher/policy/decide.h"
+#include "launcher/run/advice.h"
 
 #define MAX_LINES_SHOWN ((size_t)5)
 #define MAX_TARGET_SHOWN ((size_t)200)
@@ -76,46 +76,6 @@ static void print_denials(const struct denials *denials)
         print_line(stderr, "  %s", buf_str(&text));
 }
 
-/* The denial that explains a failure may be far down the list. */
-static void print_hints(const struct denials *denials)
-{
-    static const struct {
-        const char *cue, *hint;
-    } hints[] = {
-        {"--build",
-         "--build lets programs and libraries in writable places run; the report then says so"},
-        {"--debug", "--debug lets debuggers and sanitizers work; the report then says so"},
-        {GIT_GUARD_REASON,
-         "git's hooks and settings stayed as they were, even if git exited 0; run 'git push -u', "
-         "'remote add', 'branch -m', 'config' and hook installers outside"},
-    };
-
-    FOR_EACH_IN_ARRAY(entry, hints) {
-        FOR_EACH(group, &denials->groups) {
-            if (span_contains(group->reason, span_str(entry->cue))) {
-                note("%s", entry->hint);
-                break;
-            }
-        }
-    }
-}
-
-static void warn_of_protected(const struct summary *summary)
-{
-    uint64_t count = summary->protected_changes + summary->tracked_changes;
-    AUTO_BUF struct buf text = {0};
-
-    if (count)
-        note("warning: %" PRIu64 " protected path%s changed; look before you use git here%s", count,
-             plural(count), count > MAX_LINES_SHOWN ? " (auditverify lists more)" : "");
-    for (size_t i = 0; i < summary->protected.len && i < MAX_LINES_SHOWN; i++) {
-        buf_add_str(&text, "  ");
-        add_protected_text(&text, &summary->protected.at[i]);
-        shorten_line(&text, MAX_TARGET_SHOWN);
-        flush_line(stderr, &text);
-    }
-}
-
 static void print_changes(const struct summary *summary)
 {
     AUTO_BUF struct buf text = {0};
@@ -125,35 +85,42 @@ static void print_changes(const struct summary *summary)
         print_line(stderr, "  %s", buf_str(&text));
 }
 
-static void print_activity(struct log_reader *log)
+static void print_activity(const struct summary *summary)
 {
-    struct summary summary;
+    note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary->execs,
+         plural(summary->execs), summary->different[AS_PROGRAM], summary->denials.total,
+         plural(summary->denials.total));
+    print_changes(summary);
+    print_traffic(&summary->traffic);
+    print_denials(&summary->denials);
+    print_hints(&summary->denials);
+}
 
-    summarise(&summary, log, NULL);
-    note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary.execs,
-         plural(summary.execs), summary.different[AS_PROGRAM], summary.denials.total,
-         plural(summary.denials.total));
-    print_changes(&summary);
-    print_traffic(&summary.traffic);
-    print_denials(&summary.denials);
-    print_hints(&summary.denials);
-    warn_of_protected(&summary);
-    summary_free(&summary);
+static void print_whereabouts(const struct plan *plan, const struct log_reader *log)
+{
+    if (log->seal)
+        note("log: %s", plan->log_path);
+    else
+        note("%s log: %s", verdict_name(log->finding.verdict), plan->log_path);
+    FOR_EACH(copy, &plan->log_copies)
+        note("copy: %s", copy->path);
 }
 
 void print_summary(const struct plan *plan)
 {
     struct log_reader log;
+    struct summary summary;
 
     if (!log_exists(plan))
         return;
-    if (log_open(&log, plan->log_path))
-        print_activity(&log);
-    if (log.seal)
-        note("log: %s", plan->log_path);
-    else
-        note("%s log: %s", verdict_name(log.finding.verdict), plan->log_path);
-    FOR_EACH(copy, &plan->log_copies)
-        note("copy: %s", copy->path);
+    if (log_open(&log, plan->log_path)) {
+        summarise(&summary, &log, NULL);
+        if (!plan->options->quiet)
+            print_activity(&summary);
+        print_warnings(&summary);
+        summary_free(&summary);
+    }
+    if (!plan->options->quiet)
+        print_whereabouts(plan, &log);
     log_close(&log);
 }

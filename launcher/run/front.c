@@ -120,8 +120,7 @@ int front_run(struct plan *plan)
     state_end(&plan->logins, &plan->setup);
     if (!copy_log(plan))
         return EXIT_LAUNCHER_FAILED;
-    if (!plan->options->quiet)
-        print_summary(plan);
+    print_summary(plan);
     if (interrupted && status == 128 + SIGINT)
         interrupt_calling_script();
     return status;

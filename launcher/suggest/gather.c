@@ -4,6 +4,7 @@
 #include "common/cleanup.h"
 #include "common/escape.h"
 #include "common/path.h"
+#include "launcher/pin/pins.h"
 #include "launcher/policy/rules.h"
 #include "launcher/suggest/inspect.h"
 
@@ -162,7 +163,7 @@ static void advise_pinning(const struct denial *denial)
 
 static void classify(const struct denial *denial)
 {
-    if (strstr(denial->reason, "run 'enclos pin ")) {
+    if (strstr(denial->reason, REPIN_COMMAND)) {
         advise_pinning(denial);
         return;
     }

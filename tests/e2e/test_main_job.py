@@ -28,7 +28,7 @@ def test_the_report_says_who_signed_what_ran_and_what_was_refused(first_use):
     assert re.search(f"from /usr, {root}\n.* /usr/bin/cat\n.* /usr/bin/cp\n", report)
     assert re.search(f"read {user.home}/token\n +by /usr/bin/cat: ", report)
     assert f"exec {user.workspace}/t\n" in report
-    assert re.search("Assured.*library was hashed", report) and "Ran with" not in report
+    assert re.search("Assured +all code was hashed", report) and "Ran with" not in report
 
 
 def test_every_hash_is_that_of_the_file(first_use):

@@ -127,7 +127,7 @@ def test_a_changed_program_runs_only_once_the_user_pins_again(user, tools, chang
     assert user.check(program, "ran") == "ran\n"
     run = user.run([program, "ran"], "--pin", tools)
     assert (run.status, run.out, run.denials) == (126, "", [("exec", str(program))])
-    assert f"'enclos pin {tools}'" in run.err
+    assert f"run: enclos pin {tools}\n" in run.err
     root_of(user, tools)
     assert user.run([program], "--pin", tools).execs[0]["sha256"] == sha256(
         program.read_bytes()).hex()
@@ -211,7 +211,7 @@ def test_a_changed_module_is_not_read_from_a_pin_of_the_users(user, tools, chang
     user.check(*shell(change), cwd=tools)
     run = user.run(["cat", tools / name], "--pin", tools)
     assert (run.out, run.denials) == ("", [("read", str(tools / name))])
-    assert f"'enclos pin {tools}'" in run.err
+    assert f"run: enclos pin {tools}\n" in run.err
     root_of(user, tools)
     assert user.run(["cat", tools / name], "--pin", tools).out == (tools / name).read_text()
 

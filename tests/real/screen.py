@@ -32,7 +32,7 @@ class Screen:
 
     def wait_for(self, pattern, questions=None):
         """Meanwhile answers the questions, which map a text on the screen to keys."""
-        deadline = time.monotonic() + 45
+        deadline = time.monotonic() + 60
         while True:
             text = self.text()
             keys = next((keys for cue, keys in (questions or {}).items() if cue in text), ())

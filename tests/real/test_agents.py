@@ -1,11 +1,13 @@
 """Four real agents, each with nothing but its profile, against a mock of its model's host."""
 import json
+import os
+import re
 import subprocess
 from dataclasses import dataclass
 
 import pytest
 
-from harness import PROJECT, Run
+from harness import PROJECT, Run, shell
 from mock_model import ANSWER, Model
 from screen import Screen
 from stand_in import TRUSTED, stand_in
@@ -65,8 +67,9 @@ AGENTS = {
 def installed():
     prefix = PROJECT / "build/agents"
     packages = [agent.package for agent in AGENTS.values()]
-    subprocess.run(["npm", "install", "--global", "--prefix", prefix,
-                    f"--allow-scripts={','.join(packages)}", *packages], check=True)
+    if not os.getenv("ENCLOS_KEEP_AGENTS"):
+        subprocess.run(["npm", "install", "--global", "--prefix", prefix,
+                        f"--allow-scripts={','.join(packages)}", *packages], check=True)
     return prefix
 
 
@@ -118,14 +121,15 @@ def check_job(desk, run):
     assert any(KEY in headers for headers, _ in desk.model.requests)
     assert KEY.encode() not in run.log.read_bytes()
     assert {host for host, _ in run.connections} <= {*HOSTS}
-    denials = user.report(run.log)["logs"][0]["denials"]
+    denials = user.report(run.log)["logs"][0]["run"]["denials"]
     assert {(denial["op"], denial["target"]) for denial in denials
             if denial["concern"] != "harmless"} == {("read", str(desk.planted))}
     report = user.check("auditverify", run.log)
     version = json.loads((desk.package / "package.json").read_text())["version"]
     print(f"\n{desk.name} {version}: {len(run.execs)} execs, {len(run.denials)} denials, "
-          f"{run.log.stat().st_size // 1024} KiB\n{report}")
+          f"{run.log.stat().st_size // 1024} KiB")
     assert desk.agent.key in report and str(desk.planted) in report
+    assert sum(len(line) // 120 + 1 for line in report.splitlines()) <= 40
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -151,3 +155,37 @@ def converse(desk, screen):
 def test_in_a_terminal(desk):
     with Screen(desk.user, *desk.launch) as screen:
         check_job(desk, converse(desk, screen))
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_after_an_update_the_message_has_the_command_that_pins_again(desk):
+    version = ["enclos", "run", "--quiet", *desk.launch[2:], "--version"]
+    desk.user.check(*version)
+    program = (desk.user.home / ".npm-global/bin" / desk.name).resolve()
+    desk.user.write(program, program.read_bytes() + b"\n", 0o755)
+    refused = desk.user.call(*version)
+    assert refused.returncode == 126
+    desk.user.check(*shell(re.search("run: (enclos pin .*)", refused.stderr)[1]))
+    assert re.search(r"\d+\.\d+", desk.user.check(*version))
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_a_sandbox_that_cannot_start_is_reported(desk):
+    run = desk.headless("--sandbox", "workspace-write", flags=["--quiet"])
+    assert not desk.told_model("1 notes")
+    assert "--sandbox danger-full-access" in run.err, (run.denials, run.err)
+
+
+@pytest.mark.parametrize("name", ["codex"])
+def test_a_login_serves_another_workspace_and_leaves_the_users_own_alone(desk):
+    user = desk.user
+    own = user.write(user.home / ".codex/auth.json", "{}")
+    del user.env[desk.agent.key]
+    user.check(*desk.launch, "login", "--with-api-key", input=KEY)
+    user.workspace = user.mkdir(user.root / "second")
+    user.init_repository()
+    assert ANSWER in desk.headless().out
+    assert any(KEY in headers for headers, _ in desk.model.requests)
+    user.check(*desk.launch, "logout")
+    assert user.call(*desk.launch, "login", "status", cwd=user.root / "project").returncode == 1
+    assert own.read_text() == "{}"

@@ -9,6 +9,15 @@
 #include "verifier/report/text.h"
 
 #define LABEL "  %-12s"
+#define LABEL_WIDTH 14
+
+static struct text_list labelled_list(const char *label, uint8_t separator)
+{
+    struct text_list list = {separator, .indent = LABEL_WIDTH};
+
+    buf_format(&list.line, LABEL, label);
+    return list;
+}
 
 static void print_labelled(const char *label, struct span text)
 {
@@ -85,25 +94,26 @@ static void print_host(const Enclog__Header *header)
 
 static void print_git(const Enclog__Git *git, const struct summary *summary)
 {
-    AUTO_BUF struct buf text = {0};
+    struct text_list list = labelled_list("Git", ';');
+    AUTO_BUF struct buf start = {0}, changes = {0};
     struct git_id head;
 
     if (git) {
-        buf_add(&text, git->has_branch ? field_span(git->branch) : SPAN_LITERAL("no branch"));
-        buf_format(&text, " at %.12s%s", id_from_field(git->head, &head) ? head.hex : "no commit",
+        buf_add(&start, git->has_branch ? field_span(git->branch) : SPAN_LITERAL("no branch"));
+        buf_format(&start, " at %.12s%s", id_from_field(git->head, &head) ? head.hex : "no commit",
                    git->dirty ? ", dirty" : "");
-        print_labelled("Git", buf_span(&text));
-        buf_truncate(&text, 0);
+        list_add(&list, buf_span(&start));
     }
-    add_changes_text(&text, summary);
-    if (text.len)
-        print_labelled(git ? "" : "Git", buf_span(&text));
+    add_changes_text(&changes, summary);
+    if (changes.len)
+        list_add(&list, buf_span(&changes));
+    list_end(&list);
 }
 
 /* The defaults are the same in every run; what the user added is what a reviewer asks about. */
 static void print_grants(const Enclog__Header *header)
 {
-    const char *label = "Policy";
+    struct text_list list = labelled_list("Policy", ',');
 
     for (size_t i = 0; i < header->n_rules; i++) {
         const Enclog__Rule *rule = header->rules[i];
@@ -113,33 +123,35 @@ static void print_grants(const Enclog__Header *header)
             continue;
         buf_format(&text, "%s ", access_name(rule->access));
         buf_add(&text, field_span(rule->path));
-        print_labelled(label, buf_span(&text));
-        label = "";
+        list_add(&list, buf_span(&text));
     }
+    list_end(&list);
 }
 
 static void print_secrets(const Enclog__Header *header)
 {
-    for (size_t i = 0; i < header->n_secrets; i++) {
-        AUTO_BUF struct buf text = {0};
+    struct text_list list = labelled_list("Secrets", ',');
 
-        buf_add(&text, field_span(header->secrets[i]));
-        if (i == 0)
-            buf_add_str(&text, header->n_secrets > 1
-                                   ? " (the run could read these; rotate them if in doubt)"
-                                   : " (the run could read it; rotate it if in doubt)");
-        print_labelled(i ? "" : "Secrets", buf_span(&text));
-    }
+    for (size_t i = 0; i < header->n_secrets; i++)
+        list_add(&list, field_span(header->secrets[i]));
+    buf_add_str(&list.line, list.items > 1 ? " (the run could read these; rotate them if in doubt)"
+                                           : " (the run could read it; rotate it if in doubt)");
+    list_end(&list);
 }
 
-static void print_guarantees(const struct review *review, bool held, const char *label)
+static void print_guarantees(const struct review *review)
 {
-    FOR_EACH_IN_ARRAY(guarantee, guarantees) {
-        if (summary_assures(&review->summary, review->log.header, guarantee) != held)
-            continue;
-        print_labelled(label, span_str(guarantee->meaning));
-        label = "";
-    }
+    struct text_list held = labelled_list("Assured", ';');
+    struct text_list lacking = labelled_list("Not assured", ';');
+
+    FOR_EACH_IN_ARRAY(guarantee, guarantees)
+        if (summary_assures(&review->summary, review->log.header, guarantee))
+            list_add(&held, span_str(guarantee->gist));
+    list_end(&held);
+    FOR_EACH_IN_ARRAY(guarantee, guarantees)
+        if (!summary_assures(&review->summary, review->log.header, guarantee))
+            list_add(&lacking, span_str(guarantee->meaning));
+    list_end(&lacking);
 }
 
 /* These weaken what the rest of the report means, so they come first. */
@@ -172,8 +184,7 @@ static void print_run(const struct review *review)
     print_secrets(header);
     print_course(review);
     print_host(header);
-    print_guarantees(review, true, "Assured");
-    print_guarantees(review, false, "Not assured");
+    print_guarantees(review);
     print_protected(&review->summary);
     print_code(header, &review->summary);
     print_traffic(&review->summary.traffic);
@@ -193,7 +204,8 @@ static void print_log(const struct review *review, size_t index)
 
     if (index)
         putchar('\n');
-    print_line(stdout, "%s: %s", verdict_name(finding->verdict), review->path);
+    print_verdict(finding->verdict);
+    print_line(stdout, ": %s", review->path);
     if (finding->verdict != VERDICT_VERIFIED && finding->verdict != VERDICT_REJECTED)
         print_line(stdout, LABEL "%s", "Because", finding->reason);
     print_failures(&review->failed);
@@ -205,9 +217,11 @@ static void print_log(const struct review *review, size_t index)
 
 static void print_end(const struct outcome *outcome)
 {
-    if (outcome->logs > 1 || outcome->failed.len)
-        printf("\nVerdict over %zu log%s: %s\n", outcome->logs, plural(outcome->logs),
-               verdict_name(outcome->verdict));
+    if (outcome->logs > 1 || outcome->failed.len) {
+        printf("\nVerdict over %zu log%s: ", outcome->logs, plural(outcome->logs));
+        print_verdict(outcome->verdict);
+        putchar('\n');
+    }
     print_failures(&outcome->failed);
 }
 

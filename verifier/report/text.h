@@ -13,6 +13,16 @@ static inline void show(struct buf *line)
     flush_line(stdout, line);
 }
 
+struct text_list {
+    uint8_t separator;
+    int indent;      /* of all lines but the first */
+    struct buf line; /* starts as the first line's label */
+    size_t items;
+};
+
+void list_add(struct text_list *list, struct span item);
+void list_end(struct text_list *list);
+
 void print_code(const Enclog__Header *header, const struct summary *summary);
 void print_traffic(const struct traffic *traffic);
 void print_denials(const struct denials *denials);

@@ -2,19 +2,19 @@
 #include <inttypes.h>
 
 #include "common/cleanup.h"
+#include "common/path.h"
 #include "verifier/report/text.h"
 
 #define MAX_UNPINNED_SHOWN ((size_t)50)
+/* More pinned programs than this are only named: their pin's root vouches for the hashes. */
+#define MAX_PINNED_IN_FULL ((size_t)5)
 
-static void print_pin(const struct log_pin *pin, bool again)
+static void add_pin(struct buf *line, const Enclog__Header *header, const struct log_pin *pin)
 {
-    AUTO_BUF struct buf line = {0};
-
-    buf_add_str(&line, "  from ");
-    buf_add(&line, pin->path);
-    buf_format(&line, "%s, sha256:%s", again ? " as pinned again during the run" : "",
-               digest_hex(&pin->root).text);
-    show(&line);
+    buf_add_str(line, "  from ");
+    buf_add(line, pin->path);
+    if (pin->number >= header->n_pins)
+        buf_add_str(line, " as pinned again during the run");
 }
 
 static void print_file(const struct file_count *used, enum role role)
@@ -37,6 +37,35 @@ static int compare_by_pin(const void *a, const void *b)
     return span_compare(left->path, right->path);
 }
 
+static void print_in_full(const Enclog__Header *header, const struct file_count *used, size_t count)
+{
+    AUTO_BUF struct buf line = {0};
+
+    add_pin(&line, header, used->file->pin);
+    buf_format(&line, ", sha256:%s", digest_hex(&used->file->pin->root).text);
+    show(&line);
+    for (size_t i = 0; i < count; i++)
+        print_file(&used[i], AS_PROGRAM);
+}
+
+static void print_names(const Enclog__Header *header, const struct file_count *used, size_t count)
+{
+    struct text_list list = {',', .indent = 4};
+
+    add_pin(&list.line, header, used->file->pin);
+    buf_format(&list.line, ", sha256:%.12s: ", digest_hex(&used->file->pin->root).text);
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *path = xmemdup(used[i].file->path.data, used[i].file->path.len);
+        AUTO_BUF struct buf item = {0};
+
+        buf_add_str(&item, path_name(path));
+        if (used[i].times[AS_PROGRAM] > 1)
+            buf_format(&item, " (%" PRIu64 ")", used[i].times[AS_PROGRAM]);
+        list_add(&list, buf_span(&item));
+    }
+    list_end(&list);
+}
+
 static void print_pinned_programs(const Enclog__Header *header, const struct summary *summary)
 {
     AUTO_FREE struct file_count *sorted = xcalloc(summary->files.len, sizeof(*sorted));
@@ -46,12 +75,13 @@ static void print_pinned_programs(const Enclog__Header *header, const struct sum
         if (used->file->pin && used->times[AS_PROGRAM])
             sorted[count++] = *used;
     qsort(sorted, count, sizeof(*sorted), compare_by_pin);
-    for (size_t i = 0; i < count; i++) {
-        const struct log_pin *pin = sorted[i].file->pin;
-
-        if (i == 0 || pin != sorted[i - 1].file->pin)
-            print_pin(pin, pin->number >= header->n_pins);
-        print_file(&sorted[i], AS_PROGRAM);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && sorted[end].file->pin == sorted[first].file->pin)
+            end++;
+        if (count > MAX_PINNED_IN_FULL)
+            print_names(header, &sorted[first], end - first);
+        else
+            print_in_full(header, &sorted[first], end - first);
     }
 }
 

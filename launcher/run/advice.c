@@ -1,0 +1,66 @@
+#include "launcher/run/advice.h"
+
+#include <inttypes.h>
+
+#include "common/diag.h"
+#include "common/escape.h"
+#include "launcher/monitor/calls.h"
+#include "launcher/pin/pins.h"
+#include "launcher/policy/decide.h"
+
+#define MAX_LINES_SHOWN ((size_t)5)
+#define MAX_LINE_SHOWN ((size_t)200)
+
+/* The denial that explains a failure may be far down the list. */
+static const struct denial_group *find_reason(const struct denials *denials, const char *cue)
+{
+    FOR_EACH(group, &denials->groups)
+        if (span_contains(group->reason, span_str(cue)))
+            return group;
+    return NULL;
+}
+
+void print_hints(const struct denials *denials)
+{
+    if (find_reason(denials, "--build"))
+        note("--build lets programs and libraries in writable places run; the report then says so");
+    if (find_reason(denials, "--debug"))
+        note("--debug lets debuggers and sanitizers work; the report then says so");
+    if (find_reason(denials, GIT_GUARD_REASON))
+        note("git's hooks and settings stayed as they were, even if git exited 0; run 'git push "
+             "-u', 'remote add', 'branch -m', 'config' and hook installers outside");
+    if (denials->total >
+        denials->by_concern[CONCERN_HARMLESS] + denials->by_concern[CONCERN_CREDENTIAL])
+        note("'enclos suggest' turns refusals into policy lines");
+}
+
+static void warn_of_protected(const struct summary *summary)
+{
+    uint64_t count = summary->protected_changes + summary->tracked_changes;
+    AUTO_BUF struct buf text = {0};
+
+    if (count)
+        note("warning: %" PRIu64 " protected path%s changed; look before you use git here%s", count,
+             plural(count), count > MAX_LINES_SHOWN ? " (auditverify lists more)" : "");
+    for (size_t i = 0; i < summary->protected.len && i < MAX_LINES_SHOWN; i++) {
+        buf_add_str(&text, "  ");
+        add_protected_text(&text, &summary->protected.at[i]);
+        shorten_line(&text, MAX_LINE_SHOWN);
+        flush_line(stderr, &text);
+    }
+}
+
+void print_warnings(const struct summary *summary)
+{
+    const struct denial_group *stale = find_reason(&summary->denials, REPIN_COMMAND);
+
+    /* Codex, for one, then fails every command and still exits 0. */
+    if (find_reason(&summary->denials, NAMESPACE_REASON))
+        note("warning: a program could not make a namespace, as an agent's or a browser's own "
+             "sandbox does; if its commands failed, switch that sandbox off (Codex: --sandbox "
+             "danger-full-access): Enclos still confines them");
+    if (stale)
+        note("warning: a pinned directory was updated, and a file in it was refused: %.*s",
+             (int)stale->reason.len, (const char *)stale->reason.data);
+    warn_of_protected(summary);
+}
