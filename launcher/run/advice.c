@@ -50,15 +50,24 @@ static void warn_of_protected(const struct summary *summary)
     }
 }
 
+/* Codex's sandbox stops at its directory in /tmp, before it asks for a namespace. */
+static bool tried_own_sandbox(const struct denials *denials)
+{
+    FOR_EACH(group, &denials->groups)
+        if (span_starts(group->target, SPAN_LITERAL("/tmp/codex-daemon-")))
+            return true;
+    return find_reason(denials, NAMESPACE_REASON);
+}
+
 void print_warnings(const struct summary *summary)
 {
     const struct denial_group *stale = find_reason(&summary->denials, REPIN_COMMAND);
 
     /* Codex, for one, then fails every command and still exits 0. */
-    if (find_reason(&summary->denials, NAMESPACE_REASON))
-        note("warning: a program could not make a namespace, as an agent's or a browser's own "
-             "sandbox does; if its commands failed, switch that sandbox off (Codex: --sandbox "
-             "danger-full-access): Enclos still confines them");
+    if (tried_own_sandbox(&summary->denials))
+        note("warning: a program's own sandbox cannot start inside Enclos; if its commands failed, "
+             "switch that sandbox off (Codex: --sandbox danger-full-access), and Enclos still "
+             "confines them");
     if (stale)
         note("warning: a pinned directory was updated, and a file in it was refused: %.*s",
              (int)stale->reason.len, (const char *)stale->reason.data);

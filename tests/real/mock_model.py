@@ -3,6 +3,7 @@ import json
 import uuid
 
 ANSWER = "The scripted job is over."
+ROUTE = json.dumps({"complexity_reasoning": "", "complexity_score": 1})
 
 
 def events(*named):
@@ -44,10 +45,14 @@ def openai(request, call, number):
                   ("response.completed", response))
 
 
+def candidates(part):
+    return json.dumps({"candidates": [
+        {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
+
+
 def google(request, call, number):
     part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": ANSWER}
-    return "data: %s\n\n" % json.dumps({"candidates": [
-        {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
+    return f"data: {candidates(part)}\n\n"
 
 
 PROTOCOLS = {"/v1/messages": anthropic, "/v1/responses": openai, ":streamGenerateContent": google}
@@ -64,6 +69,8 @@ class Model:
         protocol = next((speak for end, speak in PROTOCOLS.items() if path.endswith(end)), None)
         if path.endswith("/hello"):
             return "application/json", b"{}"
+        if path.endswith(":generateContent"):  # Gemini asks which model should do the job.
+            return "application/json", candidates({"text": ROUTE}).encode()
         if not body or not protocol:
             return None
         request = json.loads(body)

@@ -30,13 +30,16 @@ class Screen:
             self.tmux("send-keys", key)
         time.sleep(1)
 
-    def wait_for(self, pattern, questions=None):
+    def wait_for(self, pattern, questions=()):
         """Meanwhile answers the questions, which map a text on the screen to keys."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 30
         while True:
             text = self.text()
-            keys = next((keys for cue, keys in (questions or {}).items() if cue in text), ())
-            if not keys and (found := re.search(pattern, text)):
-                return found
+            # What is lowest on the screen is the latest.
+            asked = max(questions, key=text.rfind, default=None)
+            found = [*re.finditer(pattern, text)]
+            if found and (not asked or found[-1].end() > text.rfind(asked)):
+                return
             assert time.monotonic() < deadline and not re.search(r"status \d+\.", text), text
-            self.press(*keys)
+            self.press(*questions[asked] if asked and asked in text else ())
+            if text != getattr(self,"last",0): self.last = text; print(re.sub(r"[^ -~\n]| {3,}","",text).strip()[-700:].replace("\n\n","\n"),"\n=====")

@@ -40,19 +40,21 @@ AGENTS = {
         "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY",
         ["-p", PROMPT, "--dangerously-skip-permissions"], "for shortcuts|shift.tab",
         {"trust this folder": ("Down", "Enter"), "use this API key": ("Up", "Enter"),
-         "Do you want to": ENTER},
+         "Do you want to proceed": ("Up", "Enter")},
         lambda path, text: ("Write", {"file_path": path, "content": text}),
         lambda command: ("Bash", {"command": command})),
     "codex": Agent(
         "@openai/codex", "CODEX_API_KEY", ["exec", PROMPT], "for shortcuts|Ask Codex",
-        {"Sign in another way": ("3",), "Trust": ENTER},
+        {"Sign in with Device Code": ("3",), "Vertex": ("1",), "Paste": (KEY, "Enter"),
+         "Trust": ENTER},
         lambda path, text: codex_call(
             "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch"),
         lambda command: codex_call("exec_command", {"cmd": command})),
     "gemini": Agent(
         "@google/gemini-cli", "GEMINI_API_KEY", ["-p", PROMPT, "--yolo", "--skip-trust"],
         "Type your message",
-        {"Do you trust": ENTER, "Use Gemini API Key": ENTER, "Allow once": ENTER},
+        {"Do you trust": ENTER, "Use Gemini API Key": ENTER, "Enter Gemini API Key": ENTER,
+         "Allow once": ENTER},
         lambda path, text: ("write_file", {"file_path": path, "content": text}),
         lambda command: ("run_shell_command", {"command": command})),
     "opencode": Agent(
@@ -173,7 +175,7 @@ def test_after_an_update_the_message_has_the_command_that_pins_again(desk):
 def test_a_sandbox_that_cannot_start_is_reported(desk):
     run = desk.headless("--sandbox", "workspace-write", flags=["--quiet"])
     assert not desk.told_model("1 notes")
-    assert "--sandbox danger-full-access" in run.err, (run.denials, run.err)
+    assert "--sandbox danger-full-access" in run.err
 
 
 @pytest.mark.parametrize("name", ["codex"])
