@@ -28,7 +28,10 @@ struct stopped_call {
     uint64_t return_address;
 };
 
-/* All of these are for the tracer, and a thread that is stopped. */
+/* Where a function without a stack frame returns to, given its stack pointer. 0 if unknown. */
+uint64_t arch_caller_of_leaf(pid_t tid, uint64_t stack);
+
+/* The rest are for the tracer, and a thread that is stopped. */
 
 /* The AUDIT_ARCH_ value of the thread's program, or 0 if it is stopped no longer. */
 uint32_t arch_of_stopped(pid_t tid);

@@ -4,8 +4,17 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
+#include "launcher/monitor/task.h"
+
 #define SYSCALL_INSTRUCTION_SIZE 2
 #define NOT_IN_A_CALL UINT64_MAX
+
+uint64_t arch_caller_of_leaf(pid_t tid, uint64_t stack)
+{
+    uint64_t address;
+
+    return task_read(tid, stack, &address, sizeof(address)) ? 0 : address;
+}
 
 uint32_t arch_of_stopped(pid_t tid)
 {

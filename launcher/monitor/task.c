@@ -9,10 +9,13 @@
 #include "common/cleanup.h"
 #include "common/dir.h"
 #include "common/file.h"
+#include "launcher/monitor/arch.h"
 
 #define SMALLEST_PAGE ((size_t)4096)
 #define MAX_STATUS_SIZE MIB
 #define PIDFD_OF_THREAD O_EXCL /* Linux 6.9 */
+#define MOST_LOOKS 1000
+#define LOOK_MICROS 100
 
 int task_open(pid_t tid, const char *name, int flags)
 {
@@ -176,4 +179,33 @@ int task_read_string(pid_t tid, uint64_t address, char *into, size_t size)
         have += len;
     }
     return -ENAMETOOLONG;
+}
+
+/* The kernel shows registers only once a thread sleeps, which may be after it woke the monitor. */
+static int read_waiting_call(pid_t tid, struct buf *text)
+{
+    for (int i = 0; i < MOST_LOOKS; i++) {
+        int error = task_read_file(tid, "syscall", MAX_STATUS_SIZE, text);
+
+        if (error || !span_starts(buf_span(text), SPAN_LITERAL("running")))
+            return error;
+        buf_truncate(text, 0);
+        usleep(LOOK_MICROS);
+    }
+    return -EAGAIN;
+}
+
+uint64_t task_call_site(pid_t tid)
+{
+    AUTO_BUF struct buf text = {0};
+    uint64_t stack = 0;
+
+    if (read_waiting_call(tid, &text))
+        return 0;
+    char *rest = (char *)buf_str(&text);
+
+    /* The call's number, its arguments, and then the stack pointer. */
+    for (int i = 0; i < 1 + CALL_ARGUMENTS + 1; i++)
+        stack = strtoull(rest, &rest, 0);
+    return arch_caller_of_leaf(tid, stack);
 }

@@ -56,6 +56,9 @@ MUST_CHECK int task_open_fd(pid_t tid, int fd);
 /* Appends the content of /proc/TID/NAME. */
 MUST_CHECK int task_read_file(pid_t tid, const char *name, size_t limit, struct buf *out);
 
+/* For a thread that waits in a C library's plain wrapper of a call: who called that. Or 0. */
+uint64_t task_call_site(pid_t tid);
+
 MUST_CHECK int task_read(pid_t tid, uint64_t address, void *into, size_t len);
 /* -ENAMETOOLONG if there is no NUL in the first `size` bytes. */
 MUST_CHECK int task_read_string(pid_t tid, uint64_t address, char *into, size_t size);

@@ -150,6 +150,21 @@ def test_no_packet_leaves_for_a_refused_attempt(user, world):
     assert "bad.test" in packets[0] and any(BAD + ".443" in packet for packet in packets)
 
 
+@pytest.mark.parametrize("code, target, works", [
+    ("for _ in range(200): socket.getaddrinfo('localhost', 80)", "socket (glibc probe)", True),
+    ("threading.Thread(target=socket.getaddrinfo, args=('localhost', 80)).start()",
+     "socket (glibc probe)", True),
+    ("socket.getaddrinfo('a.good.test', 80)", "socket", False),
+    ("socket.socket(socket.AF_INET, socket.SOCK_DGRAM)", "socket", False),
+    ("socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)", "socket", False),
+])
+def test_sorting_addresses_is_told_from_dns_and_other_udp(user, world, code, target, works):
+    run = user.run(client(code))
+    assert (set(run.denials), run.status == 0) == ({("syscall", target)}, works), run.err
+    assert not world.resolver.asked
+    user.check(*client(code))
+
+
 def test_byte_counts_equal_what_the_server_saw_and_an_upload_is_marked(user, world):
     seen = []
 

@@ -6,13 +6,48 @@
 #include <poll.h>
 
 #include "common/cleanup.h"
+#include "common/path.h"
 #include "launcher/monitor/judges.h"
+#include "launcher/monitor/maps.h"
 #include "launcher/monitor/sockets/names.h"
 #include "launcher/monitor/task.h"
 
 const char no_fast_open[] = "TCP Fast Open would connect where the monitor cannot see";
 const char no_such_sockets[] = "a run has only TCP and unix sockets; so it has no DNS, and reaches "
                                "hosts only through the proxy of --net";
+
+static bool is_called_by_glibc(pid_t tid)
+{
+    uint64_t site = task_call_site(tid);
+    AUTO_MAPS struct maps maps = maps_open(tid, site, site + 1);
+    struct mapping mapping;
+
+    return maps_next(&maps, &mapping) && strcmp(path_name(mapping.path), "libc.so.6") == 0;
+}
+
+/*
+ * getaddrinfo opens a UDP socket to sort addresses, and sends nothing. Python asks for real UDP
+ * with the same arguments, hence the call site; glibc's resolver adds SOCK_NONBLOCK. A caller can
+ * imitate all of this, so it must decide only the words of a refusal.
+ */
+static bool is_glibc_probe(const struct request *request)
+{
+    int family = (int)request_arg(request, 1);
+
+    return (family == AF_INET || family == AF_INET6) &&
+           (int)request_arg(request, 2) == (SOCK_DGRAM | SOCK_CLOEXEC) &&
+           !(int)request_arg(request, 3) && is_called_by_glibc(request->tid);
+}
+
+/* Under a target of its own, so that reports can fold it and still show DNS and other UDP. */
+static int deny_probe(const struct request *request)
+{
+    return deny(request, EACCES,
+                (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
+                                .target = SPAN_LITERAL("socket (glibc probe)"),
+                                .reason = "a run has no UDP; glibc wanted it only to ask the "
+                                          "kernel about routes or interfaces"});
+}
 
 int judge_socket(const struct request *request)
 {
@@ -21,7 +56,8 @@ int judge_socket(const struct request *request)
         kind_of_socket((int)request_arg(request, 1), type, (int)request_arg(request, 3));
 
     if (kind == SOCKET_OTHER)
-        return deny_call(request, EACCES, no_such_sockets);
+        return is_glibc_probe(request) ? deny_probe(request)
+                                       : deny_call(request, EACCES, no_such_sockets);
     if (kind == SOCKET_UNIX && type != SOCK_STREAM && type != SOCK_SEQPACKET &&
         !landlock_judges_datagrams(request))
         return deny_call(request, EACCES, "unix datagram sockets need Landlock ABI 9 (Linux 7.1)");
