@@ -1,0 +1,113 @@
+"""CPython's own suites give the same result, test by test, confined and unconfined."""
+import re
+import socket
+from collections import Counter
+from dataclasses import dataclass
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import Terminal, of_type, shell
+
+SUITES = ["test_os", "test_subprocess", "test_signal", "test_shutil", "test_pty", "test_socket",
+          "test_multiprocessing_fork"]
+LONGEST_SUITE = 900
+
+# regrtest's hook swaps sys.stderr from other threads. That crashes it when a threaded test of
+# test_socket cannot make its socket, also unconfined on a kernel without UDP-Lite.
+REGRTEST = """
+from test.libregrtest import main, setup
+setup.setup_unraisable_hook = lambda: None
+main()
+"""
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Explains a test whose traceback, or reason for skipping, shows the refused call."""
+    suite: str
+    symptom: str
+    denial: tuple
+    below_abi: float = float("inf")
+
+    def explains(self, result):
+        return re.search(self.symptom, result.text)
+
+
+# docs/suites.md gives the reasons.
+DENIED = r"\[Errno 13\] Permission denied"
+REFUSALS = {
+    "listing /": Refusal("test_os", rf"os\.listdir\(os\.sep\)(?s:.*){DENIED}", ("read", "/")),
+    "UDP": Refusal("test_socket", rf"(AF_INET6?, |type=)(socket\.)?SOCK_DGRAM(?s:.*){DENIED}",
+                   ("syscall", "socket")),
+}
+
+
+def result_of(case):
+    for outcome in "error", "failure", "skipped":
+        if (element := case.find(outcome)) is not None:
+            return Result("skipped" if outcome == "skipped" else "failed", element.text or "")
+    return Result("passed")
+
+
+def run_suite(user, suite, *wrapper):
+    """In a terminal and with few descriptors, since some tests are skipped otherwise."""
+    report = user.workspace / "report.xml"
+    # A network namespace does not contain vsock.
+    terminal = Terminal(user, *shell(
+        'stty rows 24 cols 80; ulimit -Sn 1024; "$@"; echo "regrtest has ended"', *wrapper,
+        "/usr/bin/python3", "-c", REGRTEST, "--ignore", "*VSOCK*", "--junit-xml", report, suite))
+    screen = terminal.expect("regrtest has ended", LONGEST_SUITE)
+    terminal.process.wait()
+    assert report.exists(), screen
+    # A case without a name had a failing subtest, and so counts as missing.
+    results = {case.get("name"): result_of(case)
+               for case in ElementTree.parse(report).iter("testcase") if case.get("name")}
+    report.unlink()
+    assert any(result.outcome == "passed" for result in results.values()), screen
+    return results
+
+
+def differences(unconfined, confined):
+    """The confined results that differ. A test that passes in neither run shows nothing."""
+    missing = Result("missing")
+    pairs = {name: (unconfined.get(name, missing), confined.get(name, missing))
+             for name in sorted(unconfined.keys() | confined.keys())}
+    return {name: inside for name, (outside, inside) in pairs.items()
+            if outside.outcome != inside.outcome and not (
+                outside.outcome == "failed" and inside.outcome == "skipped")}
+
+
+def tally(results):
+    counts = Counter(result.outcome for result in results.values())
+    return ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("passed", "skipped", "failed"))
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_a_suite_passes_confined_as_it_does_unconfined(user, loopback, suite):
+    loopback.replace("/etc/hosts", f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n")
+    loopback.replace("/etc/resolv.conf", "nameserver 127.0.0.1\n")
+    unconfined = run_suite(user, suite)
+    confined = run_suite(user, suite, "enclos", "run", "--build", "--")
+    [log] = user.logs()
+    denials = {(event["op"], event["target"]) for event in of_type(user.events(log), "deny")}
+    abi = user.report(log)["logs"][0]["run"]["abi"]
+    print(f"\n{suite}\n  unconfined: {tally(unconfined)}\n  confined: {tally(confined)}")
+
+    unexplained = differences(unconfined, confined)
+    for cause, refusal in REFUSALS.items():
+        if refusal.suite == suite and abi < refusal.below_abi:
+            explained = [name for name, result in unexplained.items() if refusal.explains(result)]
+            print(f"  {cause}: {len(explained)}")
+            assert explained, f"no test differs because of {cause}; remove that entry"
+            assert refusal.denial in denials
+            for name in explained:
+                del unexplained[name]
+    assert not unexplained, "\n".join(
+        f"{name}: {result.outcome}\n{result.text}" for name, result in unexplained.items())
