@@ -13,6 +13,10 @@ SUITES = ["test_os", "test_subprocess", "test_signal", "test_shutil", "test_pty"
           "test_multiprocessing_fork"]
 LONGEST_SUITE = 900
 
+# A network namespace does not contain vsock, and need not contain these buses and fabrics either.
+UNCONTAINED = ["VSOCK", "Bluetooth", "QIPCRTR", "RDS", "TIPC", "CANTest", "ISOTP", "J1939"]
+IGNORE = [f"--ignore=*{family}*" for family in UNCONTAINED]
+
 # regrtest's hook swaps sys.stderr from other threads. That crashes it when a threaded test of
 # test_socket cannot make its socket, also unconfined on a kernel without UDP-Lite.
 REGRTEST = """
@@ -20,6 +24,7 @@ from test.libregrtest import main, setup
 setup.setup_unraisable_hook = lambda: None
 main()
 """
+PYTHON = ["/usr/bin/python3", "-c", REGRTEST]
 
 
 @dataclass(frozen=True)
@@ -56,13 +61,19 @@ def result_of(case):
     return Result("passed")
 
 
+def uncontained_cases(user, suite, *options):
+    """Lists them, and runs none."""
+    cases = user.check(*PYTHON, *options, "--list-cases", suite).split()
+    assert cases
+    return [case for case in cases if re.search("|".join(UNCONTAINED) + "|(?i:vsock)", case)]
+
+
 def run_suite(user, suite, *wrapper):
     """In a terminal and with few descriptors, since some tests are skipped otherwise."""
     report = user.workspace / "report.xml"
-    # A network namespace does not contain vsock.
     terminal = Terminal(user, *shell(
         'stty rows 24 cols 80; ulimit -Sn 1024; "$@"; echo "regrtest has ended"', *wrapper,
-        "/usr/bin/python3", "-c", REGRTEST, "--ignore", "*VSOCK*", "--junit-xml", report, suite))
+        *PYTHON, *IGNORE, "--junit-xml", report, suite))
     screen = terminal.expect("regrtest has ended", LONGEST_SUITE)
     terminal.process.wait()
     assert report.exists(), screen
@@ -89,10 +100,16 @@ def tally(results):
     return ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("passed", "skipped", "failed"))
 
 
+def test_cases_that_could_leave_the_namespace_are_left_out(user, loopback):
+    assert any("VSOCK" in case for case in uncontained_cases(user, "test_socket"))
+    assert not uncontained_cases(user, "test_socket", *IGNORE)
+
+
 @pytest.mark.parametrize("suite", SUITES)
 def test_a_suite_passes_confined_as_it_does_unconfined(user, loopback, suite):
     loopback.replace("/etc/hosts", f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n")
     loopback.replace("/etc/resolv.conf", "nameserver 127.0.0.1\n")
+    assert not uncontained_cases(user, suite, *IGNORE)
     unconfined = run_suite(user, suite)
     confined = run_suite(user, suite, "enclos", "run", "--build", "--")
     [log] = user.logs()
