@@ -38,8 +38,9 @@ class Refusal:
     """Explains a test whose traceback, or reason for skipping, shows the refused call."""
     suite: str
     symptom: str
-    denial: tuple
+    denial: tuple = None
     below_abi: float = float("inf")
+    on_every_kernel: bool = True
 
     def explains(self, result):
         return re.search(self.symptom, result.text)
@@ -51,6 +52,9 @@ REFUSALS = {
     "listing /": Refusal("test_os", rf"os\.listdir\(os\.sep\)(?s:.*){DENIED}", ("read", "/")),
     "UDP": Refusal("test_socket", rf"(AF_INET6?, |type=)(socket\.)?SOCK_DGRAM(?s:.*){DENIED}",
                    ("syscall", "socket")),
+    "SCTP and AF_ALG": Refusal("test_socket", rf"IPPROTO_SCTP\): {DENIED}|^AF_ALG required",
+                               ("syscall", "socket"), on_every_kernel=False),
+    "pidfd_send_signal": Refusal("test_signal", "kernel does not support pidfds", below_abi=6),
 }
 
 
@@ -122,8 +126,8 @@ def test_a_suite_passes_confined_as_it_does_unconfined(user, loopback, suite):
         if refusal.suite == suite and abi < refusal.below_abi:
             explained = [name for name, result in unexplained.items() if refusal.explains(result)]
             print(f"  {cause}: {len(explained)}")
-            assert explained, f"no test differs because of {cause}; remove that entry"
-            assert refusal.denial in denials
+            assert explained or not refusal.on_every_kernel, f"{cause} explains nothing; remove it"
+            assert not refusal.denial or refusal.denial in denials
             for name in explained:
                 del unexplained[name]
     assert not unexplained, "\n".join(
