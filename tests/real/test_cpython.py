@@ -54,6 +54,8 @@ REFUSALS = {
                    ("syscall", "socket")),
     "SCTP and AF_ALG": Refusal("test_socket", rf"IPPROTO_SCTP\): {DENIED}|^AF_ALG required",
                                ("syscall", "socket"), on_every_kernel=False),
+    "interface names": Refusal("test_socket", "no interface with this name|ipv6_scopeid_symbolic",
+                               ("syscall", "socket"), below_abi=9),
     "pidfd_send_signal": Refusal("test_signal", "kernel does not support pidfds", below_abi=6),
 }
 
