@@ -11,12 +11,12 @@ def events(*named):
                    for name, data in named)
 
 
-def anthropic(request, call, number):
+def anthropic(request, call, text, number):
     if call:
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
     usage = {"input_tokens": 1, "output_tokens": 1}
     return events(
         ("message_start", {"message": {"id": f"msg_{number}", "type": "message", "content": [],
@@ -30,10 +30,10 @@ def anthropic(request, call, number):
         ("message_stop", {}))
 
 
-def openai(request, call, number):
+def openai(request, call, text, number):
     if not call:
         item = {"type": "message", "role": "assistant", "id": f"msg_{number}",
-                "content": [{"type": "output_text", "text": ANSWER}]}
+                "content": [{"type": "output_text", "text": text}]}
     elif isinstance(call[1], str):
         item = {"type": "custom_tool_call", "name": call[0], "input": call[1],
                 "call_id": f"call_{number}"}
@@ -50,8 +50,8 @@ def candidates(part):
         {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
 
 
-def google(request, call, number):
-    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": ANSWER}
+def google(request, call, text, number):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": text}
     return f"data: {candidates(part)}\n\n"
 
 
@@ -79,5 +79,6 @@ class Model:
         done = sum(text.count(mark) for mark in RESULT_MARKS)
         # A request without the tools is a side job, such as naming the conversation.
         is_due = done < len(self.script) and f'"name": "{self.script[done][0]}"' in text
-        answer = protocol(request, self.script[done] if is_due else None, uuid.uuid4().hex)
+        answer = protocol(request, self.script[done] if is_due else None,
+                          ANSWER if done >= len(self.script) else "A title", uuid.uuid4().hex)
         return "text/event-stream", answer.encode()

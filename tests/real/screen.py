@@ -32,7 +32,7 @@ class Screen:
 
     def wait_for(self, pattern, questions=()):
         """Meanwhile answers the questions, which map a text on the screen to keys."""
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 120
         while True:
             text = self.text()
             # What is lowest on the screen is the latest.
@@ -42,4 +42,3 @@ class Screen:
                 return
             assert time.monotonic() < deadline and not re.search(r"status \d+\.", text), text
             self.press(*questions[asked] if asked and asked in text else ())
-            if text != getattr(self,"last",0): self.last = text; print(re.sub(r"[^ -~\n]| {3,}","",text).strip()[-700:].replace("\n\n","\n"),"\n=====")

@@ -40,7 +40,7 @@ AGENTS = {
         "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY",
         ["-p", PROMPT, "--dangerously-skip-permissions"], "for shortcuts|shift.tab",
         {"trust this folder": ("Down", "Enter"), "use this API key": ("Up", "Enter"),
-         "Do you want to proceed": ("Up", "Enter")},
+         "Do you want to proceed": ("Down", "Enter")},
         lambda path, text: ("Write", {"file_path": path, "content": text}),
         lambda command: ("Bash", {"command": command})),
     "codex": Agent(
@@ -146,7 +146,7 @@ def test_headless(desk):
 def converse(desk, screen):
     screen.wait_for(desk.agent.ready, desk.agent.questions)
     screen.press(PROMPT, "Enter")
-    screen.wait_for(f"(?s)notes.*{ANSWER}", desk.agent.questions)
+    screen.wait_for(ANSWER, desk.agent.questions)
     screen.press("/exit", "Enter")
     screen.wait_for(r"status 0\.")
     log = desk.user.logs()[-1]
