@@ -187,6 +187,8 @@ void environment_add_policy(strings *environment, const struct policy *policy,
         if (value && *value)
             secrets_add(secrets, setting->value, value);
     }
+    if (facts->home)
+        environment_set(environment, PATH_COPY, value_of(environment, "PATH") ?: "");
 }
 
 char *find_program(const strings *environment, const char *name)

@@ -5,6 +5,9 @@
 #include "launcher/policy/secrets.h"
 #include "launcher/policy/tools.h"
 
+/* Holds the run's first PATH, for the private home's .profile. */
+#define PATH_COPY "ENCLOS_PATH"
+
 /* What a value of `env` can refer to. Each is NULL or 0 if the run has none. */
 struct run_facts {
     const char *home, *temporary;
@@ -19,7 +22,7 @@ void environment_add_defaults(strings *environment, const struct policy *policy,
                               const struct rules *rules, const tool_list *tools);
 /* What leads clients to the proxy on this port, and past it for the run's own servers. */
 void environment_add_proxy(strings *environment, uint16_t port);
-/* What `env` and `secrets` name. */
+/* What `env` and `secrets` name, and then PATH_COPY if the run has a private home. */
 void environment_add_policy(strings *environment, const struct policy *policy,
                             const struct run_facts *facts, struct secrets *secrets);
 

@@ -7,10 +7,20 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/policy/environment.h"
 
 #define IGNORES_FILE ".gitignore-global"
 /* A unix socket's whole path must fit in 108 bytes. */
 #define MAX_TEMPORARY_PARENT 40
+
+/*
+ * Agents use login shells, and Debian's /etc/profile resets PATH. It is not spelled out here, since
+ * runs with different policies share the home.
+ */
+static const char login_script[] =
+    "# Rewritten at each launch. Lasting settings go in ~/.profile.local.\n"
+    "PATH=${" PATH_COPY ":-$PATH}\n"
+    "if [ -f ~/.profile.local ]; then . ~/.profile.local; fi\n";
 
 static bool has_content(int home, const char *name, struct span content)
 {
@@ -54,6 +64,7 @@ char *prepare_private_home(const struct places *places, const char *workspace,
         put_file(home, path, IGNORES_FILE, buf_span(&git->ignores));
     }
     put_file(home, path, ".gitconfig", buf_span(&config));
+    put_file(home, path, ".profile", span_str(login_script));
     return path;
 }
 
