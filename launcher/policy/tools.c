@@ -59,16 +59,14 @@ static bool runs_can_write(const void *context, const char *canonical)
            is_granted(search->policy, KEY_WRITE, canonical);
 }
 
-/* A run that could leave a link in PATH, as in an active .venv, would choose what the next reads.
- */
-static char *trusted_program(const struct search *search, const char *path)
+/* A run that could leave a link, as in an active .venv, would choose what the next one reads. */
+static char *trusted_path(const struct search *search, const char *path)
 {
-    AUTO_FREE char *program = path[0] == '/' && is_program(path) ? realpath(path, NULL) : NULL;
+    AUTO_FREE char *place = path[0] == '/' ? realpath(path, NULL) : NULL;
 
-    if (!program || runs_can_write(search, program) ||
-        crosses_link_in(path, runs_can_write, search))
+    if (!place || runs_can_write(search, place) || crosses_link_in(path, runs_can_write, search))
         return NULL;
-    return xstrdup(program);
+    return xstrdup(place);
 }
 
 static void add(struct search *search, enum key key, const char *value)
@@ -88,7 +86,7 @@ static void add_pin(struct search *search, const char *directory)
 
 static void add_if_there(struct search *search, enum key key, const char *parent, const char *name)
 {
-    AUTO_FREE char *path = path_join(parent, name), *place = realpath(path, NULL);
+    AUTO_FREE char *path = path_join(parent, name), *place = trusted_path(search, path);
 
     if (place && key == KEY_PIN)
         add_pin(search, place);
@@ -104,18 +102,27 @@ static bool is_shared_prefix(const struct places *places, const char *directory)
     return strcmp(directory, local) == 0 || path_within(span_str(places->home), directory);
 }
 
-static void pin_install(struct search *search, const char *program)
+static void pin_prefix(struct search *search, const char *prefix)
 {
     static const char *const parts[] = {"bin", "include", "lib", "libexec"};
-    AUTO_FREE char *install = install_around(program) ?: path_parent(program);
 
-    if (!is_shared_prefix(search->sources.places, install) ||
-        span_is(parent_span(program), install)) {
-        add_pin(search, install);
+    if (!is_shared_prefix(search->sources.places, prefix)) {
+        add_pin(search, prefix);
         return;
     }
     FOR_EACH_IN_ARRAY(part, parts)
-        add_if_there(search, KEY_PIN, install, *part);
+        add_if_there(search, KEY_PIN, prefix, *part);
+    add_if_there(search, KEY_READ, prefix, "pyvenv.cfg");
+}
+
+static void pin_install(struct search *search, const char *program)
+{
+    AUTO_FREE char *install = install_around(program), *directory = path_parent(program);
+
+    if (install)
+        pin_prefix(search, install);
+    else
+        add_pin(search, directory);
 }
 
 static bool is_rustup(const char *program)
@@ -142,7 +149,7 @@ static void add_rustup(struct search *search)
 /* Returns the program, if it can be trusted. */
 static const char *take(struct search *search, const char *path)
 {
-    char *program = trusted_program(search, path);
+    char *program = is_program(path) ? trusted_path(search, path) : NULL;
 
     if (!program)
         return NULL;
@@ -151,7 +158,7 @@ static const char *take(struct search *search, const char *path)
     AUTO_FREE char *environment = entry ? virtual_environment_of(entry) : NULL;
 
     if (environment)
-        add_pin(search, environment);
+        pin_prefix(search, environment);
     pin_install(search, program);
     if (is_rustup(program))
         add_rustup(search);
