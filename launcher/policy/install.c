@@ -17,14 +17,12 @@
 static const struct {
     const char *programs, *mark;
 } layouts[] = {
-    {"bin", "conda-meta"},      {"bin", "pyvenv.cfg"},
-    {"bin", "include/node"},    {"bin", "pkg/tool"}, /* Go */
-    {"bin", "lib/modules"},                          /* a JDK */
-    {"bin", "bin/m2.conf"},                          /* Maven */
-    {"bin", "init.d"},                               /* Gradle */
-    {"bin", "lib/rustlib"},     {"bin", "libexec/gcc"},
-    {"bin", "lib/clang"},       {"bin", "codex-package.json"},
-    {"shims", "libexec/pyenv"},
+    {"bin", "conda-meta"},         {"bin", "pyvenv.cfg"},      {"bin", "include/node"},
+    {"bin", "pkg/tool"},    /* Go */
+    {"bin", "lib/modules"}, /* a JDK */
+    {"bin", "bin/m2.conf"}, /* Maven */
+    {"bin", "lib/rustlib"},        {"bin", "libexec/gcc"},     {"bin", "lib/clang"},
+    {"bin", "codex-package.json"}, {"shims", "libexec/pyenv"},
 };
 
 static bool has(const char *directory, const char *name)

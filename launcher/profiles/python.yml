@@ -3,3 +3,4 @@ optional: true
 build: true
 tools: [python3, python, uv]
 net: [pypi.org, files.pythonhosted.org]
+env: [PYENV_VERSION]

@@ -37,7 +37,7 @@ def granted(user, *flags, key="pin"):
 @pytest.mark.parametrize("program, mark", [
     ("bin/tool", "conda-meta/history"), ("bin/tool", "pyvenv.cfg"),
     ("bin/tool", "include/node/node.h"), ("bin/tool", "pkg/tool/compile"),
-    ("bin/tool", "lib/modules"), ("bin/tool", "bin/m2.conf"), ("bin/tool", "init.d/readme.txt"),
+    ("bin/tool", "lib/modules"), ("bin/tool", "bin/m2.conf"),
     ("bin/tool", "lib/rustlib/components"), ("bin/tool", "libexec/gcc/cc1"),
     ("bin/tool", "lib/clang/14"), ("bin/tool", "codex-package.json"),
     ("shims/tool", "libexec/pyenv"), ("bin/python3.12", "lib/python3.12/os.py"),
@@ -147,7 +147,7 @@ def test_a_tool_that_is_missing_or_untrusted_stops_the_launch(user):
 
 def test_a_login_shell_keeps_the_tools(user):
     install(user, "kit/tool")
-    # As Debian's /etc/profile does, for systems where it does not.
+    # Not every system's /etc/profile resets PATH, so the second shell has that done for it.
     run = user.run(shell("echo 'echo mine' >~/.profile.local; bash -lc tool; "
                          "PATH=/usr/bin:/bin; sh -lc tool"), *wish(user, "tool"))
     assert run.out == "mine\nran\n" * 2
