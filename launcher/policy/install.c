@@ -17,12 +17,17 @@
 static const struct {
     const char *programs, *mark;
 } layouts[] = {
-    {"bin", "conda-meta"},         {"bin", "pyvenv.cfg"},      {"bin", "include/node"},
-    {"bin", "pkg/tool"},    /* Go */
-    {"bin", "lib/modules"}, /* a JDK */
-    {"bin", "bin/m2.conf"}, /* Maven */
-    {"bin", "lib/rustlib"},        {"bin", "libexec/gcc"},     {"bin", "lib/clang"},
-    {"bin", "codex-package.json"}, {"shims", "libexec/pyenv"},
+    {"bin", "conda-meta"},         /* conda */
+    {"bin", "pyvenv.cfg"},         /* a virtual environment */
+    {"bin", "include/node"},       /* Node.js */
+    {"bin", "pkg/tool"},           /* Go */
+    {"bin", "lib/modules"},        /* a JDK */
+    {"bin", "bin/m2.conf"},        /* Maven */
+    {"bin", "lib/rustlib"},        /* Rust, without rustup */
+    {"bin", "libexec/gcc"},        /* GCC */
+    {"bin", "lib/clang"},          /* LLVM */
+    {"bin", "codex-package.json"}, /* Codex */
+    {"shims", "libexec/pyenv"},    /* pyenv */
 };
 
 static bool has(const char *directory, const char *name)
