@@ -40,6 +40,14 @@ static const struct {
     {OP(SYSCALL), "socket (glibc probe)", "glibc's route probes"},
     {OP(SYSCALL), "io_uring_setup", "io_uring probes"},
 };
+
+/* Hosts that an agent asks for at every start, and that no setting spares. */
+static const struct {
+    const char *program, *host, *habit;
+} errands[] = {
+    {"codex", "raw.githubusercontent.com:443", "Codex's announcements"},
+    {"*opencode*", "registry.npmjs.org:443", "opencode's plugin update"},
+};
 /* clang-format on */
 
 static const char *const agent_files[] = {"AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md",
@@ -108,13 +116,6 @@ static bool lists_processes(const struct denial *denial)
     return false;
 }
 
-/* It asks at every start, and no setting stops it. */
-static bool is_plugin_update(const struct denial *denial)
-{
-    return denial->op == OP(CONNECT) && strcmp(denial->target, "registry.npmjs.org:443") == 0 &&
-           is_called(denial->program, "*opencode*");
-}
-
 /* Programs list the directories above their install, in search of their package. */
 static bool looks_above_pin(const struct denial *denial)
 {
@@ -158,8 +159,10 @@ static const char *habit_of(const struct denial *denial)
             return known->habit;
     if (lists_processes(denial))
         return "listing processes";
-    if (is_plugin_update(denial))
-        return "opencode's plugin update";
+    FOR_EACH_IN_ARRAY(errand, errands)
+        if (denial->op == OP(CONNECT) && strcmp(denial->target, errand->host) == 0 &&
+            is_called(denial->program, errand->program))
+            return errand->habit;
     if (looks_above_workspace(denial))
         return "looking above the workspace";
     if (looks_above_pin(denial))

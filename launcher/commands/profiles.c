@@ -4,6 +4,7 @@
 #include "common/diag.h"
 #include "common/escape.h"
 #include "common/flags.h"
+#include "common/text.h"
 #include "launcher/commands/commands.h"
 #include "launcher/policy/sources.h"
 
@@ -28,17 +29,17 @@ static struct setting wish_for(const char *name)
 static void print_summary(const struct places *places, const char *name)
 {
     struct setting wish = wish_for(name);
-    AUTO_BUF struct buf text = {0}, line = {0};
-    AUTO_FREE char *source = read_profile(places, &wish, &text);
-    struct span rest = buf_span(&text), first;
+    AUTO_BUF struct buf raw = {0}, text = {0}, line = {0};
+    AUTO_FREE char *source = read_profile(places, &wish, &raw);
+    struct span rest = text_normalise(buf_span(&raw), &text) ? buf_span(&text) : SPAN_LITERAL("");
+    struct span first;
 
     buf_format(&line, "%-9s ", name);
     if (source[0] == '/')
         buf_add_str(&line,
                     builtin_profile(name) ? "(yours, in place of the built-in) " : "(yours) ");
     if (span_skip(&rest, SPAN_LITERAL("#")) && span_take_until(&rest, '\n', &first))
-        buf_add(&line,
-                span_trim(span_at(first.data, first.len - span_ends(first, SPAN_LITERAL("\r")))));
+        buf_add(&line, span_trim(first));
     shorten_line(&line, MAX_SUMMARY_SHOWN);
     flush_line(stdout, &line);
 }

@@ -29,7 +29,6 @@ static const struct {
     {"cmake", "c"},
     {"golang", "go"},
     {"maven", "java"},
-    {"gradle", "java"},
     {"npm", "node"},
     {"javascript", "node"},
     {"typescript", "node"},

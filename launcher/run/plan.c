@@ -12,8 +12,6 @@
 #include "launcher/policy/environment.h"
 #include "launcher/run/private.h"
 
-#define LOWEST_ABI 2
-
 static void check_host(struct landlock *kernel)
 {
     int error = landlock_probe(kernel);

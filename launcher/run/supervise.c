@@ -164,11 +164,11 @@ static int close_log(struct plan *plan, struct supervisor *self, int status)
 
     /* Even a log that stays unsealed should tell of a planted hook. */
     protect_end(&plan->setup.before, log_change, &changes);
-    if (changes.count && plan->options->quiet)
-        note("warning: protected paths changed; run 'auditverify %s' before you use git here",
-             plan->log_path);
     if (job_is_abandoned(&self->job))
         recorder_fail(recorder, FRONT_DIED);
+    if (changes.count && recorder_has_failed(recorder))
+        note("warning: protected paths changed, and the log may not say which; look at git's hooks "
+             "and configuration before you use git here");
     if (!recorder_has_failed(recorder))
         changes_end(&plan->changes, &(struct change_sink){record_change, record_skip, recorder});
     return recorder_close(recorder, status);

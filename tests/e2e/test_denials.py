@@ -116,6 +116,19 @@ def test_the_gravest_come_first_and_the_harmless_share_a_line(user, tools):
     assert {group["concern"] for group in groups if group["program"][-3:] == "/ps"} == {"harmless"}
 
 
+def test_a_habit_is_harmless_only_in_its_own_place_and_from_its_own_program(user, loopback):
+    pins = [user.home / ".codex/install", user.home / "opt/install"]
+    for name in "codex", "other":
+        user.copy_program("/usr/bin/curl", pins[0] / name)
+    user.write(pins[1] / "file", "")
+    run = user.run(shell('ls "$1/.." "$2/.."; "$1/codex" "$3"; "$1/other" "$3"', *pins,
+                         "https://raw.githubusercontent.com/"),
+                   "--pin", pins[0], "--pin", pins[1], "--net", "example.org")
+    groups = user.report(run.log)["logs"][0]["run"]["denials"]
+    assert [(group["op"], group["concern"]) for group in groups] == [
+        ("read", "credential"), ("read", "harmless"), ("connect", "harmless"), ("connect", "host")]
+
+
 def test_hostile_names_stay_text_in_protected_records(user):
     name = "a\n\x1b[2J</script>`x`@all\udcff"
     run = user.run(shell('git init -q "$1"; cp /bin/true "$1/.git/hooks/x"', name),

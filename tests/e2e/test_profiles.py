@@ -77,9 +77,9 @@ def test_your_profile_replaces_the_built_in_one_or_extends_it(user):
 
     built_in = hosts()
     assert built_in == {"api.anthropic.com", "platform.claude.com"}
-    write_profile(user, "claude", "# Mine\nnet: a.example.org")
+    write_profile(user, "claude", "# Mine\rnet: a.example.org".encode("utf-16"))
     assert hosts() == {"a.example.org"}
-    assert "in place of the built-in) Mine" in user.check("enclos", "profiles")
+    assert "in place of the built-in) Mine\n" in user.check("enclos", "profiles")
     write_profile(user, "claude", "profiles: [claude, other]\nnet: a.example.org")
     write_profile(user, "other", "profiles: claude\nnet: b.example.org")
     assert hosts() == built_in | {"a.example.org", "b.example.org"}

@@ -56,7 +56,7 @@ def test_a_change_that_the_monitor_cannot_see_is_found_afterwards(user):
     keep = user.write(user.workspace / "keep", "kept")
     user.check("ln", "keep", "alias")
     run = user.run(shell("echo x >alias"), "--protect", "keep", "--quiet", verdict="rejected")
-    assert run.protected == [("changed", str(keep))] and "protected paths changed" in run.err
+    assert run.protected == [("changed", str(keep))] and "1 protected path changed" in run.err
     assert f"changed {keep}" in user.call("auditverify", run.log).stdout
     assert user.report(run.log)["logs"][0]["run"]["protected"] == [
         {"path": str(keep), "how": "changed", "tracked": False}]

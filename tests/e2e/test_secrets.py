@@ -21,7 +21,7 @@ def test_a_secret_is_passed_but_is_nowhere_in_the_log(user):
     assert f"{user.workspace}/<masked TOKEN>/t" in [event["path"] for event in run.execs]
     assert any("<masked PEM>" in target for _, target in run.denials)
     assert user.report(run.log)["logs"][0]["run"]["secrets"] == ["TOKEN", "PEM"]
-    assert re.search("Secrets +TOKEN .*rotate.*\n +PEM", user.check("auditverify", run.log))
+    assert re.search("Secrets +TOKEN, PEM.*rotate", user.check("auditverify", run.log))
 
 
 def test_a_secret_that_is_a_whole_path_leaves_the_log_valid(user):
