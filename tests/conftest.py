@@ -1,3 +1,4 @@
+import fcntl
 import itertools
 import os
 import shutil
@@ -17,38 +18,63 @@ MAIN_JOB = ('echo secret >~/token; enclos run --log ../run.enclog -- sh -c '
             'echo "status $?."')
 
 
+def pytest_configure(config):
+    """Not pytest's own directory, which other users cannot enter. Workers inherit this one."""
+    os.umask(0o022)
+    if hasattr(config, "workerinput"):
+        return
+    path = os.environ["ENCLOS_SCRATCH"] = tempfile.mkdtemp(prefix="enclos-test-", dir="/tmp")
+    os.chmod(path, 0o755)
+    config.add_cleanup(lambda: subprocess.run(["rm", "-rf", path], check=True))
+    config.add_cleanup(lambda: subprocess.run(["chmod", "-R", "u+rwx", path], check=True))
+
+
 @pytest.fixture(scope="session")
 def scratch():
-    """Not pytest's own directory, which other users cannot enter."""
-    os.umask(0o022)
-    path = Path(tempfile.mkdtemp(prefix="enclos-test-", dir="/tmp"))
-    path.chmod(0o755)
-    yield path
-    subprocess.run(["chmod", "-R", "u+rwx", path], check=True)
-    subprocess.run(["rm", "-rf", path], check=True)
+    return Path(os.environ["ENCLOS_SCRATCH"])
+
+
+def once(note, make):
+    """Has one worker call make(), and gives all of them the text that it returned."""
+    with open(note.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not note.exists():
+            note.write_bytes(make().encode())
+        return note.read_bytes().decode()
 
 
 @pytest.fixture(scope="session")
 def binaries(scratch):
     """The installed programs, with a sanitized verifier and landlock_only.c beside them."""
-    subprocess.run(["meson", "install", "-C", PROJECT / "build/test", "--no-rebuild", "--quiet",
-                    "--destdir", scratch / "installed"], check=True)
-    directory = scratch / "installed/usr/local/bin"
-    shutil.copy(PROJECT / "build/sanitized/verifier/auditverify", directory / "auditverify-asan")
-    shutil.copy(PROJECT / "build/test/tests/e2e/landlock-only", directory)
-    return directory
+    def install():
+        subprocess.run(["meson", "install", "-C", PROJECT / "build/test", "--no-rebuild", "--quiet",
+                        "--destdir", scratch / "installed"], check=True)
+        directory = scratch / "installed/usr/local/bin"
+        shutil.copy(PROJECT / "build/sanitized/verifier/auditverify",
+                    directory / "auditverify-asan")
+        shutil.copy(PROJECT / "build/test/tests/e2e/landlock-only", directory)
+        return str(directory)
+
+    return Path(once(scratch / "binaries.txt", install))
 
 
 @pytest.fixture(scope="session")
 def first_use(scratch, binaries):
     """The main job, typed into a terminal by a user with an empty home. It pins /usr for all."""
-    user = User(scratch / "first", binaries)
-    user.init_repository()
-    assert not list(user.home.iterdir())
-    terminal = Terminal(user, "sh", "-c", MAIN_JOB)
-    screen = terminal.expect("status ", TIMEOUT) + terminal.expect(".")
-    terminal.process.wait()
-    return SimpleNamespace(user=user, screen=screen, log=user.root / "run.enclog")
+    def first_user():
+        return User(scratch / "first", binaries)
+
+    def type_main_job():
+        user = first_user()
+        user.init_repository()
+        assert not list(user.home.iterdir())
+        terminal = Terminal(user, "sh", "-c", MAIN_JOB)
+        screen = terminal.expect("status ", TIMEOUT) + terminal.expect(".")
+        terminal.process.wait()
+        return screen
+
+    screen = once(scratch / "screen.txt", type_main_job)
+    return SimpleNamespace(user=first_user(), screen=screen, log=scratch / "first/run.enclog")
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +82,7 @@ def new_user(scratch, binaries, first_use):
     numbers = itertools.count()
 
     def make():
-        user = User(scratch / str(next(numbers)), binaries)
+        user = User(scratch / f"{os.getpid()}-{next(numbers)}", binaries)
         pins = user.mkdir(user.state / "pins")
         # Manifests are replaced and never written to, so they can be shared.
         for manifest in (first_use.user.state / "pins").iterdir():

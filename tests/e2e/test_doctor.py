@@ -75,7 +75,7 @@ CALLS = [
 @pytest.fixture
 def user(scratch, binaries):
     """With an empty home: doctor must not need the pin of /usr."""
-    user = User(scratch / f"doctor-{next(NUMBERS)}", binaries)
+    user = User(scratch / f"doctor-{os.getpid()}-{next(NUMBERS)}", binaries)
     user.temporary = user.mkdir(user.root / "t")
     user.env["TMPDIR"] = str(user.temporary)
     yield user
@@ -85,7 +85,7 @@ def user(scratch, binaries):
 @pytest.fixture(scope="module")
 def saboteur(scratch, binaries):
     """Takes the settings, and returns the variables that apply them."""
-    owner = User(scratch / "doctor-saboteur", binaries)
+    owner = User(scratch / f"saboteur-{os.getpid()}", binaries)
     settings = owner.root / "settings"
     library = owner.compile(owner.root / "saboteur.so", SABOTEUR, "-shared", "-fPIC",
                             f'-DSETTINGS="{settings}"')

@@ -150,7 +150,7 @@ def test_hosts_add_up_and_denials_fold_across_runs(user):
 def browser(scratch):
     if not shutil.which("chromium"):
         pytest.skip("chromium is not installed")
-    browser = Browser(scratch / "chromium")
+    browser = Browser(scratch / f"chromium-{os.getpid()}")
     yield browser
     browser.close()
 

@@ -32,13 +32,16 @@ class Screen:
 
     def wait_for(self, pattern, questions=()):
         """Meanwhile answers the questions, which map a text on the screen to keys."""
-        deadline = time.monotonic() + 120
+        deadline, looks = time.monotonic() + 120, 0
         while True:
             text = self.text()
             # What is lowest on the screen is the latest.
             asked = max(questions, key=text.rfind, default=None)
             found = [*re.finditer(pattern, text)]
-            if found and (not asked or found[-1].end() > text.rfind(asked)):
+            # A prompt can show for a moment, and then give way to a question.
+            is_there = found and (not asked or found[-1].end() > text.rfind(asked))
+            looks = looks + 1 if is_there else 0
+            if looks == 3 or (is_there and not questions):
                 return
             assert time.monotonic() < deadline and not re.search(r"status \d+\.", text), text
-            self.press(*questions[asked] if asked and asked in text else ())
+            self.press(*questions[asked] if asked and asked in text and not is_there else ())
