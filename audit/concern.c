@@ -75,13 +75,9 @@ static bool matches(const char *path, const char *pattern)
 
 static bool is_in_pin(const Enclog__Header *header, const char *path)
 {
-    for (size_t i = 0; i < header->n_pins; i++) {
-        struct span rest = span_str(path);
-
-        if (span_skip(&rest, field_span(header->pins[i]->path)) &&
-            (!rest.len || rest.data[0] == '/'))
+    for (size_t i = 0; i < header->n_pins; i++)
+        if (span_within(span_str(path), field_span(header->pins[i]->path)))
             return true;
-    }
     return false;
 }
 

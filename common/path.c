@@ -49,11 +49,15 @@ const char *path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+bool span_within(struct span path, struct span directory)
+{
+    return span_skip(&path, directory) &&
+           (!path.len || path.data[0] == '/' || span_is(directory, "/"));
+}
+
 bool path_within(struct span path, const char *directory)
 {
-    if (!span_skip(&path, span_str(directory)))
-        return false;
-    return !path.len || path.data[0] == '/' || strcmp(directory, "/") == 0;
+    return span_within(path, span_str(directory));
 }
 
 bool name_is_dots(const char *name)

@@ -19,6 +19,7 @@ const char *path_name(const char *path);
 
 /* Whether path is the directory or lies below it. Both must be canonical. */
 bool path_within(struct span path, const char *directory);
+bool span_within(struct span path, struct span directory);
 
 bool name_is_dots(const char *name);
 bool str_ends(const char *text, const char *suffix);

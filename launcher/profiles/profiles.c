@@ -19,9 +19,7 @@ static const struct {
 };
 
 /* What people call them otherwise. */
-static const struct {
-    const char *word, *meant;
-} synonyms[] = {
+static const struct synonym synonyms[] = {
     {"claude-code", "claude"},
     {"gemini-cli", "gemini"},
     {"c++", "c"},

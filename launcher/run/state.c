@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/file.h"
@@ -51,7 +52,7 @@ static void plant_seed(const struct setup *setup, const struct setting *seed)
 /* One of a login's two files. The kept one is empty after a logout. */
 struct copy {
     int parent;
-    struct timespec changed; /* zero if it is missing */
+    uint64_t changed; /* zero if it is missing */
     struct buf content;
 };
 
@@ -73,22 +74,15 @@ static int copy_read(struct copy *copy, const char *top, const char *name)
 
     if (fd < 0 || fstat(fd, &st) < 0)
         return errno == ENOENT ? 0 : -errno;
-    copy->changed = st.st_ctim;
+    copy->changed = micros_of(st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
     return S_ISREG(st.st_mode) ? read_all(fd, MAX_LOGIN_SIZE, &copy->content) : -EINVAL;
-}
-
-static bool is_newer(const struct copy *copy, const struct copy *other)
-{
-    return copy->changed.tv_sec != other->changed.tv_sec
-               ? copy->changed.tv_sec > other->changed.tv_sec
-               : copy->changed.tv_nsec > other->changed.tv_nsec;
 }
 
 /* The newer file wins, so a token that was renewed in a run that then crashed is not lost. */
 static int reconcile(struct login *login, const struct copy *local, const struct copy *kept)
 {
     const char *name = path_name(login->name);
-    bool wins = local->content.len ? is_newer(local, kept) : login->was_there;
+    bool wins = local->content.len ? local->changed > kept->changed : login->was_there;
     struct span content = buf_span(wins ? &local->content : &kept->content);
 
     login->was_there = content.len;

@@ -57,10 +57,10 @@ static char *rule_over(const struct denial *denial, Enclog__Access access, struc
     struct span best = {0};
 
     for (size_t i = 0; i < denial->header->n_rules; i++) {
-        struct span rule = field_span(denial->header->rules[i]->path), rest = path;
+        struct span rule = field_span(denial->header->rules[i]->path);
 
         if (denial->header->rules[i]->access == access && rule.len > best.len &&
-            span_skip(&rest, rule) && (!rest.len || rest.data[0] == '/'))
+            span_within(path, rule))
             best = rule;
     }
     return best.len ? xmemdup(best.data, best.len) : NULL;
@@ -152,7 +152,7 @@ static void advise_pinning(const struct denial *denial)
     escape_for_terminal(&shown, buf_span(&name));
     struct span rest = span_at(name.data, name.len + 1);
 
-    buf_add_str(&advice, "it differs from its pin; if you trust the change, run: enclos pin ");
+    buf_add_str(&advice, "it differs from its pin; if you trust the change, " REPIN_COMMAND);
     if (shown.len != name.len || span_has(rest, '\'') || name.len > MAX_NAME_SHOWN)
         rest = span_at("DIR", sizeof("DIR"));
     if (span_skip(&rest, SPAN_LITERAL("~/")))
