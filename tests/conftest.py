@@ -78,14 +78,24 @@ def first_use(scratch, binaries):
 
 
 @pytest.fixture(scope="session")
-def new_user(scratch, binaries, first_use):
+def system_pins(request, binaries):
+    """Where /usr is pinned. A directory in $ENCLOS_KEEP_PINS saves hashing it for each session."""
+    if "ENCLOS_KEEP_PINS" not in os.environ:
+        return request.getfixturevalue("first_use").user.state / "pins"
+    keeper = User(Path(os.environ["ENCLOS_KEEP_PINS"]), binaries)
+    keeper.check("enclos", "pin", "/usr")
+    return keeper.state / "pins"
+
+
+@pytest.fixture(scope="session")
+def new_user(scratch, binaries, system_pins):
     numbers = itertools.count()
 
     def make():
         user = User(scratch / f"{os.getpid()}-{next(numbers)}", binaries)
         pins = user.mkdir(user.state / "pins")
         # Manifests are replaced and never written to, so they can be shared.
-        for manifest in (first_use.user.state / "pins").iterdir():
+        for manifest in system_pins.iterdir():
             if manifest.suffix != ".lock":
                 assert manifest.stat().st_uid == UID
                 os.link(manifest, pins / manifest.name)
