@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
+#include "common/span.h"
 
 #define QUERY_ABI 1
 #define QUERY_ERRATA 2
@@ -52,6 +53,40 @@ static int probe_field(struct ruleset_attr *attr, uint64_t *field)
     return 0;
 }
 
+static struct ruleset_attr rights_up_to(int abi)
+{
+    static const struct ruleset_attr added_by[HIGHEST_CAP + 1] = {
+        [1] = {.fs = FS_REFER - 1},    [2] = {.fs = FS_REFER},
+        [3] = {.fs = FS_TRUNCATE},     [4] = {.net = NET_BIND_TCP | NET_CONNECT_TCP},
+        [5] = {.fs = FS_IOCTL_DEV},    [6] = {.scoped = SCOPE_ABSTRACT_SOCKET | SCOPE_SIGNAL},
+        [9] = {.fs = FS_RESOLVE_UNIX}, [10] = {.net = NET_BIND_UDP | NET_SEND_UDP},
+    };
+    struct ruleset_attr sum = {0};
+
+    for (const struct ruleset_attr *more = added_by; more <= &added_by[abi]; more++)
+        sum = (struct ruleset_attr){sum.fs | more->fs, sum.net | more->net,
+                                    sum.scoped | more->scoped};
+    return sum;
+}
+
+static int apply_cap(struct landlock *kernel, const char *text)
+{
+    uint64_t cap;
+
+    if (!text || !*text)
+        return 0;
+    if (!span_number(span_str(text), 10, &cap) || cap < LOWEST_ABI || cap > HIGHEST_CAP)
+        return -ERANGE;
+    struct ruleset_attr kept = rights_up_to((int)cap);
+
+    kernel->cap = (int)cap;
+    kernel->abi = kernel->abi < kernel->cap ? kernel->abi : kernel->cap;
+    kernel->fs &= kept.fs;
+    kernel->net &= kept.net;
+    kernel->scoped &= kept.scoped;
+    return 0;
+}
+
 int landlock_probe(struct landlock *kernel)
 {
     struct ruleset_attr known = {0};
@@ -70,7 +105,7 @@ int landlock_probe(struct landlock *kernel)
         .net = known.net,
         .scoped = known.scoped,
     };
-    return error;
+    return error ?: apply_cap(kernel, getenv(CAP_VARIABLE));
 }
 
 const char *landlock_advice(int error)
@@ -84,6 +119,9 @@ const char *landlock_advice(int error)
                "CONFIG_SECURITY_LANDLOCK, such as Debian 12's or Ubuntu 24.04's";
     case -EPERM:
         return "a seccomp profile refuses it; in a container, allow the three landlock_* calls";
+    case -ERANGE:
+        return CAP_VARIABLE
+            " is not a number from " TEXT_OF(LOWEST_ABI) " to " TEXT_OF(HIGHEST_CAP) "; unset it";
     default:
         return "the kernel did not answer as expected; check the limits on open files and memory";
     }

@@ -7,6 +7,10 @@
 
 /* The oldest that a run can be confined with: Linux 5.19. */
 #define LOWEST_ABI 2
+/* The newest whose rights are known here by name, and so the highest cap. */
+#define HIGHEST_CAP 11
+/* Hides what later ABIs added, to try here how an older kernel would do. */
+#define CAP_VARIABLE "ENCLOS_MAX_ABI"
 
 /* The kernel's values. Distributions ship headers that are years behind their kernels. */
 enum {
@@ -34,19 +38,24 @@ enum {
 enum {
     NET_BIND_TCP = 1 << 0,
     NET_CONNECT_TCP = 1 << 1,
+    NET_BIND_UDP = 1 << 2,
+    NET_SEND_UDP = 1 << 3,
 };
 
 enum {
+    SCOPE_ABSTRACT_SOCKET = 1 << 0,
     SCOPE_SIGNAL = 1 << 1,
 };
 
 /* What the running kernel offers. The masks include rights that have no name here. */
 struct landlock {
-    int abi;
+    int abi; /* no higher than the cap */
+    int cap; /* or 0 */
     uint64_t errata;
     uint64_t fs, net, scoped;
 };
 
+/* Honours the cap in the environment. */
 MUST_CHECK int landlock_probe(struct landlock *kernel);
 
 /* Why landlock_probe() failed, and how to get Landlock. */

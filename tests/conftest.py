@@ -17,6 +17,19 @@ MAIN_JOB = ('echo secret >~/token; enclos run --log ../run.enclog -- sh -c '
             '"git log -1 >log.txt; grep -r TODO .; cat $HOME/token; cp /bin/true t; ./t"; '
             'echo "status $?."')
 
+# What rests on the kernel. These run again with Landlock capped, and in "./dev kernels".
+CONFINEMENT = ("code", "confinement", "debug", "denials", "differential", "execs", "neighbours",
+               "network", "sockets")
+# Those of Debian 12 and Ubuntu 24.04.
+CAPS = os.environ.get("ENCLOS_CAPS", "2 4").split()
+
+
+def pytest_generate_tests(metafunc):
+    name = metafunc.module.__name__.removeprefix("test_")
+    if name in CONFINEMENT and "user" in metafunc.fixturenames and CAPS:
+        metafunc.parametrize("user", ["", *CAPS], indirect=True,
+                             ids=lambda cap: f"abi{cap}" if cap else "uncapped")
+
 
 def pytest_configure(config):
     """Not pytest's own directory, which other users cannot enter. Workers inherit this one."""
@@ -45,17 +58,18 @@ def once(note, make):
 
 @pytest.fixture(scope="session")
 def binaries(scratch):
-    """The installed programs, with a sanitized verifier and landlock_only.c beside them."""
+    """The installed programs, with a sanitized verifier and those of e2e/meson.build."""
     def install():
         subprocess.run(["meson", "install", "-C", PROJECT / "build/test", "--no-rebuild", "--quiet",
                         "--destdir", scratch / "installed"], check=True)
         directory = scratch / "installed/usr/local/bin"
         shutil.copy(PROJECT / "build/sanitized/verifier/auditverify",
                     directory / "auditverify-asan")
-        shutil.copy(PROJECT / "build/test/tests/e2e/landlock-only", directory)
+        for name in "landlock-only", "auditverify-advised":
+            shutil.copy(PROJECT / "build/test/tests/e2e" / name, directory)
         return str(directory)
 
-    return Path(once(scratch / "binaries.txt", install))
+    return Path(os.environ.get("ENCLOS_BINARIES") or once(scratch / "binaries.txt", install))
 
 
 @pytest.fixture(scope="session")
@@ -105,8 +119,10 @@ def new_user(scratch, binaries, system_pins):
 
 
 @pytest.fixture
-def user(new_user):
+def user(request, new_user):
     user = new_user()
+    if getattr(request, "param", None):
+        user.env["ENCLOS_MAX_ABI"] = request.param
     yield user
     user.stop_started()
 

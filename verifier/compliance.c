@@ -129,18 +129,6 @@ static bool allows_root(const struct requirements *requirements, const struct di
     return !requirements->limits_pins;
 }
 
-static bool is_recent(const struct release *least, struct span text)
-{
-    struct release release;
-
-    if (!release_take(&text, &release))
-        release = (struct release){0};
-    for (size_t i = 0; i < VERSION_PARTS; i++)
-        if (release.parts[i] != least->parts[i])
-            return release.parts[i] > least->parts[i];
-    return true;
-}
-
 static void check_set_up(failures *list, const struct requirements *requirements,
                          const Enclog__Header *header, const struct summary *summary)
 {
@@ -157,7 +145,7 @@ static void check_set_up(failures *list, const struct requirements *requirements
     if (header->landlock_abi < requirements->min_abi)
         fail_requirement(list, "min_abi", 0, "its kernel has Landlock ABI %u, not %" PRIu64,
                          header->landlock_abi, requirements->min_abi);
-    if (!is_recent(&requirements->min_version, version))
+    if (!release_is_reached(&requirements->min_version, version))
         fail_requirement(list, "min_version", 0,
                          "Enclos %.*s wrote it, not %" PRIu64 ".%" PRIu64 ".%" PRIu64 " or later",
                          SHOWN(version), least[0], least[1], least[2]);

@@ -17,22 +17,6 @@ struct parser {
 
 #define FAIL(parser, node, ...) document_fail(&(parser)->document, (node)->line, __VA_ARGS__)
 
-bool release_take(struct span *text, struct release *release)
-{
-    *release = (struct release){0};
-    FOR_EACH_IN_ARRAY(part, release->parts) {
-        struct span digits = span_at(text->data, 0);
-
-        while (digits.len < text->len && isdigit(text->data[digits.len]))
-            digits.len++;
-        if (!span_number(digits, 10, part) || !span_skip(text, digits))
-            return false;
-        if (part == &release->parts[VERSION_PARTS - 1] || !span_skip(text, SPAN_LITERAL(".")))
-            break;
-    }
-    return true;
-}
-
 bool path_matches(const char *pattern, const char *path)
 {
     struct span rest = span_str(path);

@@ -4,13 +4,9 @@
 #include "audit/digest.h"
 #include "audit/host.h"
 #include "common/arena.h"
+#include "common/release.h"
 
 #define MAX_REQUIRED_ENTRIES 1000 /* in each list */
-#define VERSION_PARTS 3
-
-struct release {
-    uint64_t parts[VERSION_PARTS];
-};
 
 typedef VEC(const char *) patterns;
 
@@ -30,9 +26,6 @@ struct requirements {
 MUST_CHECK char *requirements_parse(struct requirements *requirements, const char *name,
                                     struct span bytes);
 void requirements_free(struct requirements *requirements);
-
-/* Takes "1", "1.2" or "1.2.3" from the front of the text. */
-MUST_CHECK bool release_take(struct span *text, struct release *release);
 
 /* A pattern names a path and all below it. As in git's pathspecs, * matches slashes too. */
 bool path_matches(const char *pattern, const char *path);

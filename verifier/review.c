@@ -43,6 +43,8 @@ void review_log(struct review *review, const struct terms *terms, struct hearer 
     }
     found_also(&review->finding, &review->log.finding);
     check_requirements(review, &terms->requirements);
+    if (review_is_authentic(review))
+        advisories_find(&review->advisories, review->log.header);
     /* "Verified" must be earned, not merely the absence of a complaint. */
     if (!review->log.seal || !review->signer)
         found(&review->finding, VERDICT_INCOMPLETE, 0, "it was not read to its seal");
@@ -62,6 +64,7 @@ bool review_offers_trust(const struct review *review)
 void review_free(struct review *review)
 {
     free(review->failed.at);
+    free(review->advisories.at);
     summary_free(&review->summary);
     log_close(&review->log);
 }

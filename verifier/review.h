@@ -1,6 +1,7 @@
 /* The path from a log to its verdict. */
 #pragma once
 
+#include "verifier/advisories.h"
 #include "verifier/compliance.h"
 #include "verifier/revoked.h"
 #include "verifier/signers.h"
@@ -20,7 +21,9 @@ struct review {
     const struct signer *signer; /* NULL unless trusted */
     bool revoked;
     struct summary summary;
-    failures failed; /* empty unless the log is authentic */
+    /* These are empty unless the log is authentic. */
+    failures failed;
+    advisory_list advisories;
 };
 
 /*

@@ -10,14 +10,15 @@
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
-#include "common/file.h"
 #include "common/git.h"
+#include "common/release.h"
 #include "launcher/doctor/probe.h"
 #include "launcher/monitor/monitor.h"
 #include "launcher/monitor/reap.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/task.h"
 #include "launcher/syscalls.h"
+#include "launcher/yama.h"
 
 #define ERRATUM_DISCONNECTED_DIRECTORY (1 << 2)
 #define GIT_TIMEOUT_MS 30000
@@ -107,7 +108,9 @@ static void check_landlock(struct host_facts *host)
         add_tried(host, "landlock", error, landlock_advice(error));
         return;
     }
-    char *found = xformat("ABI %d, errata 0x%x", kernel->abi, (unsigned)kernel->errata);
+    char *found =
+        xformat("ABI %d%s, errata 0x%x", kernel->abi,
+                kernel->cap ? " (capped by " CAP_VARIABLE ")" : "", (unsigned)kernel->errata);
 
     if (kernel->abi < LOWEST_ABI)
         host_add(host, "landlock", CHECK_PROBLEM, found,
@@ -122,21 +125,13 @@ static void check_landlock(struct host_facts *host)
 /* Returns whether it lets a process trace its children. */
 static bool check_yama(struct host_facts *host)
 {
-    AUTO_BUF struct buf text = {0};
+    int scope = yama_scope();
+    const char *obstacle = yama_obstacle(scope);
 
-    if (read_file(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", KIB, &text)) {
-        host_add(host, "yama", CHECK_OK, xstrdup("not in this kernel"), NULL);
-        return true;
-    }
-    long scope = strtol(buf_str(&text), NULL, 10);
-
-    host_add(host, "yama", scope > 1 ? CHECK_PROBLEM : CHECK_OK,
-             xformat("ptrace_scope is %ld", scope),
-             scope > 2 ? "nothing may be traced until the next boot; set kernel.yama.ptrace_scope "
-                         "to 1 in /etc/sysctl.d, and reboot"
-                       : "the monitor may not trace the run; as root, run 'sysctl "
-                         "kernel.yama.ptrace_scope=1'");
-    return scope <= 1;
+    host_add(host, "yama", obstacle ? CHECK_PROBLEM : CHECK_OK,
+             scope < 0 ? xstrdup("not in this kernel") : xformat("ptrace_scope is %d", scope),
+             obstacle);
+    return !obstacle;
 }
 
 static bool is_filtered(void)
@@ -255,16 +250,6 @@ static void check_sockets(struct host_facts *host)
              "tcp_diag' and see that the loopback interface is up; a container must allow netlink");
 }
 
-static bool is_recent_git(struct span version)
-{
-    struct span major, minor;
-    uint64_t first, second;
-
-    return span_take_until(&version, '.', &major) && span_take_until(&version, '.', &minor) &&
-           span_number(major, 10, &first) && span_number(minor, 10, &second) &&
-           (first > 2 || (first == 2 && second >= LOWEST_GIT_MINOR));
-}
-
 static void check_git(struct host_facts *host)
 {
     struct git git = {.limits = {.timeout_ms = GIT_TIMEOUT_MS, .limit = KIB}};
@@ -273,7 +258,9 @@ static void check_git(struct host_facts *host)
     struct span version = result ? span_str(git_failure(&git, result)) : buf_span(&answer);
 
     span_skip(&version, SPAN_LITERAL("git version "));
-    host_add(host, "git", !result && is_recent_git(version) ? CHECK_OK : CHECK_WARNING,
+    bool is_recent = release_is_reached(&(struct release){{2, LOWEST_GIT_MINOR}}, version);
+
+    host_add(host, "git", !result && is_recent ? CHECK_OK : CHECK_WARNING,
              xmemdup(version.data, version.len),
              "a run's changes cannot be recorded; install git 2." TEXT_OF(
                  LOWEST_GIT_MINOR) " or later in /usr/bin or /usr/local/bin");

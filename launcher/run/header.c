@@ -95,6 +95,8 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.kernel = str_field(arena_copy(memory, host.release, strlen(host.release)));
     header.landlock_abi = (uint32_t)plan->kernel.abi;
     header.landlock_errata = plan->kernel.errata;
+    header.landlock_cap = (uint32_t)plan->kernel.cap;
+    header.has_landlock_cap = plan->kernel.cap;
     header.guarantees = held;
     header.n_guarantees = COUNT(held);
     header.uid = geteuid();

@@ -11,16 +11,23 @@
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
 #include "launcher/run/private.h"
+#include "launcher/yama.h"
 
 static void check_host(struct landlock *kernel)
 {
     int error = landlock_probe(kernel);
 
+    if (error == -ERANGE)
+        die("%s", landlock_advice(error));
     if (error)
         die("nothing runs without Landlock, and %s", landlock_advice(error));
     if (kernel->abi < LOWEST_ABI)
         die("this kernel has Landlock ABI %d, and Enclos needs %d; use Linux 5.19 or later",
             kernel->abi, LOWEST_ABI);
+    if (yama_obstacle(yama_scope()))
+        die("Yama forbids tracing: %s", yama_obstacle(yama_scope()));
+    if (kernel->cap)
+        note("warning: " CAP_VARIABLE " holds Landlock to ABI %d; the log says so", kernel->cap);
     if (geteuid() == 0)
         note("warning: running as root; the run has no capabilities, but owns what root owns");
 }

@@ -46,7 +46,7 @@ SCHEMA = {
     "Header": "format:u32 run_key:bytes run_id:bytes started:u64 tool_version:bytes kernel:bytes "
               "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
               "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes build?:bool "
-              "debug?:bool secrets*:bytes git?:Git",
+              "debug?:bool secrets*:bytes git?:Git landlock_cap?:u32",
     "Git": "head?:bytes branch?:bytes dirty:bool",
     "Rule": "access:Access path:bytes origin:bytes",
     "Pin": "path:bytes root:bytes leaves:u64",

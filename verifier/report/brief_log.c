@@ -133,6 +133,18 @@ static PRINTF_LIKE(2) void caution(struct subject *self, const char *format, ...
     add(self, TOPIC_FLAGS, LEVEL_WARNING, 1);
 }
 
+static void add_host_cautions(struct subject *self, const Enclog__Header *header)
+{
+    FOR_EACH(advisory, &self->review->advisories) {
+        add_advisory_text(&self->foreign, advisory);
+        caution(self, "falls under the advisory ");
+    }
+    if (header->has_landlock_cap)
+        caution(self, "had Landlock capped at ABI %u", header->landlock_cap);
+    if (!header->uid)
+        caution(self, "was started by root");
+}
+
 /* These weaken what "verified" means. */
 static void add_cautions(struct subject *self, const Enclog__Header *header,
                          const struct summary *summary)
@@ -144,8 +156,6 @@ static void add_cautions(struct subject *self, const Enclog__Header *header,
                 plural(built));
     if (header->debug)
         caution(self, "allowed debuggers (--debug)");
-    if (!header->uid)
-        caution(self, "was started by root");
     FOR_EACH_IN_ARRAY(guarantee, guarantees)
         if (!summary_assures(summary, header, guarantee))
             caution(self, "does not assure %s", guarantee->meaning);
@@ -227,6 +237,7 @@ void brief_add_log(struct brief *brief, const struct review *review, size_t numb
         brief_add_failure(brief, failure, span_str(review->path));
     if (review_is_authentic(review)) {
         add_run(&self);
+        add_host_cautions(&self, review->log.header);
         add_cautions(&self, review->log.header, &review->summary);
         add_activity(&self, &review->summary);
     }

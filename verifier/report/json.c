@@ -30,6 +30,21 @@ static json_t *guarantees_value(const struct review *review)
     return held;
 }
 
+static json_t *advisories_value(const advisory_list *advisories)
+{
+    json_t *list = json_array();
+
+    FOR_EACH(advisory, advisories) {
+        json_t *affects = json_array();
+
+        FOR_EACH_MEMBER(name, advisory->affects)
+            append(affects, json_string(name->text));
+        append(list, json_pack("{s:s, s:s, s:o}", "id", advisory->id, "summary", advisory->summary,
+                               "affects", affects));
+    }
+    return list;
+}
+
 static json_t *names_value(const ProtobufCBinaryData *names, size_t count)
 {
     json_t *list = json_array();
@@ -57,6 +72,9 @@ static void put_header(json_t *object, const Enclog__Header *header)
     put(object, "version", field_value(header->tool_version));
     put(object, "kernel", field_value(header->kernel));
     put(object, "abi", number_value(header->landlock_abi));
+    put(object, "abi_cap",
+        header->has_landlock_cap ? number_value(header->landlock_cap) : json_null());
+    put(object, "errata", number_value(header->landlock_errata));
     put(object, "uid", number_value(header->uid));
     put(object, "started", time_value(header->started));
     put(object, "workspace", field_value(header->workspace));
@@ -178,6 +196,7 @@ static json_t *run_value(const struct review *review)
 
     put_header(run, review->log.header);
     put(run, "guarantees", guarantees_value(review));
+    put(run, "advisories", advisories_value(&review->advisories));
     put(run, "command", summary->command.len ? argv_value(summary->command) : json_null());
     put(run, "ended", seal ? time_value(review->log.header->started + seal->time) : json_null());
     if (seal)

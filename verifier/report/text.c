@@ -88,7 +88,8 @@ static void print_host(const Enclog__Header *header)
     buf_add(&text, field_span(header->tool_version));
     buf_add_str(&text, ", Linux ");
     buf_add(&text, field_span(header->kernel));
-    buf_format(&text, ", Landlock ABI %u%s", header->landlock_abi, header->uid ? "" : ", as root");
+    buf_format(&text, ", Landlock ABI %u%s%s", header->landlock_abi,
+               header->has_landlock_cap ? " (capped)" : "", header->uid ? "" : ", as root");
     print_labelled("Host", buf_span(&text));
 }
 
@@ -171,10 +172,21 @@ static void print_allowances(const Enclog__Header *header, const struct summary 
                    "Ran with", programs, plural(programs), libraries, libraries == 1 ? "y" : "ies");
 }
 
+static void print_advisories(const advisory_list *advisories)
+{
+    FOR_EACH(advisory, advisories) {
+        AUTO_BUF struct buf text = {0};
+
+        add_advisory_text(&text, advisory);
+        print_labelled("Warning", buf_span(&text));
+    }
+}
+
 static void print_run(const struct review *review)
 {
     const Enclog__Header *header = review->log.header;
 
+    print_advisories(&review->advisories);
     print_allowances(header, &review->summary);
     print_signer(review);
     print_command(&review->summary);

@@ -1,0 +1,69 @@
+"""Debian's kernels under QEMU: every claim holds there, or the launcher refuses and says why."""
+import os
+import re
+
+import pytest
+
+import guest
+from conftest import CONFINEMENT, once
+
+SERIES = {"6.1": 2, "6.12": 6}  # with the Landlock ABI
+AS_USER = """
+mkdir -p /tmp/home /tmp/work && chown 65534 /tmp/home /tmp/work
+as_user() {
+    (cd /tmp/work && setpriv --reuid 65534 --regid 65534 --clear-groups \
+        env HOME=/tmp/home PATH=/opt/job/bin:/usr/bin "$@")
+}
+uname -r
+"""
+DOCTOR = AS_USER + 'as_user enclos doctor; echo "doctor: $?"\n'
+# Beside the confinement tests: git's jail, the guards, and the end of a run.
+MORE = ("test_changes.py", "test_lifetime.py")
+
+
+@pytest.fixture
+def boot(request, scratch, binaries):
+    def make_disk():
+        guest.make_disk(guest.WORK / "root.img")
+        return str(guest.WORK / "root.img")
+
+    def boot(series, parameters, script):
+        disk = once(scratch / "disk.txt", make_disk)
+        name = "-".join(re.findall(r"[\w.]+", request.node.callspec.id))
+        output = guest.boot(name, series, parameters, disk, binaries, script)
+        print(output)
+        assert output.startswith(series + ".")
+        return output
+
+    return boot
+
+
+@pytest.mark.parametrize("yama", [0, 1], ids="yama{}".format)
+@pytest.mark.parametrize("series", SERIES)
+def test_every_claim_holds(boot, series, yama):
+    files = " ".join(f"tests/e2e/{name}" for name in (*map("test_{}.py".format, CONFINEMENT), *MORE))
+    output = boot(series, f"sysctl.kernel.yama.ptrace_scope={yama}", DOCTOR + f"""
+        ENCLOS_BINARIES=/opt/job/bin ENCLOS_KEEP_PINS=/tmp/pins ENCLOS_CAPS= ENCLOS_OPERATIONS=1000 \
+            python3 -m pytest -q -rs --tb=short {os.environ.get("ENCLOS_GUEST_TESTS", files)}
+        echo "pytest: $?"
+    """)
+    assert f"ABI {SERIES[series]}," in output and f"ptrace_scope is {yama}" in output
+    assert "doctor: 0" in output and "pytest: 0" in output
+
+
+@pytest.mark.parametrize("parameters, reason", [
+    pytest.param("sysctl.kernel.yama.ptrace_scope=2", "sysctl kernel.yama.ptrace_scope=1",
+                 id="yama2"),
+    pytest.param("sysctl.kernel.yama.ptrace_scope=3", "until the next boot", id="yama3"),
+    pytest.param("lsm=yama", "lsm= boot parameter", id="landlock_off"),
+])
+@pytest.mark.parametrize("series", SERIES)
+def test_the_launcher_refuses_and_says_why(boot, series, parameters, reason):
+    output = boot(series, parameters, DOCTOR + """
+        as_user touch unconfined
+        as_user enclos run -- touch confined; echo "run: $?"
+        echo "left:" $(find /tmp/home /tmp/work -type f)
+    """)
+    doctor, _, launch = output.partition("doctor: 1\n")
+    assert reason in " ".join(doctor.split()) and reason in launch
+    assert launch.endswith("run: 125\nleft: /tmp/work/unconfined\n")

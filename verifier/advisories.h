@@ -1,0 +1,27 @@
+/* Known flaws of Enclos and of kernels, and the logs that they put in doubt. */
+#pragma once
+
+#include "audit/event.h"
+#include "common/document.h"
+#include "common/release.h"
+
+struct advisory {
+    const char *id, *summary;
+    const struct node *affects; /* a list of guarantees' names */
+    struct release introduced, fixed;
+    bool is_fixed;
+    uint64_t erratum, below_abi; /* or 0 */
+};
+
+typedef VEC(struct advisory) advisory_list;
+
+/* The list points into the document, which has the problem if this fails. */
+MUST_CHECK bool advisories_parse(advisory_list *list, struct document *document, struct span text);
+
+bool advisory_applies(const struct advisory *advisory, const Enclog__Header *header);
+
+/* Adds those of advisories.yml that apply. */
+void advisories_find(advisory_list *found, const Enclog__Header *header);
+
+/* "ID (isolation, all_execs): summary" */
+void add_advisory_text(struct buf *out, const struct advisory *advisory);

@@ -1,0 +1,22 @@
+# Known flaws that weaken what a verified log proves. auditverify has this list built in, and
+# warns about each log that one applies to. SECURITY.md says when an entry is due.
+#
+#   id           ENCLOS-YEAR-NUMBER, or the CVE of a flaw in the kernel
+#   summary      what a run could have done, and what to do; it completes "ID: ..."
+#   affects      the guarantees in doubt, by their names in docs/threat-model.md
+#   introduced   the first affected version of Enclos; without it, the first ever
+#   fixed        the first version with the fix; without it, all later ones are affected
+#   erratum      only kernels that do not report this Landlock erratum as fixed
+#   below_abi    only runs with a Landlock ABI below this one
+#
+# An entry applies if all its conditions hold. Entries are never removed.
+#
+# Kernel flaws that a run cannot reach are not listed. The seccomp filter refuses TCP Fast Open and
+# keyctl (CVE-2024-42318) on every kernel, and errata 1 and 2 only made Landlock refuse too much.
+
+- id: CVE-2025-68736
+  summary: >-
+    the kernel reported no fix for Landlock erratum 3, so a directory that was moved out of a bind
+    mount during the run could have gained rights; update the kernel
+  affects: [isolation, all_denials]
+  erratum: 3
