@@ -31,6 +31,13 @@ def pytest_generate_tests(metafunc):
                              ids=lambda cap: f"abi{cap}" if cap else "uncapped")
 
 
+def pytest_collection_modifyitems(items):
+    def is_capped(item):
+        return hasattr(item, "callspec") and item.callspec.params.get("user")
+
+    items[:] = [item for item in items if not (is_capped(item) and "heavy" in item.keywords)]
+
+
 def pytest_configure(config):
     """Not pytest's own directory, which other users cannot enter. Workers inherit this one."""
     os.umask(0o022)

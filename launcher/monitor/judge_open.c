@@ -134,13 +134,15 @@ static int judge_opening(const struct request *request, struct open_how how)
 int judge_open(const struct request *request)
 {
     unsigned flags = request_flags(request), mode = flags & O_ACCMODE;
+    int answer = judge_opening(
+        request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
 
-    if ((flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR &&
+    /* Last, so that what the policy refuses anyway is logged with its path. */
+    if (answer == CONTINUE && (flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR &&
         !landlock_judges_truncation(request))
         return deny_call(request, EACCES,
                          "this kernel cannot confine O_TRUNC without write access");
-    return judge_opening(request,
-                         (struct open_how){.flags = flags, .mode = request_value(request, 0)});
+    return answer;
 }
 
 static int read_open_how(const struct request *request, struct open_how *how)

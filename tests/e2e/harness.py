@@ -1,4 +1,5 @@
 """An unprivileged user with a scratch home, who runs the installed binaries."""
+import ctypes
 import fcntl
 import hashlib
 import json
@@ -17,12 +18,13 @@ IS_ROOT = os.geteuid() == 0
 UID = 65534 if IS_ROOT else os.geteuid()
 OTHER_UID = UID - 1 if IS_ROOT else UID
 DROP = {"user": UID, "group": UID, "extra_groups": []} if IS_ROOT else {}
+KERNEL_ABI = ctypes.CDLL(None).syscall(444, None, 0, 1)
 TIMEOUT = 300
 VERDICTS = ["verified", "altered", "unreadable", "incomplete", "untrusted", "rejected"]
 
 # What the snippets of python() can use. A failed call ends a snippet with its errno as the status.
 PRELUDE = """
-import ctypes, os, socket, sys
+import ctypes, os, sys
 sys.excepthook = lambda kind, error, trace: (
     print(repr(error), file=sys.stderr), os._exit(getattr(error, "errno", None) or 255))
 libc = ctypes.CDLL(None, use_errno=True)
@@ -36,7 +38,9 @@ def syscall(*args):
 
 
 def python(code, *args):
-    return ["/usr/bin/python3", "-uB", "-c", PRELUDE + textwrap.dedent(code), *args]
+    """Most of a short snippet's time would go to `site` and `socket`."""
+    prelude = PRELUDE + "import socket\n" * ("socket" in code)
+    return ["/usr/bin/python3", "-uBS", "-c", prelude + textwrap.dedent(code), *args]
 
 
 def shell(script, *args):
@@ -123,6 +127,10 @@ class User:
         self.started = []
         for directory in root, self.home, self.workspace:
             self.mkdir(directory)
+
+    @property
+    def abi(self):
+        return min(KERNEL_ABI, int(self.env.get("ENCLOS_MAX_ABI", KERNEL_ABI)))
 
     def mkdir(self, path):
         if not path.exists():

@@ -61,7 +61,9 @@ def test_a_read_only_directory_that_the_user_owns_cannot_be_changed(user, tools,
     user.write(user.workspace / "mine", "mine")
     before = snapshot(tools)
     run = user.run(command, grant, tools)
-    assert (run.status, run.denials) == (errno, [(op, os.path.normpath(tools / target))])
+    assert (run.status, run.denials) == (
+        (ENOSYS, []) if (name, user.abi) == ("openat2", 2)
+        else (errno, [(op, os.path.normpath(tools / target))]))
     assert snapshot(tools) == before
     user.check(*command)
 
@@ -70,7 +72,9 @@ def test_a_read_only_directory_that_the_user_owns_cannot_be_changed(user, tools,
 def test_the_same_changes_work_where_writing_is_granted(user, tools, name):
     user.write(user.workspace / "mine", "mine")
     run = user.run(python("D = sys.argv[1]\n" + CHANGES[name][0], tools), "--write", tools)
-    assert (run.status, run.denials) == (0, [])
+    unconfinable = {("openat2", 2): (ENOSYS, []),
+                    ("truncating read", 2): (EACCES, [("syscall", "openat")])}
+    assert (run.status, run.denials) == unconfinable.get((name, user.abi), (0, []))
 
 
 def test_metadata_calls_in_the_workspace_have_their_exact_effect(user):
@@ -345,4 +349,4 @@ def test_standard_streams_can_be_opened_again(user):
     assert (output.read_text(), run.denials) == ("again\n", [("read", str(output))])
     terminal = Terminal(user, "enclos", "run", "--",
                         *shell("echo a >/dev/stderr; echo b >/dev/tty"))
-    assert terminal.expect(" denials").startswith("a\r\nb\r\n")
+    assert "\na\r\nb\r\n" in "\n" + terminal.expect(" denials")

@@ -80,6 +80,7 @@ def test_a_granted_file_that_is_replaced_meanwhile_is_a_logged_refusal(user):
 
 
 @pytest.mark.parametrize("name", ["'same'", "str(i)"])
+@pytest.mark.heavy
 def test_a_burst_is_logged_whole_and_is_one_line_that_hides_nothing(user, name):
     key = user.write(user.home / ".ssh/id_ed25519", "")
     run = user.run(python(f"""

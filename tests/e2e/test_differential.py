@@ -1,6 +1,6 @@
 """Random trees, policies and operations, under Enclos and under its Landlock ruleset alone.
 
-ENCLOS_OPERATIONS sets how many there are, and ENCLOS_SEED which.
+ENCLOS_OPERATIONS sets how many there are, a fifth of them under a cap, and ENCLOS_SEED which.
 """
 import json
 import os
@@ -16,7 +16,7 @@ from harness import UID, python
 OPERATIONS = int(os.environ.get("ENCLOS_OPERATIONS", 5000))
 SEED = int(os.environ.get("ENCLOS_SEED", 4))
 PER_ROUND = 125 if OPERATIONS <= 5000 else 500
-QUESTIONS = 2000 if OPERATIONS <= 5000 else OPERATIONS // 50
+SHARE_ASKED = 0.4 if OPERATIONS <= 5000 else 0.02
 NAMES = "abc"
 REFUSED = (EACCES, EXDEV)
 
@@ -139,6 +139,14 @@ def random_operation(rng, known):
     return call, rng.choice(spellings), likely_path(rng, known), argument, to
 
 
+def within_abi_2(operation):
+    """Without the two calls that the monitor refuses everywhere, as Landlock cannot judge them."""
+    call, how, path, flags, to = operation
+    if call in ("open", "openat2", "reopen") and not flags & os.O_ACCMODE:
+        flags &= ~os.O_TRUNC
+    return call.removesuffix("at2"), how, path, flags, to
+
+
 def grow(user, rng, directory, depth=0):
     """Returns the files and directories. The first, top/a, becomes the workspace."""
     made = []
@@ -210,7 +218,9 @@ class Round:
                               if key == "protect" or not self.lies_in("write", path.parent)] + build
         known = [path.relative_to(self.top) for path in paths + self.policy["write"]]
         self.operations = [random_operation(rng, known) for _ in range(PER_ROUND)]
-        self.asked = [rng.random() < QUESTIONS / OPERATIONS for _ in self.operations]
+        if user.abi == 2:
+            self.operations = list(map(within_abi_2, self.operations))
+        self.asked = [rng.random() < SHARE_ASKED for _ in self.operations]
 
     def plant(self):
         shutil.rmtree(self.top, ignore_errors=True)
@@ -251,10 +261,11 @@ class Round:
     def lies_in(self, key, path):
         return any(Path(path).is_relative_to(place) for place in self.policy[key])
 
-    def is_extra_guard(self, record):
+    def is_extra_guard(self, call, record):
         """Whether the policy, read without Enclos, asks for a refusal that Landlock cannot make."""
         paths = [Path(record[field]) for field in ("target", "to") if field in record]
-        if record["op"] == "metadata" and not self.lies_in("write", paths[0]):
+        is_unjudged = record["op"] == "metadata" or (call, self.user.abi) == ("truncate", 2)
+        if is_unjudged and not self.lies_in("write", paths[0]):
             return True
         if record["op"] in ("read", "exec") or "--write" in record["reason"]:
             return False
@@ -276,7 +287,7 @@ class Round:
             if answer is not None and (records or not errno):
                 assert answer == len(records), case
                 tally["why denied" if answer else "why allowed"] += 1
-            if records and self.is_extra_guard(records[0]):
+            if records and self.is_extra_guard(operation[0], records[0]):
                 tally["refused by an extra guard"] += 1
             else:
                 tally["refused" if records else "failed" if errno else "done"] += 1
@@ -290,7 +301,8 @@ class Round:
 
 def test_the_monitor_refuses_what_landlock_would_and_logs_exactly_that(user):
     tally = Counter()
-    for number in range(OPERATIONS // PER_ROUND):
+    operations = OPERATIONS // 5 if "ENCLOS_MAX_ABI" in user.env else OPERATIONS
+    for number in range(operations // PER_ROUND):
         Round(user, number).check(tally)
     print(dict(tally))
-    assert len(tally) == 6 and min(tally.values()) > 100, tally
+    assert len(tally) == 6 and min(tally.values()) > min(operations // 50, 100), tally

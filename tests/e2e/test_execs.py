@@ -29,7 +29,9 @@ GIT = """
     git rebase -q main && echo y >x && git stash -q && git stash pop -q
     git submodule status && git gc -q && git clone -q --no-local . ../clone && git fsck
 """
-BUILD = "meson setup build --buildtype=plain >/dev/null && ninja -C build -j4 >/dev/null"
+# Without CC, meson would use ccache, and the second build would differ.
+BUILD = ("CC=gcc meson setup build --buildtype=plain >/dev/null && "
+         "ninja -C build -j4 verifier/auditverify >/dev/null")
 
 
 def comparable(argv):
@@ -57,8 +59,10 @@ def as_given(event):
 
 
 @pytest.mark.parametrize("command, least", [
-    (python(STORM), 800), (shell("set -e" + GIT), 30), (shell(BUILD), 200),
-], ids=["storm", "git", "build"])
+    pytest.param(python(STORM), 800, id="storm", marks=pytest.mark.heavy),
+    pytest.param(shell("set -e" + GIT), 30, id="git"),
+    pytest.param(shell(BUILD), 200, id="build", marks=pytest.mark.heavy),
+])
 def test_the_log_has_the_execs_that_strace_sees(user, command, least):
     def reset():
         user.check("rm", "-rf", "build", "repository", "clone")
@@ -102,6 +106,7 @@ int main(void) {
 """
 
 
+@pytest.mark.heavy
 def test_racing_the_path_never_falsifies_a_record(user):
     """Each program tells by its status which one it is. The third is not pinned."""
     pinned, programs = user.home / "pinned", {}
@@ -147,6 +152,7 @@ def test_arguments_up_to_the_kernels_limit_are_logged_whole(user):
     assert run.execs[1]["argv"] == ["true"] + ["x" * 131071] * 47 and len(run.execs) == 2
 
 
+@pytest.mark.heavy
 def test_a_thousand_live_processes(user):
     run = user.run(python("""
         held, holder = os.pipe()

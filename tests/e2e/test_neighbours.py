@@ -4,7 +4,7 @@ import pty
 import select
 import signal
 import socket
-from errno import EACCES, EINVAL, ENOTTY, EPERM
+from errno import EACCES, EINVAL, ENOSYS, ENOTTY, EPERM
 from pathlib import Path
 
 import pytest
@@ -22,11 +22,10 @@ def neighbour(user):
 
 
 def about(code, pid):
-    return python(f"import fcntl, signal, struct, subprocess\npid = {pid}\n"
-                  f"P = '/proc/%d/' % pid\n{code}")
+    return python(f"import fcntl, signal, struct\npid = {pid}\nP = '/proc/%d/' % pid\n{code}")
 
 
-CHILD = "subprocess.Popen(['sleep', '60'], start_new_session=True).pid"
+CHILD = "__import__('subprocess').Popen(['sleep', '60'], start_new_session=True).pid"
 # Rows are: code, op, target, with P for the process's directory and N for its number.
 PRYING = [
     *((f"open(P + '{name}', 'rb')", "read", "P/" + name)
@@ -43,14 +42,21 @@ PRYING = [
     ("syscall(274, pid, bytearray(8).hex().encode(), bytearray(8).hex().encode())",
      "syscall", "get_robust_list"),
     ("syscall(438, os.pidfd_open(pid), 0, 0)", "syscall", "pidfd_getfd"),
-    ("signal.pidfd_send_signal(os.pidfd_open(pid), 0)", "signal", "N"),
-    ("signal.pidfd_send_signal(os.open(P, 0), 0)", "signal", "N"),
     ("os.killpg(pid, 0)", "signal", "-N"),
     ("fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, pid)", "signal", "N"),
-    ("fcntl.fcntl(os.pipe()[0], 15, struct.pack('2i', 2, pid))", "signal", "-N"),
-    ("fcntl.ioctl(socket.socketpair()[0], 0x8901, struct.pack('i', pid))", "signal", "N"),
     ("syscall(251, 1, pid, 2 << 13 | 7)", "syscall", "ioprio_set"),
 ]
+# Another thread could change their aim, so they need Landlock's scope. Rows are: code, target, and
+# the errno and denials without the scope.
+SCOPED = [
+    ("signal.pidfd_send_signal(os.pidfd_open(pid), 0)", "N", ENOSYS, []),
+    ("signal.pidfd_send_signal(os.open(P, 0), 0)", "N", ENOSYS, []),
+    ("fcntl.fcntl(os.pipe()[0], 15, struct.pack('2i', 2, pid))", "-N",
+     EINVAL, [("syscall", "fcntl")]),
+    ("fcntl.ioctl(socket.socketpair()[0], 0x8901, struct.pack('i', pid))", "N",
+     EINVAL, [("syscall", "ioctl")]),
+]
+SCOPE_ABI = 6
 
 
 @pytest.mark.parametrize("code, op, target", PRYING)
@@ -63,12 +69,23 @@ def test_another_process_is_out_of_reach_and_the_runs_own_is_not(user, neighbour
     assert (run.status, run.denials) == (0, [])
 
 
+@pytest.mark.parametrize("code, target, errno, denials", SCOPED)
+def test_a_signal_aimed_through_memory_or_a_descriptor(user, neighbour, code, target, errno,
+                                                       denials):
+    user.check(*about(code, neighbour))
+    outside, inside = (user.run(about(code, pid)) for pid in (neighbour, CHILD))
+    assert [(outside.status, outside.denials), (inside.status, inside.denials)] == (
+        [(errno, denials)] * 2 if user.abi < SCOPE_ABI
+        else [(EPERM, [("signal", target.replace("N", str(neighbour)))]), (0, [])])
+
+
 def test_a_signal_to_everyone_is_refused_and_one_to_the_job_stays_inside(user):
     user.check(*python("os.kill(-1, 0)"))
     assert user.run(python("os.kill(-1, 0)")).denials == [("signal", "-1")]
     sibling = user.start("sleep", "60", process_group=0)
     run = user.run(shell("kill -TERM 0"), process_group=sibling.pid)
-    assert (run.status, run.denials) == (128 + signal.SIGTERM, [])
+    assert (run.status, run.denials) == (
+        (1, [("signal", "0")]) if user.abi < SCOPE_ABI else (128 + signal.SIGTERM, []))
     assert process_state(sibling.pid) == "S"
 
 
@@ -84,9 +101,8 @@ def test_a_datagram_to_an_outside_socket_is_logged(user, code):
         server.bind(str(path))
         path.chmod(0o777)
         run = user.run(command)
-        if run.denials == [("syscall", "socketpair")]:
-            pytest.skip("below ABI 9 there are no datagram sockets")
-        assert (run.out, run.denials) == ("b'own'\n", [("connect", str(path))])
+        assert (run.out, run.denials) == (("", [("syscall", "socketpair")]) if user.abi < 9
+                                          else ("b'own'\n", [("connect", str(path))]))
         assert not select.select([server], [], [], 0)[0]
         user.check(*command)
         assert server.recv(9) == b"x"

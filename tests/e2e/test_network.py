@@ -305,7 +305,7 @@ def test_the_users_own_proxy_is_used(user, world):
     (("--net", "https://example.org/"), {}, "not a URL"), (("--net", "a:0"), {}, "1 to 65535"),
     (("--net", "a,b"), {}, "on its own"), (("--net", "bücher.test"), {}, "xn--"),
     (("--socket", "missing"), {}, "missing"), (("--socket", "/etc/passwd"), {}, "not a socket"),
-    (ALLOW, {"https_proxy": "socks5://me:secret@a:1"}, "^(?!.*secret).*https_proxy"),
+    (ALLOW, {"https_proxy": "socks5://me:secret@a:1"}, "(?s)^(?!.*secret).*https_proxy"),
 ])
 def test_a_bad_grant_is_explained(user, flags, env, words):
     assert re.search(words, user.refused_launch(*flags, env=env))

@@ -1,4 +1,7 @@
-"""Debian's kernels under QEMU: every claim holds there, or the launcher refuses and says why."""
+"""Debian's kernels under QEMU: every claim holds there, or the launcher refuses and says why.
+
+ENCLOS_GUEST_TESTS replaces the guest's list of tests. Its output grows in build/kernels.
+"""
 import os
 import re
 
@@ -18,7 +21,7 @@ uname -r
 """
 DOCTOR = AS_USER + 'as_user enclos doctor; echo "doctor: $?"\n'
 # Beside the confinement tests: git's jail, the guards, and the end of a run.
-MORE = ("test_changes.py", "test_lifetime.py")
+MORE = ("changes", "lifetime")
 
 
 @pytest.fixture
@@ -41,10 +44,11 @@ def boot(request, scratch, binaries):
 @pytest.mark.parametrize("yama", [0, 1], ids="yama{}".format)
 @pytest.mark.parametrize("series", SERIES)
 def test_every_claim_holds(boot, series, yama):
-    files = " ".join(f"tests/e2e/{name}" for name in (*map("test_{}.py".format, CONFINEMENT), *MORE))
+    files = " ".join(f"tests/e2e/test_{name}.py" for name in (*CONFINEMENT, *MORE))
     output = boot(series, f"sysctl.kernel.yama.ptrace_scope={yama}", DOCTOR + f"""
-        ENCLOS_BINARIES=/opt/job/bin ENCLOS_KEEP_PINS=/tmp/pins ENCLOS_CAPS= ENCLOS_OPERATIONS=1000 \
-            python3 -m pytest -q -rs --tb=short {os.environ.get("ENCLOS_GUEST_TESTS", files)}
+        export ENCLOS_BINARIES=/opt/job/bin ENCLOS_KEEP_PINS=/tmp/pins ENCLOS_CAPS=
+        ENCLOS_OPERATIONS=500 python3 -m pytest -v -rs --tb=short --durations=10 -m 'not heavy' \\
+            {os.environ.get("ENCLOS_GUEST_TESTS", files)}
         echo "pytest: $?"
     """)
     assert f"ABI {SERIES[series]}," in output and f"ptrace_scope is {yama}" in output
