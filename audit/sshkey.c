@@ -1,6 +1,7 @@
 #include "audit/sshkey.h"
 
 #include <openssl/core_names.h>
+#include <openssl/crypto.h>
 #include <openssl/ec.h>
 #include <openssl/evp.h>
 #include <openssl/param_build.h>
@@ -285,6 +286,9 @@ static bool add_token_message(struct buf *out, const struct key *key,
 static bool libcrypto_verify(const char *algorithm, OSSL_PARAM *key_parts, const char *hash,
                              struct span signature, struct span message)
 {
+    /* openssl.cnf can load modules and take algorithms away. A verdict must not depend on it. */
+    if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL))
+        die("cannot start libcrypto");
     EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(NULL, algorithm, NULL);
     EVP_MD_CTX *context = allocated(EVP_MD_CTX_new());
     EVP_PKEY *key = NULL;
