@@ -25,13 +25,22 @@ endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
 
 top = include_directories('.')
-sodium = dependency('libsodium')
+static = get_option('static')
+if static and get_option('launcher')
+  error('Only auditverify can be static, since enclos uses the resolver; add -Dlauncher=false')
+endif
+if get_option('tests') and not get_option('launcher')
+  error('The tests need the launcher; leave out -Dtests=true or -Dlauncher=false')
+endif
+sodium = dependency('libsodium', static: static)
 
 subdir('proto')
 subdir('common')
 subdir('landlock')
 subdir('audit')
-subdir('launcher')
+if get_option('launcher')
+  subdir('launcher')
+endif
 subdir('verifier')
 subdir('docs/man')
 subdir('docs/completion')

@@ -1,4 +1,4 @@
-audit_needs = [common, proto, dependency('libcrypto')]
+audit_needs = [common, proto, dependency('libcrypto', static: static)]
 audit_lib = static_library(
   'audit',
   'change.c', 'concern.c', 'denials.c', 'digest.c', 'event.c', 'format.c', 'frames.c', 'host.c',

@@ -1,4 +1,4 @@
-common_needs = [sodium, dependency('yaml-0.1')]
+common_needs = [sodium, dependency('yaml-0.1', static: static)]
 common_lib = static_library(
   'common',
   'address.c', 'alloc.c', 'arena.c', 'buf.c', 'clock.c', 'colour.c', 'diag.c', 'dir.c', 'document.c',

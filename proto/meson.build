@@ -1,4 +1,4 @@
-protobuf_c = dependency('libprotobuf-c')
+protobuf_c = dependency('libprotobuf-c', static: static)
 
 schema = custom_target(
   input: 'enclog.proto',

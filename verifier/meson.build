@@ -9,7 +9,7 @@ foreach path : ['advisories.yml', 'report/page.css', 'report/page.js']
   )
 endforeach
 
-verifier_needs = [audit, landlock, dependency('jansson')]
+verifier_needs = [audit, landlock, dependency('jansson', static: static)]
 verifier_lib = static_library(
   'verifier',
   'compliance.c', 'confine.c', 'inputs.c', 'proposal.c', 'request.c', 'requirements.c', 'review.c',
@@ -24,4 +24,10 @@ verifier_lib = static_library(
 )
 verifier = declare_dependency(link_with: verifier_lib, dependencies: verifier_needs)
 
-executable('auditverify', 'main.c', dependencies: verifier, install: true)
+# glibc warns of each function that would load a library. static.c replaces those that are linked.
+executable(
+  'auditverify', 'main.c', static ? 'static.c' : [],
+  dependencies: verifier,
+  link_args: static ? ['-static-pie', '-Wl,--fatal-warnings,--wrap=dlopen'] : [],
+  install: true,
+)

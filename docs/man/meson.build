@@ -1,4 +1,4 @@
-foreach page : ['enclos.1', 'auditverify.1', 'enclos-policy.5']
+foreach page : ['auditverify.1'] + (get_option('launcher') ? ['enclos.1', 'enclos-policy.5'] : [])
   install_man(
     configure_file(
       input: page + '.in', output: page, configuration: {'VERSION': meson.project_version()},
