@@ -23,7 +23,15 @@ launcher_lib = static_library(
   'protect/search.c', 'protect/survey.c',
   'net/channel.c', 'net/confine.c', 'net/dial.c', 'net/hello.c', 'net/http.c', 'net/link.c',
   'net/proxy.c', 'net/relay.c', 'net/session.c', 'net/spawn.c', 'net/upstream.c',
-  'monitor/arch_@0@.c'.format(host_machine.cpu_family()),
+  'commands/attach.c', 'commands/commands.c', 'commands/key.c', 'commands/logs.c',
+  'commands/options.c', 'commands/pin.c', 'commands/policy.c', 'commands/redact.c',
+  'commands/trust.c', 'commands/profiles.c', 'commands/suggest.c',
+  profiles_sources, suggest_sources,
+  dependencies: launcher_needs,
+)
+
+# What needs a port to the processor. Without one, the commands that rest on it refuse.
+ported_sources = files(
   'monitor/belongings.c', 'monitor/calls.c', 'monitor/catalog.c', 'monitor/code.c',
   'monitor/exec_stop.c', 'monitor/filter.c', 'monitor/handover.c', 'monitor/image.c',
   'monitor/interpreter.c', 'monitor/judge_debug.c', 'monitor/judge_device.c',
@@ -38,13 +46,20 @@ launcher_lib = static_library(
   'monitor/sockets/names.c', 'monitor/sockets/waiting.c',
   'run/advice.c', 'run/confine.c', 'run/finish.c', 'run/front.c', 'run/header.c', 'run/job.c',
   'run/logcopy.c', 'run/plan.c', 'run/private.c', 'run/state.c', 'run/supervise.c',
-  'commands/attach.c', 'commands/commands.c', 'commands/key.c', 'commands/logs.c',
-  'commands/options.c', 'commands/pin.c', 'commands/policy.c', 'commands/redact.c',
-  'commands/run.c', 'commands/trust.c', 'commands/why.c', 'commands/why_address.c',
-  'commands/why_file.c', 'commands/doctor.c', 'commands/profiles.c', 'commands/suggest.c',
-  doctor_sources, profiles_sources, suggest_sources,
-  dependencies: launcher_needs,
+  'commands/doctor.c', 'commands/run.c', 'commands/why.c', 'commands/why_address.c',
+  'commands/why_file.c',
 )
-launcher = declare_dependency(link_with: launcher_lib, dependencies: launcher_needs)
+unported_sources = files('commands/unported.c')
+is_ported = host_machine.cpu_family() == 'x86_64'
+if is_ported
+  ported_sources += files('monitor/arch_@0@.c'.format(host_machine.cpu_family())) + doctor_sources
+else
+  warning('enclos will refuse to run commands on @0@'.format(host_machine.cpu_family()))
+endif
+monitor_lib = static_library(
+  'monitor', is_ported ? ported_sources : unported_sources, dependencies: launcher_needs,
+)
+launcher = declare_dependency(link_with: [monitor_lib, launcher_lib], dependencies: launcher_needs)
 
-executable('enclos', 'main.c', dependencies: launcher, install: true)
+launcher_main = files('main.c')
+executable('enclos', launcher_main, dependencies: launcher, install: true)

@@ -12,3 +12,9 @@ executable(
   ),
   dependencies: verifier,
 )
+
+# enclos as other processors get it. It fails to link if a portable part needs the monitor.
+executable(
+  'enclos-unported', launcher_main, unported_sources,
+  link_with: launcher_lib, dependencies: launcher_needs,
+)

@@ -8,6 +8,9 @@ foreach name : [
   'requirements', 'resolve', 'secrets', 'signers', 'ssh', 'suggest', 'upstream', 'vectors',
   'writer',
 ]
+  if not is_ported and name in ['interpreter', 'maps', 'operand', 'resolve']
+    continue # These are parts of the monitor.
+  endif
   test(
     name,
     executable('test_' + name, f'test_@name@.c', dependencies: [launcher, verifier, cmocka]),
