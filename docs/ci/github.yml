@@ -1,5 +1,6 @@
 # Checks a pull request's Enclos logs. See ../maintainers.md.
-# Set the repository variable ENCLOS_IMAGE to an image that has git and auditverify.
+# Set the repository variable ENCLOS_IMAGE to an image with git and the static auditverify;
+# see Dockerfile.
 name: Enclos
 
 # With this event the request cannot edit the job that judges it. Its commits are only fetched:

@@ -1,5 +1,5 @@
 # Checks a merge request's Enclos logs. See ../maintainers.md.
-# Set the CI variable ENCLOS_IMAGE to an image that has git and auditverify.
+# Set the CI variable ENCLOS_IMAGE to an image with git and the static auditverify; see Dockerfile.
 enclos:
   image: $ENCLOS_IMAGE
   needs: []
