@@ -88,25 +88,62 @@ int open_resolving(int dirfd, const char *path, int flags, uint64_t resolve)
     return or_errno(syscall(SYS_openat2, dirfd, path, &how, sizeof(how)));
 }
 
+static void choose_temporary_name(struct new_file *file)
+{
+    snprintf(file->temporary, sizeof(file->temporary), NEW_FILE_PREFIX "%08x%08x",
+             randombytes_random(), randombytes_random());
+}
+
+static bool is_unnamed(const struct new_file *file)
+{
+    return file->temporary[0] == '/';
+}
+
+/* Such a file goes with its writer, however that ends. Naming it takes /proc. */
+static bool open_unnamed(struct new_file *file, mode_t mode)
+{
+    file->fd = openat(file->dirfd, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    snprintf(file->temporary, sizeof(file->temporary), "%s", fd_link(file->fd).path);
+    if (access(file->temporary, F_OK) < 0)
+        close_fd(&file->fd);
+    return file->fd >= 0;
+}
+
 int new_file_open(struct new_file *file, int dirfd, mode_t mode)
 {
-    snprintf(file->temporary, sizeof(file->temporary), ".new-%08x%08x", randombytes_random(),
-             randombytes_random());
     file->dirfd = dirfd;
+    if (open_unnamed(file, mode))
+        return 0;
+    choose_temporary_name(file);
     file->fd = openat(dirfd, file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     return file->fd < 0 ? -errno : 0;
 }
 
 void new_file_discard(struct new_file *file)
 {
-    unlinkat(file->dirfd, file->temporary, 0);
+    if (!is_unnamed(file))
+        unlinkat(file->dirfd, file->temporary, 0);
     close_fd(&file->fd);
+}
+
+static int link_as(const struct new_file *file, const char *name)
+{
+    return or_errno(linkat(AT_FDCWD, fd_link(file->fd).path, file->dirfd, name, AT_SYMLINK_FOLLOW));
 }
 
 static int give_name(struct new_file *file, const char *name, unsigned how)
 {
     if ((how & PUBLISH_SYNC) && fsync(file->fd) < 0)
         return -errno;
+    if (is_unnamed(file)) {
+        if (!(how & PUBLISH_REPLACE))
+            return link_as(file, name);
+        choose_temporary_name(file);
+        int error = link_as(file, file->temporary);
+
+        if (error)
+            return error;
+    }
     if (close(take_fd(&file->fd)) < 0)
         return -errno;
     if (how & PUBLISH_REPLACE)

@@ -29,8 +29,11 @@ int reopen(int fd, int flags);
 /* A file that gets its name only when it is whole. No symlink is followed to write it. */
 struct new_file {
     int dirfd, fd;
-    char temporary[32];
+    char temporary[32]; /* opens it meanwhile, from dirfd */
 };
+
+/* Of its name before a rename, and all along on a filesystem without O_TMPFILE. */
+#define NEW_FILE_PREFIX ".new-"
 
 enum publish {
     PUBLISH_KEEP = 0, /* -EEXIST if the name is taken */
