@@ -105,6 +105,10 @@ const char *git_failure(struct git *git, int result)
             text->data[i] = ' ';
     while (span_ends(buf_span(text), SPAN_LITERAL(" ")))
         buf_truncate(text, text->len - 1);
+    if (!text->len && git_was_killed(result))
+        buf_format(text, "git was ended by a signal: %s", strsignal(result - GIT_DIED));
+    if (!text->len && result == EXIT_NOT_STARTED)
+        buf_add_str(text, "git could not be started; see 'ulimit -u' and the free memory");
     if (!text->len)
         buf_format(text, "git exited with %d", result);
     return buf_str(text);

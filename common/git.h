@@ -26,6 +26,13 @@ MUST_CHECK int git_run(struct git *git, const char *const words[], struct span i
                        struct buf *out);
 /* The same without input, and without the newline that ends the output. */
 MUST_CHECK int git_ask(struct git *git, const char *const words[], struct buf *out);
+#define GIT_DIED 128 /* git's status for a fatal error; a signal's number adds to it */
+
+static inline bool git_was_killed(int result)
+{
+    return result > GIT_DIED;
+}
+
 /* Why the last call gave that result, in one line that is valid until the next call. */
 const char *git_failure(struct git *git, int result);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdnoreturn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,7 +13,6 @@
 #include "common/file.h"
 #include "common/path.h"
 
-#define EXIT_NOT_STARTED 127
 #define MAX_COMPLAINT 1000
 
 static int open_input(struct span content)
@@ -23,9 +23,54 @@ static int open_input(struct span content)
     return error ? error : take_fd(&fd);
 }
 
-static int leave_group(void)
+static int end_with(pid_t parent, int signal)
 {
-    return setpgid(0, 0) ?: prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
+    return prctl(PR_SET_PDEATHSIG, (long)signal) ?: getppid() != parent;
+}
+
+static noreturn void guard_group(pid_t program, const sigset_t *awaited)
+{
+    int status;
+
+    close_range(0, ~0U, 0);
+    while (waitpid(program, &status, WNOHANG) != program)
+        if (sigwaitinfo(awaited, NULL) == SIGTERM)
+            kill(0, SIGKILL);
+    _exit(shell_status(status));
+}
+
+/*
+ * The kernel would end only the program with its parent, and not what the program has started. So
+ * the group gets a leader that does, and this returns in the leader's child.
+ */
+static int enter_own_group(pid_t parent)
+{
+    pid_t leader = getpid();
+    sigset_t awaited;
+
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGTERM);
+    if (sigprocmask(SIG_BLOCK, &awaited, NULL) < 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR ||
+        setpgid(0, 0) < 0 || end_with(parent, SIGTERM))
+        return -1;
+    pid_t program = fork();
+
+    if (program > 0)
+        guard_group(program, &awaited);
+    return program ?: end_with(leader, SIGKILL);
+}
+
+/* SIGTERM lets git remove its lock files. Other signals stay as the caller has them. */
+static int tie_to(pid_t parent, bool own_group)
+{
+    sigset_t needed;
+
+    sigemptyset(&needed);
+    sigaddset(&needed, SIGCHLD);
+    sigaddset(&needed, SIGTERM);
+    return (own_group ? enter_own_group(parent) : end_with(parent, SIGTERM))
+               ?: sigprocmask(SIG_UNBLOCK, &needed, NULL);
 }
 
 static int spawn(const struct subprocess *program, int output, int errors)
@@ -34,12 +79,12 @@ static int spawn(const struct subprocess *program, int output, int errors)
 
     if (input < 0)
         return input;
-    pid_t pid = fork();
+    pid_t parent = getpid(), pid = fork();
 
     if (pid)
         return or_errno(pid);
     if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(errors, STDERR_FILENO) >= 0 && !(program->own_group && leave_group()) &&
+        dup2(errors, STDERR_FILENO) >= 0 && !tie_to(parent, program->own_group) &&
         !(program->prepare && program->prepare(program->argument)))
         execve(program->argv[0], program->argv, program->environment);
     _exit(EXIT_NOT_STARTED);

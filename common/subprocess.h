@@ -2,6 +2,8 @@
 
 #include "common/buf.h"
 
+#define EXIT_NOT_STARTED 127
+
 struct subprocess {
     char *const *argv; /* the first is an absolute path */
     char *const *environment;
