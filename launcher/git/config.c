@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "common/cleanup.h"
+#include "common/git.h"
 #include "common/table.h"
 #include "launcher/git/command.h"
 
@@ -25,30 +26,43 @@ static const char *const harmless_keys[] = {
 };
 /* clang-format on */
 
+struct answer {
+    int error;
+    struct buf listing;
+};
+
+static int error_of(int result)
+{
+    if (git_was_killed(result) || result == EXIT_NOT_STARTED)
+        return -EINTR;
+    return result > 0 || result == -ENOENT || result == -EFBIG ? -EBADMSG : result;
+}
+
 /* Most files are read twice, before and after a run, and many new repositories are alike. */
-bool git_config_list(struct span text, struct span *listing)
+int git_config_list(struct span text, struct span *listing)
 {
     static const char *const arguments[] = {
         "-C", "/", "config", "--no-includes", "--file", "-", "--list", "-z", NULL};
     static struct table numbers;
-    static VEC(struct buf) listings;
+    static VEC(struct answer) answers;
 
     *listing = SPAN_LITERAL("");
     if (!text.len)
-        return true;
+        return 0;
     if (!table_get(&numbers, text)) {
-        struct buf output = {0};
+        struct answer answer = {0};
 
-        if (listings.len == MAX_CONFIGS)
-            return false;
-        table_set(&numbers, text, git_capture(arguments, text, &output) ? SIZE_MAX : listings.len);
-        VEC_PUSH(&listings, output);
+        if (answers.len == MAX_CONFIGS)
+            return -EBADMSG;
+        answer.error = error_of(git_capture(arguments, text, &answer.listing));
+        table_set(&numbers, text, answers.len);
+        VEC_PUSH(&answers, answer);
     }
-    size_t number = *table_get(&numbers, text);
+    const struct answer *answer = &answers.at[*table_get(&numbers, text)];
 
-    if (number < listings.len)
-        *listing = buf_span(&listings.at[number]);
-    return number < listings.len;
+    if (!answer->error)
+        *listing = buf_span(&answer->listing);
+    return answer->error;
 }
 
 /* An entry is "KEY\nVALUE", or the key alone for a boolean that is true. */

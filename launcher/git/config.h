@@ -10,8 +10,12 @@ struct git_entry {
     struct span value;
 };
 
-/* Lists one file's text, without following includes. The listing lasts. Fails if git does. */
-MUST_CHECK bool git_config_list(struct span text, struct span *listing);
+/*
+ * Lists one file's text, without following includes. The listing lasts. Fails if git does. Returns
+ * -EBADMSG if git cannot make sense of the text or is missing, and another negative errno if it was
+ * cut short.
+ */
+MUST_CHECK int git_config_list(struct span text, struct span *listing);
 /* Takes the next entry from a listing. */
 MUST_CHECK bool git_config_next(struct span *listing, struct git_entry *entry);
 

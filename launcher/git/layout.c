@@ -65,7 +65,7 @@ static bool file_names_work_tree(const char *own, const char *name, const char *
     bool names_it = false;
 
     if (read_regular_file(path, MAX_CONFIG_SIZE, &text) ||
-        !git_config_list(buf_span(&text), &listing))
+        git_config_list(buf_span(&text), &listing))
         return false;
     for (struct git_entry entry; git_config_next(&listing, &entry);) {
         if (!span_is(entry.key, "core.worktree"))

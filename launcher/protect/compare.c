@@ -84,7 +84,7 @@ static bool add_keys(struct key_states *states, const struct fact *fact, size_t 
 
     if (fact && fact->kind != FACT_CONFIG)
         return false;
-    if (!git_config_list(fact ? fact->text : SPAN_LITERAL(""), &listing))
+    if (git_config_list(fact ? fact->text : SPAN_LITERAL(""), &listing))
         return false;
     for (struct git_entry entry; git_config_next(&listing, &entry);) {
         struct key_state *state = state_of(states, entry.key);

@@ -1,6 +1,7 @@
 #include "launcher/protect/hooks.h"
 
 #include "common/cleanup.h"
+#include "common/diag.h"
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
@@ -130,9 +131,15 @@ static void visit_config_at(struct visit *visit, const char *path, int depth)
         return;
     survey_add(visit->survey, (struct fact){FACT_CONFIG, file, .state = DIGEST(buf_span(&text)),
                                             .text = buf_span(&text)});
-    if (may_name_files(&text) && git_config_list(buf_span(&text), &listing))
-        for (struct git_entry entry; git_config_next(&listing, &entry);)
-            follow_entry(visit, path, entry, depth);
+    if (!may_name_files(&text))
+        return;
+    error = git_config_list(buf_span(&text), &listing);
+    if (error && error != -EBADMSG && visit->guarded && visit->survey->adds_guards)
+        die("git did not get to list %s (%s), so the hooks that it names cannot be protected; "
+            "try again",
+            file, error == -EINTR ? "it was killed" : strerror(-error));
+    for (struct git_entry entry; git_config_next(&listing, &entry);)
+        follow_entry(visit, path, entry, depth);
 }
 
 void visit_config(struct visit *visit, const char *path)
