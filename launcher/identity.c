@@ -48,11 +48,16 @@ static int trust_own_key(int config, const struct identity *identity)
 
     if (fd < 0)
         return -errno;
-    if (lseek(fd, -1, SEEK_END) >= 0 && read(fd, &last, 1) == 1 && last != '\n')
+    off_t size = lseek(fd, 0, SEEK_END);
+
+    if (size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n')
         buf_add_byte(&line, '\n');
     identity_add_signer_line(&line, identity);
     buf_add_byte(&line, '\n');
-    return write_all(fd, buf_span(&line));
+    int error = write_all(fd, buf_span(&line)) ?: or_errno(fsync(fd));
+
+    /* Half a line would spoil the file. */
+    return error && size >= 0 && ftruncate(fd, size) < 0 ? -errno : error;
 }
 
 /* The key appears last, so that a crash never leaves one which its owner does not trust. */

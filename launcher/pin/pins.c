@@ -60,6 +60,9 @@ void pins_add(struct pins *pins, const char *directory, const char *root, bool s
                       .fixed = root != NULL};
     int error = pin_load(&job, &pin.manifest);
 
+    if (error && error != -ENOENT && error != -EBADMSG)
+        die("cannot read the pin of %s in %s: %s; nothing was run", directory, pins->store,
+            strerror(-error));
     if (error == -EBADMSG)
         prepare_repair(&job);
     else if (error == -ENOENT && show_progress)
