@@ -111,27 +111,14 @@ void add_host_name(struct buf *out, const struct host_traffic *line)
         buf_format(out, "%s:%u", has_brackets ? "]" : "", line->port);
 }
 
-static void add_size(struct buf *out, uint64_t bytes)
-{
-    const char *unit = "KMGTPE";
-    uint64_t scale = KIB;
-
-    for (; bytes / scale >= KIB; scale *= KIB)
-        unit++;
-    if (bytes < KIB)
-        buf_format(out, "%" PRIu64 " B", bytes);
-    else
-        buf_format(out, "%.1f %ciB", (double)bytes / (double)scale, *unit);
-}
-
 void add_traffic_text(struct buf *out, const struct host_traffic *line)
 {
     buf_format(out, "%" PRIu64 " connection%s", line->connections, plural(line->connections));
     if (!line->port && !line->sent && !line->received && !line->uncounted)
         return;
     buf_add_str(out, line->uncounted ? ", at least " : ", ");
-    add_size(out, line->sent);
+    buf_add_size(out, line->sent);
     buf_add_str(out, " sent, ");
-    add_size(out, line->received);
+    buf_add_size(out, line->received);
     buf_add_str(out, is_large_upload(line) ? " received (LARGE UPLOAD)" : " received");
 }

@@ -54,6 +54,19 @@ void buf_add_be32(struct buf *buf, uint32_t value)
     buf_add(buf, SPAN_OF(big_endian));
 }
 
+void buf_add_size(struct buf *buf, uint64_t bytes)
+{
+    const char *unit = "KMGTPE";
+    uint64_t scale = KIB;
+
+    for (; bytes / scale >= KIB; scale *= KIB)
+        unit++;
+    if (bytes < KIB)
+        buf_format(buf, "%u B", (unsigned)bytes);
+    else
+        buf_format(buf, "%.1f %ciB", (double)bytes / (double)scale, *unit);
+}
+
 void buf_add_base64(struct buf *buf, struct span bytes, bool padded)
 {
     int variant =

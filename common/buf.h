@@ -21,6 +21,8 @@ void buf_add(struct buf *buf, struct span bytes);
 void buf_add_str(struct buf *buf, const char *text);
 void buf_add_byte(struct buf *buf, uint8_t byte);
 void buf_add_be32(struct buf *buf, uint32_t value);
+/* "12 B", "1.4 KiB". */
+void buf_add_size(struct buf *buf, uint64_t bytes);
 void buf_add_base64(struct buf *buf, struct span bytes, bool padded);
 /* Decodes padded base64, ignoring line ends. */
 MUST_CHECK bool buf_add_unbase64(struct buf *buf, struct span text);

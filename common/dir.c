@@ -2,11 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "common/cleanup.h"
 #include "common/path.h"
+
+#define MAX_DEPTH_MEASURED 100
 
 int make_directories(const char *path)
 {
@@ -97,12 +100,9 @@ static int remove_child(int top, const char *name, unsigned long *hoisted)
     return error ? error : or_errno(unlinkat(top, name, AT_REMOVEDIR));
 }
 
-int remove_tree(const char *path)
+int empty_tree(const char *path)
 {
     unsigned long hoisted = 0;
-
-    if (rmdir(path) == 0 || errno == ENOENT)
-        return 0;
     AUTO_CLOSE int top = open_unlocked(AT_FDCWD, path);
     int error = top < 0 ? top : 0;
 
@@ -115,5 +115,29 @@ int remove_tree(const char *path)
         emptied = names.len == 0;
         strings_free(&names);
     }
-    return error ? error : or_errno(rmdir(path));
+    return error;
+}
+
+int remove_tree(const char *path)
+{
+    if (rmdir(path) == 0 || errno == ENOENT)
+        return 0;
+    return empty_tree(path) ?: or_errno(rmdir(path));
+}
+
+static uint64_t measured;
+
+static int measure(const char *path, const struct stat *st, int kind, struct FTW *place)
+{
+    (void)path;
+    if (kind != FTW_NS)
+        measured += (uint64_t)st->st_blocks * S_BLKSIZE / (kind == FTW_F ? st->st_nlink ?: 1 : 1);
+    return place->level < MAX_DEPTH_MEASURED ? FTW_CONTINUE : FTW_SKIP_SUBTREE;
+}
+
+uint64_t tree_size(const char *path)
+{
+    measured = 0;
+    nftw(path, measure, MAX_DEPTH_MEASURED, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
+    return measured;
 }

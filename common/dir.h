@@ -1,6 +1,8 @@
 /* Directories. Functions return 0 or negative errno. */
 #pragma once
 
+#include <stdint.h>
+
 #include "common/alloc.h"
 
 /* Creates the directory and its missing ancestors, private to the user. */
@@ -14,3 +16,8 @@ MUST_CHECK int list_with_suffix(const char *directory, const char *suffix, strin
 
 /* Removes a tree of any depth and with any modes, following no symlink. Missing is fine. */
 MUST_CHECK int remove_tree(const char *path);
+/* The same, but the directory itself stays. */
+MUST_CHECK int empty_tree(const char *path);
+
+/* The space that a file or tree takes, as far as it can be read. Not thread-safe. */
+uint64_t tree_size(const char *path);
