@@ -14,6 +14,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "launcher/keyfile.h"
+#include "launcher/places.h"
 
 #define KEY_FILE "key"
 #define MAX_OWN_SIGNERS_SIZE (16 * MIB)
@@ -113,7 +114,7 @@ static void load_generated(struct identity *identity, const char *config, const 
     int error = fd == -ENOENT ? generate(identity, directory, email) : 0;
 
     if (error)
-        die("cannot create a key in %s: %s", config, strerror(-error));
+        die("cannot create a key in %s: %s%s", config, strerror(-error), advice_on_space(error));
     if (fd == -ELOOP)
         die("%s/" KEY_FILE " is a symbolic link; put the key itself there", config);
     if (fd < 0 && fd != -ENOENT)

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -27,6 +28,7 @@ static const char usage[] =
     "       enclos doctor [--format text|json]         try each confinement on this host\n"
     "       enclos key [--key FILE]                    print your signing identity\n"
     "       enclos logs                                list this workspace's runs\n"
+    "       enclos prune [OPTIONS]                     remove old logs and private homes\n"
     "       enclos attach [LOG...]                     commit this branch's logs for review\n"
     "       enclos redact LOG SEQ... -o OUT            withhold the text of some records\n"
     "       enclos help [COMMAND]                      print this, or a command's own help\n"
@@ -50,7 +52,7 @@ static const struct command {
     {"policy", command_policy},     {"trust", command_trust},     {"why", command_why},
     {"logs", command_logs},         {"attach", command_attach},   {"redact", command_redact},
     {"profiles", command_profiles}, {"suggest", command_suggest}, {"doctor", command_doctor},
-    {"help", command_help},
+    {"prune", command_prune},       {"help", command_help},
 };
 
 static const struct command *command_named(const char *word)
@@ -95,8 +97,9 @@ static void refuse_program(char **words)
 static noreturn void refuse_command(char **words)
 {
     static const struct synonym synonyms[] = {
-        {"exec", "run"},    {"start", "run"},     {"list", "logs"},         {"status", "logs"},
-        {"explain", "why"}, {"approve", "trust"}, {"version", "--version"},
+        {"exec", "run"},          {"start", "run"},   {"list", "logs"},
+        {"status", "logs"},       {"explain", "why"}, {"approve", "trust"},
+        {"version", "--version"}, {"clean", "prune"}, {"gc", "prune"},
     };
     static const char *const for_verifier[] = {"verify", "audit", "auditverify", "check"};
     struct guess guess = {.typed = *words};
@@ -170,11 +173,24 @@ static void drop_capabilities(void)
         die("cannot drop capabilities: %m");
 }
 
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* A write past 'ulimit -f' should fail, not kill. Unlike SIG_IGN, a handler ends at exec. */
+static void survive_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
     diag_init("enclos", EXIT_LAUNCHER_FAILED);
     occupy_standard_descriptors();
     drop_capabilities();
+    survive_size_limit();
     if (sodium_init() < 0)
         die("cannot start libsodium");
     if (argc && strcmp(argv[0], PROXY_NAME) == 0)

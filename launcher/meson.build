@@ -8,6 +8,7 @@ launcher_needs = [
 launcher_lib = static_library(
   'launcher',
   'identity.c', 'keyfile.c', 'places.c', 'setup.c', 'syscalls.c', 'userkey.c', 'yama.c',
+  'lease.c', 'leftovers.c', 'prune.c', 'tenancy.c', 'commands/prune.c',
   'policy/approval.c', 'policy/decide.c', 'policy/environment.c', 'policy/network.c',
   'policy/overlap.c', 'policy/parse.c', 'policy/policy.c', 'policy/procfs.c', 'policy/rules.c',
   'policy/secrets.c', 'policy/sources.c', 'policy/spell.c', 'policy/install.c',

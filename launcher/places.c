@@ -29,12 +29,21 @@ void places_find(struct places *places)
     places->approvals = path_join(places->state, "approvals");
 }
 
+const char *advice_on_space(int error)
+{
+    if (error == -ENOSPC || error == -EDQUOT)
+        return "; free some space, as 'enclos prune' can";
+    return error == -EFBIG ? "; raise 'ulimit -f'" : "";
+}
+
 void place_create(char **directory)
 {
     AUTO_FREE char *name = *directory;
     int error = make_directories(name);
 
     *directory = error ? NULL : realpath(name, NULL);
+    if (*advice_on_space(error))
+        die("cannot create %s: %s%s", name, strerror(-error), advice_on_space(error));
     if (!*directory)
         die("cannot create %s: %s; HOME, XDG_CONFIG_HOME and XDG_STATE_HOME say where Enclos "
             "keeps its files",

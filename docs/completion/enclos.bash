@@ -12,6 +12,7 @@ _enclos_options() {
     pin) echo --check ;;
     key) echo --key= ;;
     doctor) echo --format= ;;
+    prune) echo --older-than= --unattached --homes --states --dry-run ;;
     attach) echo --base= --dry-run ;;
     redact) echo -o= ;;
     auditverify)
@@ -73,7 +74,8 @@ _enclos_logs() {
 }
 
 _enclos_commands() {
-    _enclos_offer run profiles policy why suggest trust pin doctor key logs attach redact help
+    _enclos_offer run profiles policy why suggest trust pin doctor key logs prune attach \
+        redact help
 }
 
 _enclos_value() {
@@ -85,7 +87,7 @@ _enclos_value() {
     */--with | */--without)
         _enclos_offer programs etc proc sys devices workspace home tmpdir variables git
         ;;
-    */--net) ;;
+    */--net | */--older-than) ;;
     */--base | */--trust-ref) _enclos_refs '' ;;
     */--range) _enclos_range ;;
     doctor/--format) _enclos_offer text json ;;

@@ -3,7 +3,8 @@
 # Prints the command and the operands so far, with any "--". For run: all from its first operand on.
 function __enclos_operands
     set -l words (commandline -opc)[2..]
-    set -l switches --build --debug --bare --quiet --check --dry-run --help -h --version
+    set -l switches --build --debug --bare --quiet --check --dry-run --help -h --version \
+        --unattached --homes --states
     set -l operands
     while set -q words[1]
         if test "$words[1]" = --; or begin
@@ -91,6 +92,7 @@ __enclos_command pin 'Hash directories of programs'
 __enclos_command doctor 'Try each confinement on this host'
 __enclos_command key 'Print your signing identity'
 __enclos_command logs 'List the runs of this workspace'
+__enclos_command prune 'Remove old logs and private homes'
 __enclos_command attach 'Commit the logs of this branch for review'
 __enclos_command redact 'Withhold the text of some records'
 __enclos_command help 'Print the help of a command'
@@ -119,7 +121,11 @@ __enclos_option run -l quiet -d 'No progress or summary'
 __enclos_option pin -l check -d 'Change nothing, and list what differs'
 __enclos_option doctor -l format -xa 'text json' -d 'The form of the report'
 __enclos_option attach -l base -xa '(__enclos_refs)' -d 'The branch that the request goes to'
-__enclos_option attach -l dry-run -d 'Only show'
+__enclos_option 'attach prune' -l dry-run -d 'Only show'
+__enclos_option prune -l older-than -x -d 'Days without use'
+__enclos_option prune -l unattached -d 'Also logs that are not attached'
+__enclos_option prune -l homes -d 'Also empty private homes'
+__enclos_option prune -l states -d 'Also the conversations and settings of agents'
 __enclos_option redact -s o -rF -d 'The new file'
 complete -c enclos -n "__enclos_takes run; or not __enclos_at 'run.*'" -l help -d 'Print the help'
 complete -c enclos -n "__enclos_at ''" -l version -d 'Print the version'

@@ -12,6 +12,7 @@ _enclos_commands() {
         'doctor:try each confinement on this host'
         'key:print your signing identity'
         'logs:list the runs of this workspace'
+        'prune:remove old logs and private homes'
         'attach:commit the logs of this branch for review'
         'redact:withhold the text of some records'
         'help:print the help of a command'
@@ -93,6 +94,13 @@ _enclos_arguments() {
     pin) specs=('--check[change nothing, and list what differs]' '*:directory:_files -/') ;;
     doctor) specs=('--format=[the form of the report]:format:(text json)') ;;
     key) specs=('--key=[use this SSH key]:key:_files') ;;
+    prune)
+        specs=(
+            '--older-than=[days without use]:days: ' '--unattached[also logs that are not attached]'
+            '--homes[also empty private homes]' '--dry-run[only show]'
+            '--states[also the conversations and settings of agents]'
+        )
+        ;;
     attach)
         specs=(
             '--base=[the branch that the request goes to]:branch:_enclos_refs'

@@ -8,6 +8,7 @@
 #include "common/dir.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/lease.h"
 #include "launcher/syscalls.h"
 
 #define MAX_LISTING (512 * MIB)
@@ -134,7 +135,7 @@ static void describe_git(struct jail *jail)
 int jail_open(struct jail *jail, const struct setup *setup, const struct landlock *kernel,
               const struct git_settings *settings)
 {
-    AUTO_FREE char *scratch = path_join(setup->places.state, "snapshot-XXXXXX");
+    AUTO_FREE char *scratch = path_join(lease_directory(), "snapshot-XXXXXX");
 
     *jail = (struct jail){.work_tree = setup->workspace, .ruleset = landlock_ruleset(kernel)};
     if (jail->ruleset < 0 || !mkdtemp(scratch))

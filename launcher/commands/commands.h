@@ -11,6 +11,7 @@ int command_profiles(int argc, char **argv);
 int command_suggest(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_logs(int argc, char **argv);
+int command_prune(int argc, char **argv);
 int command_attach(int argc, char **argv);
 int command_redact(int argc, char **argv);
 

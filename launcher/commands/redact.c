@@ -135,7 +135,7 @@ static int write_copy(const struct request *request, FILE *log)
         return error;
     error = copy_frames(request, &frames, file.fd);
     if (!error)
-        return new_file_publish(&file, path_name(request->out), PUBLISH_REPLACE);
+        return new_file_publish(&file, path_name(request->out), PUBLISH_REPLACE | PUBLISH_SYNC);
     new_file_discard(&file);
     return error;
 }

@@ -1,6 +1,7 @@
 #include "common/diag.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
+#include "launcher/leftovers.h"
 #include "launcher/run/front.h"
 
 static const char usage[] =
@@ -20,6 +21,16 @@ static const char usage[] =
     "  enclos run --net example.org --read ~/notes -- sh\n"
     "  enclos run --without workspace --read . -- grep -r TODO   # a read-only workspace\n";
 
+/* First of all, since what killed runs left may take the space that this one needs. */
+static void take_lease(void)
+{
+    static struct places places;
+
+    places_find(&places);
+    leftovers_sweep(&places, remove_quietly, NULL);
+    lease_begin(&places);
+}
+
 int command_run(int argc, char **argv)
 {
     struct run_options options = {0};
@@ -30,6 +41,7 @@ int command_run(int argc, char **argv)
         die("name a command to run, as in 'enclos run --profile claude -- claude'");
     options.command = argv + optind;
     options.policy.command = argv[optind];
+    take_lease();
     plan_run(&plan, &options);
     return front_run(&plan);
 }

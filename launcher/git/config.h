@@ -11,7 +11,7 @@ struct git_entry {
 };
 
 /*
- * Lists one file's text, without following includes. The listing lasts. Fails if git does. Returns
+ * Lists one file's text, without following includes. The listing lasts. Returns
  * -EBADMSG if git cannot make sense of the text or is missing, and another negative errno if it was
  * cut short.
  */

@@ -104,7 +104,7 @@ static int save(const struct pin_job *job, const struct manifest *known,
 static int lock_directory(const struct pin_job *job)
 {
     AUTO_FREE char *name = state_name(job->directory);
-    AUTO_FREE char *path = xformat("%s/%s.lock", job->store, name);
+    AUTO_FREE char *path = xformat("%s/%s" LOCK_SUFFIX, job->store, name);
     AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
     return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -errno : take_fd(&fd);
@@ -113,7 +113,8 @@ static int lock_directory(const struct pin_job *job)
 static int store_failed(const struct pin_job *job, int error)
 {
     if (error)
-        note("cannot keep the pin of %s in %s: %s", job->directory, job->store, strerror(-error));
+        note("cannot keep the pin of %s in %s: %s%s", job->directory, job->store, strerror(-error),
+             advice_on_space(error));
     return error;
 }
 

@@ -30,5 +30,6 @@ void approval_write(const struct places *places, const char *workspace, struct s
     error = directory < 0 ? directory
                           : publish_file(directory, name, content, PUBLISH_REPLACE | PUBLISH_SYNC);
     if (error)
-        die("cannot keep the approval in %s: %s", places->approvals, strerror(-error));
+        die("cannot keep the approval in %s: %s%s", places->approvals, strerror(-error),
+            advice_on_space(error));
 }

@@ -1,5 +1,6 @@
 #include "launcher/run/finish.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,6 +26,61 @@ void remove_temporary(const struct plan *plan)
 
     if (error)
         note("warning: cannot remove %s: %s", plan->temporary, strerror(-error));
+}
+
+bool flush_log(const struct plan *plan)
+{
+    AUTO_CLOSE int log = open(plan->log_path, O_RDONLY | O_CLOEXEC);
+    int error = log < 0 ? -errno : or_errno(fdatasync(log));
+
+    if (error == -ENOENT)
+        note("the log %s was removed during the run, so there is none", plan->log_path);
+    else if (error)
+        note("the log may not have reached the disk: %s; check it with auditverify%s",
+             strerror(-error), advice_on_space(error));
+    return !error;
+}
+
+void warn_of_protected_changes(void)
+{
+    note("warning: protected paths changed, and the log may not say which; look at git's hooks "
+         "and configuration before you use git here");
+}
+
+static bool is_sealed(const char *path)
+{
+    struct log_reader log;
+
+    if (log_open(&log, path))
+        while (log_next(&log))
+            continue;
+    bool sealed = log.seal;
+
+    log_close(&log);
+    return sealed;
+}
+
+static void note_change(void *changed, const struct protected_change *change)
+{
+    (void)change;
+    *(bool *)changed = true;
+}
+
+void explain_killed_monitor(const struct plan *plan, int signal)
+{
+    const char *name = sigabbrev_np(signal) ?: "NAL";
+    bool changed = false;
+
+    if (!log_exists(plan)) {
+        note("the monitor was killed (SIG%s) before the run began; nothing was run", name);
+    } else if (is_sealed(plan->log_path)) {
+        note("the monitor was killed (SIG%s) after the run; its log is sealed", name);
+    } else {
+        note("the monitor was killed (SIG%s), so the run was ended; its log is incomplete", name);
+        protect_end(&plan->setup.before, note_change, &changed);
+    }
+    if (changed)
+        warn_of_protected_changes();
 }
 
 bool copy_log(const struct plan *plan)
@@ -96,17 +152,19 @@ static void print_activity(const struct summary *summary)
     print_hints(&summary->denials);
 }
 
-static void print_whereabouts(const struct plan *plan, const struct log_reader *log)
+static void print_whereabouts(const struct plan *plan, const struct log_reader *log,
+                              bool was_copied)
 {
     if (log->seal)
         note("log: %s", plan->log_path);
     else
         note("%s log: %s", verdict_name(log->finding.verdict), plan->log_path);
-    FOR_EACH(copy, &plan->log_copies)
-        note("copy: %s", copy->path);
+    if (was_copied)
+        FOR_EACH(copy, &plan->log_copies)
+            note("copy: %s", copy->path);
 }
 
-void print_summary(const struct plan *plan)
+void print_summary(const struct plan *plan, bool was_copied)
 {
     struct log_reader log;
     struct summary summary;
@@ -121,6 +179,6 @@ void print_summary(const struct plan *plan)
         summary_free(&summary);
     }
     if (!plan->options->quiet)
-        print_whereabouts(plan, &log);
+        print_whereabouts(plan, &log, was_copied);
     log_close(&log);
 }

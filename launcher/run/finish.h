@@ -5,8 +5,17 @@
 
 void remove_temporary(const struct plan *plan);
 
+/* Has the sealed log written out, which is when some errors show. Says so if it fails. */
+bool flush_log(const struct plan *plan);
+
+/* For a run whose log may lack the final comparison. */
+void warn_of_protected_changes(void);
+
+/* Says what became of the log of a monitor that died of this signal. */
+void explain_killed_monitor(const struct plan *plan, int signal);
+
 /* Copies the log, sealed or not. Returns whether every copy was made. */
 bool copy_log(const struct plan *plan);
 
 /* Says what ran, what was refused and where the log is, from the log itself. If quiet, warns. */
-void print_summary(const struct plan *plan);
+void print_summary(const struct plan *plan, bool was_copied);

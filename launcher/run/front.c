@@ -8,12 +8,14 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "launcher/lease.h"
 #include "launcher/monitor/reap.h"
 #include "launcher/monitor/sockets/gate.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/job.h"
 #include "launcher/run/supervise.h"
 #include "launcher/status.h"
+#include "launcher/tenancy.h"
 
 static int watch_signals(void)
 {
@@ -69,14 +71,32 @@ static bool stand_in(int signals, int socket, pid_t monitor)
     }
 }
 
-static int wait_for_monitor(pid_t monitor)
+/* The monitor may not have lived to clean up, or was interrupted before the run began. */
+static int wait_for_monitor(const struct plan *plan, pid_t monitor, const pid_list *inherited)
 {
-    int status;
+    int status = W_EXITCODE(EXIT_LAUNCHER_FAILED, 0);
 
-    if (TEMP_FAILURE_RETRY(waitpid(monitor, &status, 0)) == monitor && WIFEXITED(status))
-        return WEXITSTATUS(status);
-    note("the monitor was killed, so the run was ended; its log is incomplete");
-    return EXIT_LAUNCHER_FAILED;
+    TEMP_FAILURE_RETRY(waitpid(monitor, &status, 0));
+    int result = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_LAUNCHER_FAILED;
+
+    if (result == EXIT_LAUNCHER_FAILED || access(plan->log_path, F_OK) < 0) {
+        kill_children(inherited, NULL, NULL);
+        remove_temporary(plan);
+    }
+    if (WIFSIGNALED(status))
+        explain_killed_monitor(plan, WTERMSIG(status));
+    return result;
+}
+
+static bool wrap_up(struct plan *plan)
+{
+    state_end(&plan->logins, &plan->setup);
+    bool copied = copy_log(plan);
+
+    print_summary(plan, copied);
+    tenancy_renew();
+    lease_end();
+    return copied;
 }
 
 /* A script that shares the job stops at Ctrl-C only if its child dies of it. It sees 130 too. */
@@ -96,6 +116,10 @@ int front_run(struct plan *plan)
     if (error)
         die("cannot list child processes: %s; Enclos needs /proc, and CONFIG_PROC_CHILDREN",
             strerror(-error));
+    error = lease_note_log(plan->log_path);
+    if (error)
+        die("cannot write in %s: %s; nothing was run%s", lease_directory(), strerror(-error),
+            advice_on_space(error));
     if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         die("cannot set up the run: %m");
@@ -110,17 +134,10 @@ int front_run(struct plan *plan)
     if (plan->gate)
         gate_close(plan->gate);
     bool interrupted = stand_in(signals, ends[0], monitor);
-    int status = wait_for_monitor(monitor);
+    int status = wait_for_monitor(plan, monitor, &inherited);
 
-    /* The monitor may not have lived to clean up, or was interrupted before the run began. */
-    if (status == EXIT_LAUNCHER_FAILED || access(plan->log_path, F_OK) < 0) {
-        kill_children(&inherited, NULL, NULL);
-        remove_temporary(plan);
-    }
-    state_end(&plan->logins, &plan->setup);
-    if (!copy_log(plan))
+    if (!wrap_up(plan))
         return EXIT_LAUNCHER_FAILED;
-    print_summary(plan);
     if (interrupted && status == 128 + SIGINT)
         interrupt_calling_script();
     return status;

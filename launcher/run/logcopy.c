@@ -56,7 +56,7 @@ static int copy_into(const struct log_copy *copy, int log, struct stat *written)
         return error;
     error = copy_all(log, file.fd) ?: or_errno(fstat(file.fd, written));
     if (!error)
-        return new_file_publish(&file, path_name(copy->path), PUBLISH_REPLACE);
+        return new_file_publish(&file, path_name(copy->path), PUBLISH_REPLACE | PUBLISH_SYNC);
     new_file_discard(&file);
     return error;
 }

@@ -7,7 +7,9 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/lease.h"
 #include "launcher/policy/environment.h"
+#include "launcher/tenancy.h"
 
 #define IGNORES_FILE ".gitignore-global"
 /* A unix socket's whole path must fit in 108 bytes. */
@@ -37,8 +39,9 @@ static void put_file(int home, const char *home_path, const char *name, struct s
         has_content(home, name, content) ? 0 : publish_file(home, name, content, PUBLISH_REPLACE);
 
     if (error)
-        die("cannot write %s/%s: %s; remove it, or the whole private home", home_path, name,
-            strerror(-error));
+        die("cannot write %s/%s: %s%s", home_path, name, strerror(-error),
+            *advice_on_space(error) ? advice_on_space(error)
+                                    : "; remove it, or the whole private home");
 }
 
 char *prepare_private_home(const struct places *places, const char *workspace,
@@ -47,6 +50,7 @@ char *prepare_private_home(const struct places *places, const char *workspace,
     char *path = private_home_of(places, workspace);
     AUTO_BUF struct buf config = {0};
 
+    tenancy_begin(places, workspace);
     place_create(&path);
     chmod(path, 0700); /* An earlier run may have locked it. */
     AUTO_CLOSE int home = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -68,35 +72,20 @@ char *prepare_private_home(const struct places *places, const char *workspace,
     return path;
 }
 
-static char *temporary;
-static pid_t creator;
-
-static void remove_if_unused(void)
-{
-    if (getpid() == creator)
-        rmdir(temporary);
-}
-
-static char *create_in(const char *parent)
-{
-    AUTO_FREE char *template = path_join(parent, "enclos-XXXXXX");
-
-    return mkdtemp(template) ? realpath(template, NULL) : NULL;
-}
-
 char *create_temporary(void)
 {
     const char *parent = getenv("TMPDIR");
     bool usable = parent && parent[0] == '/';
+    char *path = NULL;
 
-    if (usable && strlen(parent) <= MAX_TEMPORARY_PARENT)
-        temporary = create_in(parent);
-    temporary = temporary ?: create_in("/tmp");
-    if (!temporary && usable)
-        temporary = create_in(parent);
-    if (!temporary)
-        die("cannot create a directory in /tmp: %m; set TMPDIR to a place that you can write");
-    creator = getpid();
-    atexit(remove_if_unused);
-    return temporary;
+    if (usable && strlen(parent) <= MAX_TEMPORARY_PARENT && !lease_make_temporary(parent, &path))
+        return path;
+    int error = lease_make_temporary("/tmp", &path);
+
+    if (error && (!usable || lease_make_temporary(parent, &path)))
+        die("cannot create a directory in /tmp, or note it in %s: %s%s", lease_directory(),
+            strerror(-error),
+            *advice_on_space(error) ? advice_on_space(error)
+                                    : "; set TMPDIR to a place that you can write");
+    return path;
 }

@@ -8,5 +8,5 @@
 char *prepare_private_home(const struct places *places, const char *workspace,
                            const struct git_settings *git);
 
-/* A new directory, which also goes if set-up fails later. */
+/* A new directory, which goes with the run's lease. */
 char *create_temporary(void);

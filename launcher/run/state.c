@@ -44,6 +44,8 @@ static void plant_seed(const struct setup *setup, const struct setting *seed)
 
     if (!error && faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
         error = publish_file(parent, name, span_str(seed->text), PUBLISH_KEEP);
+    if (*advice_on_space(error))
+        die("cannot write %s%s: %s%s", top, seed->value, strerror(-error), advice_on_space(error));
     if (error && error != -EEXIST)
         die("cannot write %s%s: %s; remove what is in its way, or all of %s", top, seed->value,
             strerror(-error), top);
@@ -78,14 +80,25 @@ static int copy_read(struct copy *copy, const char *top, const char *name)
     return S_ISREG(st.st_mode) ? read_all(fd, MAX_LOGIN_SIZE, &copy->content) : -EINVAL;
 }
 
-/* The newer file wins, so a token that was renewed in a run that then crashed is not lost. */
+/*
+ * The newer file wins, so a token that was renewed in a run that then crashed is not lost. Times
+ * are the last resort, since the clock may have stepped back.
+ */
+static bool is_newer(const struct login *login, const struct copy *local, const struct copy *kept)
+{
+    struct digest content = DIGEST(buf_span(&kept->content));
+
+    return digest_equal(&content, &login->given) || local->changed > kept->changed;
+}
+
 static int reconcile(struct login *login, const struct copy *local, const struct copy *kept)
 {
     const char *name = path_name(login->name);
-    bool wins = local->content.len ? local->changed > kept->changed : login->was_there;
+    bool wins = local->content.len ? is_newer(login, local, kept) : login->was_there;
     struct span content = buf_span(wins ? &local->content : &kept->content);
 
     login->was_there = content.len;
+    login->given = DIGEST(content);
     if (span_equal(buf_span(&local->content), buf_span(&kept->content)))
         return 0;
     if (!wins && !content.len)
@@ -101,11 +114,14 @@ static void carry(struct login *login, const struct setup *setup)
     int error = copy_read(&local, top, login->name)
                     ?: copy_read(&kept, store, login->name) ?: reconcile(login, &local, &kept);
 
-    if (error)
-        note("warning: cannot carry the login %s%s between workspaces: %s; remove it, and log in "
-             "again",
-             top, login->name,
-             error == -EINVAL || error == -ELOOP ? "it is not a regular file" : strerror(-error));
+    if (error) {
+        /* The copies still differ, and a missing one is no logout. */
+        *login = (struct login){.name = login->name};
+        note("warning: cannot carry the login %s%s between workspaces: %s%s", top, login->name,
+             error == -EINVAL || error == -ELOOP ? "it is not a regular file" : strerror(-error),
+             error == -ENOSPC || error == -EDQUOT ? advice_on_space(error)
+                                                  : "; remove it, and log in again");
+    }
     copy_free(&local);
     copy_free(&kept);
 }

@@ -4,11 +4,13 @@
  */
 #pragma once
 
+#include "audit/digest.h"
 #include "launcher/setup.h"
 
 struct login {
     const char *name; /* VARIABLE/FILE */
     bool was_there;
+    struct digest given; /* what both copies held when they were last made equal */
 };
 
 typedef VEC(struct login) login_list;

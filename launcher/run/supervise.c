@@ -4,12 +4,14 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "audit/format.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/fdpass.h"
 #include "common/subprocess.h"
+#include "launcher/lease.h"
 #include "launcher/monitor/belongings.h"
 #include "launcher/monitor/handover.h"
 #include "launcher/monitor/sockets/gate.h"
@@ -23,6 +25,7 @@
 #include "launcher/run/header.h"
 #include "launcher/run/job.h"
 #include "launcher/status.h"
+#include "launcher/tenancy.h"
 
 #define CHECKPOINT_INTERVAL_MS 500
 #define FRONT_DIED (-EOWNERDEAD)
@@ -56,22 +59,42 @@ static void fork_command(const struct plan *plan, struct supervisor *self)
 static void prepare_signing(const struct plan *plan, struct supervisor *self)
 {
     self->signing = (struct signing){.key = &plan->setup.key,
-                                     .directory = plan->setup.places.state,
+                                     .directory = lease_directory(),
                                      .await = job_await,
                                      .context = &self->job};
     if (plan->setup.key.path)
         signing_prepare(&self->signing, &plan->signals.mask);
 }
 
+/* Its death makes the next step fail, whose advice would then mislead. */
+static void stop_if_command_was_killed(const struct supervisor *self)
+{
+    struct task_status command;
+
+    if (task_status(self->job.command, &command) == 0 && command.killed)
+        die("the command's process was killed before it could start; nothing was run");
+}
+
+static noreturn void follow_failed_command(const struct supervisor *self)
+{
+    int status;
+
+    /* Otherwise it has said why. */
+    if (waitpid(self->job.command, &status, 0) > 0 && WIFSIGNALED(status))
+        note("the command's process was killed before it could start; nothing was run");
+    _exit(EXIT_LAUNCHER_FAILED);
+}
+
 static void attach_to_command(struct supervisor *self)
 {
     self->monitor.listener = receive_fd(self->command_socket, &(char){0}, 1);
     if (self->monitor.listener == -EPIPE)
-        _exit(EXIT_LAUNCHER_FAILED); /* The command's process has said why. */
+        follow_failed_command(self);
     if (self->monitor.listener < 0)
         die("cannot receive the seccomp listener: %s", strerror(-self->monitor.listener));
     int error = trace_seize(self->job.command);
 
+    stop_if_command_was_killed(self);
     if (error)
         die("cannot trace the command: %s; Enclos needs kernel.yama.ptrace_scope at 0 or 1, and "
             "cannot itself run under a debugger or strace -f",
@@ -92,6 +115,7 @@ static void start_network(struct supervisor *self)
         return;
     AUTO_CLOSE int sample = task_copy_fd(self->job.command, STDIN_FILENO);
 
+    stop_if_command_was_killed(self);
     if (sample < 0)
         die("cannot make connections for the run: %s; a container must allow pidfd_getfd(2)",
             strerror(-sample));
@@ -141,7 +165,8 @@ static void explain_unsealed(int error)
         note("the run was ended, because its log reached the size limit (%zu MiB, or 'ulimit -f')",
              MAX_LOG_SIZE / MIB);
     else
-        note("the run was ended, because its log could not be written: %s", strerror(-error));
+        note("the run was ended, because its log could not be written: %s%s", strerror(-error),
+             advice_on_space(error));
 }
 
 struct change_log {
@@ -167,11 +192,30 @@ static int close_log(struct plan *plan, struct supervisor *self, int status)
     if (job_is_abandoned(&self->job))
         recorder_fail(recorder, FRONT_DIED);
     if (changes.count && recorder_has_failed(recorder))
-        note("warning: protected paths changed, and the log may not say which; look at git's hooks "
-             "and configuration before you use git here");
+        warn_of_protected_changes();
     if (!recorder_has_failed(recorder))
         changes_end(&plan->changes, &(struct change_sink){record_change, record_skip, recorder});
     return recorder_close(recorder, status);
+}
+
+static noreturn void finish(struct plan *plan, struct supervisor *self, int status)
+{
+    int error = close_log(plan, self, status);
+
+    job_mirror_stop(&self->job, 0);
+    if (error)
+        explain_unsealed(error);
+    bool is_safe = !error && flush_log(plan);
+
+    belongings_remove(self->monitor.belongings);
+    remove_temporary(plan);
+    if (job_is_abandoned(&self->job)) {
+        state_end(&plan->logins, &plan->setup);
+        copy_log(plan);
+        tenancy_renew();
+        lease_end();
+    }
+    _exit(is_safe ? shell_status(status) : EXIT_LAUNCHER_FAILED);
 }
 
 void supervise(struct plan *plan, pid_t front, int socket)
@@ -200,15 +244,6 @@ void supervise(struct plan *plan, pid_t front, int socket)
     release_command(&self);
 
     struct command_hooks hooks = {self.job.command, &self.job, job_mirror_stop, job_delivers};
-    int status = trace_run(&self.monitor, &hooks);
-    int error = close_log(plan, &self, status);
 
-    job_mirror_stop(&self.job, 0);
-    if (error)
-        explain_unsealed(error);
-    belongings_remove(self.monitor.belongings);
-    remove_temporary(plan);
-    if (job_is_abandoned(&self.job))
-        copy_log(plan);
-    _exit(error ? EXIT_LAUNCHER_FAILED : shell_status(status));
+    finish(plan, &self, trace_run(&self.monitor, &hooks));
 }

@@ -47,7 +47,7 @@ def test_the_repository_is_left_as_it_was(project, user):
     run = project.agent("echo more >>secret")
     assert snapshot_of(project.path / ".git") == before
     assert list(run.changes) == ["secret"] and git_state(user, run)["dirty"]
-    assert not list(user.state.glob("snapshot-*"))
+    assert not list(user.state.glob("runs/*"))
 
 
 def test_no_git_and_an_unborn_branch(user):

@@ -101,7 +101,7 @@ def fingerprint(user, key):
 
 
 def leftovers(user):
-    return [*user.state.glob("header-*"), *user.state.glob("logs/.*")]
+    return [*user.state.glob("runs/*/header-*"), *user.state.glob("logs/.*")]
 
 
 @pytest.mark.parametrize("options", [

@@ -1,0 +1,30 @@
+/*
+ * A run's claim on its files: a lock in the state directory, held by the front and the monitor,
+ * and beside it a directory for what must not outlast the run. The kernel drops the lock however
+ * they end, so whoever can take it may clear up after them.
+ */
+#pragma once
+
+#include "common/alloc.h"
+#include "launcher/places.h"
+
+/* Takes this process's lease, until it exits. A failure ends the program. */
+void lease_begin(const struct places *places);
+/* For scratch files. No run can reach it. */
+const char *lease_directory(void);
+/* These two return 0 or negative errno. */
+/* Makes a new directory in the parent, which goes with the lease. Free the path. */
+MUST_CHECK int lease_make_temporary(const char *parent, char **path);
+/* Before the log exists. */
+MUST_CHECK int lease_note_log(const char *path);
+/* Removes all that the lease covers. What resists is left to a later sweep. */
+void lease_end(void);
+
+/* Removes a leftover, or only says that it would. Returns whether it is gone. */
+typedef bool remove_fn(void *context, const char *path);
+remove_fn remove_quietly;
+
+/* Passes on what killed runs left. */
+void leases_sweep(const struct places *places, remove_fn *remove, void *context);
+/* Appends the file names of the logs that runs are still busy with. 0 or negative errno. */
+MUST_CHECK int leases_list_logs(const struct places *places, strings *names);

@@ -1,0 +1,40 @@
+#include "launcher/leftovers.h"
+
+#include <fcntl.h>
+#include <time.h>
+
+#include "common/cleanup.h"
+#include "common/dir.h"
+#include "common/file.h"
+#include "common/path.h"
+
+/* Nothing says whether such a file's writer lives, and a log's may wait at a prompt. */
+#define ABANDONED_SECONDS ((time_t)24 * 60 * 60)
+
+static void sweep_half_written(const char *directory, remove_fn *remove, void *context)
+{
+    AUTO_STRINGS strings names = {0};
+    struct stat st;
+
+    if (list_directory(AT_FDCWD, directory, &names))
+        return;
+    FOR_EACH(name, &names) {
+        if (!span_starts(span_str(*name), SPAN_LITERAL(NEW_FILE_PREFIX)))
+            continue;
+        AUTO_FREE char *path = path_join(directory, *name);
+
+        if (lstat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+            st.st_mtime < time(NULL) - ABANDONED_SECONDS)
+            remove(context, path);
+    }
+}
+
+void leftovers_sweep(const struct places *places, remove_fn *remove, void *context)
+{
+    const char *const directories[] = {places->config, places->logs, places->pins,
+                                       places->approvals};
+
+    leases_sweep(places, remove, context);
+    FOR_EACH_IN_ARRAY(directory, directories)
+        sweep_half_written(*directory, remove, context);
+}
