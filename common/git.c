@@ -97,7 +97,7 @@ const char *git_failure(struct git *git, int result)
     if (result == -ETIMEDOUT)
         return "git took too long";
     if (result == -EFBIG)
-        return "git's answer is too large";
+        return "git's answer is too large, or 'ulimit -f' too low";
     if (result < 0)
         return strerror(-result);
     for (size_t i = 0; i < text->len; i++)

@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
@@ -21,10 +22,21 @@ int filter_add_named(scmp_filter_ctx filter, uint32_t action, const char *names)
     return error;
 }
 
+/* libseccomp takes a write that 'ulimit -f' cut short for a whole one. */
+static int rewind_if_whole(int fd)
+{
+    struct rlimit limit;
+    off_t size = lseek(fd, 0, SEEK_CUR);
+
+    if (size < 0 || getrlimit(RLIMIT_FSIZE, &limit) < 0)
+        return -errno;
+    return (rlim_t)size >= limit.rlim_cur ? -EFBIG : or_errno(lseek(fd, 0, SEEK_SET));
+}
+
 int filter_export(scmp_filter_ctx filter, struct buf *program)
 {
     AUTO_CLOSE int fd = or_errno(memfd_create("filter", MFD_CLOEXEC));
-    int error = fd < 0 ? fd : seccomp_export_bpf(filter, fd) ?: or_errno(lseek(fd, 0, SEEK_SET));
+    int error = fd < 0 ? fd : seccomp_export_bpf(filter, fd) ?: rewind_if_whole(fd);
 
     return error ?: read_all(fd, BPF_MAXINSNS * sizeof(struct sock_filter), program);
 }
