@@ -54,6 +54,20 @@ void git_free(struct git *git)
     buf_free(&git->complaint);
 }
 
+/* Now, since a caller may change the limits before it asks why the call failed. */
+static void name_limit(struct git *git, int result, const struct buf *out)
+{
+    if (result != -ETIMEDOUT && result != -EFBIG)
+        return;
+    buf_truncate(&git->complaint, 0);
+    if (result == -ETIMEDOUT)
+        buf_format(&git->complaint, "git took more than %d s", git->limits.timeout_ms / 1000);
+    else if (out->len <= git->limits.limit)
+        buf_add_str(&git->complaint, "git's input is larger than 'ulimit -f' allows");
+    else
+        buf_format(&git->complaint, "git's answer is larger than %zu MiB", git->limits.limit / MIB);
+}
+
 int git_run(struct git *git, const char *const words[], struct span input, struct buf *out)
 {
     AUTO_STRINGS strings argv = {0}, environment = {0};
@@ -76,7 +90,10 @@ int git_run(struct git *git, const char *const words[], struct span input, struc
     program.environment = environment.at;
     program.input = input;
     program.complaint = &git->complaint;
-    return capture_output(&program, out);
+    int result = capture_output(&program, out);
+
+    name_limit(git, result, out);
+    return result;
 }
 
 int git_ask(struct git *git, const char *const words[], struct buf *out)
@@ -94,11 +111,7 @@ const char *git_failure(struct git *git, int result)
 
     if (result == -ENOENT)
         return "git is not installed in /usr/bin or /usr/local/bin";
-    if (result == -ETIMEDOUT)
-        return "git took too long";
-    if (result == -EFBIG)
-        return "git's answer is too large, or 'ulimit -f' too low";
-    if (result < 0)
+    if (result < 0 && result != -ETIMEDOUT && result != -EFBIG)
         return strerror(-result);
     for (size_t i = 0; i < text->len; i++)
         if (text->data[i] < ' ')

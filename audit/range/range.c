@@ -1,5 +1,6 @@
 #include "audit/range/range.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "common/diag.h"
@@ -91,6 +92,9 @@ bool log_open_blob(struct log_reader *log, struct repository *repository,
         return found(&log->finding, VERDICT_UNREADABLE, 0, "not a log: it is no regular file");
     int result = repository_read_blob(repository, &version->id, MAX_LOG_SIZE, bytes);
 
+    if (result == -EFBIG)
+        return found(&log->finding, VERDICT_UNREADABLE, 0,
+                     "it is larger than the %zu MiB that a log can be", MAX_LOG_SIZE / MIB);
     if (result)
         return found(&log->finding, VERDICT_UNREADABLE, 0, "cannot read it: %s",
                      git_failure(&repository->git, result));

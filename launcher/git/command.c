@@ -4,8 +4,6 @@
 #include "common/path.h"
 #include "landlock/landlock.h"
 
-#define TIMEOUT_MS 5000
-
 static int read_only_ruleset(void)
 {
     struct landlock kernel;
@@ -25,7 +23,7 @@ int git_capture(const char *const arguments[], struct span input, struct buf *ou
     AUTO_CLOSE int ruleset = read_only_ruleset();
     struct git git = {.limits = {.prepare = landlock_enter,
                                  .argument = ruleset,
-                                 .timeout_ms = TIMEOUT_MS,
+                                 .timeout_ms = 1000 * MAX_GIT_SECONDS,
                                  .limit = MAX_GIT_OUTPUT}};
 
     if (ruleset < 0)

@@ -7,6 +7,7 @@
 #include "common/git.h"
 
 #define MAX_GIT_OUTPUT (16 * MIB)
+#define MAX_GIT_SECONDS 5
 
 /* The arguments end in NULL. Returns git's exit status, or negative errno. */
 MUST_CHECK int git_capture(const char *const arguments[], struct span input, struct buf *out);

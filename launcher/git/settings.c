@@ -66,6 +66,15 @@ static bool exists_in(const char *directory, const char *name)
     return access(path, F_OK) == 0;
 }
 
+static char *explain_listing(int status)
+{
+    if (status == -ETIMEDOUT)
+        return xformat("took more than %d s", MAX_GIT_SECONDS);
+    if (status == -EFBIG)
+        return xformat("gave more than %zu MiB", MAX_GIT_OUTPUT / MIB);
+    return status < 0 ? xformat("failed: %s", strerror(-status)) : xstrdup("failed");
+}
+
 /*
  * git knows includes and their conditions. Listing settings executes none of them, and those of the
  * repository, which a run can write, are dropped by their scope.
@@ -79,8 +88,9 @@ static void ask_git(struct git_settings *settings, char **ignores_path)
     struct git_entry entry;
 
     if (status) {
-        note("warning: the run lacks your git identity, because 'git config --list' failed%s%s",
-             status < 0 ? ": " : "", status < 0 ? strerror(-status) : "");
+        AUTO_FREE char *why = explain_listing(status);
+
+        note("warning: the run lacks your git identity, because 'git config --list' %s", why);
         return;
     }
     while (span_take_until(&rest, '\0', &scope) && git_config_next(&rest, &entry))
@@ -118,7 +128,10 @@ static void read_ignores(struct git_settings *settings, const char *name,
 
     if (error)
         buf_truncate(&settings->ignores, 0);
-    if (error && error != -ENOENT && error != -ENOTDIR)
+    if (error == -EFBIG)
+        note("warning: the run lacks your global git ignores: %s is larger than %zu MiB", path,
+             MAX_IGNORES_SIZE / MIB);
+    else if (error && error != -ENOENT && error != -ENOTDIR)
         note("warning: the run lacks your global git ignores: %s: %s", path,
              error == -EPERM ? "a run could have redirected it" : strerror(-error));
 }
