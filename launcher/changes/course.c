@@ -138,7 +138,7 @@ int course_trace(struct course *course, struct git *git, struct course_ends ends
             result = course_join(course, git, &ends.origin, joined);
     /* A commit that was amended or rebased looks new, though most of it is not. */
     course->is_straight = git_ids_equal(&ends.origin, &course->steps.at[0]) &&
-                          !course->merges.len && course->steps.len <= MAX_STEPS;
+                          !course->merges.len && course->steps.len - 1 <= MAX_STEPS;
     if (!course->is_straight) {
         course->steps.len = 0;
         VEC_PUSH(&course->steps, ends.origin);
