@@ -23,6 +23,14 @@ static struct work_tree *new_tree(const char *path)
     return tree;
 }
 
+static struct work_tree *surplus_tree(const char *path)
+{
+    struct work_tree *tree = new_tree(path);
+
+    tree->is_surplus = true;
+    return tree;
+}
+
 static int watch(struct changes *changes, struct jail *jail, const char *path)
 {
     struct work_tree *tree = new_tree(path);
@@ -48,7 +56,7 @@ static void watch_nested(struct changes *changes, struct jail *jail)
         if (changes->trees.len <= MAX_NESTED_WORKTREES)
             watch(changes, jail, *path);
         else
-            VEC_PUSH(&changes->trees, new_tree(*path));
+            VEC_PUSH(&changes->trees, surplus_tree(*path));
     }
 }
 
@@ -118,11 +126,12 @@ static void add_new_trees(struct changes *changes, struct jail *jail)
     FOR_EACH(path, &paths) {
         if (is_listed(changes, *path))
             continue;
-        struct work_tree *tree = new_tree(*path);
+        struct work_tree *tree =
+            added++ < MAX_NESTED_WORKTREES ? new_tree(*path) : surplus_tree(*path);
         struct git_state *before = &tree->before;
 
         VEC_PUSH(&changes->trees, tree);
-        if (added++ >= MAX_NESTED_WORKTREES)
+        if (tree->is_surplus)
             continue;
         jail_use_work_tree(jail, tree->path);
         before->refs = *refs;
@@ -151,7 +160,11 @@ static void compare_nested(struct comparison *comparison, struct work_tree *tree
         !compare_work_tree(comparison, tree, false))
         return;
     comparison->changes.len = earlier;
-    sink->skipped(sink->context, &(struct skip){tree->path, "this worktree could not be read", ""});
+    const char *reason = tree->is_surplus
+                             ? "only " TEXT_OF(MAX_NESTED_WORKTREES) " worktrees are watched"
+                             : "this worktree could not be read";
+
+    sink->skipped(sink->context, &(struct skip){tree->path, reason, ""});
 }
 
 static int compare_all(struct comparison *comparison, struct changes *changes, struct jail *jail,
@@ -205,6 +218,7 @@ void changes_end(struct changes *changes, const struct change_sink *sink)
                       &(struct skip){NULL, "the snapshot at the end failed", failure});
         return;
     }
+    written_warn_if_full(changes->written);
     FOR_EACH(change, &comparison.changes)
         sink->changed(sink->context, change);
     FOR_EACH(tree, &changes->trees)

@@ -12,6 +12,7 @@ struct git_state {
 struct work_tree {
     const char *path;
     bool is_watched; /* its state before the run is known */
+    bool is_surplus; /* past MAX_NESTED_WORKTREES */
     struct git_state before, after;
     struct dirty dirty;
 };

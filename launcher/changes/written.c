@@ -4,6 +4,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "common/diag.h"
 #include "common/path.h"
 #include "common/table.h"
 
@@ -20,6 +21,7 @@ struct written {
     const char *workspace, *repository;
     uint64_t launch;
     strings worktrees;
+    bool lacks_worktrees;
     struct table marks; /* by canonical path */
 };
 
@@ -91,6 +93,8 @@ static void watch_new_worktree(struct written *written, const char *gitfile)
     pthread_mutex_lock(&written->lock);
     if (written->worktrees.len < MAX_NEW_WORKTREES)
         VEC_PUSH(&written->worktrees, path_parent(gitfile));
+    else
+        written->lacks_worktrees = true;
     pthread_mutex_unlock(&written->lock);
 }
 
@@ -123,6 +127,18 @@ void written_note_mode(struct written *written, const char *path)
 {
     if (written)
         mark(written, path, WROTE_MODE);
+}
+
+void written_warn_if_full(const struct written *written)
+{
+    if (written->marks.len == MAX_WRITTEN)
+        note("warning: the run wrote %d paths in its repository, and later changes do not count as "
+             "its own; split the work among runs",
+             MAX_WRITTEN);
+    if (written->lacks_worktrees)
+        note("warning: the run added more than %d worktrees, and changes in the later ones may not "
+             "count as its own; split the work among runs",
+             MAX_NEW_WORKTREES);
 }
 
 static size_t marks_in(const struct written *written, const char *directory, struct span name)

@@ -20,6 +20,7 @@ void written_note_mode(struct written *written, const char *path);
 
 /* The rest is for when the run has ended. A path is relative to a work tree; "." is all of it. */
 
+void written_warn_if_full(const struct written *written);
 bool written_has_file(const struct written *written, const char *work_tree, struct span path);
 bool written_has_branch(const struct written *written, const char *name);
 /* Whether the run stored it as git stores a commit that it makes: in a file of its own. */
