@@ -74,13 +74,22 @@ static void judge_log(struct audit *audit, struct review *review)
     review_free(review);
 }
 
+static void refuse_too_many_logs(const struct audit *audit)
+{
+    size_t count = audit->request.logs.len;
+
+    FOR_EACH(stored, &audit->proposal->range.stored)
+        count += is_added_log(stored);
+    if (count > MAX_LOGS)
+        die("the range adds more than %d logs; check it in parts", MAX_LOGS);
+}
+
 static void judge_attached_logs(struct audit *audit)
 {
+    refuse_too_many_logs(audit);
     FOR_EACH(stored, &audit->proposal->range.stored) {
         if (!is_added_log(stored))
             continue;
-        if (audit->outcome.logs == MAX_LOGS)
-            die("the range adds more than %d logs; check it in parts", MAX_LOGS);
         AUTO_FREE char *path = xmemdup(stored->path.data, stored->path.len);
         AUTO_BUF struct buf bytes = {0};
         struct review review = {.path = path};
