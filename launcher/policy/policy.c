@@ -42,12 +42,19 @@ static char *check_key(const char *value)
     return NULL;
 }
 
+static char *too_long(const char *name, int most)
+{
+    return xformat("'%.40s...' is longer than the %d bytes that this name can be", name, most);
+}
+
 static char *check_host(const char *value)
 {
     struct host_pattern pattern;
 
     if (pattern_parse(span_str(value), &pattern))
         return NULL;
+    if (strlen(value) > MAX_HOST_NAME)
+        return too_long(value, MAX_HOST_NAME);
     return xformat("'%.80s' is not a host; %s", value, pattern_advice(span_str(value)));
 }
 
@@ -98,6 +105,8 @@ static bool is_name(struct span name, const char *punctuation)
 
 static char *check_profile(const char *value)
 {
+    if (strlen(value) > MAX_NAME_SIZE && !strchr(value, '/'))
+        return too_long(value, MAX_NAME_SIZE);
     if (is_name(span_str(value), ".-+"))
         return NULL;
     return xformat("'%.80s' is not a profile's name; %s", value,
@@ -115,6 +124,8 @@ static char *check_tool(const char *value)
 
 static char *check_state(const char *value)
 {
+    if (strlen(value) > MAX_NAME_SIZE)
+        return too_long(value, MAX_NAME_SIZE);
     if (is_name(span_str(value), "") && !isdigit((uint8_t)value[0]))
         return NULL;
     return xformat("'%.80s' is not a variable's name; give the one that tells the program where "
