@@ -105,6 +105,7 @@ static bool merge_lines(struct contents *contents, const struct version *from,
 {
     AUTO_BUF struct buf merged = {0};
 
+    contents->is_partial |= contents->size > MAX_CONTENTS_SIZE;
     if (!contents_find(contents, from) || !contents_find(contents, to) ||
         !contents_find(contents, onto) || contents->size > MAX_CONTENTS_SIZE)
         return false;
