@@ -5,6 +5,8 @@
 
 #include "audit/ssh.h"
 
+#define MAX_PLAIN_KEY KIB
+
 /* Up to and including the last slash. What is no path is a directory of its own. */
 static struct span directory_of(struct span target)
 {
@@ -13,6 +15,7 @@ static struct span directory_of(struct span target)
     return slash ? span_at(target.data, (size_t)(slash + 1 - target.data)) : target;
 }
 
+/* Long keys are hashed, or the tables would hold each long text twice more. */
 static void add_key(struct buf *key, const struct denial_group *group, struct span target,
                     struct span to)
 {
@@ -23,6 +26,13 @@ static void add_key(struct buf *key, const struct denial_group *group, struct sp
     ssh_add_string(key, target);
     ssh_add_string(key, to);
     buf_add(key, group->reason);
+    if (key->len <= MAX_PLAIN_KEY)
+        return;
+    struct digest hash = DIGEST(buf_span(key));
+
+    buf_truncate(key, 0);
+    buf_add_byte(key, 0); /* No operation has this number. */
+    buf_add(key, SPAN_OF(hash));
 }
 
 static void add_group(struct denials *denials, struct denial_group group, struct span key)
