@@ -1,0 +1,374 @@
+"""Each cheap limit, at its value and just past it. tests/real/test_limits.py has the others."""
+import os
+import re
+from errno import ENOSPC
+
+import test_code
+import test_execs
+from enclog import Forger, LongForger, message, mpint, sha256, SshKey
+from harness import PROJECT, of_type, python, shell
+from limits import (capped, changes_of, gives_up, padded, render, signed, status_of, store, table)
+from project import LINES
+from test_profiles import write_profile
+from test_suggest import forge
+from world import client, echo
+
+
+def test_every_row_is_tried():
+    sources = [PROJECT / "tests/e2e/test_limits_quick.py", PROJECT / "tests/real/test_limits.py"]
+    tried = re.findall(r'capped\(\s*user,\s*"(.+?)"\)', "".join(s.read_text() for s in sources))
+    assert sorted(set(tried)) == sorted(name for name, *_ in table())
+
+
+def policy(user, text):
+    return "--policy", user.write(user.root / "policy.yml", text)
+
+
+def run_of(user, *arguments):
+    return render(user, "json", *arguments)["logs"][0]["run"]
+
+
+def rule_count(user, run, *kinds):
+    return sum(rule["access"] in kinds for rule in run_of(user, run.log)["rules"])
+
+
+def test_rules(user):
+    most, = capped(user, "Rules in a policy")
+    room = most - rule_count(user, user.run(["true"]), "pin", "read", "write", "stream")
+    flags = [f"--read={user.mkdir(user.root / str(number))}" for number in range(room + 1)]
+    assert user.run(["true"], *flags[:room]).status == 0
+    assert f"{most} rules" in user.refused_launch(*flags)
+
+
+def test_protected_paths(user):
+    """An entry that is reached through links protects each of them."""
+    most, = capped(user, "Protected paths")
+    room = most - rule_count(user, user.run(["true"]), "protect")
+    for number in range(room):
+        if number % 4:
+            os.symlink(str(number - 1), user.workspace / str(number))
+        else:
+            user.write(user.workspace / str(number), "")
+    flags = [f"--protect={number}" for number in [*range(3, room - 1, 4), room - 1]]
+    run = user.run(shell(f"rm {room - 1}"), *flags)
+    assert run.denials == [("remove", f"{user.workspace}/{room - 1}")]
+    more = user.write(user.workspace / "more", "")
+    assert f"protect {most} paths" in user.refused_launch(*flags, "--protect", more)
+
+
+def test_secrets(user):
+    most, words = capped(user, "Secrets")
+    env = {f"S{n}": " ".join(f"w{n:03}x{word:03}" for word in range(words)) for n in range(most)}
+    flags = [f"--secret={name}" for name in env]
+    run = user.run(["true", f"w{most - 1:03}x{words - 1:03}"], *flags, env=env)
+    assert run.execs[0]["argv"] == ["true", f"<masked S{most - 1}>"]
+    assert f"{most} secrets" in user.refused_launch(*flags, "--secret=T", env={**env, "T": "12345"})
+    assert f"{words} words" in user.refused_launch(flags[0], env={"S0": env["S0"] + " more"})
+
+
+def test_policy_file(user):
+    size, levels, aliases, entries, entry_size = capped(user, "Policy file")
+    for make, most, words in [
+        (lambda n: padded("build: no\n", n), size, f"{size >> 10} KiB"),
+        (lambda n: "env: [&a A" + ", *a" * n + "]", aliases, f"{aliases} aliases"),
+        (lambda n: "env:\n" + "- A\n" * n, entries, f"{entries} entries"),
+        (lambda n: "env: " + "A=".ljust(n, "x"), entry_size, f"{entry_size >> 10} KiB"),
+    ]:
+        user.check("enclos", "policy", *policy(user, make(most)))
+        assert words in user.refused_launch(*policy(user, make(most + 1)))
+    for depth in levels, levels + 1:
+        said = user.refused_launch(*policy(user, "read: " + "[" * (depth - 1) + "]" * (depth - 1)))
+        assert (f"deeper than {levels}" in said) == (depth > levels)
+    assert f"{entries} entries" in user.refused_launch(*["--env=A"] * (entries + 1))
+
+
+def test_profiles(user):
+    most, entries = capped(user, "Profiles in a run")
+    for number in range(most + 1):
+        write_profile(user, f"p{number}", "env: A")
+    flags = [f"--profile=p{number}" for number in range(most + 1)]
+    user.check("enclos", "policy", *flags[:most])
+    assert f"{most} profiles" in user.refused_launch(*flags)
+    write_profile(user, "p0", "env:\n" + "- A\n" * (entries - 1))
+    user.check("enclos", "policy", *flags[:2])
+    assert f"{entries} entries" in user.refused_launch(*flags[:3])
+
+
+def test_names(user):
+    most, host = capped(user, "Name of a profile or a state; of a host")
+    write_profile(user, "p" * most, "state: " + "S" * most)
+    name = (("h" * 49 + ".") * 9)[:host]
+    user.check("enclos", "policy", "--profile", "p" * most, "--net", name)
+    assert f"{most} " in user.refused_launch("--profile", "p" * (most + 1))
+    assert f"{most} " in user.refused_launch(*policy(user, "state: " + "S" * (most + 1)))
+    assert f"{host} " in user.refused_launch("--net", name + "h")
+
+
+def test_login_file(user):
+    most, = capped(user, "Login file")
+    flags = policy(user, "state: S\nlogin: S/token")
+    for size in most, most + 1:
+        run = user.run(shell(f"head -c {size} /dev/zero >$S/token"), *flags)
+        assert ("cannot carry the login" in run.err) == (size > most)
+        assert (user.state / "logins/S/token").stat().st_size == most
+
+
+def test_key_files(user):
+    generated, own = capped(user, "Generated key's file; that of `--key`")
+    user.check("enclos", "key")
+    key, = [path for path in user.config.iterdir() if b"PRIVATE" in path.read_bytes()]
+    user.check("ssh-keygen", "-qted25519", "-N", "", "-f", user.home / "own")
+    for path, most, flags in (key, generated, []), (user.home / "own", own,
+                                                    ["--key", user.home / "own"]):
+        user.write(path, path.read_text().ljust(most, "\n"), 0o600)
+        assert user.run(["true"], *flags).status == 0
+        user.write(path, path.read_text() + "\n", 0o600)
+        assert str(path) in user.refused_launch(*flags)
+
+
+def test_rsa_keys(user):
+    """The signature is no good, so a key whose size passes gets as far as "altered"."""
+    fewest, most = capped(user, "RSA key")
+    words = f"{fewest} to {most} bits"
+    for bits in fewest - 1, fewest, most, most + 1:
+        key = SshKey(b"ssh-rsa", mpint(65537), mpint((1 << bits) - 1))
+        key.sign = lambda data: b"\0\0\0\14rsa-sha2-512\0\0\0\1\1"
+        arguments = signed(user, Forger().certify(key).exec())
+        if fewest <= bits <= most:
+            assert user.report(*arguments)["verdict"] == "altered"
+            continue
+        assert words in gives_up(user, *arguments)
+        assert words in user.refused_launch("--key", user.write(user.home / "k.pub", key.line))
+
+
+def test_git_settings(user):
+    size, _, ignores = capped(user, "Your git settings; global ignores")
+    for excess in 0, 1:
+        value = "x" * (size if excess else size - 200)  # The rest of the listing counts too.
+        user.write(user.home / ".gitconfig", f"[a]\nb = {value}\n")
+        user.write(user.home / ".config/git/ignore", padded("", ignores + excess))
+        said = user.run(["true"], env={"GIT_CONFIG_NOSYSTEM": "1"}).err
+        assert (f"gave more than {size >> 20} MiB" in said) == bool(excess)
+        assert (f"ignore is larger than {ignores >> 20} MiB" in said) == bool(excess)
+
+
+def test_searched_paths(user):
+    most, = capped(user, "Path of a directory there")
+    for size in most, most + 1:
+        run = user.run(python("""
+            left = int(sys.argv[1]) - len(os.getcwd())
+            while left:
+                name = "d" * (left - 1 if left < 250 else 200)
+                os.makedirs(name, exist_ok=True); os.chdir(name)
+                left -= len(name) + 1
+        """, str(size)), verdict="verified" if size == most else "rejected")
+        assert [how for how, _ in run.protected] == ["hidden"] * (size - most)
+
+
+def test_levels_of_hooks(user):
+    most, = capped(user, "Levels in a directory of hooks")
+    user.init_repository()
+    deepest = user.workspace / ".git/hooks" / ("d/" * (most - 1))
+    run = user.run(shell(f"mkdir -p {deepest}/d; cp /bin/true {deepest}; cp /bin/true {deepest}/d"),
+                   "--without", "git", verdict="rejected")
+    assert run.protected == [("added", f"{deepest}/true")]
+
+
+def test_path_in_a_pin(user):
+    most, = capped(user, "Path inside a pin")
+    for size in most, most + 1:
+        top = user.mkdir(user.root / str(size))
+        user.check(*python("""
+            left = int(sys.argv[1])
+            while left > 250:
+                os.mkdir("d" * 199); os.chdir("d" * 199); left -= 200
+            open("f" * left, "w")
+        """, str(size)), cwd=top)
+        result = user.call("enclos", "pin", top)
+        assert (result.returncode != 0, "too long" in result.stderr) == (size > most,) * 2
+
+
+def test_built_files(user):
+    most, = capped(user, "A built program or library, or an unpinned script")
+    test_code.test_a_built_file_too_large_to_hash_is_refused_at_once(user)
+    os.truncate(user.write(user.workspace / "script", "echo ran; exit\n"), most + 1)
+    for command in ["sh", "script"], python("libc.mmap(0, 1, 5, 2, os.open('t', 0), 0)"):
+        run = user.run(command, "--build")
+        assert not run.out and f"{most >> 30} GiB" in of_type(run.events, "deny")[0]["reason"]
+
+
+def test_terminals(user):
+    most, = capped(user, "Open pseudo-terminals")
+    run = user.run(python("""
+        for count in range(1, 999):
+            os.open("/dev/ptmx", os.O_RDWR | os.O_NOCTTY); print(count)
+    """))
+    assert (run.status, run.out.split()[-1]) == (ENOSPC, str(most))
+
+
+def test_heads_and_hellos(user, world):
+    most, *_ = capped(user, "Head of a proxy request; TLS hello")
+    world.serve(echo)
+    run = user.run(client(r"""
+        def vector(width, data):
+            return len(data).to_bytes(width, "big") + data
+        for size in int(sys.argv[1]), int(sys.argv[1]) + 1:
+            print(ask(b"CONNECT a.good.test:443 HTTP/1.1\r\n"
+                      + b"A: ".ljust(size - 4, b"a") + b"\r\n\r\n")[1].split()[1])
+            padding = b"\0\x15" + vector(2, bytes(size - 56))
+            hello = b"\x16\3\1" + vector(2, b"\1" + vector(3, bytes(35) + b"\0\2\0\0\1\0"
+                                                           + vector(2, padding)))
+            peer = tunnel("a.good.test:443")
+            peer.sendall(hello)
+            print(len(hello) - size, peer.recv(1)[0])
+    """, str(most)), "--net", "a.good.test")
+    assert run.out.split() == ["200", "0", "22", "400", "0", "21"], run.err
+
+
+def test_denied_host(user, world):
+    most, = capped(user, "Host in a `deny` record")
+    run = user.run(client("[status(host) for host in sys.argv[1:]]", "h" * most, "h" * (most + 1)),
+                   "--net", "a.good.test")
+    whole, cut = [target for _, target in run.denials]
+    assert (whole, len(cut)) == ("h" * most, most) and cut.endswith("(shortened)")
+
+
+def test_untracked_files(project, user):
+    most, = capped(user, "Untracked file")
+    run = project.agent(f"truncate -s {most + 1} large")
+    skipped, = of_type(run.events, "skipped")
+    assert skipped["path"] == "large" and f"{most >> 20} MiB" in skipped["reason"]
+
+
+def test_text_of_a_record(user):
+    most, = capped(user, "Text of one record")
+    test_execs.test_arguments_up_to_the_kernels_limit_are_logged_whole(user)
+    for size, verdict in (most, "verified"), (most + 1, "altered"):
+        forger = Forger().deny(target=b"x" * (size - 21))
+        assert len(forger.frames[-1].opening) == size
+        assert user.call("auditverify", *signed(user, forger)).stdout.startswith(verdict)
+
+
+def test_lists_of_keys(project, user):
+    most, = capped(user, "Signers file; revoked keys")
+    log = user.run(["true"]).log
+    stranger = Forger().signers_line()
+    strangers = stranger * (most // len(stranger) - 2)
+    for flag, text in ("--signers", strangers + user.check("enclos", "key")), (
+            "--revoked", strangers.replace("forger ", "")):
+        user.check("auditverify", flag, user.write(user.root / "keys", padded(text, most)), log)
+        keys = user.write(user.root / "keys", padded(text, most + 1))
+        assert f"{most >> 20} MiB" in gives_up(user, flag, keys, log)
+    project.on_main(f"cp {keys} .enclos/allowed_signers")
+    assert f"{most >> 20} MiB" in gives_up(user, "--range", "main..topic")
+
+
+def test_requirements(user):
+    size, entries, pattern = capped(user, "`require.yml`")
+    log = user.run(["true"]).log
+    for make, most, words in [
+        (lambda n: padded("exempt: a\n", n), size, f"{size >> 10} KiB"),
+        (lambda n: "exempt:\n" + "- a\n" * n, entries, f"{entries} entries"),
+        (lambda n: "exempt: " + "a" * n, pattern, "is no path"),
+    ]:
+        user.check("auditverify", "--require", user.write(user.root / "r.yml", make(most)), log)
+        assert words in gives_up(user, "--require", user.write(user.root / "r.yml", make(most + 1)),
+                                 log)
+
+
+def test_changes_of_one_file(project, user):
+    most, = capped(user, "Changes of one file in a range")
+    project.hand("echo new >new; git add new; git commit -qm New")
+    head, = store(project, ["new\n"])
+    for count in most, most + 1:
+        ids = [None, *(sha256(b"%d" % number)[:20] for number in range(count - 1)), head]
+        status = status_of(user, "new", changes_of(b"new", zip(ids, ids[1:])))
+        assert (status == "covered") == (count == most)
+
+
+def test_remaining_diffs(project, user):
+    most, size = capped(user, "Remaining diffs")
+    for number in range(most + 1):
+        user.write(project.path / f"{number:04}", LINES if number else "x" * size)
+    project.commit()
+    first, *_, last, past = render(user, "json", "--range", "main..topic")["files"]
+    assert re.fullmatch(r"\n\(\d+ more bytes\)\n", first["diff"][size:])
+    assert "line 40" in last["diff"] and "diff" not in past and past["reason"]
+
+
+def test_unpinned_files_in_a_report(user):
+    most, = capped(user, "Built programs, built libraries or unpinned scripts in a text report")
+    forger = Forger({17: 1})
+
+    def use(number):
+        return {1: number, 2: message({1: sha256(b"%d" % number), 3: b"/w/%d" % number})}
+    for number in range(0, 3 * (most + 1), 3):
+        forger.event({4: message({1: 1, 2: number, 3: use(number)[2],
+                                  4: message(use(number + 1))})}, {1: b"a\0", 2: b"/w"})
+        forger.event({8: message(use(number + 2))})
+    arguments = signed(user, forger)
+    assert render(user, "text", *arguments).count("and 1 more; --format json") == 3
+    report = run_of(user, *arguments)
+    assert [len(report[key]) for key in ("programs", "scripts", "libraries")] == [most + 1] * 3
+
+
+def test_hosts_in_a_report(user):
+    shown, kept = capped(user, "Hosts in a report")
+    forger = LongForger()
+    for number in range(kept + 1):
+        forger.event({11: message({1: 443})}, {3: b"h%d.test" % number, 4: b"192.0.2.1"})
+    arguments = signed(user, forger)
+    assert f"at least {kept - shown} more" in render(user, "text", *arguments)
+    report = run_of(user, *arguments)
+    assert (len(report["hosts"]), report["counts"]["connections"]) == (kept, kept + 1)
+
+
+def test_denials_in_a_report(user):
+    shown, in_summary, kept = capped(user, "Different denials of a log")
+    forger = LongForger()
+    for number in range(kept + 1):
+        forger.deny(target=b"/%d/f" % number)
+    arguments = signed(user, forger)
+    assert f"and {kept + 1 - shown} more" in render(user, "text", *arguments)
+    assert f"and {kept + 1 - in_summary} more" in render(user, "markdown", *arguments)
+    report = run_of(user, *arguments)
+    assert (len(report["denials"]), report["counts"]["ungrouped_denials"]) == (kept, 1)
+
+
+def test_protected_changes_in_a_report(user):
+    shown, kept = capped(user, "Protected changes in a report")
+    forger = LongForger()
+    for number in range(2 * (kept + 1)):
+        forger.event({2: None, 10: message({1: 1, 2: number % 2})}, {3: b"/%d" % number})
+    arguments = signed(user, forger)
+    assert f"and {2 * (kept + 1) - shown} more" in render(user, "text", *arguments)
+    report = run_of(user, *arguments)
+    assert (len(report["protected"]), report["counts"]["protected"]) == (2 * kept, 2 * kept + 2)
+
+
+def test_suggested_lines(user):
+    most, = capped(user, "Lines that `suggest` gives a key")
+    log = forge(user, [("net", f"h{number}.test:443") for number in range(most + 1)])
+    text = user.check("enclos", "suggest", log)
+    assert text.count("\n  - ") == most and "too many lines" in text
+
+
+def test_suggested_paths(user):
+    size, levels = capped(user, "Path that `suggest` proposes")
+    for excess in 0, 1:
+        long = f"{user.home}/{('d' * 199 + '/') * 4}".ljust(size + excess, "f")
+        deep = f"{user.home}/{'d/' * (levels - len(user.home.parts))}{'e/' * excess}f"
+        for path in long, deep:
+            user.write(user.root / path, "")
+            text = user.check("enclos", "suggest", forge(user, [("read", path)]))
+            assert ("\n  - " in text) != bool(excess), text
+
+
+def test_suggested_links(user):
+    """A file that ~/.config links to is as dangerous to write as what is in there."""
+    levels, _ = capped(user, "Search for links from your dotfiles")
+    for depth in levels, levels + 1:
+        target = user.write(user.root / f"dotfiles{depth}/unit", "")
+        os.symlink(target, user.mkdir(user.home / ".config" / ("d/" * (depth - 2))) / "link")
+        text = user.check("enclos", "suggest", forge(user, [("write", target)]))
+        assert ("\n  - " in text) == (depth > levels), text

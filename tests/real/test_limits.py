@@ -1,0 +1,519 @@
+"""The limits that take long to reach. The large trees are one small tree, mounted many times."""
+import os
+import re
+import resource
+import shutil
+import socket
+import subprocess
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import harness
+import world as network
+from browser import Browser
+from enclog import PREAMBLE, Forger, chain_after, message, sha256, version
+from harness import children_of, of_type, python, shell, wait_until
+from limits import (capped, changes_of, descriptors, gives_up, render, signed, status_of, store)
+from project import LINES, edit
+from test_sockets import FULL_BACKLOG
+from test_suggest import forge
+from world import client, libc, must
+
+MS_BIND = 0x1000
+ALLOW = ("--net", "*.good.test")
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(harness, "TIMEOUT", 900)
+
+
+def fill(user, top, count, make=Path.touch, each=2000):
+    """Makes exactly that many entries below the top. It needs the mounts of `loopback`."""
+    model = user.mkdir(user.root / f"model-{make.__name__}-{each}")
+    for number in range(len(os.listdir(model)), each - 1):
+        make(model / str(number))
+    for number in range(count // each):
+        place = user.mkdir(top / f"d{number}")
+        must(libc.mount(bytes(model), bytes(place), None, MS_BIND, None))
+    for number in range(count % each):
+        make(user.mkdir(top) / f"e{number}")
+    return top
+
+
+def test_directories_in_the_writable_places(user, loopback):
+    most, = capped(user, "Directories and protected files in the writable places")
+    fill(user, user.workspace, most - 100, Path.mkdir)
+    run = user.run(shell("mkdir $(seq 100)"), verdict="rejected")
+    assert run.protected == [("hidden", str(user.workspace))]
+    assert f"more than {most} directories" in user.refused_launch()
+
+
+def test_protected_files_in_the_writable_places(user, loopback):
+    most, = capped(user, "Directories and protected files in the writable places")
+    top = fill(user, user.workspace / "top", most - 2000)
+    assert user.run(["true"], "--protect", top).status == 0
+    fill(user, top / "more", 1000)
+    assert f"more than {most} directories" in user.refused_launch("--protect", top)
+
+
+def test_git_configurations(user):
+    """Each has only harmless keys, so it counts only if it is not compared by key."""
+    most, size = capped(user, "git configurations that are compared by key")
+    make = python("""
+        for number in range(int(sys.argv[1])):
+            os.makedirs(f"{number}/.git")
+            open(f"{number}/.git/config", "w").write(
+                f"[user]\\nname = {number}\\n".ljust(int(sys.argv[2]), "#"))
+    """)
+    for count, length, counted in (most + 1, 0, 1), (1, size, 0), (1, size + 1, 1):
+        run = user.run([*make, str(count), str(length)], cwd=user.mkdir(user.root / str(length)),
+                       verdict="rejected" if counted else "verified")
+        assert len(run.protected) == counted
+
+
+def test_hooks_that_are_looked_up(project, user):
+    most, = capped(user, "New hooks that are looked up in git")
+    project.hand(f"mkdir hooks; for n in $(seq {most + 1}); do cp /bin/true hooks/$n; done; "
+                 "git add -A; git commit -qm Hooks; git switch -q main; mkdir hooks; "
+                 "touch hooks/old; git add -A; git commit -qm Old; git config core.hooksPath hooks")
+    run = project.agent("git switch -q topic", verdict="rejected")
+    added = [one["tracked"] for one in of_type(run.events, "protected") if one["how"] == "added"]
+    assert sorted(added) == [False] + [True] * most
+
+
+def test_entries_in_a_pin(user, loopback):
+    most, = capped(user, "Entries in a pin")
+    top = fill(user, user.root / "top", most)
+    try:
+        assert str(most) in user.check("enclos", "pin", top, stderr=subprocess.STDOUT)
+        (top / "more").touch()
+        result = user.call("enclos", "pin", top)
+        assert result.returncode and f"more than {most} entries" in result.stderr
+    finally:
+        shutil.rmtree(user.state)
+
+
+@pytest.fixture
+def all_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors(), descriptors()))
+
+
+def test_connections_at_once(user, world, all_descriptors):
+    most, spare = capped(user, "Connections through the proxy at once")
+    most, held = min(most, descriptors() // 2 - spare), []
+    world.serve(lambda peer: held.append(peer.dup()))
+    run = user.run(client("""
+        peers = [tunnel("a.good.test:443") for _ in range(int(sys.argv[1]))]
+        print(until(proxy(), b"\\n").split()[1].decode())
+        for peer in peers:
+            peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    """, str(most)), *ALLOW)
+    assert (run.out, len(run.connections)) == ("503\n", most), run.err
+
+
+def test_waiting_for_the_proxy(user, world):
+    """Each wait is counted in steps of 5 s, and all go on at once."""
+    head, first = capped(user, "Time for either; for a first request")
+    connect, _ = capped(user, "Connecting to a host")
+    world.serve(network.echo)
+    with world.outside():
+        full = socket.create_server((network.GOOD, 80), backlog=0)
+    with full, socket.create_connection((network.GOOD, 80)):
+        run = user.run(client(r"""
+            peers = [proxy(), tunnel("a.good.test:443"), proxy(), proxy()]
+            start = time.monotonic()
+            for peer, text in zip(peers, [b"CONN", b"\x16\3\1", b"CONNECT a.good.test:80 "
+                                          b"HTTP/1.1\r\n\r\n", b""]):
+                peer.sendall(text)
+            for peer in peers:
+                print(peer.recv(12).hex(), int(time.monotonic() - start + 1) // 5 * 5)
+        """), *ALLOW, "--net", "a.good.test:80")
+    assert run.out.splitlines() == [f"{b'HTTP/1.1 408'.hex()} {head}", f"15030300020231 {head}",
+                                    f"{b'HTTP/1.1 504'.hex()} {connect}", f" {first}"], run.err
+
+
+def test_addresses_of_a_host(user, world, monkeypatch):
+    _, most = capped(user, "Connecting to a host")
+    closed = [f"203.0.113.{100 + number}" for number in range(most)]
+    with world.outside():
+        network.ip("".join(f"addr add {one}/24 dev far\n" for one in [*closed, "203.0.113.127"]))
+        server = socket.create_server(("203.0.113.127", 443))
+    monkeypatch.setitem(network.NAMES, "at.good.test", [*closed[1:], "203.0.113.127"])
+    monkeypatch.setitem(network.NAMES, "past.good.test", [*closed, "203.0.113.127"])
+    with server:
+        run = user.run(client("print(status('at.good.test:443'), status('past.good.test:443'))"),
+                       *ALLOW)
+    assert re.findall(r"HTTP/1.1 (\d+)", run.out) == ["200", "502"], run.err
+
+
+def test_last_bytes(user, world):
+    capped(user, "Delivering a run's last bytes after it ends")
+    done = threading.Event()
+    world.serve(lambda peer: done.wait())
+    run = user.run(client("""
+        peer = tunnel("a.good.test:443"); peer.settimeout(1); peer.sendall(bytes(1 << 26))
+    """), *ALLOW)
+    done.set()
+    assert "had not taken all" in run.err and of_type(run.events, "disconnect")[0]["cut"]
+
+
+def test_blocked_connects(user, loopback, all_descriptors):
+    """The monitor has a timer for each call that it is making."""
+    most = min(*capped(user, "Blocked `connect` calls"), descriptors() // 8)
+    process = user.start("enclos", "run", "--", *client(FULL_BACKLOG + """
+    threading.stack_size(1 << 16)
+    free = socket.socket(1); free.bind("free"); free.listen()
+    for _ in range(int(sys.argv[2])):
+        threading.Thread(target=connect, daemon=True).start()
+    print(); input()
+    further = threading.Thread(target=socket.socket(1).connect, args=["free"], daemon=True)
+    further.start(); further.join(2)
+    print(further.is_alive())
+    server.accept(); further.join()
+    os._exit(0)
+    """, "1", str(most)), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "\n"
+    monitor, = children_of(process.pid)
+    wait_until(lambda: Path(f"/proc/{monitor}/timers").read_text().count("ID:") >= most)
+    run = user.finish(process)
+    assert (run.status, run.out) == (0, "True\n"), run.err
+
+
+def skipped_all(run):
+    skipped, = of_type(run.events, "skipped")
+    assert skipped["all"] and skipped["detail"] in run.err
+    return skipped["detail"]
+
+
+def test_files_in_a_snapshot(project, user, loopback):
+    most, = capped(user, "New or modified files in a snapshot")
+    fill(user, project.path / "top", most // 2000 * 2001, each=2001)
+    assert not of_type(project.agent("true").events, "skipped")
+    user.write(project.path / "more", "")
+    assert f"more than {most} files" in skipped_all(project.agent("true"))
+
+
+def test_waiting_for_a_snapshot(project, user):
+    seconds, _ = capped(user, "A call of git for a snapshot")
+    project.hand("echo '* filter=slow' >.gitattributes; git config filter.slow.clean 'sleep 999'")
+    assert skipped_all(project.agent("true")) == f"git took more than {seconds} s"
+
+
+def test_waiting_for_git_settings(user):
+    _, seconds, _ = capped(user, "Your git settings; global ignores")
+    user.write(user.home / ".gitconfig", "[include]\npath = pipe\n")
+    user.check("mkfifo", user.home / "pipe")
+    assert f"took more than {seconds} s" in user.run(["true"]).err
+
+
+def test_waiting_for_a_range(project, user):
+    seconds, _ = capped(user, "A call of git for a range")
+    project.hand("mkfifo .git/pipe; git config include.path pipe")
+    assert f"git took more than {seconds} s" in gives_up(user, "--range", "main..topic")
+
+
+def tree_of(project, entries):
+    kinds = {"100644": "blob", "040000": "tree"}
+    return project.hand("git mktree", input="".join(
+        f"{mode} {kinds[mode]} {id}\t{name}\n" for name, (mode, id) in entries.items()))
+
+
+def many_files(project, count, name="{}", content=""):
+    """A tree's entries for that many files, in thousands that share one tree."""
+    file = "100644", project.hand("git hash-object -w --stdin", input=content)
+    thousand = "040000", tree_of(project, {name.format(n): file for n in range(1000)})
+    return {**{f"d{n}": thousand for n in range(count // 1000)},
+            **{name.format(n): file for n in range(count % 1000)}}
+
+
+def propose(project, entries, below=()):
+    """Makes "topic" add the entries to a main branch that is empty."""
+    for name in reversed(below):
+        entries = {name: ("040000", tree_of(project, entries))}
+    base = project.hand(f"git commit-tree -m Base {tree_of(project, {})}")
+    head = project.hand(f"git commit-tree -m Head -p {base} {tree_of(project, entries)}")
+    project.hand(f"git update-ref refs/heads/main {base}; git update-ref refs/heads/topic {head}")
+    return "--range", "main..topic"
+
+
+def test_output_for_a_snapshot(project, user):
+    """git lists a missing file twice."""
+    _, size = capped(user, "A call of git for a snapshot")
+    propose(project, many_files(project, size // 2 // 3000 + 1), ["d" * 249] * 12)
+    project.hand("rm .git/index; git -c index.version=4 read-tree topic")
+    assert skipped_all(project.agent("true")) == f"git's answer is larger than {size >> 20} MiB"
+
+
+def test_output_for_a_range(project, user):
+    _, size = capped(user, "A call of git for a range")
+    arguments = propose(project, many_files(project, size // 3100), ["d" * 249] * 12)
+    assert f"larger than {size >> 20} MiB" in gives_up(user, *arguments)
+
+
+def test_written_paths(project, user):
+    most, _ = capped(user, "Paths that a run writes in its repository; worktrees that it adds")
+    program = user.compile(user.home / "tools/churn", """
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int count, char **words) {
+            char names[2][20] = {"g", ""};
+            for (int at = 1; at <= atoi(words[1]); at++) {
+                sprintf(names[at % 2], "%d", at);
+                if (rename(names[1 - at % 2], names[at % 2]))
+                    return 1;
+            }
+        }""")
+    run = project.agent(f"{program} {most - 100}; echo >early; for n in $(seq 100); do echo >x$n; "
+                        "done; echo >late", "--pin", program.parent)
+    assert (run.changes["early"]["by_run"], run.changes["late"]["by_run"]) == (True, False)
+    assert f"wrote {most} paths" in run.err
+
+
+def test_added_worktrees(project, user):
+    _, most = capped(user, "Paths that a run writes in its repository; worktrees that it adds")
+    run = project.agent(f"""for n in $(seq {most + 1}); do git worktree add -q $TMPDIR/b$n
+        (cd $TMPDIR/b$n; echo >file$n; git add -A; git commit -qm Work); done""")
+    assert [path for path, one in run.changes.items() if not one["by_run"]] == [f"file{most + 1}"]
+    assert f"more than {most} worktrees" in run.err
+
+
+def test_nested_worktrees(project, user):
+    old, new = capped(user, "Worktrees inside the workspace")
+    project.hand(f"echo in >>.git/info/exclude; for n in $(seq {old + 1}); do "
+                 "git worktree add -q in/old$n; done")
+    run = project.agent(f"for n in $(seq {new + 1}); do git worktree add -q in/new$n; done; "
+                        "for tree in in/*; do echo >$tree/file; done")
+    assert sum(one["by_run"] for one in of_type(run.events, "change")) == old + new
+    assert [one["reason"] for one in of_type(run.events, "skipped")] == [
+        f"only {most} worktrees are watched" for most in (old, new)]
+
+
+def commit(branch, path, text, parent=None):
+    return (f"commit refs/heads/{branch}\ncommitter A <a@example.org> 1 +0000\ndata 0\n"
+            + (f"from {parent}\n" if parent else "")
+            + f"M 644 inline {path}\ndata {len(text)}\n{text}\n")
+
+
+def test_new_commits(project, user):
+    most, = capped(user, "New commits on a branch")
+    for count, steps in (most, most), (most + 1, 1):
+        run = project.agent(f"for n in $(seq {count}); do echo {count} $n >f; "
+                            "git -c gc.auto=0 -c maintenance.auto=0 commit -qam Work; done")
+        assert len(of_type(run.events, "change")) == steps
+
+
+def test_joined_commits(project, user):
+    """The commit that the branch was at is one of them."""
+    most, on_one_file = capped(user, "Existing commits that they join")
+    project.hand("git fast-import --quiet", input="".join(
+        [commit(f"b{n}", f"new{n}", "", "refs/heads/main") for n in range(most)]
+        + [commit(f"f{n}", "f", LINES.replace(f"line {5 * n + 5}\n", ""), "refs/heads/main")
+           for n in range(on_one_file + 1)]))
+
+    def merge(prefix, count):
+        project.hand("git reset -q --hard main")
+        return project.agent(f"for n in $(seq 0 {count - 1}); do git merge -q --no-ff -m Merge "
+                             f"{prefix}$n; done; {edit(1, 'mine')}; git commit -qam Work")
+    assert merge("b", most - 1).changes["f"]["by_run"]
+    assert f"more than {most} old ones" in skipped_all(merge("b", most))
+    assert merge("f", on_one_file).changes["f"]["by_run"]
+    assert not merge("f", on_one_file + 1).changes["f"]["by_run"]
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+@pytest.mark.parametrize("what", ["FETCH_HEAD", "reflogs"])
+def test_fetched_commits(project, user, what, excess):
+    size, most = capped(user, "`FETCH_HEAD`; moved branches whose reflogs are read")
+    other = user.root / "other"
+    project.hand(f"git clone -q . {other}; cd {other}; echo >theirs; git add -A; git commit -qm X")
+    script = {"FETCH_HEAD": f"git fetch -q {other} topic; git merge -q FETCH_HEAD; "
+                            f"truncate -s {size + excess} .git/FETCH_HEAD",
+              "reflogs": f"for n in $(seq {most - 1 + excess}); do git branch a$n; done; "
+                         f"git fetch -q {other} topic:z; git switch -q z; rm .git/FETCH_HEAD"}
+    change = project.agent(script[what], "--read", other).changes["theirs"]
+    assert bool(change["merged"] or change.get("start")) != bool(excess), change
+
+
+def large_log(user, size, target=lambda number: b"/"):
+    """Exactly that size. Its denials' targets are mostly zeros, and those are holes in the file."""
+    forger, piece, chain = Forger(), 8 << 20, sha256(PREAMBLE)
+    path, at, count = user.write(user.root / "large.enclog", PREAMBLE), len(PREAMBLE), size // piece
+    forger._chain = lambda: chain_after(forger.frames, chain)
+
+    def deny(number, length):
+        forger.deny(target=target(number).ljust(length, b"\0")).checkpoint()
+        return forger.seal({2: count}) if number == count - 1 else forger
+    with open(path, "r+b") as file:
+        for number in range(count):
+            deny(number, piece)
+            if number == count - 1:
+                excess = at + sum(len(frame.encode()) for frame in forger.frames) - size
+                del forger.frames[:], forger.keys[-1]
+                deny(number, piece - excess)
+            for frame in forger.frames:
+                chain = chain_after([frame], chain)
+                data = replace(frame, link=chain[:4]).encode()
+                os.pwrite(file.fileno(), data[:4096], at)
+                at += len(data)
+            forger.frames.clear()
+    return "--signers", user.write(user.root / "signers", forger.signers_line()), path
+
+
+def test_size_of_a_log(user):
+    most, = capped(user, "Log")
+    assert user.check("auditverify", *large_log(user, most)).startswith("verified")
+    assert f"{most >> 20} MiB" in gives_up(user, *large_log(user, most + 1))
+
+
+def test_a_log_in_memory(project, user):
+    most, = capped(user, "A log that is attached, or holds only different texts")
+    arguments = large_log(user, most, lambda number: b"/%d/" % number)
+    assert user.check("auditverify", *arguments).startswith("verified")
+    os.truncate(arguments[-1], most + 1)
+    blob = project.hand(f"git -c core.compression=1 hash-object -w {arguments[-1]}")
+    arguments = propose(project, {"a.enclog": ("100644", blob)}, [".enclos", "logs"])
+    assert f"{most >> 20} MiB that a log" in gives_up(user, *arguments)
+
+
+def test_logs_in_one_call(project, user, loopback):
+    most, = capped(user, "Logs in one call of `auditverify`")
+    *trust, log = signed(user, Forger().exec())
+    logs = user.mkdir(user.root / "logs")
+    must(libc.mount(b"tmpfs", bytes(logs), b"tmpfs", 0, None))
+    shutil.copy(log, logs / "0.enclog")
+    for number in range(1, most):
+        os.link(logs / "0.enclog", logs / f"{number}.enclog")
+    assert f"{most} logs checked" in render(user, "markdown", *trust, logs)
+    assert f"more than {most} logs" in gives_up(user, *trust, logs, log)
+    arguments = propose(project, many_files(project, most + 1, "{}.enclog"), [".enclos", "logs"])
+    assert f"more than {most} logs" in gives_up(user, *arguments)
+
+
+def test_files_in_a_range(project, user):
+    most, = capped(user, "Files in a range")
+    assert f"0 of {most} files" in user.check(
+        "auditverify", *propose(project, many_files(project, most)))
+    assert f"more than {most} files" in gives_up(
+        user, *propose(project, many_files(project, most + 1)))
+
+
+def rebased(project, user, series, filler="", head=1):
+    """The status of a file whose runs all began at other content than the base's."""
+    def text(*marks):
+        return "".join(f"{n} {'x' if n in marks else '-'}\n\n\n" for n in range(99)) + filler
+    user.write(user.root / "base", text())
+    project.on_main(f"cp {user.root}/base f")
+    project.hand("git reset -q --hard main")
+    user.write(project.path / "f", text(head))
+    project.commit()
+    pairs = [(text(2), text(1, 2))] + [pair(text) for pair in series]
+    ids = store(project, [content for pair in pairs for content in pair])
+    return status_of(user, "f", changes_of(b"f", zip(ids[::2], ids[1::2])))
+
+
+def unrelated(count):
+    """Series that do not apply to the base, and come after the one that does."""
+    return [lambda text, n=n: (f"a{n}\n" + text()[400:], f"b{n}\n" + text()[400:])
+            for n in range(count)]
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+@pytest.mark.parametrize("what", ["count", "size", "total"])
+def test_versions_for_replaying(project, user, what, excess):
+    most, size, total = capped(user, "Versions of a file for replaying")
+    series, length = {"count": (most // 2 - 2 + excess, 1000), "size": (0, size + excess),
+                      "total": (total // size // 2 - 2 + excess, size - 100)}[what]
+    lines = sum(len(f"{n} -\n\n\n") for n in range(99))
+    assert rebased(project, user, unrelated(series), "f" * (length - lines)) == (
+        "not_replayed" if excess else "replayed")
+
+
+def test_merges_for_replaying(project, user):
+    """Each side of a merge that no run explains is searched for, among series that conflict."""
+    assert capped(user, "Merges for replaying a file")[0] == 2000, "the history is made for that"
+    project.hand("echo other >f; git commit -qam Other")
+    ids = store(project, [f"{number}\n" for number in range(420)])
+    for merges, status in (0, "edited"), (5, "not_replayed"):
+        forger = changes_of(b"f", [ids[n:n + 2] for n in range(399) if n % 2 == 0 or n > 360])
+        for at in range(400, 400 + 4 * merges, 4):
+            forger.change(b"f", ids[at], ids[at + 1], {4: message(
+                {1: version(ids[at + 2]), 2: version(ids[at + 3])})})
+        assert status_of(user, "f", forger) == status
+
+
+def test_content_for_replaying(project, user):
+    """Each series applies to any state and makes new content, and none leads to the head."""
+    assert capped(user, "Merges for replaying a file")[1] == 512 << 20, "the runs are made for that"
+    series = [lambda text, n=n: (text(n), text(n, 50 + n)) for n in range(3, 29, 2)]
+    assert rebased(project, user, series, "f" * ((8 << 20) - 1000), head=98) == "not_replayed"
+
+
+def test_items_of_a_summary(project, user):
+    most, text, markdown = capped(user, "Items of a summary")
+    arguments = propose(project, many_files(project, most + 1))
+    assert f"and {most + 1 - text} more" in render(user, "text", *arguments)
+    assert f"and {most + 1 - markdown} more" in render(user, "markdown", *arguments)
+    assert "<p>1 more are left out" in render(user, "html", *arguments)
+
+
+def test_records_in_the_page(user):
+    most, each, _ = capped(user, "Records in the HTML page")
+    forger, count = Forger(), most // each
+    for number in range(count):
+        forger.deny(target=b"/" * (each + 1))
+        if number % 400 == 399:
+            forger.checkpoint()
+    page = render(user, "html", *signed(user, forger))
+    records = page.partition('<script id="records"')[2].partition("</script>")[0]
+    omitted = int(re.search(r'"omitted":(\d+)', records)[1])
+    assert most < len(records) < most + 2 * each and "/" * each not in records
+    assert omitted and records.count('["deny"') + omitted == count
+
+
+def test_timelines_in_the_page(user):
+    *_, most = capped(user, "Records in the HTML page")
+    page = render(user, "html", *signed(user, *(Forger().exec() for _ in range(most + 1))))
+    browser = Browser(user.root / "chromium")
+    try:
+        browser.open(user.write(user.root / "page.html", page))
+        assert browser.texts("#timeline > p")[most:] == ["1 more runs are left out."]
+    finally:
+        browser.close()
+
+
+def test_targets_of_suggest(user):
+    most, = capped(user, "Targets that `suggest` looks at")
+    log = forge(user, [("net", f"h{number}.test:443") for number in range(most + 1)])
+    text = user.check("enclos", "suggest", log)
+    assert f"only {most} targets" in text and f"h{most}.test" in text
+
+
+def test_entries_that_suggest_searches(user, loopback):
+    each, in_all = capped(user, "Entries that `suggest` searches for credentials")
+    tops = [fill(user, user.root / f"top{n:02}", each) for n in range(in_all // each)]
+
+    def proposed(*paths):
+        text = user.check("enclos", "suggest", forge(user, [("read", path) for path in paths]))
+        return text.count("\n  - "), "too large to search" in text
+    assert proposed(*tops) == (len(tops), False)
+    assert proposed(*tops, fill(user, user.root / "top99", 1)) == (len(tops), True)
+    (tops[0] / "more").touch()
+    assert proposed(tops[0]) == (0, True)
+
+
+def test_search_for_links(user, loopback):
+    _, most = capped(user, "Search for links from your dotfiles")
+    target = user.write(user.root / "dotfiles/unit", "")
+    log = forge(user, [("write", target)])
+    for name in "ab":
+        top = user.mkdir(user.home / ".config" / name).parent
+    first, last = top.iterdir()
+    fill(user, first, most - 3)
+    os.symlink(target, last / "link")
+    assert "\n  - " not in user.check("enclos", "suggest", log)
+    (first / "more").touch()
+    assert "\n  - " in user.check("enclos", "suggest", log)
