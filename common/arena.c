@@ -6,7 +6,14 @@
 
 #include "common/diag.h"
 
-#ifdef __SANITIZE_ADDRESS__
+/* clang 14 does not define gcc's macro. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define HAS_ADDRESS_SANITIZER
+#endif
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(HAS_ADDRESS_SANITIZER)
 #define BLOCK_SIZE 0 /* A block per allocation lets the sanitizer see overruns. */
 #else
 #define BLOCK_SIZE (60 * KIB)
