@@ -47,4 +47,5 @@ subdir('docs/completion')
 if get_option('tests')
   subdir('tests/unit')
   subdir('tests/e2e')
+  subdir('tests/fuzz')
 endif

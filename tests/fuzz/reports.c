@@ -1,0 +1,146 @@
+#include "tests/fuzz/reports.h"
+
+#include <jansson.h>
+
+#include "common/file.h"
+#include "tests/fuzz/fuzz.h"
+#include "verifier/report/report.h"
+
+/* The page keeps its records until the program ends, and only this way can they be dropped. */
+#include "verifier/report/activity.c" /* NOLINT(bugprone-suspicious-include) */
+
+struct capture {
+    FILE *out, *err;
+    char *text;
+    size_t len;
+};
+
+static void start_capture(struct capture *capture)
+{
+    *capture = (struct capture){.out = stdout, .err = stderr};
+    stdout = stderr = open_memstream(&capture->text, &capture->len);
+    REQUIRE(stdout);
+}
+
+static void end_capture(struct capture *capture, void (*check)(struct span text))
+{
+    REQUIRE(fclose(stdout) == 0);
+    stdout = capture->out;
+    stderr = capture->err;
+    struct span text = span_at(capture->text, capture->len);
+
+    if (getenv("ENCLOS_FUZZ_PRINT"))
+        REQUIRE(write_all(STDOUT_FILENO, text) == 0);
+    check(text);
+    free(capture->text);
+}
+
+static void check_text(struct span text)
+{
+    REQUIRE(is_inert(text, "\n"));
+}
+
+/* JSON may have a raw DEL, which terminals ignore. */
+static void check_json(struct span text)
+{
+    json_t *value = json_loadb((const char *)text.data, text.len,
+                               JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+
+    REQUIRE(value && is_inert(text, "\n\x7f"));
+    json_decref(value);
+}
+
+static void check_json_lines(struct span text)
+{
+    for (struct span line; span_take_until(&text, '\n', &line);)
+        check_json(line);
+}
+
+static void check_markup(struct span text)
+{
+    check_text(text);
+    REQUIRE(!span_contains(text, SPAN_LITERAL(CANARY)));
+}
+
+static void check_markdown(struct span text)
+{
+    check_text(text);
+    for (struct span line, prose, code; span_take_until(&text, '\n', &line);)
+        while (span_take_until(&line, '`', &prose)) {
+            REQUIRE(!span_contains(prose, SPAN_LITERAL(CANARY)));
+            if (!span_take_until(&line, '`', &code))
+                break;
+        }
+}
+
+static const struct {
+    const struct report *report;
+    void (*check)(struct span text);
+} formats[] = {
+    {&text_report, check_text},   {&brief_text_report, check_text},
+    {&events_report, check_text}, {&markdown_report, check_markdown},
+    {&html_report, check_markup}, {&junit_report, check_markup},
+    {&json_report, check_json},   {&codequality_report, check_json},
+    {&sarif_report, check_json},
+};
+
+static void hear(void *context, const struct event *event)
+{
+    const struct hearer *next = context;
+
+    FOR_EACH_IN_ARRAY(format, formats)
+        if (format->report->event)
+            format->report->event(event);
+    next->hear(next->context, event);
+}
+
+static void print_all(const struct review *review, const struct brief *brief,
+                      const struct outcome *outcome)
+{
+    FOR_EACH_IN_ARRAY(format, formats) {
+        struct capture capture;
+
+        start_capture(&capture);
+        if (format->report->log)
+            format->report->log(review, 0);
+        if (format->report->end)
+            format->report->end(outcome);
+        if (format->report->brief)
+            format->report->brief(brief);
+        end_capture(&capture, format->check);
+    }
+}
+
+static void forget_reports(struct brief *brief)
+{
+    FOR_EACH_IN_ARRAY(section, brief->sections)
+        free(section->items.at);
+    traffic_free(&brief->traffic);
+    table_free(&brief->denials);
+    table_free(&brief->offered);
+    arena_free(&brief->memory);
+    buf_truncate(&runs, 0);
+}
+
+enum verdict review_and_report(struct span log, const struct terms *terms, struct hearer hearer)
+{
+    struct review review = {.path = "run.enclog"};
+    struct brief brief = {0};
+    struct capture capture;
+
+    if (!log_open_stream(&review.log, fmemopen((void *)log.data, log.len, "rb")))
+        REQUIRE(review.log.finding.verdict);
+    start_capture(&capture);
+    review_log(&review, terms, (struct hearer){hear, &hearer});
+    end_capture(&capture, check_json_lines);
+    struct outcome outcome = {.verdict = review.finding.verdict, .logs = 1, .terms = terms};
+
+    /* Twice, because the brief folds what several runs have in common. */
+    brief_add_log(&brief, &review, 1);
+    brief_add_log(&brief, &review, 2);
+    brief_finish(&brief, &outcome);
+    print_all(&review, &brief, &outcome);
+    forget_reports(&brief);
+    review_free(&review);
+    return outcome.verdict;
+}
