@@ -1,5 +1,6 @@
 """Every way in which a file becomes code: refused by default, and hashed with --build."""
 import os
+import shutil
 import re
 from errno import EACCES
 
@@ -180,6 +181,8 @@ def test_the_loader_may_run_a_pinned_program(user):
             f"ctypes.memmove(a, {MACHINE_CODE}, 26); run(a)"), "ran"),
 ])
 def test_code_made_in_memory_works(user, command, output):
+    if not shutil.which(command[0], path=user.env["PATH"]):
+        pytest.skip(f"{command[0]} is not installed")
     run = user.run(command)
     assert run.status == 0 and output in run.out
     assert not {op for op, _ in run.denials} & {"load", "exec"}
