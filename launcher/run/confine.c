@@ -77,6 +77,8 @@ static void hand_over_filter(const struct rules *rules, int socket)
     if (listener == -EBUSY)
         die("another program already supervises this one through seccomp, and there can be only "
             "one; start Enclos outside it");
+    if (listener == -EFBIG)
+        die("cannot build the seccomp filter in a file; raise 'ulimit -f'");
     if (listener < 0)
         die("cannot install the seccomp filter: %s; Enclos needs Linux 5.19 or later, and a "
             "container must allow seccomp(2)",

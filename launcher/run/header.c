@@ -153,7 +153,7 @@ struct log_writer *begin_log(const struct plan *plan, struct signing *signing)
     if (signing->problem)
         signing_fail(signing);
     if (error)
-        die("cannot write the log in %s: %s; nothing was run", setup->places.logs,
-            strerror(-error));
+        die("cannot write the log in %s: %s; nothing was run%s", setup->places.logs,
+            strerror(-error), advice_on_space(error));
     return writer;
 }

@@ -1,7 +1,7 @@
 """Every way in which a file becomes code: refused by default, and hashed with --build."""
 import os
-import shutil
 import re
+import shutil
 from errno import EACCES
 
 import pytest
