@@ -29,7 +29,7 @@ def debugger(new_user):
         int twice(int n) { return 2 * n; }
         int main(int argc) {
             prctl(0x59616d61, -1L); /* PR_SET_PTRACER_ANY, for Yama */
-            if (argc > 1) sleep(5);
+            if (argc > 1) sleep(100);
             printf("result %d\\n", twice(1));
         }""", "-g")
     user.compile(user.workspace / "leak", """

@@ -11,7 +11,8 @@ from harness import PROJECT
 WORK = PROJECT / "build/kernels"
 # The guest's first run hashes all of these, so there are no more than the tests use.
 PACKAGES = ("python3-pytest python3-cryptography gcc libc6-dev libasan8 git gdb strace perl curl "
-            "iproute2 procps less openssh-client openssl").split()
+            "mawk iproute2 procps less openssh-client openssl mount libsodium23 libprotobuf-c1 "
+            "libjansson4 libseccomp2 libyaml-0-2").split()
 UNUSED = re.compile(r"/usr/share/(doc|man|info|locale)/|.*/lto|.*/lib[tu]b?san|.*/libc\.a$")
 MODULES = "virtio_pci virtio_blk crc32c_generic ext4 tcp_diag unix_diag veth".split()
 BOOT_TIMEOUT = 3 * 3600
@@ -67,14 +68,19 @@ def newest_kernel(series):
                key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
 
 
+def names_in(relation):
+    """Of alternatives, only the first."""
+    return re.findall(r"(?:^|,) ?([^ ,:]+)", relation)
+
+
 def needed_packages():
     listing = output_of("dpkg-query", "-Wf", "${db:Status-Status}|${Package}|${Essential}|"
-                        "${Pre-Depends},${Depends}\n")
-    rows = [line.split("|", 3)[1:] for line in listing.splitlines() if line.startswith("installed")]
-    needs = {name: re.findall(r"(?:^|,) ?([^ ,:]+)", depends) for name, _, depends in rows}
-    waiting = [name for name, essential, _ in rows if essential == "yes"]
-    waiting += [*PACKAGES, "mawk", "mount", "libsodium23", "libprotobuf-c1", "libjansson4",
-                "libseccomp2", "libyaml-0-2"]
+                        "${Provides}|${Pre-Depends},${Depends}\n")
+    rows = [line.split("|", 4)[1:] for line in listing.splitlines() if line.startswith("installed")]
+    providers = {alias: name for name, _, provides, _ in rows for alias in names_in(provides)}
+    providers.update((name, name) for name, *_ in rows)
+    needs = {name: [providers.get(need) for need in names_in(depends)] for name, *_, depends in rows}
+    waiting = [*PACKAGES, *(name for name, essential, *_ in rows if essential == "yes")]
     found = set()
     while waiting:
         name = waiting.pop()
@@ -99,6 +105,7 @@ def needed_files():
 def make_disk(disk):
     root = WORK / "root"
     shutil.rmtree(root, ignore_errors=True)
+    disk.unlink(missing_ok=True)  # A guest may still be using it.
     for name in "opt", "proc", "sys", "dev", "tmp":
         (root / name).mkdir(parents=True)
     output_of("sh", "-c", 'tar -cf - --no-recursion -T - 2>/dev/null | tar -xpf - -C "$0"', root,
