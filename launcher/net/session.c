@@ -116,6 +116,14 @@ static bool pass_request(struct session *session, const struct http_request *req
     return !error;
 }
 
+/* So that the limit does not depend on how much arrives in one read. */
+static struct span room_for_hello(struct relay *relay)
+{
+    struct span input = relay_input(relay);
+
+    return span_at(input.data, input.len < MAX_HELLO_SIZE ? input.len : MAX_HELLO_SIZE);
+}
+
 /* Nothing is passed on before this. The server may speak first, as SSH's and SMTP's do. */
 static bool check_server_name(struct session *session)
 {
@@ -124,7 +132,7 @@ static bool check_server_name(struct session *session)
     uint64_t deadline = NEVER;
     enum hello hello;
 
-    while ((hello = hello_check(relay_input(relay), &session->endpoint.host, &name)) ==
+    while ((hello = hello_check(room_for_hello(relay), &session->endpoint.host, &name)) ==
            HELLO_INCOMPLETE) {
         if (relay_input(relay).len && deadline == NEVER)
             deadline = deadline_in(HEAD_TIMEOUT_MS);
