@@ -12,7 +12,7 @@
 int read_all(int fd, size_t limit, struct buf *out)
 {
     for (size_t total = 0;;) {
-        size_t start = out->len, room = total + 4 * KIB;
+        size_t start = out->len, room = total < MIB ? total + 4 * KIB : MIB;
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, buf_extend(out, room), room));
 
         buf_truncate(out, got > 0 ? start + (size_t)got : start);
