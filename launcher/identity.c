@@ -85,6 +85,10 @@ static void read_key(struct identity *identity, int fd, const char *config)
         die("others can reach %s/" KEY_FILE "; make it yours alone with 'chmod 600', or delete "
             "it to get a new key",
             config);
+    if ((size_t)st.st_size > MAX_KEYFILE_SIZE)
+        die("%s/" KEY_FILE " is damaged: it is larger than the %zu KiB that a key can be; restore "
+            "it, or move it away to get a new key",
+            config, MAX_KEYFILE_SIZE / KIB);
     if (read_all(fd, MAX_KEYFILE_SIZE, &text) ||
         !keyfile_parse(buf_span(&text), identity->secret_key, &identity->principal))
         die("%s/" KEY_FILE " is damaged, or not an Ed25519 key without a passphrase; restore it, "

@@ -38,6 +38,9 @@ static void read_key_file(const char *path, const char *title, struct buf *text)
 
     if (neighbour)
         die("%s: %s does not exist; did you mean '%s'?", title, path, neighbour);
+    if (error == -EFBIG)
+        die("%s: %s is larger than the %zu KiB that a key can be; name an SSH key", title, path,
+            MAX_USER_KEYFILE_SIZE / KIB);
     if (error)
         die("%s: cannot read %s: %s; name an SSH key, or its " PUBLIC_SUFFIX " file", title, path,
             error == -EINVAL ? "it is not a regular file" : strerror(-error));

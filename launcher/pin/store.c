@@ -62,6 +62,10 @@ static void explain(const struct listing *listing, int error)
     if (error == -E2BIG)
         note("cannot pin %s: it has more than %zu entries; pin only the parts that hold programs",
              listing->directory, MAX_PIN_ENTRIES);
+    else if (error == -ENAMETOOLONG)
+        note("cannot pin %s: a path in %.200s is too long, at over %d bytes; pin only the parts "
+             "that hold programs",
+             listing->directory, listing->failed_at, PATH_MAX - 1);
     else
         note("cannot pin %s: %s/%.200s: %s", listing->directory, listing->directory,
              listing->failed_at,

@@ -11,7 +11,8 @@
 #include "common/path.h"
 #include "launcher/policy/environment.h"
 
-#define MAX_LOGIN_SIZE MIB
+#define MAX_LOGIN_MIB 1
+#define MAX_LOGIN_SIZE (MAX_LOGIN_MIB * MIB)
 
 /* Runs could put anything below the top, so no link is followed. Makes what is missing. */
 static int open_parent(const char *top, const char *name)
@@ -115,10 +116,14 @@ static void carry(struct login *login, const struct setup *setup)
                     ?: copy_read(&kept, store, login->name) ?: reconcile(login, &local, &kept);
 
     if (error) {
+        bool is_oversized = local.content.len > MAX_LOGIN_SIZE || kept.content.len > MAX_LOGIN_SIZE;
+
         /* The copies still differ, and a missing one is no logout. */
         *login = (struct login){.name = login->name};
         note("warning: cannot carry the login %s%s between workspaces: %s%s", top, login->name,
-             error == -EINVAL || error == -ELOOP ? "it is not a regular file" : strerror(-error),
+             is_oversized ? "it is larger than " TEXT_OF(MAX_LOGIN_MIB) " MiB"
+             : error == -EINVAL || error == -ELOOP ? "it is not a regular file"
+                                                   : strerror(-error),
              error == -ENOSPC || error == -EDQUOT ? advice_on_space(error)
                                                   : "; remove it, and log in again");
     }

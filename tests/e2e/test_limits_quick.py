@@ -109,7 +109,7 @@ def test_login_file(user):
     flags = policy(user, "state: S\nlogin: S/token")
     for size in most, most + 1:
         run = user.run(shell(f"head -c {size} /dev/zero >$S/token"), *flags)
-        assert ("cannot carry the login" in run.err) == (size > most)
+        assert (f"it is larger than {most >> 20} MiB" in run.err) == (size > most)
         assert (user.state / "logins/S/token").stat().st_size == most
 
 
@@ -123,7 +123,7 @@ def test_key_files(user):
         user.write(path, path.read_text().ljust(most, "\n"), 0o600)
         assert user.run(["true"], *flags).status == 0
         user.write(path, path.read_text() + "\n", 0o600)
-        assert str(path) in user.refused_launch(*flags)
+        assert f"{most >> 10} KiB" in user.refused_launch(*flags)
 
 
 def test_rsa_keys(user):
@@ -185,7 +185,7 @@ def test_path_in_a_pin(user):
             open("f" * left, "w")
         """, str(size)), cwd=top)
         result = user.call("enclos", "pin", top)
-        assert (result.returncode != 0, "too long" in result.stderr) == (size > most,) * 2
+        assert (result.returncode != 0) == (f"{most} bytes" in result.stderr) == (size > most)
 
 
 def test_built_files(user):

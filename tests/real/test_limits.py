@@ -108,11 +108,12 @@ def test_connections_at_once(user, world, all_descriptors):
     world.serve(lambda peer: held.append(peer.dup()))
     run = user.run(client("""
         peers = [tunnel("a.good.test:443") for _ in range(int(sys.argv[1]))]
-        print(until(proxy(), b"\\n").split()[1].decode())
+        print(until(proxy(), b"\\n").decode())
         for peer in peers:
             peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     """, str(most)), *ALLOW)
-    assert (run.out, len(run.connections)) == ("503\n", most), run.err
+    assert re.match(f"HTTP/1.1 503 .* {most} connections", run.out), run.err
+    assert len(run.connections) == most
 
 
 def test_waiting_for_the_proxy(user, world):

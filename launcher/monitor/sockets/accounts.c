@@ -34,6 +34,11 @@ int accounts_new(struct accounts **made, struct monitor *monitor, size_t most)
     return accounts->slots == MAP_FAILED ? -errno : 0;
 }
 
+size_t accounts_most(const struct accounts *accounts)
+{
+    return accounts->count;
+}
+
 int accounts_memory(const struct accounts *accounts)
 {
     return accounts->memory;

@@ -8,6 +8,7 @@ struct accounts;
 
 /* For at most that many connections at once. Returns 0 or negative errno. */
 MUST_CHECK int accounts_new(struct accounts **accounts, struct monitor *monitor, size_t most);
+size_t accounts_most(const struct accounts *accounts);
 /* The descriptor of the slots. */
 int accounts_memory(const struct accounts *accounts);
 

@@ -149,9 +149,11 @@ void keeper_serve(struct keeper *keeper, const struct actor *actor, int client)
 
     if (!error)
         return;
+    AUTO_FREE char *full =
+        xformat("the run has its limit of %zu connections open", accounts_most(keeper->accounts));
     AUTO_FREE char *response = xformat(
         "HTTP/1.1 503 Enclos: %s; try again\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
-        error == -EMFILE ? "the run has too many connections open" : "the proxy is down");
+        error == -EMFILE ? full : "the proxy is down");
 
     send(client, response, strlen(response), MSG_DONTWAIT | MSG_NOSIGNAL);
 }

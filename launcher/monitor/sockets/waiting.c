@@ -2,6 +2,7 @@
 
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "common/cleanup.h"
@@ -10,10 +11,10 @@
 #include "launcher/monitor/task.h"
 
 #define TICK_SIGNAL SIGRTMIN
-#define TICK_NANOS 100000000
+#define TICK_MICROS 100000
+#define MICROS_PER_WAITER 2000
 #define DESCRIPTORS_PER_TURN 8 /* twice what a connect needs, to leave half for other judges */
 #define MOST_TURNS 8192
-#define TURN_MICROS 20000
 
 struct waiter {
     struct request request;
@@ -21,6 +22,17 @@ struct waiter {
 };
 
 static sem_t turns;
+static atomic_uint_least64_t waiters;
+
+/* The kernel searches all waiting calls for each look, so many waiters must look less often. */
+static struct timespec tick_after(uint64_t start)
+{
+    uint64_t shared = waiters * MICROS_PER_WAITER;
+    uint64_t micros = start + (shared > TICK_MICROS ? shared : TICK_MICROS);
+
+    return (struct timespec){(time_t)(micros / MICROS_PER_SECOND),
+                             (long)(micros % MICROS_PER_SECOND * 1000)};
+}
 
 static void on_tick(int signal)
 {
@@ -60,23 +72,27 @@ static bool still_waits(const struct request *request)
 
 static int await_turn(const struct request *request)
 {
-    while (sem_trywait(&turns) < 0) {
-        if (!still_waits(request))
-            return -EINTR;
-        usleep(TURN_MICROS);
-    }
-    return 0;
+    do {
+        struct timespec until = tick_after(clock_micros(CLOCK_MONOTONIC));
+
+        if (sem_clockwait(&turns, CLOCK_MONOTONIC, &until) == 0)
+            return 0;
+    } while (still_waits(request));
+    return -EINTR;
 }
 
 static void *wait_and_answer(void *context)
 {
     AUTO_FREE struct waiter *waiter = context;
+
+    waiters++;
     int answer = await_turn(&waiter->request);
 
     if (!answer) {
         answer = waiter->judge(&waiter->request);
         sem_post(&turns);
     }
+    waiters--;
     send_answer(waiter->request.monitor, waiter->request.id, answer);
     return NULL;
 }
@@ -119,7 +135,6 @@ static int connect_until_tick(int fd, const struct socket_address *address)
 int connect_for(const struct request *request, int fd, const struct socket_address *address)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
-    const struct timespec tick = {.tv_nsec = TICK_NANOS};
     uint64_t deadline = send_deadline(fd);
     timer_t timer;
     int result;
@@ -127,8 +142,10 @@ int connect_for(const struct request *request, int fd, const struct socket_addre
     event._sigev_un._tid = gettid();
     if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0)
         return -errno;
-    timer_settime(timer, 0, &(struct itimerspec){tick, tick}, NULL);
     do {
+        struct timespec tick = tick_after(0);
+
+        timer_settime(timer, 0, &(struct itimerspec){tick, tick}, NULL);
         result = connect_until_tick(fd, address);
         if (result == -EINTR && !milliseconds_until(deadline))
             result = address->any.sa_family == AF_UNIX ? -EAGAIN : -EINPROGRESS;
