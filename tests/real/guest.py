@@ -11,8 +11,8 @@ from harness import PROJECT
 WORK = PROJECT / "build/kernels"
 # The guest's first run hashes all of these, so there are no more than the tests use.
 PACKAGES = ("python3-pytest python3-cryptography gcc libc6-dev libasan8 git gdb strace perl curl "
-            "mawk iproute2 procps less openssh-client openssl mount libsodium23 libprotobuf-c1 "
-            "libjansson4 libseccomp2 libyaml-0-2").split()
+            "mawk tcpdump iproute2 procps less openssh-client openssl mount libsodium23 "
+            "libprotobuf-c1 libjansson4 libseccomp2 libyaml-0-2").split()
 UNUSED = re.compile(r"/usr/share/(doc|man|info|locale)/|.*/lto|.*/lib[tu]b?san|.*/libc\.a$")
 MODULES = "virtio_pci virtio_blk crc32c_generic ext4 tcp_diag unix_diag veth".split()
 BOOT_TIMEOUT = 3 * 3600

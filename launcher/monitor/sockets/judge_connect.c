@@ -6,12 +6,16 @@
 #include <netinet/tcp.h>
 
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/sockets/gate.h"
 #include "launcher/monitor/sockets/keeper.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/names.h"
 #include "launcher/monitor/sockets/waiting.h"
+
+#define CLOSING_MS 500
+#define CLOSING_LOOK_MICROS 1000
 
 static int connect_to(const struct socket_call *call, const struct endpoint *endpoint)
 {
@@ -122,6 +126,18 @@ static int connect_to_granted(const struct socket_call *call, const struct socke
     return connect_for(call->request, call->fd, address);
 }
 
+/* A closing socket leaves the list before it stops answering, and its thread may pause between. */
+static int await_closing(const struct socket_call *call, const struct socket_address *address)
+{
+    bool was_own = names_once_included(call->request->monitor->socket_names, call);
+    uint64_t deadline = deadline_in(was_own ? CLOSING_MS : 0);
+    int error;
+
+    while (!(error = probe_unix_socket(call->type, address)) && milliseconds_until(deadline))
+        usleep(CLOSING_LOOK_MICROS);
+    return error;
+}
+
 static int connect_unix(const struct socket_call *call)
 {
     struct monitor *monitor = call->request->monitor;
@@ -138,9 +154,7 @@ static int connect_unix(const struct socket_call *call)
         return CONTINUE;
     if (socket_rule_for(&monitor->rules->sockets, buf_span(&call->target)))
         return connect_to_granted(call, &address);
-    /* Or one that is just ending. */
-    return probe_unix_socket(call->type, &address)
-               ?: refuse_socket_call(call, net_reason(NET_SOCKET));
+    return await_closing(call, &address) ?: refuse_socket_call(call, net_reason(NET_SOCKET));
 }
 
 static int connect_in_own_thread(const struct request *request)

@@ -146,7 +146,7 @@ static bool is_living(const struct socket_names *names, uint64_t cookie)
     return !task_read_file(getpid(), file, MAX_LIST_SIZE, &list) && strstr(buf_str(&list), entry);
 }
 
-bool names_include(struct socket_names *names, const struct socket_call *call)
+static uint64_t cookie_for(struct socket_names *names, const struct socket_call *call)
 {
     AUTO_BUF struct buf key = {0};
 
@@ -161,5 +161,17 @@ bool names_include(struct socket_names *names, const struct socket_call *call)
 
     pthread_mutex_unlock(&names->lock);
     pthread_mutex_unlock(&names->starting);
+    return cookie;
+}
+
+bool names_include(struct socket_names *names, const struct socket_call *call)
+{
+    uint64_t cookie = cookie_for(names, call);
+
     return cookie && is_living(names, cookie);
+}
+
+bool names_once_included(struct socket_names *names, const struct socket_call *call)
+{
+    return cookie_for(names, call);
 }
