@@ -112,6 +112,8 @@ def make_disk(disk):
               input="\n".join(needed_files()))
     for name in "passwd", "group":
         shutil.copy(f"/usr/share/base-passwd/{name}.master", root / "etc" / name)
+    with open(root / "etc/passwd", "a") as accounts:
+        accounts.write("tcpdump:x:100:65534::/:/bin/false\n")
     (root / "etc/hosts").write_text("127.0.0.1 localhost\n::1 localhost\n")
     (root / "etc/nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files dns\n")
     (root / "etc/resolv.conf").touch()
