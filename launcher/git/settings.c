@@ -10,7 +10,7 @@
 #include "launcher/git/command.h"
 #include "launcher/git/config.h"
 
-#define MAX_IGNORES_SIZE MIB
+#define MAX_IGNORES_MIB 1
 
 /* Without these a commit made in a run would differ from one made outside. */
 static const char *const copied_keys[] = {
@@ -115,7 +115,7 @@ static int read_ignore_file(const char *path, const struct places *places, struc
     if (!error &&
         (belongs_to_enclos(places, span_str(name)) || crosses_link_in(path, was_writable, places)))
         return -EPERM;
-    return error ?: read_all(fd, MAX_IGNORES_SIZE, out);
+    return error ?: read_all(fd, MAX_IGNORES_MIB * MIB, out);
 }
 
 static void read_ignores(struct git_settings *settings, const char *name,
@@ -129,8 +129,8 @@ static void read_ignores(struct git_settings *settings, const char *name,
     if (error)
         buf_truncate(&settings->ignores, 0);
     if (error == -EFBIG)
-        note("warning: the run lacks your global git ignores: %s is larger than %zu MiB", path,
-             MAX_IGNORES_SIZE / MIB);
+        note("warning: the run lacks your global git ignores: %s is larger than %d MiB", path,
+             MAX_IGNORES_MIB);
     else if (error && error != -ENOENT && error != -ENOTDIR)
         note("warning: the run lacks your global git ignores: %s: %s", path,
              error == -EPERM ? "a run could have redirected it" : strerror(-error));
