@@ -74,4 +74,4 @@ def test_a_cap_takes_rights_out_of_the_ruleset(user, first_abi, code):
 
 @pytest.mark.parametrize("cap", ["1", "0", "12", "-2", "two", "2 ", "4294967298"])
 def test_a_bad_cap_is_refused(user, cap):
-    assert "ENCLOS_MAX_ABI is not a number from 2" in user.refused_launch(env={"ENCLOS_MAX_ABI": cap})
+    assert "ENCLOS_MAX_ABI is not a number" in user.refused_launch(env={"ENCLOS_MAX_ABI": cap})

@@ -79,7 +79,7 @@ def needed_packages():
     rows = [line.split("|", 4)[1:] for line in listing.splitlines() if line.startswith("installed")]
     providers = {alias: name for name, _, provides, _ in rows for alias in names_in(provides)}
     providers.update((name, name) for name, *_ in rows)
-    needs = {name: [providers.get(need) for need in names_in(depends)] for name, *_, depends in rows}
+    needs = {name: list(map(providers.get, names_in(depends))) for name, *_, depends in rows}
     waiting = [*PACKAGES, *(name for name, essential, *_ in rows if essential == "yes")]
     found = set()
     while waiting:
