@@ -1,4 +1,5 @@
 """Prints each row's median time as a ratio of its baselines', from interleaved rounds."""
+import argparse
 import shutil
 import statistics
 import sys
@@ -6,36 +7,86 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+import rows  # noqa: E402
 import tunnel  # noqa: E402
 from harness import User  # noqa: E402
 
-ROUNDS = 7
-ROWS = [tunnel.download, tunnel.upload]
+ROWS = {row.__name__: row for row in (
+    rows.launch, rows.launch_in_git, rows.build, rows.spawns, rows.git_status, rows.grep,
+    rows.first_pin, rows.pin_again, rows.verify, tunnel.download, tunnel.upload)}
+SIZED = ("launch_in_git", "build", "spawns", "git_status", "grep", "first_pin", "pin_again",
+         "verify")
 
 
-def measure(row, user):
-    """A row gives functions that return seconds: first Enclos's, then the baselines'."""
-    contenders = row(user)
-    rounds = [[timed() for timed in contenders.values()] for _ in range(1 + ROUNDS)][1:]
-    ours, *others = map(statistics.median, zip(*rounds))
-    print(f"{row.__doc__}: {ours:.3f} s")
-    for name, theirs in zip(list(contenders)[1:], others):
-        print(f"    {ours / theirs:.2f} x {name} ({theirs:.3f} s)")
+def medians(row, rounds):
+    """Each contender takes each place in the order equally often. The first round only warms."""
+    names, times = list(row.contenders), {name: [] for name in row.contenders}
+    for number in range(1 + rounds):
+        for name in names[number % len(names):] + names[:number % len(names)]:
+            times[name].append(row.contenders[name]())
+    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
 
 
-def main(build):
+def print_notes(row):
+    for name, value in row.notes.items():
+        print(f"    {name}: {value}", flush=True)
+
+
+def compare(row, rounds):
+    (_, ours), (baseline, theirs), *others = medians(row, rounds or row.rounds).items()
+    verdict = f"; target {row.target}: {'met' if ours / theirs <= row.target else 'MISSED'}"
+    print(f"{row.title}: {1000 * ours:.1f} ms")
+    print(f"    {ours / theirs:.2f} x {baseline} ({1000 * theirs:.1f} ms)"
+          + verdict * bool(row.target), flush=True)
+    for name, taken in others:
+        print(f"    {name} takes {taken / theirs:.2f} x ({1000 * taken:.1f} ms)")
+    print_notes(row)
+
+
+def grow(make, user, rounds):
+    """The baseline shows how the job itself grows."""
+    found = []
+    for scale in 1, 10:
+        row = make(user, scale)
+        row.contenders = dict(list(row.contenders.items())[:2])
+        found.append(list(medians(row, rounds or 3).values()))
+        print(f"{row.title}: {1000 * found[-1][0]:.1f} ms")
+        print_notes(row)
+    ours, theirs = (large / small for small, large in zip(*found))
+    print(f"    ten times the size takes {ours:.1f} x; the baseline {theirs:.1f} x", flush=True)
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("build", help=argparse.SUPPRESS)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--growth", action="store_true", help="repeat at ten times the size")
+    parser.add_argument("--rounds", type=int, help="instead of each row's own number")
+    arguments = parser.parse_intermixed_args()
+    offered = SIZED if arguments.growth else ROWS
+    if not set(arguments.rows) <= set(offered):
+        parser.error("the rows are " + ", ".join(offered))
+    arguments.rows = arguments.rows or list(offered)
+    return arguments
+
+
+def main(arguments):
     with tempfile.TemporaryDirectory(prefix="enclos-bench-", dir="/tmp") as name:
         scratch = Path(name)
         scratch.chmod(0o755)
         for program in "launcher/enclos", "verifier/auditverify":
-            shutil.copy(Path(build, program), scratch)
+            shutil.copy(Path(arguments.build, program), scratch)
         user = User(scratch / "user", scratch)
+        user.check("enclos", "pin", "/usr")
         try:
-            for row in ROWS:
-                measure(row, user)
+            for name in arguments.rows:
+                if arguments.growth:
+                    grow(ROWS[name], user, arguments.rounds)
+                else:
+                    compare(ROWS[name](user), arguments.rounds)
         finally:
             user.stop_started()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(parse_arguments())

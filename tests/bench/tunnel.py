@@ -2,6 +2,7 @@
 import socket
 
 from harness import wait_until
+from rows import Row
 from world import Server, client
 
 SIZE = 2 << 30
@@ -51,10 +52,8 @@ def contenders(user, ours, theirs):
 
 
 def download(user):
-    """2 GiB from a server through a tunnel"""
-    return contenders(user, "take", "give")
+    return Row("2 GiB from a server through a tunnel", contenders(user, "take", "give"), rounds=7)
 
 
 def upload(user):
-    """2 GiB to a server through a tunnel"""
-    return contenders(user, "give", "take")
+    return Row("2 GiB to a server through a tunnel", contenders(user, "give", "take"), rounds=7)
