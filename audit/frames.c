@@ -19,7 +19,7 @@ static const struct {
 
 static bool read_exactly(struct frames *frames, void *into, size_t len)
 {
-    size_t got = fread(into, 1, len, frames->file);
+    size_t got = fread_unlocked(into, 1, len, frames->file);
 
     frames->size += got;
     if (got < len && ferror(frames->file))

@@ -3,14 +3,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/macros.h"
+
+#define REDRAW_MS 100
 
 static const char filled[] = "##############################";
 
-void progress_show(struct progress *progress, uint64_t done)
+static void draw(struct progress *progress, uint64_t done)
 {
-    if (!progress->enabled || !progress->total)
-        return;
     const int width = (int)sizeof(filled) - 1;
     int percent = (int)(100 * ((double)done / (double)progress->total));
     bool terminal = isatty(STDERR_FILENO);
@@ -24,11 +25,20 @@ void progress_show(struct progress *progress, uint64_t done)
             terminal ? "" : "\n");
 }
 
+void progress_show(struct progress *progress, uint64_t done)
+{
+    if (!progress->enabled || !progress->total || milliseconds_until(progress->due))
+        return;
+    if (progress->due)
+        draw(progress, done);
+    progress->due = deadline_in(REDRAW_MS);
+}
+
 void progress_end(struct progress *progress, uint64_t done)
 {
     if (!progress->drawn)
         return;
-    progress_show(progress, done);
+    draw(progress, done);
     if (isatty(STDERR_FILENO))
         fputc('\n', stderr);
 }

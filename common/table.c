@@ -5,18 +5,24 @@
 
 struct table_slot {
     struct span key; /* data is NULL in a free slot */
+    uint64_t hash;   /* so that neither growing nor a collision has to fetch the key */
     size_t value;
 };
 
-static struct table_slot *find_slot(const struct table *table, struct span key)
+static uint64_t hash_of(const struct table *table, struct span key)
 {
     uint64_t hash;
 
     crypto_shorthash((uint8_t *)&hash, key.data, key.len, table->hash_key);
-    for (;; hash++) {
-        struct table_slot *slot = &table->slots[hash & (table->capacity - 1)];
+    return hash;
+}
 
-        if (!slot->key.data || span_equal(slot->key, key))
+static struct table_slot *find_slot(const struct table *table, struct span key, uint64_t hash)
+{
+    for (uint64_t at = hash;; at++) {
+        struct table_slot *slot = &table->slots[at & (table->capacity - 1)];
+
+        if (!slot->key.data || (slot->hash == hash && span_equal(slot->key, key)))
             return slot;
     }
 }
@@ -26,33 +32,40 @@ static void grow(struct table *table)
     struct table_slot *old = table->slots;
     size_t old_capacity = table->capacity;
 
-    crypto_shorthash_keygen(table->hash_key);
+    if (!old)
+        crypto_shorthash_keygen(table->hash_key);
     table->capacity = old_capacity ? 2 * old_capacity : 64;
     table->slots = xcalloc(table->capacity, sizeof(*table->slots));
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i].key.data)
-            *find_slot(table, old[i].key) = old[i];
+            *find_slot(table, old[i].key, old[i].hash) = old[i];
     free(old);
 }
 
 const size_t *table_get(const struct table *table, struct span key)
 {
-    const struct table_slot *slot = table->len ? find_slot(table, key) : NULL;
+    const struct table_slot *slot = table->len ? find_slot(table, key, hash_of(table, key)) : NULL;
 
     return slot && slot->key.data ? &slot->value : NULL;
 }
 
-void table_set(struct table *table, struct span key, size_t value)
+size_t *table_add(struct table *table, struct span key, size_t value)
 {
-    if (table->len >= table->capacity / 2)
+    if (table->len >= table->capacity - table->capacity / 4)
         grow(table);
-    struct table_slot *slot = find_slot(table, key);
+    uint64_t hash = hash_of(table, key);
+    struct table_slot *slot = find_slot(table, key, hash);
 
     if (!slot->key.data) {
-        slot->key = arena_span(&table->keys, key);
+        *slot = (struct table_slot){arena_span(&table->keys, key), hash, value};
         table->len++;
     }
-    slot->value = value;
+    return &slot->value;
+}
+
+void table_set(struct table *table, struct span key, size_t value)
+{
+    *table_add(table, key, value) = value;
 }
 
 void table_free(struct table *table)

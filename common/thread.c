@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include "common/cpus.h"
+
+#define MOST_THREADS 16
 #define STACK_SIZE (256 * KIB)
 
 int start_detached(void *(*run)(void *context), void *context)
@@ -16,4 +19,16 @@ int start_detached(void *(*run)(void *context), void *context)
 
     pthread_attr_destroy(&attributes);
     return -error;
+}
+
+void run_on_all_cpus(void *(*run)(void *context), void *context)
+{
+    size_t wanted = count_cpus(1, MOST_THREADS) - 1, started = 0;
+    pthread_t threads[MOST_THREADS];
+
+    while (started < wanted && pthread_create(&threads[started], NULL, run, context) == 0)
+        started++;
+    run(context);
+    while (started)
+        pthread_join(threads[--started], NULL);
 }

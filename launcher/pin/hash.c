@@ -4,18 +4,20 @@
 #include <stdatomic.h>
 
 #include "common/cleanup.h"
-#include "common/clock.h"
-#include "common/cpus.h"
 #include "common/file.h"
 #include "common/progress.h"
+#include "common/thread.h"
 #include "launcher/pin/listing.h"
 
-#define MAX_THREADS 16
-#define REDRAW_MICROS 100000
+/* These go first, or one of them could be left to a single processor at the end. */
+#define LARGE_FILE (16 * MIB)
 
 struct work {
     struct listing *listing;
     int top;
+    pthread_t painter;
+    struct progress progress;
+    VEC(struct entry *) jobs;
     atomic_size_t next;
     atomic_uint_least64_t bytes_done;
     atomic_int error;
@@ -42,13 +44,14 @@ static int hash_entry(int top, struct entry *entry)
 static void *hash_entries(void *argument)
 {
     struct work *work = argument;
+    size_t count = work->jobs.len;
 
-    for (size_t i; !work->error && (i = work->next++) < work->listing->entries.len;) {
-        struct entry *entry = &work->listing->entries.at[i];
+    for (size_t i; !work->error && (i = work->next++) < count;) {
+        struct entry *entry = work->jobs.at[i];
         uint64_t size = entry->stamp.size;
 
-        if (!entry->unhashed)
-            continue;
+        if (pthread_equal(pthread_self(), work->painter))
+            progress_show(&work->progress, work->bytes_done);
         int error = hash_entry(work->top, entry);
 
         if (error && !atomic_exchange(&work->error, error))
@@ -58,41 +61,27 @@ static void *hash_entries(void *argument)
     return NULL;
 }
 
-static uint64_t unhashed_bytes(const struct listing *listing)
+static void add_jobs(struct work *work, bool large)
 {
-    uint64_t total = 0;
-
-    FOR_EACH(entry, &listing->entries)
-        total += entry->unhashed ? entry->stamp.size : 0;
-    return total;
-}
-
-static bool joined_soon(pthread_t thread)
-{
-    uint64_t until = clock_micros(CLOCK_REALTIME) + REDRAW_MICROS;
-    struct timespec deadline = {(time_t)(until / MICROS_PER_SECOND),
-                                (long)(until % MICROS_PER_SECOND * 1000)};
-
-    return pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT;
+    FOR_EACH(entry, &work->listing->entries) {
+        if (entry->unhashed && (entry->stamp.size >= LARGE_FILE) == large) {
+            VEC_PUSH(&work->jobs, entry);
+            work->progress.total += entry->stamp.size;
+        }
+    }
 }
 
 int listing_hash(struct listing *listing, bool show_progress)
 {
     AUTO_CLOSE int top = open(listing->directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct work work = {.listing = listing, .top = top};
-    struct progress progress = {.enabled = show_progress, .total = unhashed_bytes(listing)};
-    size_t wanted = count_cpus(1, MAX_THREADS), started = 0;
-    pthread_t threads[MAX_THREADS];
+    struct work work = {listing, top, pthread_self(), .progress.enabled = show_progress};
 
     if (top < 0)
         return -errno;
-    while (started < wanted && pthread_create(&threads[started], NULL, hash_entries, &work) == 0)
-        started++;
-    if (!started)
-        hash_entries(&work);
-    for (size_t i = 0; i < started; i++)
-        while (!joined_soon(threads[i]))
-            progress_show(&progress, work.bytes_done);
-    progress_end(&progress, work.bytes_done);
+    add_jobs(&work, true);
+    add_jobs(&work, false);
+    run_on_all_cpus(hash_entries, &work);
+    progress_end(&work.progress, work.bytes_done);
+    free(work.jobs.at);
     return work.error;
 }
