@@ -47,8 +47,17 @@ void git_inherit_variables(struct git *git)
             VEC_PUSH(&git->environment, xstrdup(*variable));
 }
 
+void git_cancel_ahead(struct git *git)
+{
+    FOR_EACH(early, &git->ahead)
+        capture_cancel(early->capture, &git->limits);
+    git->ahead.len = 0;
+}
+
 void git_free(struct git *git)
 {
+    git_cancel_ahead(git);
+    free(git->ahead.at);
     strings_free(&git->options);
     strings_free(&git->environment);
     buf_free(&git->complaint);
@@ -68,7 +77,8 @@ static void name_limit(struct git *git, int result, const struct buf *out)
         buf_format(&git->complaint, "git's answer is larger than %zu MiB", git->limits.limit / MIB);
 }
 
-int git_run(struct git *git, const char *const words[], struct span input, struct buf *out)
+static int start(struct git *git, const char *const words[], struct span input,
+                 struct capture *capture)
 {
     AUTO_STRINGS strings argv = {0}, environment = {0};
     struct subprocess program = git->limits;
@@ -90,8 +100,46 @@ int git_run(struct git *git, const char *const words[], struct span input, struc
     program.environment = environment.at;
     program.input = input;
     program.complaint = &git->complaint;
-    int result = capture_output(&program, out);
+    return capture_start(capture, &program);
+}
 
+static int finish(struct git *git, struct capture capture, struct buf *out)
+{
+    struct subprocess program = git->limits;
+
+    program.complaint = &git->complaint;
+    return capture_finish(capture, &program, out);
+}
+
+void git_ask_ahead(struct git *git, const char *const words[])
+{
+    struct early_call call = {.words = words};
+
+    FOR_EACH(early, &git->ahead)
+        if (early->words == words)
+            return;
+    if (start(git, words, SPAN_LITERAL(""), &call.capture) == 0)
+        VEC_PUSH(&git->ahead, call);
+}
+
+static bool take_early_call(struct git *git, const char *const words[], struct capture *capture)
+{
+    FOR_EACH(early, &git->ahead) {
+        if (early->words == words) {
+            *capture = early->capture;
+            *early = git->ahead.at[--git->ahead.len];
+            return true;
+        }
+    }
+    return false;
+}
+
+int git_run(struct git *git, const char *const words[], struct span input, struct buf *out)
+{
+    struct capture capture = {0};
+    int result = take_early_call(git, words, &capture) ? 0 : start(git, words, input, &capture);
+
+    result = result ?: finish(git, capture, out);
     name_limit(git, result, out);
     return result;
 }

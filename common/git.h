@@ -5,11 +5,17 @@
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+struct early_call {
+    const char *const *words;
+    struct capture capture;
+};
+
 /* How to run it. No call starts a pager or a file monitor, or fetches anything. */
 struct git {
     strings options, environment;
     struct subprocess limits; /* all but argv, environment, input and complaint */
     struct buf complaint;
+    VEC(struct early_call) ahead;
 };
 
 bool git_is_installed(void);
@@ -26,6 +32,13 @@ MUST_CHECK int git_run(struct git *git, const char *const words[], struct span i
                        struct buf *out);
 /* The same without input, and without the newline that ends the output. */
 MUST_CHECK int git_ask(struct git *git, const char *const words[], struct buf *out);
+/*
+ * Starts now what a git_ask() of this very array will want, so that calls can overlap. Cancel them
+ * before changing the options.
+ */
+void git_ask_ahead(struct git *git, const char *const words[]);
+void git_cancel_ahead(struct git *git);
+
 #define GIT_DIED 128 /* git's status for a fatal error; a signal's number adds to it */
 
 static inline bool git_was_killed(int result)

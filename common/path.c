@@ -78,14 +78,19 @@ struct fd_link fd_link(int fd)
     return link;
 }
 
-int fd_name(int fd, char name[PATH_MAX])
+int read_link(const char *link, char target[PATH_MAX])
 {
-    ssize_t len = readlink(fd_link(fd).path, name, PATH_MAX);
+    ssize_t len = readlink(link, target, PATH_MAX);
 
     if (len < 0 || len == PATH_MAX)
         return len < 0 ? -errno : -ENAMETOOLONG;
-    name[len] = '\0';
+    target[len] = '\0';
     return 0;
+}
+
+int fd_name(int fd, char name[PATH_MAX])
+{
+    return read_link(fd_link(fd).path, name);
 }
 
 bool name_is_anonymous(const char *name)

@@ -44,3 +44,5 @@ char *user_home(void);
 char *xdg_directory(const char *variable, const char *fallback);
 /* Replaces a leading "~" that stands for the home directory. */
 char *expand_home(const char *path, const char *home);
+/* Returns 0 or negative errno. */
+MUST_CHECK int read_link(const char *link, char target[PATH_MAX]);

@@ -128,7 +128,7 @@ static void read_complaint(int errors, struct buf *out)
     buf_add(out, span_at(start, len > 0 ? (size_t)len : 0));
 }
 
-int capture_output(const struct subprocess *program, struct buf *out)
+int capture_start(struct capture *capture, const struct subprocess *program)
 {
     AUTO_CLOSE int errors = program->complaint ? memfd_create("errors", MFD_CLOEXEC)
                                                : open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -136,22 +136,37 @@ int capture_output(const struct subprocess *program, struct buf *out)
 
     if (errors < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
-    AUTO_CLOSE int reader = ends[0];
-    pid_t pid = spawn(program, ends[1], errors);
+    AUTO_CLOSE int reader = ends[0], writer = ends[1];
+    pid_t pid = spawn(program, writer, errors);
 
-    close(ends[1]);
     if (pid < 0)
         return pid;
+    *capture = (struct capture){pid, take_fd(&reader), take_fd(&errors)};
+    return 0;
+}
+
+int capture_finish(struct capture capture, const struct subprocess *program, struct buf *out)
+{
+    AUTO_CLOSE int reader = capture.output, errors = capture.errors;
+
     buf_truncate(out, 0);
     int error = collect(reader, program->timeout_ms, program->limit, out);
 
     if (error)
-        kill(pid, SIGKILL);
-    int status = reap(program, pid);
+        kill(capture.pid, SIGKILL);
+    int status = reap(program, capture.pid);
 
     if (program->complaint)
         read_complaint(errors, program->complaint);
     return error ?: status;
+}
+
+void capture_cancel(struct capture capture, const struct subprocess *program)
+{
+    kill(capture.pid, SIGKILL);
+    reap(program, capture.pid);
+    close(capture.output);
+    close(capture.errors);
 }
 
 char *find_system_program(const char *name)

@@ -41,6 +41,7 @@ ported_sources = files(
   'monitor/judge_tree.c', 'monitor/maps.c', 'monitor/notify.c', 'monitor/operand.c',
   'monitor/reap.c', 'monitor/recorder.c', 'monitor/remainder.c', 'monitor/repair.c',
   'monitor/request.c', 'monitor/resolve.c', 'monitor/serve.c', 'monitor/task.c', 'monitor/trace.c',
+  'monitor/familiar.c', 'monitor/plain_read.c',
   'monitor/sockets/accounts.c', 'monitor/sockets/call.c', 'monitor/sockets/gate.c',
   'monitor/sockets/judge_bind.c', 'monitor/sockets/judge_connect.c',
   'monitor/sockets/judge_socket.c', 'monitor/sockets/keeper.c', 'monitor/sockets/listeners.c',

@@ -69,19 +69,41 @@ static void note_inherited(struct written *written, const struct rules *rules)
                          &(struct action){ENCLOG__DENY__OP__WRITE, S_IFREG, .path = rule->path});
 }
 
+static void open_jail(struct changes *changes)
+{
+    changes->jail = xcalloc(1, sizeof(*changes->jail));
+    changes->jail_error =
+        jail_open(changes->jail, changes->setup, changes->kernel, changes->settings);
+    if (!changes->jail_error)
+        snapshot_ask_ahead(&changes->jail->git);
+}
+
+void changes_close(struct changes *changes)
+{
+    if (changes->jail)
+        jail_close(changes->jail);
+    free(changes->jail);
+    changes->jail = NULL;
+}
+
+void changes_prepare_begin(struct changes *changes)
+{
+    changes->repository = git_common_directory(changes->setup->workspace);
+    if (changes->repository)
+        open_jail(changes);
+}
+
 void changes_begin(struct changes *changes)
 {
-    struct jail jail;
+    struct jail *jail = changes->jail;
 
-    changes->repository = git_common_directory(changes->setup->workspace);
-    if (!changes->repository)
+    if (!jail)
         return;
-    int result = jail_open(&jail, changes->setup, changes->kernel, changes->settings);
-
-    changes->failure = explain(&jail, result ?: watch(changes, &jail, changes->setup->workspace));
+    changes->failure =
+        explain(jail, changes->jail_error ?: watch(changes, jail, changes->setup->workspace));
     if (!changes->failure)
-        watch_nested(changes, &jail);
-    jail_close(&jail);
+        watch_nested(changes, jail);
+    changes_close(changes);
     if (changes->failure) {
         note("warning: this run's changes will not be recorded, so it will cover no file: %s",
              changes->failure);
@@ -195,23 +217,27 @@ static void report_skipped(const struct work_tree *tree, const struct change_sin
     }
 }
 
+void changes_prepare_end(struct changes *changes)
+{
+    if (changes->written)
+        open_jail(changes);
+}
+
 /* The monitor ends soon after, so nothing is freed. */
 void changes_end(struct changes *changes, const struct change_sink *sink)
 {
     static struct comparison comparison;
-    static struct jail jail;
+    struct jail *jail = changes->jail;
 
     if (changes->failure)
         sink->skipped(sink->context,
                       &(struct skip){NULL, "the snapshot at launch failed", changes->failure});
-    if (!changes->written)
+    if (!jail)
         return;
-    comparison = (struct comparison){&jail.git, .written = changes->written};
-    int result = jail_open(&jail, changes->setup, changes->kernel, changes->settings);
+    comparison = (struct comparison){&jail->git, .written = changes->written};
     AUTO_FREE char *failure =
-        explain(&jail, result ?: compare_all(&comparison, changes, &jail, sink));
+        explain(jail, changes->jail_error ?: compare_all(&comparison, changes, jail, sink));
 
-    jail_close(&jail);
     if (failure) {
         note("warning: this run's changes were not recorded, so it covers no file: %s", failure);
         sink->skipped(sink->context,

@@ -151,6 +151,8 @@ void jail_use_work_tree(struct jail *jail, const char *path)
 {
     char **after_c = &jail->git.options.at[1];
 
+    if (strcmp(path, jail->work_tree) != 0)
+        git_cancel_ahead(&jail->git);
     jail->work_tree = path;
     free(*after_c);
     *after_c = xstrdup(path);
@@ -168,11 +170,11 @@ void jail_use_own_index(struct jail *jail, bool own)
 
 void jail_close(struct jail *jail)
 {
+    git_free(&jail->git);
     int error = jail->scratch ? remove_tree(jail->scratch) : 0;
 
     if (error)
         note("warning: cannot remove %s: %s", jail->scratch, strerror(-error));
     close_fd(&jail->ruleset);
-    git_free(&jail->git);
     free(jail->scratch);
 }

@@ -9,6 +9,11 @@
 
 #define CONFLICT_STAGES 3
 
+/* One call could list all three, but these run side by side. */
+static const char *const staged_files[] = {"ls-files", "-z", "-v", "--stage", NULL};
+static const char *const modified_files[] = {"ls-files", "-z", "--modified", NULL};
+static const char *const new_files[] = {"ls-files", "-z", "--others", "--exclude-standard", NULL};
+
 /* What git is to hash, and what the index says of it: modes and line ends depend on that. */
 struct batch {
     struct buf paths, entries;
@@ -25,14 +30,12 @@ const struct snapshot_file *snapshot_find(const struct snapshot *snapshot, struc
 
 static struct snapshot_file *file_at(struct snapshot *snapshot, struct span path)
 {
-    const size_t *number = table_get(&snapshot->numbers, path);
+    size_t number = *table_add(&snapshot->numbers, path, snapshot->files.len);
 
-    if (number)
-        return &snapshot->files.at[*number];
-    table_set(&snapshot->numbers, path, snapshot->files.len);
-    VEC_PUSH(&snapshot->files,
-             (struct snapshot_file){.path = arena_copy(&snapshot->memory, path.data, path.len)});
-    return &snapshot->files.at[snapshot->files.len - 1];
+    if (number == snapshot->files.len)
+        VEC_PUSH(&snapshot->files, (struct snapshot_file){
+                                       .path = arena_copy(&snapshot->memory, path.data, path.len)});
+    return &snapshot->files.at[number];
 }
 
 /* Takes "MODE ID STAGE<TAB>", and leaves the path. */
@@ -45,18 +48,16 @@ static bool take_version(struct span *line, struct version *version, uint64_t *s
            *stage <= CONFLICT_STAGES && version_parse(mode, id, version);
 }
 
-/* The tag is H for a file that git has found unchanged, unless a line with C follows. */
-static bool add_listed(struct snapshot *snapshot, struct span line)
+/* The tag is H for a file that git checks for changes, and that is merged. */
+static bool add_staged(struct snapshot *snapshot, struct span line)
 {
     static const struct version no_stages[CONFLICT_STAGES];
-    struct version staged = {0};
-    uint64_t stage = 0;
+    struct version staged;
+    uint64_t stage;
     struct span tag;
 
-    if (!span_take_until(&line, ' ', &tag) ||
-        (!span_is(tag, "?") && !take_version(&line, &staged, &stage)))
+    if (!span_take_until(&line, ' ', &tag) || !take_version(&line, &staged, &stage))
         return false;
-    line.len -= span_ends(line, SPAN_LITERAL("/")); /* a nested repository */
     struct snapshot_file *file = file_at(snapshot, line);
 
     file->now = file->staged = staged;
@@ -69,18 +70,38 @@ static bool add_listed(struct snapshot *snapshot, struct span line)
     return true;
 }
 
-static int list_files(struct snapshot *snapshot, struct jail *jail)
+static bool add_doubt(struct snapshot *snapshot, struct span path)
+{
+    path.len -= span_ends(path, SPAN_LITERAL("/")); /* a nested repository */
+    file_at(snapshot, path)->in_doubt = true;
+    return true;
+}
+
+static int add_listing(struct snapshot *snapshot, struct git *git, const char *const words[],
+                       bool (*add)(struct snapshot *snapshot, struct span line))
 {
     AUTO_BUF struct buf listing = {0};
-    int result = git_ask(&jail->git,
-                         WORDS("ls-files", "-z", "-v", "--stage", "--cached", "--modified",
-                               "--others", "--exclude-standard"),
-                         &listing);
+    int result = git_ask(git, words, &listing);
 
     for (struct span rest = buf_span(&listing), line;
          !result && span_take_until(&rest, '\0', &line);)
-        result = add_listed(snapshot, line) ? 0 : -EBADMSG;
+        result = add(snapshot, line) ? 0 : -EBADMSG;
     return result;
+}
+
+void snapshot_ask_ahead(struct git *git)
+{
+    git_ask_ahead(git, modified_files);
+    git_ask_ahead(git, new_files);
+    git_ask_ahead(git, staged_files);
+}
+
+static int list_files(struct snapshot *snapshot, struct git *git)
+{
+    int result = add_listing(snapshot, git, staged_files, add_staged);
+
+    result = result ?: add_listing(snapshot, git, new_files, add_doubt);
+    return result ?: add_listing(snapshot, git, modified_files, add_doubt);
 }
 
 /* A submodule that is not checked out is an empty directory. */
@@ -179,7 +200,7 @@ int snapshot_take(struct snapshot *snapshot, struct jail *jail, const struct sna
                   const struct written *written)
 {
     *snapshot = (struct snapshot){0};
-    int result = list_files(snapshot, jail);
+    int result = list_files(snapshot, &jail->git);
 
     /* A file that has become ignored is not gone. */
     if (earlier)

@@ -26,6 +26,9 @@ struct snapshot {
     struct arena memory;
 };
 
+/* Only for speed: has git start on the next snapshot. */
+void snapshot_ask_ahead(struct git *git);
+
 /*
  * For the end of a run, give the snapshot of its start and what it wrote: the run could have
  * made the index lie about those files. Returns 0, or a result for git_failure().

@@ -143,8 +143,12 @@ void written_warn_if_full(const struct written *written)
 
 static size_t marks_in(const struct written *written, const char *directory, struct span name)
 {
-    AUTO_FREE char *whole = xformat("%s/%.*s", directory, (int)name.len, (const char *)name.data);
-    struct span path = span_str(whole);
+    AUTO_BUF struct buf whole = {0};
+
+    buf_add_str(&whole, directory);
+    buf_add_byte(&whole, '/');
+    buf_add(&whole, name);
+    struct span path = buf_span(&whole);
     size_t marks = marks_at(written, path);
 
     while (climb(&path) && path.len > strlen(directory))

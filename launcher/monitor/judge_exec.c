@@ -6,6 +6,7 @@
 
 #include "common/cleanup.h"
 #include "common/file.h"
+#include "launcher/monitor/familiar.h"
 #include "launcher/monitor/image.h"
 #include "launcher/monitor/interpreter.h"
 #include "launcher/monitor/judges.h"
@@ -39,6 +40,17 @@ static int judge_interpreter(const struct request *request, const char *name, st
                  : judge_file(request, object);
 }
 
+static int judge_loader(const struct request *request, const char *name, struct image *image)
+{
+    struct monitor *monitor = request->monitor;
+    int answer = judge_interpreter(request, name, &image->loader);
+
+    if (!answer && name[0] == '/' && !is_writable(monitor->rules, name) &&
+        can_be_familiar(monitor, &image->loader))
+        familiar_add(monitor, &image->program, FAMILIAR_PROGRAM);
+    return answer;
+}
+
 /* Follows "#!" lines to the real program, and that to its loader. */
 static int judge_interpreters(const struct request *request, struct image *image)
 {
@@ -50,7 +62,7 @@ static int judge_interpreters(const struct request *request, struct image *image
         enum interpreter kind = interpreter_of(fd, name);
 
         if (kind != SCRIPT_INTERPRETER)
-            return kind == ELF_LOADER ? judge_interpreter(request, name, &image->loader) : 0;
+            return kind == ELF_LOADER ? judge_loader(request, name, image) : 0;
         if (depth == MAX_SCRIPT_DEPTH)
             return -ELOOP;
         if (depth == 0) {
@@ -115,13 +127,17 @@ int judge_exec(const struct request *request)
     struct search search = {.op = to_execute.op,
                             .operand = request->call->first,
                             .how = how_to_find(request_flags(request))};
+    bool will_stop = !request->monitor->rules->debug || task_is_traced(request->tid);
     int answer = find_object(request, search, &image->program);
 
+    if (!answer && will_stop &&
+        is_familiar(request->monitor, image->program.fd, "", FAMILIAR_PROGRAM))
+        return CONTINUE;
     if (!answer)
         answer = judge_file(request, &image->program);
     if (!answer)
         answer = judge_interpreters(request, image);
-    if (!answer && request->monitor->rules->debug && !task_is_traced(request->tid))
+    if (!answer && !will_stop)
         answer = record_attempt(request, image);
     return answer ?: CONTINUE;
 }

@@ -1,8 +1,10 @@
 /* Executable mappings of files. Landlock allows them for any file that can be read. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "launcher/monitor/code.h"
+#include "launcher/monitor/familiar.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
@@ -15,17 +17,22 @@ static int load_or_deny(const struct request *request, const struct object *obje
 {
     if (reason)
         return deny_object(request, ENCLOG__DENY__OP__LOAD, object, reason);
-    return request_is_live(request) && record_load(request->monitor->recorder, request->tid, file)
-               ? CONTINUE
-               : -EACCES;
+    if (!request_is_live(request) || !record_load(request->monitor->recorder, request->tid, file))
+        return -EACCES;
+    familiar_add(request->monitor, object, FAMILIAR_LOAD);
+    return CONTINUE;
 }
 
 int judge_mapping(const struct request *request)
 {
-    if (request_flags(request) & MAP_ANONYMOUS)
+    int number = (int)request_value(request, 0);
+
+    if ((request_flags(request) & MAP_ANONYMOUS) ||
+        is_familiar(request->monitor, AT_FDCWD, task_fd_link(request->tid, number).text,
+                    FAMILIAR_LOAD))
         return CONTINUE;
     AUTO_OBJECT struct object object = NO_OBJECT;
-    int fd = task_open_fd(request->tid, (int)request_value(request, 0));
+    int fd = task_open_fd(request->tid, number);
     struct hashed_file file;
 
     if (fd == -EBADF)

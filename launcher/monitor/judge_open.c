@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/monitor/judges.h"
+#include "launcher/monitor/plain_read.h"
 #include "launcher/monitor/serve.h"
 #include "launcher/monitor/task.h"
 
@@ -134,6 +135,9 @@ static int judge_opening(const struct request *request, struct open_how how)
 int judge_open(const struct request *request)
 {
     unsigned flags = request_flags(request), mode = flags & O_ACCMODE;
+
+    if (is_plain_read(request))
+        return CONTINUE;
     int answer = judge_opening(
         request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
 

@@ -17,6 +17,7 @@ struct monitor {
     const char *temporary; /* the run's TMPDIR, or NULL */
     struct handovers *handovers;
     struct belongings *belongings;
+    struct familiar *familiar;
     struct written *written; /* NULL if changes are not recorded */
     struct listeners *listeners;
     struct socket_names *socket_names;

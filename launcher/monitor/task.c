@@ -9,6 +9,7 @@
 #include "common/cleanup.h"
 #include "common/dir.h"
 #include "common/file.h"
+#include "common/path.h"
 #include "launcher/monitor/arch.h"
 
 #define SMALLEST_PAGE ((size_t)4096)
@@ -17,22 +18,39 @@
 #define MOST_LOOKS 1000
 #define LOOK_MICROS 100
 
+static struct task_path path_in(pid_t tid, const char *name)
+{
+    struct task_path path;
+
+    snprintf(path.text, sizeof(path.text), "/proc/%d/%s", tid, name);
+    return path;
+}
+
+struct task_path task_fd_link(pid_t tid, int fd)
+{
+    struct task_path path;
+
+    if (fd == AT_FDCWD)
+        return path_in(tid, "cwd");
+    snprintf(path.text, sizeof(path.text), "/proc/%d/fd/%d", tid, fd);
+    return path;
+}
+
 int task_open(pid_t tid, const char *name, int flags)
 {
-    char path[64];
-
-    snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
-    return or_errno(open(path, flags | O_CLOEXEC));
+    return or_errno(open(path_in(tid, name).text, flags | O_CLOEXEC));
 }
 
 int task_open_fd(pid_t tid, int fd)
 {
-    char name[32];
-
-    snprintf(name, sizeof(name), "fd/%d", fd);
-    int opened = task_open(tid, name, O_PATH);
+    int opened = fd < 0 ? -EBADF : or_errno(open(task_fd_link(tid, fd).text, O_PATH | O_CLOEXEC));
 
     return opened == -ENOENT ? -EBADF : opened;
+}
+
+int task_name_fd(pid_t tid, int fd, char name[PATH_MAX])
+{
+    return read_link(task_fd_link(tid, fd).text, name);
 }
 
 int task_read_file(pid_t tid, const char *name, size_t limit, struct buf *out)

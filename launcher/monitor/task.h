@@ -1,6 +1,7 @@
 /* Looking into a thread of the run. Functions return negative errno on failure. */
 #pragma once
 
+#include <limits.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -14,6 +15,10 @@ struct task_status {
     bool killed; /* SIGKILL was sent to its process */
     bool exited; /* this thread has; others may not */
     bool dead;   /* only its process's exit status is left */
+};
+
+struct task_path {
+    char text[64];
 };
 
 static inline uint64_t signal_bit(int signal)
@@ -53,6 +58,10 @@ MUST_CHECK int task_open(pid_t tid, const char *name, int flags);
 
 /* Opens, with O_PATH, what the thread's descriptor refers to. -EBADF if it has no such one. */
 MUST_CHECK int task_open_fd(pid_t tid, int fd);
+/* For these two, AT_FDCWD stands for the working directory. */
+struct task_path task_fd_link(pid_t tid, int fd);
+MUST_CHECK int task_name_fd(pid_t tid, int fd, char name[PATH_MAX]);
+
 /* Appends the content of /proc/TID/NAME. */
 MUST_CHECK int task_read_file(pid_t tid, const char *name, size_t limit, struct buf *out);
 

@@ -147,8 +147,9 @@ void plan_run(struct plan *plan, const struct run_options *options)
     git_settings_read(&plan->git, &plan->setup.places);
     add_private_home(plan);
     state_begin(&plan->logins, &plan->setup, &plan->environment);
-    setup_guards(&plan->setup);
     plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
+    changes_prepare_begin(&plan->changes);
+    setup_guards(&plan->setup);
     changes_begin(&plan->changes);
 
     /* Ctrl-C may end the slow steps above. From here on there is something to clean up. */

@@ -13,6 +13,7 @@
 #include "common/subprocess.h"
 #include "launcher/lease.h"
 #include "launcher/monitor/belongings.h"
+#include "launcher/monitor/familiar.h"
 #include "launcher/monitor/handover.h"
 #include "launcher/monitor/sockets/gate.h"
 #include "launcher/monitor/sockets/keeper.h"
@@ -187,6 +188,7 @@ static int close_log(struct plan *plan, struct supervisor *self, int status)
     struct recorder *recorder = self->monitor.recorder;
     struct change_log changes = {recorder, 0};
 
+    changes_prepare_end(&plan->changes);
     /* Even a log that stays unsealed should tell of a planted hook. */
     protect_end(&plan->setup.before, log_change, &changes);
     if (job_is_abandoned(&self->job))
@@ -195,6 +197,7 @@ static int close_log(struct plan *plan, struct supervisor *self, int status)
         warn_of_protected_changes();
     if (!recorder_has_failed(recorder))
         changes_end(&plan->changes, &(struct change_sink){record_change, record_skip, recorder});
+    changes_close(&plan->changes);
     return recorder_close(recorder, status);
 }
 
@@ -230,7 +233,8 @@ void supervise(struct plan *plan, pid_t front, int socket)
                                     .gate = plan->gate,
                                     .written = plan->changes.written,
                                     .handovers = handovers_new(),
-                                    .belongings = belongings_new()};
+                                    .belongings = belongings_new(),
+                                    .familiar = familiar_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     fork_command(plan, &self);
     prepare_signing(plan, &self);

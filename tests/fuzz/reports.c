@@ -9,20 +9,20 @@
 /* The page keeps its records until the program ends, and only this way can they be dropped. */
 #include "verifier/report/activity.c" /* NOLINT(bugprone-suspicious-include) */
 
-struct capture {
+struct diversion {
     FILE *out, *err;
     char *text;
     size_t len;
 };
 
-static void start_capture(struct capture *capture)
+static void start_capture(struct diversion *capture)
 {
-    *capture = (struct capture){.out = stdout, .err = stderr};
+    *capture = (struct diversion){.out = stdout, .err = stderr};
     stdout = stderr = open_memstream(&capture->text, &capture->len);
     REQUIRE(stdout);
 }
 
-static void end_capture(struct capture *capture, void (*check)(struct span text))
+static void end_capture(struct diversion *capture, void (*check)(struct span text))
 {
     REQUIRE(fclose(stdout) == 0);
     stdout = capture->out;
@@ -98,7 +98,7 @@ static void print_all(const struct review *review, const struct brief *brief,
                       const struct outcome *outcome)
 {
     FOR_EACH_IN_ARRAY(format, formats) {
-        struct capture capture;
+        struct diversion capture;
 
         start_capture(&capture);
         if (format->report->log)
@@ -126,7 +126,7 @@ enum verdict review_and_report(struct span log, const struct terms *terms, struc
 {
     struct review review = {.path = "run.enclog"};
     struct brief brief = {0};
-    struct capture capture;
+    struct diversion capture;
 
     if (!log_open_stream(&review.log, fmemopen((void *)log.data, log.len, "rb")))
         REQUIRE(review.log.finding.verdict);

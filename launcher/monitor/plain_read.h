@@ -1,0 +1,8 @@
+/* The quick answer to most opens. Landlock still decides, so a mistake here could only cost a
+ * record. */
+#pragma once
+
+#include "launcher/monitor/request.h"
+
+/* Whether this open, openat or creat is a read that judge_open() would only let continue. */
+bool is_plain_read(const struct request *request);
