@@ -1,9 +1,9 @@
 /* From the command line to the table of rules, the same for `run`, `policy` and `why`. */
 #pragma once
 
+#include "launcher/keys/userkey.h"
 #include "launcher/policy/tools.h"
 #include "launcher/protect/protect.h"
-#include "launcher/userkey.h"
 
 struct setup {
     struct places places;

@@ -8,8 +8,8 @@
 #include "common/dir.h"
 #include "common/file.h"
 #include "common/path.h"
-#include "launcher/lease.h"
-#include "launcher/syscalls.h"
+#include "launcher/kernel/seccomp.h"
+#include "launcher/state/lease.h"
 
 #define MAX_LISTING (512 * MIB)
 #define NAMESPACES \

@@ -8,7 +8,7 @@
 #include "launcher/attach/commit.h"
 #include "launcher/attach/preview.h"
 #include "launcher/commands/commands.h"
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 static const char usage[] =
     "Usage: enclos attach [--base REF] [--dry-run] [LOG...]\n"

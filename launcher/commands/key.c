@@ -3,8 +3,8 @@
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
 #include "launcher/git/settings.h"
-#include "launcher/identity.h"
-#include "launcher/places.h"
+#include "launcher/keys/identity.h"
+#include "launcher/state/places.h"
 
 static const char usage[] =
     "Usage: enclos key [--key FILE]\n"

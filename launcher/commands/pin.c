@@ -7,8 +7,8 @@
 #include "common/path.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pin/store.h"
-#include "launcher/places.h"
 #include "launcher/policy/tools.h"
+#include "launcher/state/places.h"
 #include "launcher/status.h"
 
 #define EXIT_DIFFERS 1

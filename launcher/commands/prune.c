@@ -1,4 +1,4 @@
-#include "launcher/prune.h"
+#include "launcher/state/prune.h"
 
 #include <inttypes.h>
 #include <stdio.h>

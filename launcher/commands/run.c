@@ -1,8 +1,8 @@
 #include "common/diag.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
-#include "launcher/leftovers.h"
 #include "launcher/run/front.h"
+#include "launcher/state/leftovers.h"
 
 static const char usage[] =
     "Usage: enclos run [OPTIONS] -- COMMAND [ARG...]\n"

@@ -13,12 +13,12 @@
 #include "common/git.h"
 #include "common/release.h"
 #include "launcher/doctor/probe.h"
+#include "launcher/kernel/seccomp.h"
+#include "launcher/kernel/yama.h"
 #include "launcher/monitor/monitor.h"
 #include "launcher/monitor/reap.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/task.h"
-#include "launcher/syscalls.h"
-#include "launcher/yama.h"
 
 #define ERRATUM_DISCONNECTED_DIRECTORY (1 << 2)
 #define GIT_TIMEOUT_MS 30000

@@ -1,4 +1,4 @@
-doctor_sources = files(
+ported_sources += files(
   'child.c', 'examine.c', 'fixture.c', 'host.c', 'probe.c', 'prober.c', 'records.c', 'report.c',
   'round.c', 'scene.c', 'try_code.c', 'try_files.c', 'try_kernel.c', 'try_network.c',
   'try_processes.c', 'worker.c',

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buf.h"
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 struct git_settings {
     char *email;        /* or NULL */

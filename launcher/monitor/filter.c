@@ -3,9 +3,9 @@
 #include <linux/seccomp.h>
 
 #include "common/cleanup.h"
+#include "launcher/kernel/seccomp.h"
 #include "launcher/monitor/calls.h"
 #include "launcher/monitor/monitor.h"
-#include "launcher/syscalls.h"
 
 /* libseccomp has no way to say "every call above this number". */
 static const struct sock_filter prologue[] = {

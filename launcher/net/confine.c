@@ -6,8 +6,8 @@
 #include "common/diag.h"
 #include "common/path.h"
 #include "landlock/landlock.h"
+#include "launcher/kernel/seccomp.h"
 #include "launcher/net/proxy.h"
-#include "launcher/syscalls.h"
 
 #define DNS_PORT 53
 

@@ -7,7 +7,7 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 static char *manifest_path(const char *store, const char *directory)
 {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/buf.h"
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 /* A failure in these ends the program. No approval reads like that of an empty file. */
 void approval_read(const struct places *places, const char *workspace, struct buf *content);

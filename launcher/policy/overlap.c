@@ -6,7 +6,7 @@
 #include "common/diag.h"
 #include "common/links.h"
 #include "common/path.h"
-#include "launcher/identity.h"
+#include "launcher/keys/identity.h"
 #include "launcher/policy/decide.h"
 
 struct inode {

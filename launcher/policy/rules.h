@@ -7,9 +7,9 @@
 #include <sys/types.h>
 
 #include "landlock/landlock.h"
-#include "launcher/places.h"
 #include "launcher/policy/network.h"
 #include "launcher/policy/policy.h"
+#include "launcher/state/places.h"
 
 #define MAX_RULES 500
 #define MAX_GUARDS 4000

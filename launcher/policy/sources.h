@@ -1,8 +1,8 @@
 /* Where a policy comes from. A failure here ends the program. */
 #pragma once
 
-#include "launcher/places.h"
 #include "launcher/policy/policy.h"
+#include "launcher/state/places.h"
 
 #define USER_POLICY "policy.yml"
 #define WORKSPACE_POLICY ".enclos/policy.yml"

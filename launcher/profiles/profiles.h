@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/alloc.h"
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 #define PROFILES_DIRECTORY "profiles"
 #define PROFILE_SUFFIX ".yml"

@@ -8,14 +8,14 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "launcher/lease.h"
 #include "launcher/monitor/reap.h"
 #include "launcher/monitor/sockets/gate.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/job.h"
 #include "launcher/run/supervise.h"
+#include "launcher/state/lease.h"
+#include "launcher/state/tenancy.h"
 #include "launcher/status.h"
-#include "launcher/tenancy.h"
 
 static int watch_signals(void)
 {

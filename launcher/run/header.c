@@ -8,7 +8,7 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
-#include "launcher/identity.h"
+#include "launcher/keys/identity.h"
 #include "launcher/monitor/catalog.h"
 
 static Enclog__Guarantee held[] = {

@@ -8,8 +8,8 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "launcher/keys/userkey.h"
 #include "launcher/monitor/task.h"
-#include "launcher/userkey.h"
 
 #define ECHO_MICROS 250000
 #define STOP_CHECK_MS 50

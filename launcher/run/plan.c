@@ -7,11 +7,11 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/path.h"
+#include "launcher/kernel/yama.h"
 #include "launcher/monitor/sockets/gate.h"
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
 #include "launcher/run/private.h"
-#include "launcher/yama.h"
 
 static void check_host(struct landlock *kernel)
 {

@@ -6,8 +6,8 @@
 #include "launcher/changes/changes.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/secrets.h"
+#include "launcher/run/agent_state.h"
 #include "launcher/run/logcopy.h"
-#include "launcher/run/state.h"
 
 struct run_options {
     struct policy_options policy;

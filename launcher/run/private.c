@@ -7,9 +7,9 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
-#include "launcher/lease.h"
 #include "launcher/policy/environment.h"
-#include "launcher/tenancy.h"
+#include "launcher/state/lease.h"
+#include "launcher/state/tenancy.h"
 
 #define IGNORES_FILE ".gitignore-global"
 /* A unix socket's whole path must fit in 108 bytes. */

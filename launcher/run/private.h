@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/git/settings.h"
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 /* The home that this workspace's runs share, with the user's git settings brought up to date. */
 char *prepare_private_home(const struct places *places, const char *workspace,

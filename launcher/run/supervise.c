@@ -11,7 +11,6 @@
 #include "common/diag.h"
 #include "common/fdpass.h"
 #include "common/subprocess.h"
-#include "launcher/lease.h"
 #include "launcher/monitor/belongings.h"
 #include "launcher/monitor/familiar.h"
 #include "launcher/monitor/handover.h"
@@ -25,8 +24,9 @@
 #include "launcher/run/finish.h"
 #include "launcher/run/header.h"
 #include "launcher/run/job.h"
+#include "launcher/state/lease.h"
+#include "launcher/state/tenancy.h"
 #include "launcher/status.h"
-#include "launcher/tenancy.h"
 
 #define CHECKPOINT_INTERVAL_MS 500
 #define FRONT_DIED (-EOWNERDEAD)

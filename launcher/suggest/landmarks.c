@@ -9,9 +9,9 @@
 #include "common/document.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/keys/userkey.h"
 #include "launcher/policy/parse.h"
 #include "launcher/suggest/inspect.h"
-#include "launcher/userkey.h"
 
 #define LINK_DEPTH 4           /* below a home, as in ~/.config/systemd/user/NAME */
 #define MAX_LINK_SEARCH 100000 /* entries */

@@ -1,4 +1,4 @@
-suggest_sources = files(
+portable_sources += files(
   'choose.c', 'gather.c', 'inspect.c', 'landmarks.c', 'merge.c', 'print.c', 'services.c',
   'suggestion.c', 'veto.c', 'zones.c',
 )

@@ -2,7 +2,7 @@
 #include "audit/format.h"
 #include "audit/ssh.h"
 #include "audit/sshkey.h"
-#include "launcher/keyfile.h"
+#include "launcher/keys/keyfile.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MESSAGE SPAN_LITERAL("message") /* that the seeds sign */

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "launcher/keyfile.h"
+#include "launcher/keys/keyfile.h"
 
 TEST(a_damaged_file_never_yields_another_key)
 {

@@ -2,7 +2,7 @@
 
 #include "audit/ssh.h"
 #include "audit/sshkey.h"
-#include "launcher/keyfile.h"
+#include "launcher/keys/keyfile.h"
 
 TEST(a_signature_binds_message_purpose_and_every_bit)
 {

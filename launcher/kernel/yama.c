@@ -1,4 +1,4 @@
-#include "launcher/yama.h"
+#include "launcher/kernel/yama.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "launcher/prune.h"
+#include "launcher/state/prune.h"
 
 #include <fcntl.h>
 
@@ -10,8 +10,8 @@
 #include "common/escape.h"
 #include "common/file.h"
 #include "common/path.h"
-#include "launcher/leftovers.h"
-#include "launcher/tenancy.h"
+#include "launcher/state/leftovers.h"
+#include "launcher/state/tenancy.h"
 
 struct item {
     const char *kind, *path;

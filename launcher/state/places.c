@@ -1,4 +1,4 @@
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 #include <sys/stat.h>
 

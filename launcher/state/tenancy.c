@@ -1,4 +1,4 @@
-#include "launcher/tenancy.h"
+#include "launcher/state/tenancy.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

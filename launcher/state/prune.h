@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 struct pruning {
     struct places places;

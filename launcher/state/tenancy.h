@@ -6,7 +6,7 @@
 
 #include <time.h>
 
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 /* Waits for any pruning, and then keeps it away until the process and its forks have ended. */
 void tenancy_begin(const struct places *places, const char *workspace);

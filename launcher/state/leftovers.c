@@ -1,4 +1,4 @@
-#include "launcher/leftovers.h"
+#include "launcher/state/leftovers.h"
 
 #include <fcntl.h>
 #include <time.h>

@@ -1,4 +1,4 @@
-#include "launcher/keyfile.h"
+#include "launcher/keys/keyfile.h"
 
 #include "audit/ssh.h"
 #include "audit/sshkey.h"

@@ -1,4 +1,4 @@
-#include "launcher/userkey.h"
+#include "launcher/keys/userkey.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -14,7 +14,7 @@
 #include "common/path.h"
 #include "common/spelling.h"
 #include "common/subprocess.h"
-#include "launcher/keyfile.h"
+#include "launcher/keys/keyfile.h"
 #include "launcher/status.h"
 
 #define PUBLIC_SUFFIX ".pub"

@@ -1,4 +1,4 @@
-#include "launcher/identity.h"
+#include "launcher/keys/identity.h"
 
 #include <fcntl.h>
 #include <pwd.h>
@@ -13,8 +13,8 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/text.h"
-#include "launcher/keyfile.h"
-#include "launcher/places.h"
+#include "launcher/keys/keyfile.h"
+#include "launcher/state/places.h"
 
 #define KEY_FILE "key"
 #define MAX_OWN_SIGNERS_SIZE (16 * MIB)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/alloc.h"
-#include "launcher/places.h"
+#include "launcher/state/places.h"
 
 /* Takes this process's lease, until it exits. A failure ends the program. */
 void lease_begin(const struct places *places);

@@ -1,4 +1,4 @@
-#include "launcher/lease.h"
+#include "launcher/state/lease.h"
 
 #include <fcntl.h>
 #include <sodium.h>

@@ -1,4 +1,4 @@
-#include "launcher/run/state.h"
+#include "launcher/run/agent_state.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* The user's long-term signing key. A failure here ends the program. */
 #pragma once
 
-#include "launcher/userkey.h"
+#include "launcher/keys/userkey.h"
 
 #define SIGNERS_FILE "allowed_signers"
 #define REVOKED_FILE "revoked_keys"

@@ -1,4 +1,4 @@
-#include "launcher/syscalls.h"
+#include "launcher/kernel/seccomp.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

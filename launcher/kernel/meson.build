@@ -1,0 +1,1 @@
+portable_sources += files('seccomp.c', 'yama.c')

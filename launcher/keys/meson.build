@@ -1,0 +1,1 @@
+portable_sources += files('identity.c', 'keyfile.c', 'userkey.c')
