@@ -1,5 +1,4 @@
-/* The files that at launch were not as HEAD has them. A change to one starts from what was there.
- */
+/* The files that differed from HEAD at launch. A change to one starts from what was there. */
 #pragma once
 
 #include "launcher/changes/snapshot.h"

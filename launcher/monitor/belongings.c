@@ -10,7 +10,7 @@
 #include "common/dir.h"
 #include "common/path.h"
 #include "common/table.h"
-#include "launcher/monitor/catalog.h"
+#include "launcher/monitor/actor.h"
 #include "launcher/policy/decide.h"
 
 struct belongings {

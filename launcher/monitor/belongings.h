@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "launcher/monitor/resolve.h"
+#include "launcher/monitor/object.h"
 
 #define MAX_TERMINALS 256
 

@@ -5,12 +5,9 @@
 /* Returns the key's number in order of first sight, and says whether this is that first sight. */
 static uint32_t number_of(struct table *numbers, struct digest key, bool *is_new)
 {
-    const size_t *known = table_get(numbers, SPAN_OF(key));
-    size_t number = known ? *known : numbers->len;
+    size_t next = numbers->len, number = *table_add(numbers, SPAN_OF(key), next);
 
-    *is_new = !known;
-    if (!known)
-        table_set(numbers, SPAN_OF(key), number);
+    *is_new = number == next;
     return (uint32_t)number;
 }
 

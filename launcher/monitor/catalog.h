@@ -2,13 +2,9 @@
 #pragma once
 
 #include "audit/message.h"
+#include "launcher/monitor/actor.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/secrets.h"
-
-/* What an inode is known by while it exists. */
-struct inode_key {
-    uint64_t device, inode;
-};
 
 struct catalog {
     const struct secrets *secrets;

@@ -7,6 +7,7 @@
 #include "common/cleanup.h"
 #include "launcher/monitor/arch.h"
 #include "launcher/monitor/image.h"
+#include "launcher/monitor/resolve.h"
 #include "launcher/monitor/task.h"
 
 #define MAX_AUXV_SIZE (4 * KIB)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "launcher/monitor/monitor.h"
-#include "launcher/monitor/resolve.h"
+#include "launcher/monitor/object.h"
 
 enum familiar_as {
     FAMILIAR_LOAD = 1 << 0,    /* its load is in the log */

@@ -2,6 +2,7 @@
 
 #include "common/cleanup.h"
 #include "launcher/monitor/operand.h"
+#include "launcher/monitor/resolve.h"
 
 struct image *image_new(struct monitor *monitor, pid_t tid)
 {

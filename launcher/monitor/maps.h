@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "launcher/monitor/resolve.h"
+#include "launcher/monitor/object.h"
 
 struct mapping {
     uint64_t start, end, device, inode;

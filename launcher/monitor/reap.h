@@ -1,5 +1,4 @@
-/* Ends what is left of a run. The caller must be a subreaper, so that orphans become its children.
- */
+/* Ends what is left of a run. The caller must be a subreaper, to inherit its orphans. */
 #pragma once
 
 #include <sys/types.h>

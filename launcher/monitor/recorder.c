@@ -18,22 +18,6 @@ struct recorder {
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
 };
 
-void actor_of(pid_t tid, int image, struct actor *actor)
-{
-    struct task_status status;
-    struct stat st;
-
-    *actor = (struct actor){.pid = tid};
-    if (task_status(tid, &status))
-        return;
-    *actor = (struct actor){.pid = status.process, .parent = status.parent};
-    if (image < 0 || fstat(image, &st) < 0)
-        return;
-    actor->has_image = true;
-    actor->image.device = st.st_dev;
-    actor->image.inode = st.st_ino;
-}
-
 struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins,
                               const struct secrets *secrets, int command_pidfd)
 {
@@ -100,6 +84,17 @@ static bool append_by(struct recorder *recorder, const struct actor *actor, Encl
     bool written = append(recorder, event, text);
 
     set_named(recorder, event.pid, was_named || !actor->may_be_gone);
+    return written;
+}
+
+/* For a record that needs nothing from the catalog. The actor may be NULL. */
+static bool lock_and_append(struct recorder *recorder, const struct actor *actor,
+                            Enclog__Event event, const Enclog__Text *text)
+{
+    pthread_mutex_lock(&recorder->lock);
+    bool written = actor ? append_by(recorder, actor, event, text) : append(recorder, event, text);
+
+    pthread_mutex_unlock(&recorder->lock);
     return written;
 }
 
@@ -207,11 +202,7 @@ bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger)
     handover.has_debugger = debugger != 0;
     handover.debugger = (uint32_t)debugger;
     event.handover = &handover;
-    pthread_mutex_lock(&recorder->lock);
-    bool written = append(recorder, event, NULL);
-
-    pthread_mutex_unlock(&recorder->lock);
-    return written;
+    return lock_and_append(recorder, NULL, event, NULL);
 }
 
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial)
@@ -248,11 +239,7 @@ bool record_connect(struct recorder *recorder, const struct actor *actor,
     message.port = connection.port;
     message.has_upstream = message.upstream = is_upstream;
     event.connect = &message;
-    pthread_mutex_lock(&recorder->lock);
-    bool written = append_by(recorder, actor, event, &text);
-
-    pthread_mutex_unlock(&recorder->lock);
-    return written;
+    return lock_and_append(recorder, actor, event, &text);
 }
 
 void record_disconnect(struct recorder *recorder, const struct actor *actor,
@@ -267,9 +254,7 @@ void record_disconnect(struct recorder *recorder, const struct actor *actor,
     message.received = counts.received;
     message.has_cut = message.cut = counts.is_cut;
     event.disconnect = &message;
-    pthread_mutex_lock(&recorder->lock);
-    append_by(recorder, actor, event, &text);
-    pthread_mutex_unlock(&recorder->lock);
+    lock_and_append(recorder, actor, event, &text);
 }
 
 /* For what is found once the run has ended. */
@@ -278,9 +263,7 @@ static void append_finding(struct recorder *recorder, Enclog__Event event, Enclo
 {
     text.has_key = key.len > 0;
     text.key = span_field(key);
-    pthread_mutex_lock(&recorder->lock);
-    append(recorder, event, &text);
-    pthread_mutex_unlock(&recorder->lock);
+    lock_and_append(recorder, NULL, event, &text);
 }
 
 void record_protected(struct recorder *recorder, const struct protected_change *change)

@@ -11,20 +11,6 @@
 
 struct recorder;
 
-/* A process, as records name it. */
-struct actor {
-    pid_t pid, parent;
-    bool has_image;
-    bool may_be_gone; /* by the time of the record; see recorder_follow() */
-    struct inode_key image;
-};
-
-/*
- * Describes the process that a thread belongs to, as far as that can be read. image is its opened
- * /proc/TID/exe, or negative.
- */
-void actor_of(pid_t tid, int image, struct actor *actor);
-
 struct denial {
     Enclog__Deny__Op op;
     struct span target, to; /* `to` only for rename and link */

@@ -1,11 +1,9 @@
 /* Finds what a path means to a thread of the run: from its directories, with its /proc/self. */
 #pragma once
 
-#include <limits.h>
-#include <sys/stat.h>
 #include <sys/types.h>
 
-#include "common/span.h"
+#include "launcher/monitor/object.h"
 
 enum {
     FIND_NO_FOLLOW = 1 << 0, /* a link at the end is the object, unless a slash follows it */
@@ -22,20 +20,7 @@ struct lookup {
     uint64_t restrictions; /* openat2's RESOLVE_ flags */
 };
 
-#define OBJECT_PATH_MAX (PATH_MAX + NAME_MAX + 8)
-
-struct object {
-    int fd;         /* O_PATH; -1 if the object is missing */
-    struct stat st; /* the parent's if the object is missing */
-    bool slash_follows;
-    char path[OBJECT_PATH_MAX]; /* canonical; "..." stands for what is too deep to name */
-};
-
-#define AUTO_OBJECT __attribute__((cleanup(object_close)))
-#define NO_OBJECT ((struct object){.fd = -1})
-
-/* The error for a path through the /proc links of a process outside the run; object->path has it.
- */
+/* For a path through the /proc links of a process outside the run; object->path has it. */
 #define OUTSIDE_PROCESS (-EREMOTE)
 
 /* Returns 0 or negative errno. */
@@ -44,12 +29,3 @@ MUST_CHECK int resolve(const struct lookup *lookup, struct object *object);
 MUST_CHECK int resolve_name(pid_t tid, const char *path, struct object *object);
 /* The same for the thread's working directory. */
 MUST_CHECK int resolve_cwd(pid_t tid, struct object *object);
-
-/* Describes an open file, and takes over its descriptor. Returns 0 or negative errno. */
-MUST_CHECK int object_adopt(struct object *object, int fd);
-bool is_in_proc(int fd);
-/* Whether its permissions let the user read it. */
-bool object_is_readable(const struct object *object);
-/* Whether both are open, and are one file. */
-bool objects_are_same(const struct object *a, const struct object *b);
-void object_close(struct object *object);

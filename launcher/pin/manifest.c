@@ -142,6 +142,22 @@ struct entry manifest_entry(const struct manifest *manifest, size_t index)
     return entry;
 }
 
+bool manifest_matches(const struct manifest *manifest, const struct listing *listing)
+{
+    if (!manifest->bytes.data || manifest->count != listing->entries.len)
+        return false;
+    for (size_t i = 0; i < manifest->count; i++) {
+        struct entry old = manifest_entry(manifest, i);
+        const struct entry *now = &listing->entries.at[i];
+
+        if (old.kind != now->kind || !span_equal(old.path, now->path) ||
+            !digest_equal(&old.content, &now->content) ||
+            memcmp(&old.stamp, &now->stamp, sizeof(old.stamp)) != 0)
+            return false;
+    }
+    return true;
+}
+
 bool manifest_find(const struct manifest *manifest, struct span path, size_t *index)
 {
     for (size_t low = 0, high = manifest->count; low < high;) {

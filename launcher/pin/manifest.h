@@ -19,6 +19,9 @@ struct manifest {
 
 void manifest_build(struct buf *out, const struct listing *listing);
 
+/* Whether building one from the listing would give this manifest again. */
+bool manifest_matches(const struct manifest *manifest, const struct listing *listing);
+
 /* Checks the layout only. Fails if the bytes cannot be a manifest. They must be 8-byte aligned. */
 MUST_CHECK bool manifest_view(struct manifest *manifest, struct span bytes);
 /* Checks every byte. */

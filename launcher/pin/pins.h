@@ -49,6 +49,5 @@ void pins_add(struct pins *pins, const char *directory, const char *root, bool s
 MUST_CHECK const char *pins_admit(struct pins *pins, int fd, const char *path,
                                   struct hashed_file *file);
 
-/* Whether the file is in a pin, and someone other than root could have changed it or put it there.
- */
+/* Whether the file is in a pin, and someone but root could have changed it or put it there. */
 bool pins_must_check(const struct pins *pins, const char *path, const struct stat *st);

@@ -40,15 +40,27 @@ int pin_load_intact(const struct pin_job *job, struct manifest *manifest)
     return -EBADMSG;
 }
 
+/* Listings and manifests are sorted alike, so one pass over each finds all pairs. */
+static bool advance_to(const struct manifest *known, struct span path, size_t *cursor)
+{
+    for (; *cursor < known->count; ++*cursor) {
+        int order = span_compare(manifest_entry(known, *cursor).path, path);
+
+        if (order >= 0)
+            return order == 0;
+    }
+    return false;
+}
+
 /* Takes over what the manifest knows of the entry. Returns whether the entry belongs in the pin. */
-static bool inherit(struct entry *entry, const struct manifest *known, enum pin_scope scope)
+static bool inherit(struct entry *entry, const struct manifest *known, size_t *cursor,
+                    enum pin_scope scope)
 {
     bool frozen = scope == PIN_ROOT_CHANGES && !entry->root_only;
-    size_t index;
 
-    if (!manifest_find(known, entry->path, &index))
+    if (!advance_to(known, entry->path, cursor))
         return !frozen;
-    struct entry old = manifest_entry(known, index);
+    struct entry old = manifest_entry(known, *cursor);
 
     if (frozen || (entry->unhashed && stamp_equal(&entry->stamp, &old.stamp))) {
         old.path = entry->path;
@@ -75,11 +87,11 @@ static void explain(const struct listing *listing, int error)
 int pin_survey(const struct pin_job *job, const struct manifest *known, struct listing *listing)
 {
     int error = listing_scan(listing, job->directory);
-    size_t kept = 0;
+    size_t kept = 0, cursor = 0;
 
     if (!error) {
         FOR_EACH(entry, &listing->entries)
-            if (inherit(entry, known, job->scope))
+            if (inherit(entry, known, &cursor, job->scope))
                 listing->entries.at[kept++] = *entry;
         listing->entries.len = kept;
         error = listing_hash(listing, job->show_progress);
@@ -98,9 +110,9 @@ static int save(const struct pin_job *job, const struct manifest *known,
 
     if (store < 0)
         return -errno;
-    manifest_build(&bytes, listing);
-    if (span_equal(buf_span(&bytes), known->bytes))
+    if (manifest_matches(known, listing))
         return 0;
+    manifest_build(&bytes, listing);
     return publish_file(store, name, buf_span(&bytes), PUBLISH_REPLACE | PUBLISH_SYNC);
 }
 

@@ -5,6 +5,5 @@
 
 #include "launcher/run/plan.h"
 
-/* Confines this process, sends the seccomp listener down the socket, waits for a byte, and execs.
- */
+/* Confines this process, sends the listener down the socket, waits for a byte, and execs. */
 noreturn void confine_and_exec(const struct plan *plan, int socket);

@@ -3,6 +3,7 @@
 
 #include "launcher/run/plan.h"
 
+bool log_exists(const struct plan *plan);
 void remove_temporary(const struct plan *plan);
 
 /* Has the sealed log written out, which is when some errors show. Says so if it fails. */
@@ -16,6 +17,3 @@ void explain_killed_monitor(const struct plan *plan, int signal);
 
 /* Copies the log, sealed or not. Returns whether every copy was made. */
 bool copy_log(const struct plan *plan);
-
-/* Says what ran, what was refused and where the log is, from the log itself. If quiet, warns. */
-void print_summary(const struct plan *plan, bool was_copied);

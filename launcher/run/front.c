@@ -12,6 +12,7 @@
 #include "launcher/monitor/sockets/gate.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/job.h"
+#include "launcher/run/summary.h"
 #include "launcher/run/supervise.h"
 #include "launcher/state/lease.h"
 #include "launcher/state/tenancy.h"
@@ -79,7 +80,7 @@ static int wait_for_monitor(const struct plan *plan, pid_t monitor, const pid_li
     TEMP_FAILURE_RETRY(waitpid(monitor, &status, 0));
     int result = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_LAUNCHER_FAILED;
 
-    if (result == EXIT_LAUNCHER_FAILED || access(plan->log_path, F_OK) < 0) {
+    if (result == EXIT_LAUNCHER_FAILED || !log_exists(plan)) {
         kill_children(inherited, NULL, NULL);
         remove_temporary(plan);
     }

@@ -18,8 +18,7 @@ void job_send(int socket, int signal)
 {
     uint8_t byte = (uint8_t)signal;
 
-    /* A peer that is gone is noticed by reading, and one that is stopped must not stall this
-     * side. */
+    /* A peer that is gone is noticed by reading, and one that is stopped must not stall us. */
     send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 

@@ -1,0 +1,78 @@
+"""The monitor's quick answers, to plain reads and to familiar code, lose no record."""
+import os
+import shutil
+import subprocess
+from errno import EACCES
+
+import pytest
+
+from harness import IS_ROOT, hash_of, python, shell
+
+LIBRARY = os.path.realpath("/lib/x86_64-linux-gnu/libz.so.1")
+
+
+@pytest.mark.parametrize("code, target", [
+    ("os.open('link/', os.O_NOFOLLOW)", ""), ("os.open('link/.', os.O_NOFOLLOW)", ""),
+    ("os.open('link/data', os.O_NOFOLLOW)", "data"), ("os.open('link', 0)", ""),
+    ("os.open('../home/tools/data', os.O_NOFOLLOW)", "data"),
+    ("os.open('data', os.O_NOFOLLOW, dir_fd=os.open('link', os.O_PATH))", "data"),
+    ("os.chdir('link'); os.open('data', os.O_NOFOLLOW)", "data"),
+    ("os.open('..', os.O_NOFOLLOW)", "../.."),
+])
+def test_a_read_that_only_looks_plain_is_logged(user, tools, code, target):
+    (user.workspace / "link").symlink_to(tools)
+    user.check(*python(code))
+    run = user.run(python(code))
+    assert (run.status, run.denials) == (EACCES, [("read", os.path.normpath(tools / target))])
+
+
+@pytest.mark.parametrize("spelling", ["bin/tool", "./bin/tool", "/bin/tool", "bin//./tool"])
+def test_no_spelling_reads_a_changed_file_of_a_pin(user, tools, spelling):
+    command, flags = ["cat", f"{tools}/{spelling}"], ("--read", tools, "--pin", tools / "bin")
+    assert user.run(command, *flags).status == 0
+    user.write(tools / "bin/tool", "changed")
+    run = user.run(command, *flags)
+    assert (run.out, run.denials) == ("", [("read", f"{tools}/bin/tool")])
+
+
+@pytest.fixture
+def system(user, scratch):
+    """A pin that only root can change."""
+    if not IS_ROOT:
+        pytest.skip("only root can make root's files")
+    directory = scratch / f"system-{user.root.name}"
+    directory.mkdir()
+    shutil.copy("/bin/true", directory / "tool")
+    shutil.copy(LIBRARY, directory / "library")
+    return directory
+
+
+def use(directory):
+    return f"{directory}/tool; LD_PRELOAD={directory}/library /bin/true; "
+
+
+def test_familiar_code_that_root_changes_in_place_is_hashed_again(user, system):
+    hashes = [hash_of(system / "library")]
+
+    def change():
+        with open(system / "library", "ab") as file:
+            file.write(b"more")
+        hashes.append(hash_of(system / "library"))
+    process = user.start("enclos", "run", "--pin", system, "--",
+                         *shell(use(system) * 2 + "echo; read _; " + use(system)), stdin=-1)
+    process.stdout.readline()
+    change()
+    run = user.finish(process)
+    assert [load["sha256"] for load in run.loads if load["path"].endswith("/library")] == hashes
+
+
+@pytest.mark.parametrize("second_name", ["mount --bind $1 $2", "ln $1/* $2"])
+def test_familiar_code_is_refused_under_a_name_outside_the_pin(user, system, second_name):
+    other = user.mkdir(user.home / "other")
+    subprocess.run(["unshare", "--mount", *shell(
+        f'{second_name} && exec setpriv --reuid {user.uid} --regid {user.uid} --clear-groups '
+        'enclos run --pin $1 --read $2 -- sh -c "$3"', system, other, use(system) * 2 + use(other))],
+        env=user.env, cwd=user.workspace, check=True, capture_output=True)
+    denials = [(event["op"], event["target"]) for event in user.events(user.logs()[0])
+               if event["type"] == "deny"]
+    assert denials == [("exec", f"{other}/tool"), ("load", f"{other}/library")]
