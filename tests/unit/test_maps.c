@@ -4,6 +4,7 @@
 
 #include "common/dir.h"
 #include "launcher/monitor/maps.h"
+#include "launcher/monitor/resolve.h"
 
 #define PAGE ((size_t)4096)
 
