@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# demo.sh BUILD_DIR: the main job in a scratch home, which is removed afterwards.
+# demo.sh BUILD_DIR [PINS]: the main job in a scratch home, which is removed afterwards.
+# PINS is a directory of manifests to start from, which saves hashing /usr.
 set -euo pipefail
 
 if [ "$1" != --inside ]; then
@@ -7,6 +8,10 @@ if [ "$1" != --inside ]; then
     trap 'rm -rf "$scratch"' EXIT
     mkdir "$scratch/bin" "$scratch/home"
     cp "$0" "$1/launcher/enclos" "$1/verifier/auditverify" "$scratch/bin"
+    if [ $# -gt 1 ]; then
+        mkdir -p "$scratch/home/.local/state/enclos"
+        cp -a "$2" "$scratch/home/.local/state/enclos/pins"
+    fi
     as_user=()
     if [ "$(id -u)" = 0 ]; then
         chown -R 65534:65534 "$scratch"
