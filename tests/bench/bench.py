@@ -1,5 +1,6 @@
 """Prints each row's median time as a ratio of its baselines', from interleaved rounds."""
 import argparse
+import os
 import shutil
 import statistics
 import sys
@@ -77,6 +78,9 @@ def main(arguments):
         for program in "launcher/enclos", "verifier/auditverify":
             shutil.copy(Path(arguments.build, program), scratch)
         user = User(scratch / "user", scratch)
+        if kept := os.environ.get("ENCLOS_KEEP_PINS"):
+            user.env["XDG_STATE_HOME"] = str(User(Path(kept), scratch).state.parent)
+            user.state = Path(user.env["XDG_STATE_HOME"], "enclos")
         user.check("enclos", "pin", "/usr")
         try:
             for name in arguments.rows:

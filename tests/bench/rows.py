@@ -80,7 +80,7 @@ def trapped_calls():
 def workload(user, title, script, cwd, target, rounds=15):
     """Timed from inside, since the launch has rows of its own."""
     command = ("bash", "-c", 's=$EPOCHREALTIME; sh -c "$0" >/dev/null || exit; '
-               'echo $s $EPOCHREALTIME; grep VmHWM /proc/$PPID/status', script)
+               'echo $s $EPOCHREALTIME; grep RssAnon /proc/$PPID/status', script)
 
     def inside(*wrapper):
         start, end, _, memory, _ = user.check(*wrapper, *command, cwd=cwd).split()
@@ -90,7 +90,7 @@ def workload(user, title, script, cwd, target, rounds=15):
         seconds, memory = inside("enclos", "run", "--quiet", "--")
         log = user.logs()[-1]
         size, records = log.stat().st_size, user.report(log)["logs"][0]["run"]["counts"]["records"]
-        row.notes.update({"the monitor's peak memory": f"{memory / 1024:.1f} MiB",
+        row.notes.update({"the monitor's own memory": f"{memory / 1024:.1f} MiB",
                           "log": f"{size:,} bytes for {records:,} records"})
         return seconds
     strace = "strace", "-f", "--seccomp-bpf", "-o", user.root / "trace", "-e", trapped_calls()
