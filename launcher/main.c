@@ -1,21 +1,17 @@
+/* enclos: readies the process, and finds the command. */
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/spelling.h"
-#include "launcher/commands/commands.h"
+#include "launcher/commands/slips.h"
 #include "launcher/net/proxy.h"
-#include "launcher/policy/environment.h"
-#include "launcher/profiles/profiles.h"
 #include "launcher/status.h"
-
-#define UNKNOWN "unknown command '%s'; "
 
 static const char usage[] =
     "Usage: enclos run [OPTIONS] -- COMMAND [ARG...]   confine COMMAND and write its log\n"
@@ -44,80 +40,13 @@ static const char usage[] =
 
 static int command_help(int argc, char **argv);
 
-static const struct command {
-    const char *name;
-    int (*run)(int argc, char **argv);
-} commands[] = {
+static const struct command commands[] = {
     {"run", command_run},           {"pin", command_pin},         {"key", command_key},
     {"policy", command_policy},     {"trust", command_trust},     {"why", command_why},
     {"logs", command_logs},         {"attach", command_attach},   {"redact", command_redact},
     {"profiles", command_profiles}, {"suggest", command_suggest}, {"doctor", command_doctor},
-    {"prune", command_prune},       {"help", command_help},
+    {"prune", command_prune},       {"help", command_help},       {0},
 };
-
-static const struct command *command_named(const char *word)
-{
-    FOR_EACH_IN_ARRAY(command, commands)
-        if (strcmp(word, command->name) == 0)
-            return command;
-    return NULL;
-}
-
-static noreturn void refuse_misplaced_option(char **words)
-{
-    AUTO_FREE char *option = xmemdup(words[0], strcspn(words[0], "="));
-    struct guess guess = {.typed = option + strspn(option, "-")};
-    const struct command *command = NULL;
-
-    guess_offer_name(&guess, "help");
-    guess_offer_name(&guess, "version");
-    guess_offer(&guess, "v", "version");
-    if (guess.meant)
-        die("unknown option %s; did you mean --%s?", option, guess.meant);
-    if (command_named(guess.typed) && !words[1])
-        die("unknown option %s; did you mean 'enclos %s'?", option, guess.typed);
-    for (; *words && !command && strcmp(*words, "--") != 0; words++)
-        command = command_named(*words);
-    die("the command comes first: enclos %s %s ...", command ? command->name : "run", option);
-}
-
-/* This goes before the spelling, since "pip" and "bun" are no slips for "pin" and "run". */
-static void refuse_program(char **words)
-{
-    AUTO_FREE char *program = find_program(&(strings){0}, *words);
-    const char *more = words[1] ? " ..." : "";
-
-    if (builtin_profile(*words))
-        die(UNKNOWN "to use that profile: enclos run --profile %s -- %s%s", *words, *words,
-            program ? *words : "COMMAND", more);
-    if (program)
-        die(UNKNOWN "to confine it: enclos run -- %s%s", *words, *words, more);
-}
-
-static noreturn void refuse_command(char **words)
-{
-    static const struct synonym synonyms[] = {
-        {"exec", "run"},          {"start", "run"},   {"list", "logs"},
-        {"status", "logs"},       {"explain", "why"}, {"approve", "trust"},
-        {"version", "--version"}, {"clean", "prune"}, {"gc", "prune"},
-    };
-    static const char *const for_verifier[] = {"verify", "audit", "auditverify", "check"};
-    struct guess guess = {.typed = *words};
-
-    FOR_EACH_IN_ARRAY(word, for_verifier)
-        if (strcmp(*words, *word) == 0)
-            die(UNKNOWN "to check a log: auditverify LOG ('enclos logs' lists them)", *words);
-    if (strcmp(*words, "init") == 0 || strcmp(*words, "setup") == 0)
-        die(UNKNOWN "there is no set-up, so start with: enclos run -- COMMAND", *words);
-    refuse_program(words);
-    FOR_EACH_IN_ARRAY(command, commands)
-        guess_offer_name(&guess, command->name);
-    FOR_EACH_IN_ARRAY(synonym, synonyms)
-        guess_offer(&guess, synonym->word, synonym->meant);
-    if (guess.meant)
-        die(UNKNOWN "did you mean '%s'?", *words, guess.meant);
-    die(UNKNOWN "see 'enclos --help'", *words);
-}
 
 static int command_help(int argc, char **argv)
 {
@@ -125,16 +54,16 @@ static int command_help(int argc, char **argv)
 
     if (argc < 2 || argv[1][0] == '-')
         print_and_exit(usage);
-    const struct command *command = command_named(argv[1]);
+    const struct command *command = command_named(commands, argv[1]);
 
     if (!command)
-        refuse_command(argv + 1);
+        refuse_command(commands, argv + 1);
     return command->run(2, (char *[]){argv[1], flag, NULL});
 }
 
 static int dispatch(int argc, char **argv)
 {
-    const struct command *command = command_named(argv[0]);
+    const struct command *command = command_named(commands, argv[0]);
 
     if (command)
         return command->run(argc, argv);
@@ -143,8 +72,8 @@ static int dispatch(int argc, char **argv)
     if (strcmp(argv[0], "--version") == 0)
         print_and_exit("enclos " ENCLOS_VERSION "\n");
     if (argv[0][0] == '-')
-        refuse_misplaced_option(argv);
-    refuse_command(argv);
+        refuse_misplaced_option(commands, argv);
+    refuse_command(commands, argv);
 }
 
 /*

@@ -1,9 +1,17 @@
 #include "launcher/commands/commands.h"
 
-#include <stddef.h>
+#include <string.h>
 
 #include "common/diag.h"
 #include "common/flags.h"
+
+const struct command *command_named(const struct command *commands, const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(name, command->name) == 0)
+            return command;
+    return NULL;
+}
 
 void expect_no_arguments(int argc, char **argv, const char *command, const char *usage)
 {

@@ -1,6 +1,14 @@
 /* The subcommands. argv[0] is the subcommand's name; the result is the exit status. */
 #pragma once
 
+struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+};
+
+/* Looks in a table that ends in an entry without a name. NULL if it is not there. */
+const struct command *command_named(const struct command *commands, const char *name);
+
 int command_run(int argc, char **argv);
 int command_pin(int argc, char **argv);
 int command_key(int argc, char **argv);
