@@ -3,7 +3,6 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "common/flags.h"
 #include "common/path.h"
 #include "launcher/attach/commit.h"
 #include "launcher/attach/preview.h"
@@ -34,17 +33,14 @@ static struct request parse_request(int argc, char **argv)
 {
     static const struct option flags[] = {{"base", required_argument, NULL, 'b'},
                                           {"dry-run", no_argument, NULL, 'n'},
-                                          {"help", no_argument, NULL, 'h'},
+                                          HELP_FLAG,
                                           {0}};
     struct request request = {0};
 
-    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos attach")) != -1;) {
+    for (int flag; (flag = next_option(argc, argv, flags, usage)) != -1;) {
         if (flag == 'b')
             request.base = optarg;
-        else if (flag == 'n')
-            request.is_dry = true;
-        else
-            print_and_exit(usage);
+        request.is_dry |= flag == 'n';
     }
     return request;
 }

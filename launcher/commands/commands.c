@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/alloc.h"
+#include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/flags.h"
 
@@ -13,12 +15,25 @@ const struct command *command_named(const struct command *commands, const char *
     return NULL;
 }
 
-void expect_no_arguments(int argc, char **argv, const char *command, const char *usage)
+int next_option(int argc, char **argv, const struct option *flags, const char *usage)
 {
-    static const struct option flags[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    AUTO_FREE char *command = xformat("enclos %s", argv[0]);
+    int flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, command);
 
-    if (next_flag(argc, argv, FLAGS_ANYWHERE, flags, command) != -1)
+    if (flag == 'h')
         print_and_exit(usage);
+    return flag;
+}
+
+void expect_no_options(int argc, char **argv, const char *usage)
+{
+    static const struct option flags[] = {HELP_FLAG, {0}};
+
+    next_option(argc, argv, flags, usage);
+}
+
+void expect_no_operands(int argc, char **argv)
+{
     if (optind < argc)
-        die("'%s' takes no arguments; see '%s --help'", command, command);
+        die("'enclos %s' takes no arguments; see 'enclos %s --help'", argv[0], argv[0]);
 }

@@ -1,5 +1,4 @@
 #include "common/diag.h"
-#include "common/flags.h"
 #include "launcher/commands/commands.h"
 #include "launcher/doctor/prober.h"
 #include "launcher/doctor/report.h"
@@ -22,19 +21,15 @@ static const char usage[] =
 
 static bool wants_json(int argc, char **argv)
 {
-    static const struct option flags[] = {
-        {"format", required_argument, NULL, 'f'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option flags[] = {{"format", required_argument, NULL, 'f'}, HELP_FLAG, {0}};
     bool json = false;
 
-    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos doctor")) != -1;) {
-        if (flag == 'h')
-            print_and_exit(usage);
+    while (next_option(argc, argv, flags, usage) != -1) {
         json = strcmp(optarg, "json") == 0;
         if (!json && strcmp(optarg, "text") != 0)
             die("--format: there is no format '%.80s'; choose text or json", optarg);
     }
-    if (optind < argc)
-        die("'enclos doctor' takes no arguments; see 'enclos doctor --help'");
+    expect_no_operands(argc, argv);
     return json;
 }
 

@@ -18,14 +18,10 @@ static const char usage[] =
 
 static void parse_flags(struct policy *given, int argc, char **argv)
 {
-    static const struct option flags[] = {
-        {"key", required_argument, NULL, 'k'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option flags[] = {{"key", required_argument, NULL, 'k'}, HELP_FLAG, {0}};
 
-    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos key")) != -1;) {
-        if (flag == 'h')
-            print_and_exit(usage);
+    while (next_option(argc, argv, flags, usage) != -1)
         add_flag(given, KEY_SIGNING_KEY, optarg);
-    }
     if (optind < argc)
         die("'enclos key' takes no arguments; for a key of your own, give --key FILE");
 }

@@ -92,7 +92,8 @@ int command_logs(int argc, char **argv)
     strings paths = {0};
     size_t listed = 0;
 
-    expect_no_arguments(argc, argv, "enclos logs", usage);
+    expect_no_options(argc, argv, usage);
+    expect_no_operands(argc, argv);
     places_find(&places);
     AUTO_FREE char *workspace = find_workspace(&places);
 

@@ -2,6 +2,7 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "launcher/commands/commands.h"
 
 #define FIRST_KEY_FLAG 256 /* above every character */
 
@@ -9,7 +10,7 @@ static const struct option own_flags[] = {
     {"policy", required_argument, NULL, 'p'},
     {"log", required_argument, NULL, 'l'},
     {"quiet", no_argument, NULL, 'q'},
-    {"help", no_argument, NULL, 'h'},
+    HELP_FLAG,
 };
 
 void add_flag(struct policy *policy, enum key key, const char *value)

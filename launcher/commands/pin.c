@@ -3,7 +3,6 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "common/flags.h"
 #include "common/path.h"
 #include "launcher/commands/commands.h"
 #include "launcher/pin/store.h"
@@ -110,20 +109,13 @@ static char *canonical_directory(const char *name, const struct places *places)
     return directory;
 }
 
-static bool parse_flags(int argc, char **argv)
+static bool wants_check(int argc, char **argv)
 {
-    static const struct option flags[] = {
-        {"check", no_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
+    static const struct option flags[] = {{"check", no_argument, NULL, 'c'}, HELP_FLAG, {0}};
     bool only_check = false;
 
-    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos pin")) != -1;) {
-        if (flag == 'h')
-            print_and_exit(usage);
+    while (next_option(argc, argv, flags, usage) != -1)
         only_check = true;
-    }
     return only_check;
 }
 
@@ -146,7 +138,7 @@ static void add_pins_of_policy(strings *directories, const struct places *places
 
 int command_pin(int argc, char **argv)
 {
-    bool only_check = parse_flags(argc, argv);
+    bool only_check = wants_check(argc, argv);
     AUTO_STRINGS strings directories = {0};
     struct places places;
     int worst = 0;

@@ -3,7 +3,6 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "common/flags.h"
 #include "common/text.h"
 #include "launcher/commands/commands.h"
 #include "launcher/policy/sources.h"
@@ -73,11 +72,9 @@ static void print_one(const struct places *places, const char *name)
 
 int command_profiles(int argc, char **argv)
 {
-    static const struct option flags[] = {{"help", no_argument, NULL, 'h'}, {0}};
     static struct places places;
 
-    if (next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos profiles") != -1)
-        print_and_exit(usage);
+    expect_no_options(argc, argv, usage);
     if (argc - optind > 1)
         die("'enclos profiles' prints one profile; 'enclos policy' shows what several add up to");
     places_find(&places);

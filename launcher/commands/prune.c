@@ -5,7 +5,6 @@
 
 #include "common/buf.h"
 #include "common/diag.h"
-#include "common/flags.h"
 #include "launcher/commands/commands.h"
 #include "launcher/status.h"
 
@@ -49,13 +48,11 @@ static void parse_request(struct pruning *pruning, int argc, char **argv)
                                           {"homes", no_argument, NULL, 'H'},
                                           {"states", no_argument, NULL, 's'},
                                           {"dry-run", no_argument, NULL, 'n'},
-                                          {"help", no_argument, NULL, 'h'},
+                                          HELP_FLAG,
                                           {0}};
 
     pruning->cutoff = cutoff_of(TEXT_OF(DEFAULT_DAYS));
-    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos prune")) != -1;) {
-        if (flag == 'h')
-            print_and_exit(usage);
+    for (int flag; (flag = next_option(argc, argv, flags, usage)) != -1;) {
         if (flag == 'o')
             pruning->cutoff = cutoff_of(optarg);
         pruning->unattached |= flag == 'u';

@@ -6,7 +6,6 @@
 #include "common/diag.h"
 #include "common/escape.h"
 #include "common/file.h"
-#include "common/flags.h"
 #include "common/path.h"
 #include "launcher/commands/commands.h"
 
@@ -46,14 +45,10 @@ static struct selection parse_selection(const char *typed)
 
 static void parse_request(struct request *request, int argc, char **argv)
 {
-    static const struct option flags[] = {
-        {"o", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option flags[] = {{"o", required_argument, NULL, 'o'}, HELP_FLAG, {0}};
 
-    for (int flag; (flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos redact")) != -1;) {
-        if (flag == 'h')
-            print_and_exit(usage);
+    while (next_option(argc, argv, flags, usage) != -1)
         request->out = optarg;
-    }
     request->log = argv[optind];
     for (int i = optind + 1; i < argc; i++)
         VEC_PUSH(&request->selections, parse_selection(argv[i]));

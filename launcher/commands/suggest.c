@@ -1,7 +1,6 @@
 #include "audit/reader.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/flags.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/logs.h"
 #include "launcher/suggest/choose.h"
@@ -24,10 +23,7 @@ static const char usage[] =
 
 static const char *named_log(int argc, char **argv)
 {
-    static const struct option flags[] = {{"help", no_argument, NULL, 'h'}, {0}};
-
-    if (next_flag(argc, argv, FLAGS_ANYWHERE, flags, "enclos suggest") != -1)
-        print_and_exit(usage);
+    expect_no_options(argc, argv, usage);
     if (argc - optind > 1)
         die("'enclos suggest' takes one log; ask about each in turn");
     return argv[optind];

@@ -16,7 +16,8 @@ int command_trust(int argc, char **argv)
 {
     static struct setup setup;
 
-    expect_no_arguments(argc, argv, "enclos trust", usage);
+    expect_no_options(argc, argv, usage);
+    expect_no_operands(argc, argv);
     policy_approve(&setup.policy, setup_places(&setup));
     print_line(stdout, "Approved for %s:%s", setup.workspace,
                setup.policy.list.len ? "" : " nothing beyond your own policy");
