@@ -1,4 +1,4 @@
-/* `enclos why` for operations on files and addresses. */
+/* `enclos why` for operations on files and addresses, and for system calls. */
 #pragma once
 
 #include "launcher/policy/rules.h"
@@ -16,3 +16,6 @@ void ask_about_file(struct answer *answer, const struct rules *rules, Enclog__De
 /* For connect and bind. Nothing is resolved or contacted. */
 void ask_about_address(struct answer *answer, const struct rules *rules, Enclog__Deny__Op op,
                        const char *target);
+
+/* By its name. One that is not known ends the program. */
+void ask_about_call(struct answer *answer, const struct rules *rules, const char *name);
