@@ -1,10 +1,14 @@
 /* Built in place of the monitor and its commands, for a processor that it has no port to. */
+#include <string.h>
+
 #include "common/diag.h"
 #include "launcher/commands/commands.h"
+#include "launcher/commands/usage.h"
 
-static noreturn void refuse(int argc, char **argv)
+static noreturn void help_or_refuse(int argc, char **argv, const char *usage)
 {
-    (void)argc;
+    if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0))
+        print_and_exit(usage);
     die("'enclos %s' needs x86-64: no run can be confined or logged on this processor. Use an "
         "x86-64 machine; auditverify can check its logs here",
         argv[0]);
@@ -12,15 +16,15 @@ static noreturn void refuse(int argc, char **argv)
 
 int command_run(int argc, char **argv)
 {
-    refuse(argc, argv);
+    help_or_refuse(argc, argv, run_usage);
 }
 
 int command_doctor(int argc, char **argv)
 {
-    refuse(argc, argv);
+    help_or_refuse(argc, argv, doctor_usage);
 }
 
 int command_why(int argc, char **argv)
 {
-    refuse(argc, argv);
+    help_or_refuse(argc, argv, why_usage);
 }

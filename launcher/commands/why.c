@@ -6,24 +6,11 @@
 #include "common/spelling.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
+#include "launcher/commands/usage.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/policy/environment.h"
 
 #define EXIT_DENIED 1
-#define OPERATIONS \
-    "read, write, create, remove, rename, link, metadata, exec, load, connect, bind, signal, syscall"
-
-static const char usage[] =
-    "Usage: enclos why [OPTIONS] OP TARGET [TO]\n"
-    "\n"
-    "Says whether a run with these options could do this, and by which rule, or what would let it.\n"
-    "Exits 0 if it is allowed, and 1 if it is denied. TO is for rename and link. OP is one of:\n"
-    "  " OPERATIONS "\n"
-    "\n" POLICY_OPTIONS_USAGE "\n"
-    "Examples:\n"
-    "  enclos why read ~/.npmrc\n"
-    "  enclos why write .git/hooks/pre-commit\n"
-    "  enclos why --net '*.example.org' connect api.example.org:443\n";
 
 static Enclog__Deny__Op find_op(const char *name)
 {
@@ -43,7 +30,7 @@ static Enclog__Deny__Op find_op(const char *name)
         guess_offer(&guess, synonym->word, synonym->meant);
     if (guess.meant)
         die("unknown operation '%s'; did you mean '%s'?", name, guess.meant);
-    die("unknown operation '%s'; choose from " OPERATIONS, name);
+    die("unknown operation '%s'; choose from " WHY_OPERATIONS, name);
 }
 
 static void ask_about_program(struct answer *answer, const struct setup *setup, const char *name)
@@ -77,7 +64,7 @@ int command_why(int argc, char **argv)
     static struct setup setup;
     static struct answer answer;
 
-    parse_options(&options, argc, argv, FLAGS_ANYWHERE, usage);
+    parse_options(&options, argc, argv, FLAGS_ANYWHERE, why_usage);
     if (argc - optind < 2 || !*argv[optind + 1])
         die("name an operation and a target, as in 'enclos why read ~/.npmrc'");
     Enclog__Deny__Op op = find_op(argv[optind]);

@@ -25,9 +25,12 @@ def test_without_a_port_the_launcher_refuses_before_it_makes_anything(user):
     program = user.copy_program(PROJECT / "build/test/tests/e2e/enclos-unported",
                                 user.root / "enclos")
     home = user.mkdir(user.root / "empty")
-    for words in ["run", "--", "touch", "ran"], ["doctor"], ["why", "read", "/etc"]:
+    for words in ["run", "--", "touch", "ran"], ["run", "ls", "-h"], ["doctor"], ["why", "x"]:
         result = user.call(program, *words, env={"HOME": str(home)})
         assert result.returncode == 125 and f"'enclos {words[0]}' needs x86-64" in result.stderr
+        usage = user.check("enclos", "help", words[0])
+        for question in ["help", words[0]], [words[0], "-h"]:
+            assert user.check(program, *question, env={"HOME": str(home)}) == usage
     assert not [*home.iterdir(), *user.workspace.iterdir()]
 
 
