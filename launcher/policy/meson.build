@@ -1,4 +1,4 @@
 portable_sources += files(
   'approval.c', 'decide.c', 'environment.c', 'install.c', 'network.c', 'overlap.c', 'parse.c',
-  'policy.c', 'procfs.c', 'rules.c', 'secrets.c', 'sources.c', 'spell.c', 'tools.c',
+  'policy.c', 'procfs.c', 'rules.c', 'schema.c', 'secrets.c', 'sources.c', 'spell.c', 'tools.c',
 )

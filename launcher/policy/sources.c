@@ -14,6 +14,18 @@
 #include "launcher/policy/parse.h"
 #include "launcher/profiles/profiles.h"
 
+static const struct {
+    enum part part;
+    enum key key;
+    const char *path;
+} system_places[] = {
+    {PART_PROGRAMS, KEY_PIN, "/usr"},    {PART_PROGRAMS, KEY_PIN, "/bin"},
+    {PART_PROGRAMS, KEY_PIN, "/sbin"},   {PART_PROGRAMS, KEY_PIN, "/lib"},
+    {PART_PROGRAMS, KEY_PIN, "/lib32"},  {PART_PROGRAMS, KEY_PIN, "/lib64"},
+    {PART_PROGRAMS, KEY_PIN, "/libx32"}, {PART_ETC, KEY_READ, "/etc"},
+    {PART_PROC, KEY_READ, "/proc"},      {PART_SYS, KEY_READ, "/sys"},
+};
+
 static char *explain_missing(const struct setting *setting, const char *path)
 {
     AUTO_FREE char *neighbour = guess_neighbour(path);
@@ -255,6 +267,21 @@ static void protect_profiles(struct policy *policy, const struct places *places)
         protect_own(policy, *path);
 }
 
+/* As far as the policy has those parts. */
+static void add_system(struct policy *policy)
+{
+    FOR_EACH_IN_ARRAY(place, system_places) {
+        AUTO_FREE char *title = xformat("the default rule for %s", place->path);
+        struct stat st;
+
+        /* On most systems all program directories but /usr are links into it. */
+        if (policy_has(policy, place->part) &&
+            (place->key == KEY_PIN ? lstat : stat)(place->path, &st) == 0 && S_ISDIR(st.st_mode))
+            policy_add(policy, (struct setting){place->key, .value = place->path,
+                                                .origin = ORIGIN_DEFAULT, .title = title});
+    }
+}
+
 static void check_state_files(const struct policy *policy)
 {
     FOR_EACH(setting, &policy->list) {
@@ -277,7 +304,7 @@ void policy_gather(struct policy *policy, struct sources sources,
     add_profiles(policy, sources, &rest, &seen);
     protect_profiles(policy, sources.places);
     policy_append(policy, &rest);
-    policy_add_system(policy);
+    add_system(policy);
     check_state_files(policy);
     policy_free(&rest);
     table_free(&seen);

@@ -1,0 +1,155 @@
+#include "launcher/policy/schema.h"
+
+#include <ctype.h>
+
+#include "audit/host.h"
+#include "common/cleanup.h"
+#include "common/path.h"
+#include "common/spelling.h"
+
+#define MAX_NAME_SIZE 64
+
+const char *const part_names[PART_COUNT] = {
+    [PART_PROGRAMS] = "programs", [PART_ETC] = "etc",         [PART_PROC] = "proc",
+    [PART_SYS] = "sys",           [PART_DEVICES] = "devices", [PART_WORKSPACE] = "workspace",
+    [PART_HOME] = "home",         [PART_TMPDIR] = "tmpdir",   [PART_VARIABLES] = "variables",
+    [PART_GIT] = "git",
+};
+
+static char *check_path(const char *value)
+{
+    return *value ? NULL : xstrdup("the path is empty; '.' is the directory itself");
+}
+
+static char *check_key(const char *value)
+{
+    /* The message must not repeat what may be a private key. */
+    if (!*value || strchr(value, '\n') || strstr(value, " AAAA"))
+        return xstrdup("give the path of a key's file, such as ~/.ssh/id_ed25519");
+    return NULL;
+}
+
+static char *too_long(const char *name, int most)
+{
+    return xformat("'%.40s...' is longer than the %d bytes that this name can be", name, most);
+}
+
+static char *check_host(const char *value)
+{
+    struct host_pattern pattern;
+
+    if (pattern_parse(span_str(value), &pattern))
+        return NULL;
+    if (strlen(value) > MAX_HOST_NAME)
+        return too_long(value, MAX_HOST_NAME);
+    return xformat("'%.80s' is not a host; %s", value, pattern_advice(span_str(value)));
+}
+
+static char *check_variable(const char *value)
+{
+    int len = (int)strcspn(value, "=");
+
+    if (len && (int)strcspn(value, " \t\n,*$") >= len && !isdigit((uint8_t)value[0]))
+        return NULL;
+    return xformat("'%.*s' is not a variable's name; write NAME or NAME=VALUE, once for each",
+                   len < 80 ? len : 80, value);
+}
+
+/* These messages never repeat what may be the secret itself. */
+static char *check_secret(const char *value)
+{
+    AUTO_FREE char *problem = check_variable(value);
+
+    if (problem || strchr(value, '='))
+        return xstrdup("give only a variable's NAME, once for each, and export its value");
+    return NULL;
+}
+
+static char *check_part(const char *value)
+{
+    struct guess guess = {.typed = value};
+    AUTO_BUF struct buf all = {0};
+
+    FOR_EACH_IN_ARRAY(name, part_names) {
+        if (strcmp(value, *name) == 0)
+            return NULL;
+        guess_offer(&guess, *name, *name);
+        buf_format(&all, "%s%s", all.len ? ", " : "", *name);
+    }
+    if (guess.meant)
+        return xformat("the defaults have no part '%s'; did you mean '%s'?", value, guess.meant);
+    return xformat("the defaults have no part '%.80s'; choose from %s", value, buf_str(&all));
+}
+
+static bool is_name(struct span name, const char *punctuation)
+{
+    for (size_t i = 0; i < name.len; i++)
+        if (!isalnum(name.data[i]) && name.data[i] != '_' &&
+            !(i && strchr(punctuation, name.data[i])))
+            return false;
+    return name.len && name.len <= MAX_NAME_SIZE;
+}
+
+static char *check_profile(const char *value)
+{
+    if (strlen(value) > MAX_NAME_SIZE && !strchr(value, '/'))
+        return too_long(value, MAX_NAME_SIZE);
+    if (is_name(span_str(value), ".-+"))
+        return NULL;
+    return xformat("'%.80s' is not a profile's name; %s", value,
+                   strchr(value, '/') ? "give a file with --policy"
+                                      : "name each by itself, as 'enclos profiles' lists them");
+}
+
+static char *check_tool(const char *value)
+{
+    if (*value && !strpbrk(value, "/, "))
+        return NULL;
+    return xformat("'%.80s' is not a program's name; name each by itself, or pin its directory",
+                   value);
+}
+
+static char *check_state(const char *value)
+{
+    if (strlen(value) > MAX_NAME_SIZE)
+        return too_long(value, MAX_NAME_SIZE);
+    if (is_name(span_str(value), "") && !isdigit((uint8_t)value[0]))
+        return NULL;
+    return xformat("'%.80s' is not a variable's name; give the one that tells the program where "
+                   "to keep its state",
+                   value);
+}
+
+static char *check_state_file(const char *value)
+{
+    struct span rest = span_str(value);
+    bool good = strchr(value, '/') && !str_ends(value, "/");
+
+    for (struct span name; span_take_until(&rest, '/', &name);)
+        good &= name.len && !span_is(name, ".") && !span_is(name, "..");
+    return good ? NULL
+                : xformat("'%.80s' is not a file of a state directory; write VARIABLE/FILE", value);
+}
+
+const struct key_info keys[KEY_COUNT] = {
+    [KEY_PIN] = {"pin", "pin", ENCLOG__ACCESS__PIN, .check = check_path},
+    [KEY_READ] = {"read", "read", ENCLOG__ACCESS__READ, .check = check_path},
+    [KEY_WRITE] = {"write", "write", ENCLOG__ACCESS__WRITE, .check = check_path},
+    [KEY_PROTECT] = {"protect", "protect", ENCLOG__ACCESS__PROTECT, .check = check_path},
+    [KEY_NET] = {"net", "net", .check = check_host},
+    [KEY_SOCKETS] = {"sockets", "socket", ENCLOG__ACCESS__SOCKET, .check = check_path},
+    [KEY_ENV] = {"env", "env", .check = check_variable},
+    [KEY_SECRETS] = {"secrets", "secret", .check = check_secret},
+    [KEY_PROFILES] = {"profiles", "profile", .check = check_profile},
+    [KEY_TOOLS] = {"tools", "tool", .check = check_tool},
+    [KEY_STATE] = {"state", .check = check_state},
+    [KEY_LOGIN] = {"login", .check = check_state_file},
+    [KEY_SEED] = {"seed", .check = check_state_file},
+    [KEY_WITH] = {"with", "with", .check = check_part},
+    [KEY_WITHOUT] = {"without", "without", .check = check_part},
+    [KEY_BUILD] = {"build", "build", .is_switch = true},
+    [KEY_DEBUG] = {"debug", "debug", .is_switch = true},
+    [KEY_BARE] = {"bare", "bare", .is_switch = true},
+    [KEY_OPTIONAL] = {"optional", .is_switch = true},
+    [KEY_SIGNING_KEY] = {"key", "key", .check = check_key},
+};
