@@ -1,6 +1,7 @@
 #include "common/diag.h"
 #include "common/escape.h"
 #include "launcher/commands/commands.h"
+#include "launcher/policy/approval.h"
 #include "launcher/setup.h"
 
 static const char usage[] =

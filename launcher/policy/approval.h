@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "common/buf.h"
-#include "launcher/state/places.h"
+#include "launcher/policy/sources.h"
 
-/* A failure in these ends the program. No approval reads like that of an empty file. */
-void approval_read(const struct places *places, const char *workspace, struct buf *content);
-void approval_write(const struct places *places, const char *workspace, struct span content);
+/* Adds the settings of the workspace's file. Ends the program unless it is as it was approved. */
+void add_approved_policy(struct policy *policy, struct sources sources);
+
+/* Reads the workspace's file as it now stands, and approves what it read. It may be missing. */
+void policy_approve(struct policy *policy, struct sources sources);

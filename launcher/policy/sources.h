@@ -6,7 +6,6 @@
 
 #define USER_POLICY "policy.yml"
 #define WORKSPACE_POLICY ".enclos/policy.yml"
-#define MAX_PROFILES 100
 
 /* What the command line says. */
 struct policy_options {
@@ -30,9 +29,6 @@ void policy_gather(struct policy *policy, struct sources sources,
  */
 char *read_profile(const struct places *places, const struct setting *wish, struct buf *text);
 
-/* The key that those would name, or NULL. This needs no workspace. */
+/* The signing key that the user's file or the flags name, or NULL. This needs no workspace. */
 const struct setting *policy_gather_key(struct policy *policy, const struct places *places,
                                         const struct policy *flags);
-
-/* Reads the workspace's file as it now stands, and approves what it read. It may be missing. */
-void policy_approve(struct policy *policy, struct sources sources);
