@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/dir.h"
+#include "common/file.h"
 
 #define MAX_ID 64
 
@@ -32,6 +33,14 @@ static struct candidate candidate_of(const char *path, const Enclog__Header *hea
     if (header->git && !id_from_field(header->git->head, &candidate.head))
         candidate.head = (struct git_id){0};
     return candidate;
+}
+
+bool candidate_holds(const struct candidate *candidate, const struct buf *bytes)
+{
+    AUTO_BUF struct buf content = {0};
+
+    return !read_file(AT_FDCWD, candidate->path, bytes->len, &content) &&
+           span_equal(buf_span(&content), buf_span(bytes));
 }
 
 void candidates_add_named(candidates *list, const char *path)

@@ -18,5 +18,8 @@ void candidates_add_named(candidates *list, const char *path);
 /* Adds, oldest first, the runs of this repository: in any of its worktrees, even a removed one. */
 void candidates_add_local(candidates *list, struct repository *repository, const char *logs);
 
+/* Whether its file has exactly these bytes. */
+bool candidate_holds(const struct candidate *candidate, const struct buf *bytes);
+
 /* A name for the run in ATTACHED_LOGS, without the suffix. To be freed. */
 char *run_file_name(const Enclog__Header *header);

@@ -4,6 +4,8 @@
 
 #define SHORTEST_TOKEN 16   /* after its prefix */
 #define SHORTEST_PASSWORD 6 /* after a telling name */
+#define LONGEST_VALUE (4 * KIB)
+#define END_OF_ARGUMENT SPAN_LITERAL("\0")
 
 /* clang-format off */
 static const struct {
@@ -49,7 +51,7 @@ static struct span take_while(struct span *in, bool (*belongs)(uint8_t byte))
 {
     struct span taken = span_at(in->data, 0);
 
-    while (taken.len < in->len && taken.len < 4 * KIB && belongs(in->data[taken.len]))
+    while (taken.len < in->len && taken.len < LONGEST_VALUE && belongs(in->data[taken.len]))
         taken.len++;
     *in = span_at(in->data + taken.len, in->len - taken.len);
     return taken;
@@ -97,7 +99,7 @@ static bool take_assigned(struct span name, struct span rest, struct span *value
 {
     bool is_assigned = span_starts(name, SPAN_LITERAL("--"));
 
-    span_skip(&rest, span_at("", 1));
+    span_skip(&rest, END_OF_ARGUMENT);
     take_while(&rest, is_filler);
     is_assigned |= span_skip(&rest, SPAN_LITERAL("=")) || span_skip(&rest, SPAN_LITERAL(":"));
     take_while(&rest, is_filler);
@@ -129,7 +131,7 @@ static bool take_user_password(struct span option, struct span rest, struct span
 
     if (!span_is(option, "-u") && !span_is(option, "--user"))
         return false;
-    span_skip(&rest, span_at("", 1));
+    span_skip(&rest, END_OF_ARGUMENT);
     take_while(&rest, is_filler);
     *value = take_while(&rest, is_userinfo_byte);
     return span_take_until(value, ':', &user) && is_literal(*value, SHORTEST_PASSWORD) &&

@@ -1,3 +1,4 @@
 portable_sources += files(
-  'bases.c', 'candidates.c', 'choose.c', 'commit.c', 'credential.c', 'preview.c',
+  'attachment.c', 'bases.c', 'candidates.c', 'choose.c', 'commit.c', 'coverage.c', 'credential.c',
+  'preview.c', 'useful.c',
 )

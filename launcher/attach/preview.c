@@ -10,18 +10,10 @@
 #include "common/text.h"
 #include "launcher/attach/credential.h"
 
-#define MAX_FILES_SHOWN ((size_t)20)
 #define MAX_TEXTS_SHOWN ((size_t)15) /* of each kind, for one log */
-#define MAX_DIFF_LINES 12
-#define MAX_WARNINGS 20 /* for one log */
+#define MAX_WARNINGS 20              /* for one log */
 #define MAX_LINE_SHOWN ((size_t)160)
-#define CREDENTIAL_SHOWN 4
-
-static void show(struct buf *line)
-{
-    shorten_line(line, MAX_LINE_SHOWN);
-    flush_line(stdout, line);
-}
+#define CREDENTIAL_SHOWN 4 /* bytes, of one that is more than twice as long */
 
 static void show_labelled(const char *label, struct span text)
 {
@@ -29,34 +21,8 @@ static void show_labelled(const char *label, struct span text)
 
     buf_format(&line, "    %-10s", label);
     buf_add(&line, text);
-    show(&line);
-}
-
-static void show_uncovered(const struct range_file *file)
-{
-    struct span rest = file->remaining, line;
-
-    print_line(stdout, "  not covered: %.*s: %s", (int)file->path.len,
-               (const char *)file->path.data, coverage_text(file->coverage));
-    for (int shown = 0; shown < MAX_DIFF_LINES && span_take_until(&rest, '\n', &line); shown++)
-        print_line(stdout, "    | %.*s",
-                   (int)(line.len < MAX_LINE_SHOWN ? line.len : MAX_LINE_SHOWN),
-                   (const char *)line.data);
-    if (rest.len)
-        puts("    | ...");
-}
-
-void preview_coverage(const struct base *base, const struct range *range)
-{
-    size_t uncovered = 0;
-
-    print_line(stdout, "%zu of %zu files covered, against %s", range->covered, range->files.len,
-               base->name);
-    FOR_EACH(file, &range->files)
-        if (!is_covered(file) && uncovered++ < MAX_FILES_SHOWN)
-            show_uncovered(file);
-    if (uncovered > MAX_FILES_SHOWN)
-        printf("  and %zu more\n", uncovered - MAX_FILES_SHOWN);
+    shorten_line(&line, MAX_LINE_SHOWN);
+    flush_line(stdout, &line);
 }
 
 struct reading {

@@ -1,10 +1,8 @@
-/* What `attach` tells the author before it commits. */
+/* Shows the author what a push will publish, before `attach` commits it. */
 #pragma once
 
-#include "launcher/attach/choose.h"
+#include "launcher/attach/bases.h"
 
-void preview_coverage(const struct base *base, const struct range *range);
-
-/* Shows the text that the additions make public. Returns whether some looks like a credential. */
+/* Returns whether some of the additions' text looks like a credential. */
 bool preview_additions(const struct attachment *attachment, const struct base *base,
                        const struct range *range);

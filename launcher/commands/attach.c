@@ -1,10 +1,10 @@
 #include <signal.h>
 
-#include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "common/path.h"
+#include "launcher/attach/choose.h"
 #include "launcher/attach/commit.h"
+#include "launcher/attach/coverage.h"
 #include "launcher/attach/preview.h"
 #include "launcher/commands/commands.h"
 #include "launcher/state/places.h"
@@ -45,77 +45,20 @@ static struct request parse_request(int argc, char **argv)
     return request;
 }
 
-static void refuse_unfinished(struct repository *repository)
-{
-    static const struct {
-        const char *file, *what;
-    } signs[] = {{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}};
-    AUTO_BUF struct buf directory = {0};
-
-    repository_check(
-        repository, git_ask(&repository->git, WORDS("rev-parse", "--absolute-git-dir"), &directory),
-        "find the repository");
-    FOR_EACH_IN_ARRAY(sign, signs) {
-        AUTO_FREE char *path = path_join(buf_str(&directory), sign->file);
-
-        if (access(path, F_OK) == 0)
-            die("a %s is in progress; finish or abort it first", sign->what);
-    }
-}
-
-static void find_head(struct attachment *attachment)
-{
-    struct repository *repository = attachment->repository;
-    AUTO_BUF struct buf branch = {0};
-
-    if (!repository_find_commit(repository, "HEAD", &attachment->head))
-        die("this branch has no commit yet; commit the work first");
-    refuse_unfinished(repository);
-    if (git_ask(&repository->git, WORDS("branch", "--show-current"), &branch))
-        buf_truncate(&branch, 0);
-    attachment->branch = xstrdup(buf_str(&branch));
-}
-
-/* For work on the main branch itself: from where the first run that is not attached began. */
-static struct base base_of_first_run(struct attachment *attachment)
-{
-    struct repository *repository = attachment->repository;
-    struct base base = {xstrdup("HEAD"), attachment->head, attachment->head};
-    struct git_id common;
-
-    FOR_EACH(run, &attachment->candidates) {
-        if (attachment_has_run(attachment, run->id) || strcmp(run->branch, attachment->branch) != 0)
-            continue;
-        if (!run->head.hex[0])
-            repository_check(repository, git_empty_tree(&repository->git, &common), "find a base");
-        else if (!repository_has(repository, &run->head) ||
-                 !repository_merge_base(repository, &run->head, &attachment->head, &common))
-            continue;
-        free(base.name);
-        return (struct base){xformat("%.12s, where the first run began", common.hex), common,
-                             common};
-    }
-    return base;
-}
-
 static struct base choose_for_bases(struct attachment *attachment, const char *name,
                                     struct range *range)
 {
     static struct range stacked; /* The additions point into it. */
-    struct repository *repository = attachment->repository;
     struct base base, parent;
-    bool is_guess =
-        !name && find_main_base(repository, attachment->branch, &attachment->head, &base);
+    bool is_guess = !name && find_main_base(attachment, &base);
 
     if (!is_guess)
-        base =
-            name ? base_named(repository, name, &attachment->head) : base_of_first_run(attachment);
+        base = name ? base_named(attachment, name) : base_of_first_run(attachment);
     attachment_choose(attachment, &base, range);
-    preview_coverage(&base, range);
+    show_coverage(&base, range);
     if (!name && range->covered < range->files.len)
         puts("  (if the request goes to another branch, name it with --base)");
-    if (is_guess &&
-        find_parent_base(repository, attachment->branch, &attachment->head, &base, &parent)) {
+    if (is_guess && find_parent_base(attachment, &base, &parent)) {
         attachment_choose(attachment, &parent, &stacked);
         print_line(stdout, "As a request stacked on %s: %zu of %zu", parent.name, stacked.covered,
                    stacked.files.len);
@@ -147,15 +90,14 @@ static void commit_and_advise(const struct attachment *attachment, const struct 
 int command_attach(int argc, char **argv)
 {
     static struct repository repository;
-    static struct attachment attachment = {.repository = &repository};
+    static struct attachment attachment;
     static struct places places;
     static struct range range;
     struct request request = parse_request(argc, argv);
 
     signal(SIGPIPE, SIG_IGN); /* so that it says why it did not commit */
     repository_open(&repository);
-    find_head(&attachment);
-    attachment_list_names(&attachment);
+    attachment_open(&attachment, &repository);
     places_find(&places);
     for (int i = optind; i < argc; i++)
         candidates_add_named(&attachment.candidates, argv[i]);
