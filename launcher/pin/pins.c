@@ -29,15 +29,17 @@ void pins_init(struct pins *pins, const char *store)
         .store = store, .known.lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-/* For pasting into a shell, so it names no directory that a terminal would show escaped. */
-static char *repin_command(const char *directory)
+char *repin_command(const char *directory)
 {
     AUTO_BUF struct buf shown = {0}, command = {0};
     size_t len = strlen(directory);
+    struct span word = span_at(directory, len + 1);
 
     escape_for_terminal(&shown, span_str(directory));
     buf_add_str(&command, REPIN_COMMAND);
-    add_command_line(&command, span_at(directory, len + 1));
+    if (span_skip(&word, SPAN_LITERAL("~/")))
+        buf_add_str(&command, "~/");
+    add_command_line(&command, word);
     return xstrdup(shown.len == len && command.len < MAX_LABEL_SIZE / 2 ? buf_str(&command)
                                                                         : REPIN_COMMAND "DIR");
 }

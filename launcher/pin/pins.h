@@ -8,6 +8,12 @@
 /* In the reason of each refusal that pinning again would lift. */
 #define REPIN_COMMAND "run: enclos pin "
 
+/*
+ * That with a directory, which may start with "~/". It is for pasting into a shell, so it has "DIR"
+ * for a name that is long or that a terminal would show escaped. Free it.
+ */
+char *repin_command(const char *directory);
+
 struct pin {
     const char *directory;
     bool only_root_writes;

@@ -142,23 +142,17 @@ static bool need_around_replaced(const struct denial *denial)
     return false;
 }
 
-/* The command will be pasted into a shell, so a name that needs escapes is left to the user. */
 static void advise_pinning(const struct denial *denial)
 {
     AUTO_FREE char *pin = rule_over(denial, ENCLOG__ACCESS__PIN, span_str(denial->target));
-    AUTO_BUF struct buf name = {0}, shown = {0}, advice = {0};
+    AUTO_BUF struct buf name = {0};
 
     add_short_path(&name, denial->suggestion, span_str(pin ?: "DIR"));
-    escape_for_terminal(&shown, buf_span(&name));
-    struct span rest = span_at(name.data, name.len + 1);
+    AUTO_FREE char *command = repin_command(buf_str(&name));
+    AUTO_FREE char *advice =
+        xformat("it differs from its pin; if you trust the change, %s", command);
 
-    buf_add_str(&advice, "it differs from its pin; if you trust the change, " REPIN_COMMAND);
-    if (shown.len != name.len || span_has(rest, '\'') || name.len > MAX_NAME_SHOWN)
-        rest = span_at("DIR", sizeof("DIR"));
-    if (span_skip(&rest, SPAN_LITERAL("~/")))
-        buf_add_str(&advice, "~/");
-    add_command_line(&advice, rest);
-    decline(denial, buf_str(&advice));
+    decline(denial, advice);
 }
 
 static void classify(const struct denial *denial)
