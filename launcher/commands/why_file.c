@@ -66,6 +66,7 @@ static struct action action_for(Enclog__Deny__Op op, const char *path, const cha
     return action;
 }
 
+/* Whether the monitor would do it for the run, though no rule grants it. */
 static bool is_served(const struct rules *rules, const struct action *action)
 {
     struct stat st;
@@ -134,10 +135,10 @@ static void explain_grant(struct answer *answer, const struct rules *rules,
 
     if (!rule)
         return;
-    buf_format(&answer->because, "%s %s (%s)%s", access_name(rule->access), rule->path,
-               rule->is_inherited ? rule->title : rule->origin,
-               action->rights == FS_EXECUTE && (rule->rights & FS_WRITE_FILE) ? ", with build"
-                                                                              : "");
+    buf_format(&answer->because, "%s %s (%s)", access_name(rule->access), rule->path,
+               rule->is_inherited ? rule->title : rule->origin);
+    if (action->rights == FS_EXECUTE && (rule->rights & FS_WRITE_FILE))
+        buf_add_str(&answer->because, ", with build");
 }
 
 static bool is_allowed(struct answer *answer, const struct rules *rules,

@@ -6,6 +6,8 @@
 #include "common/file.h"
 #include "common/path.h"
 
+#define PTMX_DEVICE makedev(5, 2)
+
 /* As in Landlock, rules only add. */
 uint64_t rights_at(const struct rules *rules, struct span path)
 {
@@ -52,7 +54,7 @@ const char *refusal(const struct rules *rules, uint64_t wanted, struct span path
 
 bool makes_terminals(const struct rules *rules, const struct stat *device)
 {
-    return rules->own_devices && S_ISCHR(device->st_mode) && device->st_rdev == makedev(5, 2);
+    return rules->own_devices && S_ISCHR(device->st_mode) && device->st_rdev == PTMX_DEVICE;
 }
 
 bool shares_memory(const struct rules *rules, struct span directory)

@@ -23,6 +23,7 @@ struct decision {
     int error;
 };
 
+/* What the rules and the guards say to the action. */
 struct decision decide(const struct rules *rules, const struct action *action);
 
 uint64_t rights_at(const struct rules *rules, struct span path);

@@ -2,14 +2,10 @@
 
 #include "common/address.h"
 
-#define IPV4(a, b, bits) \
-    { \
-        {.s6_addr = {[10] = 0xff, 0xff, a, b}}, 96 + (bits) \
-    }
-#define IPV6(bits, ...) \
-    { \
-        {.s6_addr = {__VA_ARGS__}}, bits \
-    }
+/* clang-format off */
+#define IPV4(a, b, bits) {{.s6_addr = {[10] = 0xff, 0xff, a, b}}, 96 + (bits)}
+#define IPV6(bits, ...) {{.s6_addr = {__VA_ARGS__}}, bits}
+/* clang-format on */
 
 struct range {
     struct in6_addr first;
@@ -74,7 +70,7 @@ bool is_this_machine(const struct host *host)
     return host->is_address ? is_loopback(&host->address) : strcmp(host->text, "localhost") == 0;
 }
 
-static bool is_address_of_localhost(const struct host *host)
+bool is_address_of_localhost(const struct host *host)
 {
     return strcmp(host->text, "127.0.0.1") == 0 || strcmp(host->text, "::1") == 0;
 }

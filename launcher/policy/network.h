@@ -42,6 +42,8 @@ bool is_loopback(const struct in6_addr *address);
 bool is_any_address(const struct in6_addr *address);
 /* "localhost", or a loopback address. */
 bool is_this_machine(const struct host *host);
+/* 127.0.0.1 or ::1, which a rule for "localhost" stands for. */
+bool is_address_of_localhost(const struct host *host);
 
 /* The rule that lists the endpoint, an exact one if there is any; or NULL. */
 const struct host_rule *host_rule_for(const host_rules *rules, const struct endpoint *endpoint);

@@ -51,21 +51,21 @@ static const char *way_out(const struct rule *rule)
     return "point XDG_CONFIG_HOME and XDG_STATE_HOME elsewhere";
 }
 
-struct survey {
+struct comparison {
     const struct rules *rules;
     lineage *lines; /* one per rule */
-    size_t first;
+    size_t first;   /* the rules before it have been checked */
 };
 
-static void guard_home(const struct survey *survey)
+static void check_home(const struct comparison *comparison)
 {
-    const char *path = survey->rules->places->home;
+    const char *path = comparison->rules->places->home;
     lineage home = lineage_of(path);
 
-    for (size_t i = survey->first; i < survey->rules->list.len; i++) {
-        const struct rule *rule = &survey->rules->list.at[i];
+    for (size_t i = comparison->first; i < comparison->rules->list.len; i++) {
+        const struct rule *rule = &comparison->rules->list.at[i];
 
-        if (rule->access == ENCLOG__ACCESS__WRITE && contains(&survey->lines[i], &home))
+        if (rule->access == ENCLOG__ACCESS__WRITE && contains(&comparison->lines[i], &home))
             die("%s would make your whole home directory (%s) writable, and expose the key "
                 "and logs; %s",
                 rule->title, path, way_out(rule));
@@ -74,29 +74,29 @@ static void guard_home(const struct survey *survey)
 }
 
 /* The place may be a link to somewhere else, as people who keep dotfiles in git make them. */
-static void guard_own_place(const struct survey *survey, const char *name, const char *what)
+static void check_own_place(const struct comparison *comparison, const char *name, const char *what)
 {
     AUTO_FREE char *path = realpath(name, NULL);
     lineage place = lineage_of(path ? path : name);
 
-    for (size_t i = survey->first; i < survey->rules->list.len; i++) {
-        const struct rule *rule = &survey->rules->list.at[i];
+    for (size_t i = comparison->first; i < comparison->rules->list.len; i++) {
+        const struct rule *rule = &comparison->rules->list.at[i];
         bool is_private_home =
-            rule->is_private && path_within(span_str(rule->path), survey->rules->places->state);
+            rule->is_private && path_within(span_str(rule->path), comparison->rules->places->state);
 
-        if (contains(&survey->lines[i], &place) ||
-            (!is_private_home && contains(&place, &survey->lines[i])))
+        if (contains(&comparison->lines[i], &place) ||
+            (!is_private_home && contains(&place, &comparison->lines[i])))
             die("%s would expose %s (%s) to the run; %s", rule->title, what, path, way_out(rule));
     }
     free(place.at);
 }
 
-static void guard_pair(const struct survey *survey, size_t index, size_t writable_index)
+static void check_pair(const struct comparison *comparison, size_t index, size_t writable_index)
 {
-    const struct rule *rule = &survey->rules->list.at[index];
-    const struct rule *writable = &survey->rules->list.at[writable_index];
-    bool inside = contains(&survey->lines[writable_index], &survey->lines[index]);
-    bool around = contains(&survey->lines[index], &survey->lines[writable_index]);
+    const struct rule *rule = &comparison->rules->list.at[index];
+    const struct rule *writable = &comparison->rules->list.at[writable_index];
+    bool inside = contains(&comparison->lines[writable_index], &comparison->lines[index]);
+    bool around = contains(&comparison->lines[index], &comparison->lines[writable_index]);
 
     if (rule->access == ENCLOG__ACCESS__PIN && around && is_default(rule->origin) &&
         is_default(writable->origin))
@@ -112,14 +112,14 @@ static void guard_pair(const struct survey *survey, size_t index, size_t writabl
              rule->path, writable->title);
 }
 
-static void guard_read_only_rules(const struct survey *survey)
+static void check_read_only_rules(const struct comparison *comparison)
 {
-    size_t count = survey->rules->list.len;
+    size_t count = comparison->rules->list.len;
 
     for (size_t writable = 0; writable < count; writable++)
-        if (survey->rules->list.at[writable].rights & FS_WRITE_FILE)
-            for (size_t i = writable < survey->first ? survey->first : 0; i < count; i++)
-                guard_pair(survey, i, writable);
+        if (comparison->rules->list.at[writable].rights & FS_WRITE_FILE)
+            for (size_t i = writable < comparison->first ? comparison->first : 0; i < count; i++)
+                check_pair(comparison, i, writable);
 }
 
 void refuse_overlaps(const struct rules *rules, size_t first)
@@ -128,19 +128,19 @@ void refuse_overlaps(const struct rules *rules, size_t first)
     AUTO_FREE char *signers = path_join(places->config, SIGNERS_FILE);
     AUTO_FREE char *revoked = path_join(places->config, REVOKED_FILE);
     AUTO_FREE lineage *lines = xcalloc(rules->list.len, sizeof(*lines));
-    struct survey survey = {rules, lines, first};
+    struct comparison comparison = {rules, lines, first};
 
     for (size_t i = 0; i < rules->list.len; i++)
         lines[i] = lineage_of(rules->list.at[i].path);
-    guard_home(&survey);
-    guard_own_place(&survey, places->config, "the signing key and Enclos's configuration");
-    guard_own_place(&survey, signers, "the list of trusted signers");
-    guard_own_place(&survey, revoked, "the list of revoked keys");
-    guard_own_place(&survey, places->logs, "the logs");
-    guard_own_place(&survey, places->pins, "the record of pins");
-    guard_own_place(&survey, places->approvals, "the approvals of policies");
-    guard_own_place(&survey, places->state, "Enclos's logs and state");
-    guard_read_only_rules(&survey);
+    check_home(&comparison);
+    check_own_place(&comparison, places->config, "the signing key and Enclos's configuration");
+    check_own_place(&comparison, signers, "the list of trusted signers");
+    check_own_place(&comparison, revoked, "the list of revoked keys");
+    check_own_place(&comparison, places->logs, "the logs");
+    check_own_place(&comparison, places->pins, "the record of pins");
+    check_own_place(&comparison, places->approvals, "the approvals of policies");
+    check_own_place(&comparison, places->state, "Enclos's logs and state");
+    check_read_only_rules(&comparison);
     for (size_t i = 0; i < rules->list.len; i++)
         free(lines[i].at);
 }
@@ -178,7 +178,7 @@ static const struct rule *rule_reaching(const struct rules *rules, const char *c
 }
 
 /* A run that could replace either half would choose the key of the next, which is then trusted. */
-static void guard_half(const struct rules *rules, const struct setting *key, const char *name,
+static void check_half(const struct rules *rules, const struct setting *key, const char *name,
                        bool is_private)
 {
     AUTO_FREE char *path = realpath(name, NULL);
@@ -197,7 +197,7 @@ static void guard_half(const struct rules *rules, const struct setting *key, con
             key->title, name);
 }
 
-static void guard_agent(const struct rules *rules, const struct setting *key)
+static void check_agent(const struct rules *rules, const struct setting *key)
 {
     const char *name = getenv("SSH_AUTH_SOCK");
     struct stat agent, st;
@@ -221,8 +221,8 @@ void refuse_reach_to_keys(const struct rules *rules, const struct policy *policy
         AUTO_FREE char *private = private_half_of(setting->value);
         AUTO_FREE char *public = public_half_of(setting->value);
 
-        guard_half(rules, setting, private, true);
-        guard_half(rules, setting, public, false);
-        guard_agent(rules, setting);
+        check_half(rules, setting, private, true);
+        check_half(rules, setting, public, false);
+        check_agent(rules, setting);
     }
 }

@@ -6,8 +6,7 @@
 /* Checks the rules from index `first` on, against all rules and against Enclos's own files. */
 void refuse_overlaps(const struct rules *rules, size_t first);
 
-/* Refuses a path that a link in a writable place leads out of that place: a run may have made it.
- */
+/* Refuses a path that leaves a writable place by a link there, which a run may have made. */
 void refuse_planted_links(const struct rules *rules, const char *path, const char *title);
 
 /* Refuses rules through which a run could use or replace a key that the policy names. */

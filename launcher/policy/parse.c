@@ -123,18 +123,24 @@ static bool read_signing_key(struct parser *parser, const struct node *node)
     return add(parser, node, (struct setting){0});
 }
 
-static bool read_value(struct parser *parser, const struct node *node)
+static bool read_switch(struct parser *parser, const struct node *node)
 {
     const char *name = keys[parser->key].name;
-    bool on = false;
+    bool on;
 
-    if (keys[parser->key].is_switch && !node_boolean(node, &on))
+    if (!node_boolean(node, &on))
         return FAIL(parser, node->key, "%s takes true or false, without quotes; write '%s: true'",
                     name, name);
-    if (parser->key == KEY_OPTIONAL)
-        parser->optional = on;
+    if (parser->key != KEY_OPTIONAL)
+        return add(parser, node, (struct setting){.off = !on});
+    parser->optional = on;
+    return true;
+}
+
+static bool read_value(struct parser *parser, const struct node *node)
+{
     if (keys[parser->key].is_switch)
-        return parser->key == KEY_OPTIONAL || add(parser, node, (struct setting){.off = !on});
+        return read_switch(parser, node);
     if (parser->key == KEY_SIGNING_KEY && node->kind != NODE_NOTHING)
         return read_signing_key(parser, node);
     if (node->kind != NODE_LIST)
@@ -178,9 +184,11 @@ char *policy_parse(struct policy *policy, const char *name, struct span bytes)
     char *problem = good ? NULL : xstrdup(parser.document.problem);
 
     /* What restricts a run is never passed over. */
-    for (struct setting *setting = policy->list.at; first < policy->list.len; first++)
-        setting[first].optional =
-            parser.optional && setting[first].key != KEY_PROTECT && !setting[first].root;
+    for (size_t i = first; i < policy->list.len; i++) {
+        struct setting *setting = &policy->list.at[i];
+
+        setting->optional = parser.optional && setting->key != KEY_PROTECT && !setting->root;
+    }
     document_free(&parser.document);
     return problem;
 }

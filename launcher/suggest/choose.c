@@ -79,20 +79,17 @@ static struct objection judge_host(struct choice *choice, struct need *need)
 
     if (!pattern_parse(span_str(need->value), &pattern) || pattern.is_wildcard)
         return (struct objection){.reason = "it is not the name or address of one host"};
-    if (strcmp(host->text, "127.0.0.1") == 0 || strcmp(host->text, "::1") == 0)
+    if (is_address_of_localhost(host))
         *host = (struct host){.text = "localhost"};
     need->value = suggestion_keep(choice->suggestion, pattern_text(&pattern).text);
     return (struct objection){.reason = host_objection(&pattern.endpoint)};
 }
 
-/* Hands the need's denials to the line, if that covers it. */
-static bool hand_over(struct need *need, struct need *line, bool covers)
+/* Hands the need's denials to a line that covers it. A need without any is dropped. */
+static void hand_over(struct need *need, struct need *line)
 {
-    if (covers) {
-        line->count += need->count;
-        need->count = 0;
-    }
-    return covers;
+    line->count += need->count;
+    need->count = 0;
 }
 
 static struct objection drop_if_covered(struct choice *choice, struct need *need)
@@ -101,8 +98,8 @@ static struct objection drop_if_covered(struct choice *choice, struct need *need
 
     FOR_EACH_IN_ARRAY(key, readable)
         FOR_EACH(line, &choice->suggestion->of[*key])
-            if (hand_over(need, line, path_within(span_str(need->value), line->value)))
-                return (struct objection){0};
+            if (need->count && path_within(span_str(need->value), line->value))
+                hand_over(need, line);
     return (struct objection){0};
 }
 
@@ -116,7 +113,8 @@ static void limit(struct choice *choice, enum key key, size_t most)
 
     FOR_EACH(need, list) {
         for (size_t i = 0; need->count && i < kept; i++)
-            hand_over(need, &list->at[i], strcmp(need->value, list->at[i].value) == 0);
+            if (strcmp(need->value, list->at[i].value) == 0)
+                hand_over(need, &list->at[i]);
         if (need->count && kept < most)
             list->at[kept++] = *need;
         else if (need->count)

@@ -1,3 +1,4 @@
+/* From all that a run asked for to the few lines that are safe to propose. */
 #pragma once
 
 #include "launcher/policy/sources.h"

@@ -75,32 +75,34 @@ static void need_name(const struct denial *denial, const char *path)
         need_parent(denial, KEY_WRITE, path);
 }
 
-static void need_write(const struct denial *denial)
+/* Whether the right is needed on the target itself, and not on its directory. */
+static bool writes_to_target(const struct denial *denial)
 {
-    const char *target = denial->target;
-
     switch (denial->op) {
-    case ENCLOG__DENY__OP__RENAME:
-        if (!span_equal(parent_span(target), parent_span(denial->to)))
-            need_name(denial, target);
-        need_name(denial, denial->to);
-        return;
-    case ENCLOG__DENY__OP__LINK:
-        need_name(denial, denial->to);
-        return;
     case ENCLOG__DENY__OP__WRITE:
-        need(denial, KEY_WRITE, target);
-        return;
+        return true;
     case ENCLOG__DENY__OP__METADATA:
-        (is_now(target, S_IFLNK) ? need_parent : need)(denial, KEY_WRITE, target);
-        return;
+        return !is_now(denial->target, S_IFLNK);
     case ENCLOG__DENY__OP__CREATE:
         /* The user has made it since, or the run asked for a file without a name in it. */
-        (is_now(target, S_IFDIR) ? need : need_parent)(denial, KEY_WRITE, target);
-        return;
+        return is_now(denial->target, S_IFDIR);
     default:
-        need_parent(denial, KEY_WRITE, target);
+        return false;
     }
+}
+
+static void need_write(const struct denial *denial)
+{
+    bool renames = denial->op == ENCLOG__DENY__OP__RENAME;
+
+    if (renames && !span_equal(parent_span(denial->target), parent_span(denial->to)))
+        need_name(denial, denial->target);
+    if (renames || denial->op == ENCLOG__DENY__OP__LINK)
+        need_name(denial, denial->to);
+    else if (writes_to_target(denial))
+        need(denial, KEY_WRITE, denial->target);
+    else
+        need_parent(denial, KEY_WRITE, denial->target);
 }
 
 static void note_credential(const struct denial *denial)
@@ -123,8 +125,10 @@ static void need_key(const struct denial *denial, enum key key)
         note_credential(denial);
     else if (key == KEY_WRITE)
         need_write(denial);
+    else if (key == KEY_PIN)
+        need_parent(denial, key, denial->target);
     else
-        (key == KEY_PIN ? need_parent : need)(denial, key, denial->target);
+        need(denial, key, denial->target);
 }
 
 static bool need_around_replaced(const struct denial *denial)

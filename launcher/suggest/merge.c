@@ -3,6 +3,9 @@
 #include "common/cleanup.h"
 #include "common/path.h"
 
+/* More lines than this below a directory merge, though none are siblings. */
+#define MAX_SCATTERED 5
+
 /* With the slash first, all that is below a directory follows it without a gap. */
 static int rank(char byte)
 {

@@ -3,10 +3,6 @@
 
 #include "launcher/suggest/suggestion.h"
 
-#define MAX_SCATTERED \
-    5 /* more lines than this below a directory merge, though none are siblings \
-       */
-
 struct merger {
     bool (*permits)(void *context, const char *directory);
     void *context;

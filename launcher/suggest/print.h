@@ -1,3 +1,4 @@
+/* The output of `enclos suggest`. */
 #pragma once
 
 #include "launcher/suggest/suggestion.h"

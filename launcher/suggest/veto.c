@@ -92,10 +92,11 @@ static const char *name_objection(const struct zones *zones, enum key key, const
         return CREDENTIAL_REASON;
     if (key != KEY_SOCKETS)
         return place_objection(key, path) ?: zone_objection(zones, key, path);
-    if (is_abstract(path))
-        return socket_objection(path);
-    return socket_objection(path)
-               ?: zone_objection(zones, key, path) ?: (is_now(path, S_IFSOCK) ? NULL : GONE_REASON);
+    const char *reason = socket_objection(path);
+
+    if (reason || is_abstract(path))
+        return reason;
+    return zone_objection(zones, key, path) ?: (is_now(path, S_IFSOCK) ? NULL : GONE_REASON);
 }
 
 struct objection veto(struct vetoes *vetoes, enum key key, const char *path)

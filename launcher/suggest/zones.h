@@ -33,4 +33,5 @@ void zones_mark(struct zones *zones, enum zone zone, const char *path);
 /* The INSIDE and AROUND bits of a canonical path. */
 size_t zones_at(const struct zones *zones, const char *path);
 
+/* The number of names in a canonical path. */
 size_t path_depth(const char *path);
