@@ -16,12 +16,20 @@ static const char usage[] =
     "  enclos policy\n"
     "  enclos policy --profile claude --profile rust\n";
 
+static void add_value(struct buf *line, const char *text)
+{
+    if (!spell_value(line, text))
+        note("warning: '%s' is not UTF-8, so a policy file cannot have that line; give it as an "
+             "option instead",
+             text);
+}
+
 static void print_entry(const char *lead, const char *text, const char *root, const char *origin)
 {
     AUTO_BUF struct buf line = {0};
 
     buf_format(&line, "  %s %s", lead, root ? "{path: " : "");
-    spell_value(&line, text);
+    add_value(&line, text);
     if (root)
         buf_format(&line, ", root: \"sha256:%s\"}", root);
     print_with_comment(&line, origin);
@@ -102,9 +110,9 @@ static void print_seed(const struct setting *seed)
     AUTO_BUF struct buf line = {0};
 
     buf_add_str(&line, "  - {path: ");
-    spell_value(&line, seed->value);
+    add_value(&line, seed->value);
     buf_add_str(&line, ", text: ");
-    spell_value(&line, seed->text);
+    add_value(&line, seed->text);
     buf_add_byte(&line, '}');
     print_with_comment(&line, seed->origin);
 }
@@ -142,7 +150,7 @@ static void print_key(const struct policy *policy)
     if (!key)
         return;
     buf_add_str(&line, "# key: ");
-    spell_value(&line, key->value);
+    add_value(&line, key->value);
     print_with_comment(&line, key->origin);
 }
 

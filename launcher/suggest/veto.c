@@ -45,7 +45,7 @@ static const char *const shared_directories[] = {
 };
 /* clang-format on */
 
-/* YAML's escapes stand for characters, so they cannot give a byte above 127. */
+/* A policy file takes only UTF-8, and a line with invisible characters is hard to check. */
 static bool is_spellable(const char *path)
 {
     AUTO_BUF struct buf escaped = {0};

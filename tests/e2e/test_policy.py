@@ -41,7 +41,7 @@ def test_sources_add_up_and_each_rule_has_its_origin(user, files):
 def test_the_printed_policy_is_a_policy_file_that_means_the_same(user, tools):
     user.init_repository()
     root = user.check("enclos", "pin", tools).split()[0]
-    odd = user.write(user.home / 'a: "b" \\ é\n\x1b[2J', "odd")
+    odd = user.write(user.home / 'a: "b" \\ é\n\x1b[2J\x85\u202e\U000e0041\U0001f600', "odd")
     fixed = user.write(user.root / "fixed.yml", f'pin: {{path: ~/tools, root: "{root}"}}\n')
     flags = ["--policy", fixed, "--read", odd, "--protect", "notes", "--without", "sys", "--debug",
              "--env", "no", "--env", "TOKEN=hunter2", "--secret", "TOKEN"]
@@ -53,6 +53,16 @@ def test_the_printed_policy_is_a_policy_file_that_means_the_same(user, tools):
     run = user.run(shell('cat "$1"; ls /sys; git status -s; tool ran', odd), "--policy", copy,
                    env={"PATH": f"{tools}/bin:{user.env['PATH']}"})
     assert (run.out, run.denials) == ("oddran\n", [("read", "/sys")])
+
+
+def test_a_printed_name_that_is_not_text_never_reads_as_another(user):
+    odd = user.write(user.home / "a\udcff", "")
+    user.write(user.home / "a\xff", "")
+    printed = user.call("enclos", "policy", "--read", odd)
+    assert printed.returncode == 0 and "is not UTF-8" in printed.stderr
+    line = printed.stdout[:printed.stdout.index(r'/a\udcff"')].count("\n") + 1
+    copy = user.write(user.root / "copy.yml", printed.stdout)
+    assert f"{copy}:{line}: " in user.refused_launch("--policy", copy)
 
 
 def test_a_workspace_policy_counts_only_as_it_was_approved(user, files):

@@ -3,13 +3,6 @@
 #include "launcher/policy/spell.h"
 #include "tests/fuzz/fuzz.h"
 
-static bool is_ascii(const char *text)
-{
-    while (*text && (uint8_t)*text < 0x80)
-        text++;
-    return !*text;
-}
-
 /* A value from a run's log must not be able to add a setting to the lines that are suggested. */
 static void check_spelling(const struct setting *setting)
 {
@@ -21,8 +14,7 @@ static void check_spelling(const struct setting *setting)
     AUTO_FREE char *problem = policy_parse(&again, "f", buf_span(&line));
 
     REQUIRE(is_inert(buf_span(&line), "\n") && again.list.len <= 1);
-    if (is_ascii(setting->value))
-        REQUIRE(!problem && policy_find(&again, setting->key, span_str(setting->value)));
+    REQUIRE(!problem && policy_find(&again, setting->key, span_str(setting->value)));
     policy_free(&again);
 }
 
