@@ -8,7 +8,7 @@
 #include "common/path.h"
 #include "launcher/policy/install.h"
 
-#define MAX_INTERPRETERS 4 /* behind one another: the kernel's limit */
+#define MAX_INTERPRETERS 5 /* behind one another: the kernel's limit */
 
 struct search {
     struct policy *policy; /* as it was gathered */

@@ -88,6 +88,13 @@ def install_rustup(user):
     rustup.with_name("cargo").symlink_to("rustup")
 
 
+def test_the_longest_chain_of_interpreters_is_pinned_to_its_end(user):
+    program = user.copy_program("/bin/echo", user.home / "0/tool")
+    for depth in range(1, 6):
+        program = install(user, f"{depth}/tool", script=f"#!{program}\n")
+    assert user.run(["tool", "ran"], *wish(user, "tool")).out.endswith(" ran\n")
+
+
 def test_credentials_beside_a_toolchain_stay_unreadable(user):
     install_rustup(user)
     install(user, ".nvm/versions/node/v1/bin/node", ".nvm/versions/node/v1/include/node/node.h")
