@@ -83,20 +83,26 @@ static bool does_the_same(const struct step *a, const struct step *b)
            versions_equal(&a->change.after, &b->change.after);
 }
 
+/* Of two runs that did the same: the one of this branch, or else the later one. */
+static bool outranks(const struct choice *choice, const struct step *twin, const struct step *step)
+{
+    bool is_own = is_of_this_branch(choice, twin);
+
+    return is_own == is_of_this_branch(choice, step) ? twin->run > step->run : is_own;
+}
+
 /* Unrelated work can make the same small change, and its log must not be published for that. */
 static bool is_needed(const struct choice *choice, const struct range_file *file,
                       const struct step *step, const bool *useful, bool even_with_twin)
 {
-    bool is_own = is_of_this_branch(choice, step);
-
     if (!step->used)
         return !is_covered(file) && was_meant_for_branch(choice, step);
-    if (!is_own && !step->change.after.mode && went_elsewhere(choice, step))
+    if (!is_of_this_branch(choice, step) && !step->change.after.mode &&
+        went_elsewhere(choice, step))
         return false;
     FOR_EACH(twin, &file->steps)
         if (does_the_same(step, twin) &&
-            (!even_with_twin || useful[twin->run] || is_of_this_branch(choice, twin) > is_own ||
-             (is_of_this_branch(choice, twin) == is_own && twin->run > step->run)))
+            (!even_with_twin || useful[twin->run] || outranks(choice, twin, step)))
             return false;
     return true;
 }
