@@ -35,9 +35,11 @@ static Enclog__Deny__Op find_op(const char *name)
 
 static void ask_about_program(struct answer *answer, const struct setup *setup, const char *name)
 {
+    AUTO_FREE char *home = private_home_of(&setup->places, setup->workspace);
     AUTO_STRINGS strings environment = {0};
 
     environment_add_defaults(&environment, &setup->policy, &setup->rules, &setup->tools);
+    environment_add_policy_path(&environment, &setup->policy, &(struct run_facts){.home = home});
     AUTO_FREE char *program = find_program(&environment, name);
 
     ask_about_file(answer, &setup->rules, ENCLOG__DENY__OP__EXEC, program ? program : name, NULL);

@@ -171,6 +171,15 @@ static void add_variable(strings *environment, const struct setting *setting,
         note("warning: %s: it is not set, so the run does not get it", setting->title);
 }
 
+void environment_add_policy_path(strings *environment, const struct policy *policy,
+                                 const struct run_facts *facts)
+{
+    FOR_EACH(setting, &policy->list)
+        if (setting->key == KEY_ENV &&
+            span_is(span_at(setting->value, strcspn(setting->value, "=")), "PATH"))
+            add_variable(environment, setting, facts);
+}
+
 void environment_add_policy(strings *environment, const struct policy *policy,
                             const struct run_facts *facts, struct secrets *secrets)
 {

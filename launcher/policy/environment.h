@@ -25,6 +25,9 @@ void environment_add_proxy(strings *environment, uint16_t port);
 /* What `env` and `secrets` name, and then PATH_COPY if the run has a private home. */
 void environment_add_policy(strings *environment, const struct policy *policy,
                             const struct run_facts *facts, struct secrets *secrets);
+/* Of all that, only what `env` says of PATH: enough for find_program(). */
+void environment_add_policy_path(strings *environment, const struct policy *policy,
+                                 const struct run_facts *facts);
 
 /* The path to execute for a command's name, or NULL if there is none. */
 char *find_program(const strings *environment, const char *name);

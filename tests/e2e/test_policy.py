@@ -234,3 +234,11 @@ def test_why_names_the_rule_or_the_way_out(user, files, tools, question, status,
     result = user.call("enclos", "why", *question.split())
     assert result.returncode == status and re.search(words, result.stdout + result.stderr)
     assert user.logs() == []
+
+
+def test_why_looks_for_a_program_in_the_path_that_the_policy_sets(user):
+    program = user.copy_program("/bin/true", user.workspace / "bin/true")
+    flags = "--env", f"PATH={program.parent}:/usr/bin"
+    assert user.run(["true"], *flags).denials == [("exec", str(program))]
+    answer = user.call("enclos", "why", *flags, "exec", "true")
+    assert answer.stdout.startswith(f"denied: exec {program}\n")
