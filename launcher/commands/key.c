@@ -9,7 +9,8 @@
 static const char usage[] =
     "Usage: enclos key [--key FILE]\n"
     "\n"
-    "Prints the line that a reviewer puts in an allowed_signers file to trust your runs. The key is\n"
+    "Prints the line that a reviewer puts in an allowed_signers file to trust your runs. "
+    "The key is\n"
     "FILE, or the one in your policy, or else Enclos's own, which is generated on first use.\n"
     "\n"
     "Examples:\n"

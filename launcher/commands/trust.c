@@ -8,7 +8,8 @@ static const char usage[] =
     "Usage: enclos trust\n"
     "\n"
     "Approves this workspace's " WORKSPACE_POLICY " as it now stands, and lists what it says.\n"
-    "Read it first: it came with the clone, and a run can edit it. Any change needs a new approval.\n"
+    "Read it first: it came with the clone, and a run can edit it. "
+    "Any change needs a new approval.\n"
     "\n"
     "Examples:\n"
     "  cat " WORKSPACE_POLICY " && enclos trust\n";

@@ -2,6 +2,7 @@
 #pragma once
 
 #define WHY_OPERATIONS \
-    "read, write, create, remove, rename, link, metadata, exec, load, connect, bind, signal, syscall"
+    "read, write, create, remove, rename, link, metadata, exec, load, connect, bind, " \
+    "signal, syscall"
 
 extern const char run_usage[], why_usage[], doctor_usage[];
