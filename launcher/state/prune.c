@@ -55,13 +55,15 @@ static bool discard_leftover(void *pruning, const char *path)
     return discard(pruning, (struct item){"leftover", path, NULL}, remove_path);
 }
 
-static bool have_same_content(const char *path, const char *other_path)
+/* A run can put a link to the log where the copy would be. */
+static bool is_copy_of(const char *path, const char *other_path)
 {
     AUTO_CLOSE int fd = open_regular_file(path), other = open_regular_file(other_path);
     struct stat st, other_st;
     struct digest hash, other_hash;
 
     return fd >= 0 && other >= 0 && fstat(fd, &st) == 0 && fstat(other, &other_st) == 0 &&
+           (st.st_dev != other_st.st_dev || st.st_ino != other_st.st_ino) &&
            st.st_size == other_st.st_size && !digest_file(fd, &hash) &&
            !digest_file(other, &other_hash) && digest_equal(&hash, &other_hash);
 }
@@ -81,7 +83,7 @@ static bool awaits_attaching(struct log_reader *log, const char *path, const cha
     AUTO_FREE char *attached = xformat("%s/" ATTACHED_LOGS "%s", workspace, path_name(path));
 
     /* An error while reading says nothing of what the log holds. */
-    return !have_same_content(path, attached) &&
+    return !is_copy_of(path, attached) &&
            (can_cover(log) || log->finding.verdict == VERDICT_UNREADABLE);
 }
 

@@ -45,6 +45,17 @@ def test_old_logs_go_unless_attach_could_need_them(project, user):
     assert not user.logs()
 
 
+def test_a_link_to_a_log_is_no_copy_of_it(project, user):
+    log = project.agent("echo 1 >new").log
+    attached = project.path / ".enclos/logs"
+    user.mkdir(attached.parent)
+    for link, target in (attached, log.parent), (attached / log.name, log):
+        user.mkdir(link.parent)
+        user.check("ln", "-s", target, link)
+        assert "Kept 1 old log " in prune(user, "--older-than", "0") and log.exists()
+        link.unlink()
+
+
 def test_a_home_is_emptied_but_still_marks_its_workspace(user):
     user.init_repository()
     inner, mine = user.mkdir(user.workspace / "inner"), user.write(user.home / "dir/file", "mine")
