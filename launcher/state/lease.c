@@ -164,10 +164,14 @@ int lease_note_log(const char *path)
 static int list_leases(const struct places *places, strings *directories)
 {
     AUTO_FREE char *parent = path_join(places->state, LEASES);
-    int error = list_with_suffix(parent, LOCK_SUFFIX, directories);
+    AUTO_STRINGS strings locks = {0};
+    int error = list_with_suffix(parent, LOCK_SUFFIX, &locks);
 
-    FOR_EACH(path, directories)
+    FOR_EACH(path, &locks) {
         (*path)[strlen(*path) - strlen(LOCK_SUFFIX)] = '\0';
+        if (is_generated_name(path_name(*path)))
+            VEC_PUSH(directories, xstrdup(*path));
+    }
     return error == -ENOENT ? 0 : error;
 }
 

@@ -19,7 +19,8 @@ static void sweep_half_written(const char *directory, remove_fn *remove, void *c
     if (list_directory(AT_FDCWD, directory, &names))
         return;
     FOR_EACH(name, &names) {
-        if (!span_starts(span_str(*name), SPAN_LITERAL(NEW_FILE_PREFIX)))
+        if (!span_starts(span_str(*name), SPAN_LITERAL(NEW_FILE_PREFIX)) ||
+            !is_generated_name(*name + strlen(NEW_FILE_PREFIX)))
             continue;
         AUTO_FREE char *path = path_join(directory, *name);
 

@@ -8,6 +8,8 @@
 #include "common/dir.h"
 #include "common/path.h"
 
+#define FEWEST_GENERATED_DIGITS 16
+
 static char *own_directory(const char *variable, const char *fallback)
 {
     AUTO_FREE char *base = xdg_directory(variable, fallback);
@@ -142,4 +144,11 @@ char *state_name(const char *path)
     struct digest hash = DIGEST(span_str(path));
 
     return xformat("%.32s", digest_hex(&hash).text);
+}
+
+bool is_generated_name(const char *name)
+{
+    size_t digits = strspn(name, "0123456789abcdef");
+
+    return digits >= FEWEST_GENERATED_DIGITS && !name[digits];
 }

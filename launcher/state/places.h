@@ -29,3 +29,5 @@ char *private_state_of(const struct places *places, const char *workspace, const
 
 /* The name under which the state directory keeps something about a path. Free it. */
 char *state_name(const char *path);
+/* Whether it is such a name or a random one, and so none that a person chose. */
+bool is_generated_name(const char *name);

@@ -167,7 +167,7 @@ static void prune_workspaces(struct pruning *pruning)
     if (error && error != -ENOENT)
         fail(pruning, "list", homes, error);
     FOR_EACH(path, &paths)
-        if (lstat(*path, &st) == 0 && S_ISDIR(st.st_mode))
+        if (is_generated_name(path_name(*path)) && lstat(*path, &st) == 0 && S_ISDIR(st.st_mode))
             prune_workspace(pruning, *path);
 }
 

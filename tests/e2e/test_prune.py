@@ -105,10 +105,20 @@ def test_a_live_run_is_spared_and_a_dead_one_swept(user):
 
 
 def test_half_written_files_go_after_a_day(user):
-    old, new = (user.write(user.state / "pins" / name, "") for name in (".new-1", ".new-2"))
+    old, new = (user.write(user.state / "pins" / (".new-" + digit * 16), "") for digit in "1f")
     age(old, days=2)
     user.run(["true"])
     assert new.exists() and not old.exists()
+
+
+def test_the_users_own_files_among_those_of_enclos_stay(user):
+    names = "runs/notes/file", "runs/notes.lock", "runs/.lock", "runs/...lock", "homes/saved/file"
+    mine = [user.write(user.state / name, "mine") for name in names]
+    mine.append(user.write(user.config / ".new-policy.yml", "mine"))
+    age(*mine)
+    user.run(["true"])
+    prune(user, "--older-than", "0", "--homes")
+    assert [path for path in mine if not path.exists()] == []
 
 
 def test_what_cannot_be_removed_is_named_and_the_rest_goes(user):
