@@ -11,7 +11,7 @@ static void take_lease(void)
     static struct places places;
 
     places_find(&places);
-    leftovers_sweep(&places, remove_quietly, NULL);
+    leftovers_sweep_at_launch(&places);
     lease_begin(&places);
 }
 

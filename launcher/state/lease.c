@@ -184,18 +184,21 @@ static int take_over(const char *directory)
     return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -errno : take_fd(&fd);
 }
 
-void leases_sweep(const struct places *places, remove_fn *remove, void *context)
+bool leases_sweep(const struct places *places, remove_fn *remove, void *context)
 {
     AUTO_STRINGS strings directories = {0};
+    bool found = false;
 
     if (list_leases(places, &directories))
-        return;
+        return false;
     FOR_EACH(directory, &directories) {
         AUTO_CLOSE int lock = take_over(*directory);
 
         if (lock >= 0)
             clear(*directory, remove, context);
+        found |= lock >= 0;
     }
+    return found;
 }
 
 int leases_list_logs(const struct places *places, strings *names)

@@ -24,7 +24,7 @@ void lease_end(void);
 typedef bool remove_fn(void *context, const char *path);
 remove_fn remove_quietly;
 
-/* Passes on what killed runs left. */
-void leases_sweep(const struct places *places, remove_fn *remove, void *context);
+/* Passes on what killed runs left. Returns whether there was any. */
+bool leases_sweep(const struct places *places, remove_fn *remove, void *context);
 /* Appends the file names of the logs that runs are still busy with. 0 or negative errno. */
 MUST_CHECK int leases_list_logs(const struct places *places, strings *names);

@@ -11,7 +11,7 @@
 /* Nothing says whether such a file's writer lives, and a log's may wait at a prompt. */
 #define ABANDONED_SECONDS ((time_t)24 * 60 * 60)
 
-static void sweep_half_written(const char *directory, remove_fn *remove, void *context)
+static void sweep_directory(const char *directory, remove_fn *remove, void *context)
 {
     AUTO_STRINGS strings names = {0};
     struct stat st;
@@ -30,12 +30,23 @@ static void sweep_half_written(const char *directory, remove_fn *remove, void *c
     }
 }
 
-void leftovers_sweep(const struct places *places, remove_fn *remove, void *context)
+static void sweep_half_written(const struct places *places, remove_fn *remove, void *context)
 {
     const char *const directories[] = {places->config, places->logs, places->pins,
                                        places->approvals};
 
-    leases_sweep(places, remove, context);
     FOR_EACH_IN_ARRAY(directory, directories)
-        sweep_half_written(*directory, remove, context);
+        sweep_directory(*directory, remove, context);
+}
+
+void leftovers_sweep(const struct places *places, remove_fn *remove, void *context)
+{
+    leases_sweep(places, remove, context);
+    sweep_half_written(places, remove, context);
+}
+
+void leftovers_sweep_at_launch(const struct places *places)
+{
+    if (leases_sweep(places, remove_quietly, NULL))
+        sweep_half_written(places, remove_quietly, NULL);
 }

@@ -108,6 +108,11 @@ def test_half_written_files_go_after_a_day(user):
     old, new = (user.write(user.state / "pins" / (".new-" + digit * 16), "") for digit in "1f")
     age(old, days=2)
     user.run(["true"])
+    assert old.exists(), "an ordinary launch has no time to look"
+    assert str(old) in prune(user) and not old.exists()
+    age(user.write(old, ""), days=2)
+    user.write(user.state / "runs" / ("0" * 16 + ".lock"), "")
+    user.run(["true"])
     assert new.exists() and not old.exists()
 
 
