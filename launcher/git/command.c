@@ -6,8 +6,12 @@
 
 static int read_only_ruleset(void)
 {
-    struct landlock kernel;
-    int error = landlock_probe(&kernel);
+    /* Kept, since the probe takes some 200 system calls. */
+    static struct landlock kernel;
+    static bool is_probed;
+    int error = is_probed ? 0 : landlock_probe(&kernel);
+
+    is_probed = !error;
     AUTO_CLOSE int ruleset = error ? error : landlock_ruleset(&kernel);
 
     if (ruleset < 0)
