@@ -77,7 +77,7 @@ static bool may_be_tls(struct span stream)
 
 enum hello hello_check(struct span stream, const struct host *host, struct buf *other)
 {
-    enum hello if_short = stream.len < MAX_HELLO_SIZE ? HELLO_INCOMPLETE : HELLO_MALFORMED;
+    enum hello if_short = stream.len < MAX_HELLO_SIZE ? HELLO_INCOMPLETE : HELLO_TOO_LONG;
     AUTO_BUF struct buf handshake = {0};
     struct span header, fragment, body;
 

@@ -11,6 +11,7 @@ enum hello {
     HELLO_FINE, /* it names the host, or nothing, or is not TLS */
     HELLO_OTHER_NAME,
     HELLO_MALFORMED,
+    HELLO_TOO_LONG,
 };
 
 /* Appends the name to `other` if it is not the host's. */

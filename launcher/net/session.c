@@ -112,7 +112,8 @@ static bool pass_request(struct session *session, const struct http_request *req
     for (uint64_t size = request->is_chunked; size && !error;)
         error = pass_chunk(relay, &size);
     if (error == -EBADMSG || error == -EMSGSIZE)
-        return refuse(session, NET_AMBIGUOUS, span_str(endpoint_text(&session->endpoint).text));
+        return refuse(session, error == -EMSGSIZE ? NET_LONG_HEAD : NET_AMBIGUOUS,
+                      span_str(endpoint_text(&session->endpoint).text));
     return !error;
 }
 
@@ -147,7 +148,8 @@ static bool check_server_name(struct session *session)
         buf_format(&name, ":%u", session->endpoint.port);
         session_deny(session, NET_OTHER_NAME, buf_span(&name));
     } else if (hello != HELLO_FINE) {
-        session_deny(session, NET_NOT_A_HELLO, span_str(endpoint_text(&session->endpoint).text));
+        session_deny(session, hello == HELLO_TOO_LONG ? NET_LONG_HELLO : NET_NOT_A_HELLO,
+                     span_str(endpoint_text(&session->endpoint).text));
     }
     return hello == HELLO_FINE;
 }
@@ -185,7 +187,7 @@ static bool await_request(struct relay *relay)
 static bool fail_to_read(struct session *session, int error, struct span culprit)
 {
     if (error == -EMSGSIZE)
-        return refuse(session, NET_AMBIGUOUS, culprit);
+        return refuse(session, NET_LONG_HEAD, culprit);
     return error == -ETIMEDOUT &&
            session_fail(session, 408, "the request's head took more than %d s",
                         HEAD_TIMEOUT_MS / 1000);

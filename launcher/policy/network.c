@@ -37,9 +37,11 @@ const char *net_reason(enum net_refusal refusal)
         [NET_LOCAL] = "it leads to a loopback or link-local address; --net with that address would "
                       "allow it",
         [NET_NOT_HTTP] = "the proxy takes only CONNECT, and requests for http:// URLs",
-        [NET_AMBIGUOUS] = "the request is malformed or too long, and a server could misread it",
+        [NET_AMBIGUOUS] = "the request is malformed, and a server could misread it",
+        [NET_LONG_HEAD] = "the request has a line or a block of fields over the limit of 64 KiB",
         [NET_OTHER_NAME] = "the client named this host inside a connection to another one",
         [NET_NOT_A_HELLO] = "it starts like TLS, but its server name cannot be read",
+        [NET_LONG_HELLO] = "its TLS hello is over the limit of 64 KiB",
         [NET_DIRECT] = "a run reaches hosts only through its proxy, which needs --net HOST and a "
                        "client that honours HTTPS_PROXY",
         [NET_SERVICE] = "it is a service outside the run; --net localhost:PORT would allow it",

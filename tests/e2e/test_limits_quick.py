@@ -223,6 +223,9 @@ def test_heads_and_hellos(user, world):
             print(len(hello) - size, peer.recv(1)[0])
     """, str(most)), "--net", "a.good.test")
     assert run.out.split() == ["200", "0", "22", "400", "0", "21"], run.err
+    head, hello = (event["reason"] for event in run.events if event["type"] == "deny")
+    assert "fields" in head and "hello" in hello
+    assert all(f"limit of {most // 1024} KiB" in reason for reason in (head, hello))
 
 
 def test_denied_host(user, world):
