@@ -2,7 +2,6 @@
  * Landlock's rules name ports, never hosts, so the run has no right to connect at all. The monitor
  * connects its copy of the caller's socket, and never to anything beyond this machine.
  */
-#include <fcntl.h>
 #include <netinet/tcp.h>
 
 #include "common/cleanup.h"
@@ -12,6 +11,7 @@
 #include "launcher/monitor/sockets/keeper.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/names.h"
+#include "launcher/monitor/sockets/rehearsal.h"
 #include "launcher/monitor/sockets/waiting.h"
 
 #define CLOSING_MS 500
@@ -74,10 +74,10 @@ static int connect_on_loopback(const struct socket_call *call, const struct endp
         return connect_to_nobody(call, endpoint);
     if (host_rule_for(&monitor->rules->hosts, endpoint))
         return connect_to_proxy(call, endpoint);
-    return refuse_socket_call(call, listener == LISTENER_OUTSIDE
-                                        ? net_reason(NET_SERVICE)
-                                        : "the kernel did not say whose the port is; it needs the "
-                                          "tcp_diag module, and the monitor a free descriptor");
+    if (listener == LISTENER_OUTSIDE)
+        return refuse_socket_call(call, net_reason(NET_SERVICE));
+    return refuse_socket_call(call, "the kernel did not say whose the port is; it needs the "
+                                    "tcp_diag module, and the monitor a free descriptor");
 }
 
 static int connect_tcp(const struct socket_call *call)
@@ -94,28 +94,11 @@ static int connect_tcp(const struct socket_call *call)
     return connect_on_loopback(call, &endpoint);
 }
 
-/* Fails or waits as the caller's connect would, but is connected already and so reaches nobody. */
-static int rehearse(const struct socket_call *call, const struct socket_address *address)
-{
-    int type = call->type | SOCK_CLOEXEC | (fcntl(call->fd, F_GETFL) & O_NONBLOCK), pair[2];
-    struct timeval timeout = {0};
-
-    if (socketpair(AF_UNIX, type, 0, pair) < 0)
-        return -errno;
-    AUTO_CLOSE int stand_in = pair[0], peer = pair[1];
-
-    getsockopt(call->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, &(socklen_t){sizeof(timeout)});
-    setsockopt(stand_in, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-    int result = connect_for(call->request, stand_in, address);
-
-    return result == -EISCONN ? 0 : result;
-}
-
 static int connect_to_granted(const struct socket_call *call, const struct socket_address *address)
 {
     struct connection connection = {buf_span(&call->target), 0};
     struct actor actor = caller_of(call->request);
-    int error = rehearse(call, address);
+    int error = rehearse_connect(call, address);
 
     if (error)
         return error;

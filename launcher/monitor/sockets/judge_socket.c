@@ -10,6 +10,7 @@
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/maps.h"
 #include "launcher/monitor/sockets/names.h"
+#include "launcher/monitor/sockets/rehearsal.h"
 #include "launcher/monitor/task.h"
 
 const char no_fast_open[] = "TCP Fast Open would connect where the monitor cannot see";
@@ -88,11 +89,11 @@ static int judge_datagram(const struct socket_call *call)
     if (landlock_judges_datagrams(call->request) &&
         names_include(call->request->monitor->socket_names, call))
         return CONTINUE;
-    return probe_unix_socket(SOCK_DGRAM, &address)
-               ?: refuse_socket_call(
-                      call, socket_rule_for(granted, buf_span(&call->target))
-                                ? "a granted socket must be connected to, so that the log has it"
-                                : net_reason(NET_SOCKET));
+    const char *reason = socket_rule_for(granted, buf_span(&call->target))
+                             ? "a granted socket must be connected to, so that the log has it"
+                             : net_reason(NET_SOCKET);
+
+    return probe_unix_socket(SOCK_DGRAM, &address) ?: refuse_socket_call(call, reason);
 }
 
 static int judge_destination(const struct request *request, uint64_t address, uint64_t len)

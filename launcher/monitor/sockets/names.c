@@ -7,6 +7,7 @@
 #include "common/cleanup.h"
 #include "common/table.h"
 #include "launcher/monitor/sockets/listeners.h"
+#include "launcher/monitor/sockets/rehearsal.h"
 #include "launcher/monitor/task.h"
 
 #define MAX_LIST_SIZE (256 * MIB)
@@ -83,19 +84,6 @@ int names_add_abstract(struct socket_names *names, int fd)
     add_abstract_name(&name, &address);
     add_name_key(&key, socket_option(fd, SOL_SOCKET, SO_TYPE), buf_span(&name));
     return add(names, &key, fd);
-}
-
-/* The kernel finds the listener before it sees that the probe is connected already. */
-int probe_unix_socket(int type, const struct socket_address *address)
-{
-    int pair[2];
-
-    if (socketpair(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0)
-        return -errno;
-    AUTO_CLOSE int probe = pair[0], peer = pair[1];
-    int error = or_errno(connect(probe, &address->any, address->len));
-
-    return error == -ECONNREFUSED || error == -EPROTOTYPE ? error : 0;
 }
 
 static int open_claimed_file(struct socket_names *names, int fd)

@@ -19,7 +19,5 @@ MUST_CHECK int names_listen(struct socket_names *names, int fd, int backlog);
 
 bool names_include(struct socket_names *names, const struct socket_call *call);
 
-/* The error of a connect to where no such socket listens, or else 0. A listener notices nothing. */
-int probe_unix_socket(int type, const struct socket_address *address);
 /* The same, though that socket may have been closed, and its name or inode be another's by now. */
 bool names_once_included(struct socket_names *names, const struct socket_call *call);
