@@ -7,6 +7,7 @@
 #include "common/address.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "launcher/net/http.h"
 
 /* RFC 8305: an address that does not answer, as on a broken IPv6 network, delays only so long. */
 #define HEAD_START_MS 250
@@ -117,4 +118,44 @@ int dial(const struct addresses *addresses, uint16_t port, uint64_t deadline,
         return race.pending || !race.error ? -ETIMEDOUT : race.error;
     *reached = addresses->at[winner];
     return race.attempts[winner].fd;
+}
+
+/* Byte by byte, since the host's first words may follow at once. */
+static int read_response(int fd, uint64_t deadline, struct buf *head)
+{
+    while (!span_ends(buf_span(head), SPAN_LITERAL("\n\r\n")) &&
+           !span_ends(buf_span(head), SPAN_LITERAL("\n\n"))) {
+        struct pollfd input = {.fd = fd, .events = POLLIN};
+
+        if (head->len == MAX_HEAD_SIZE)
+            return -EMSGSIZE;
+        if (poll(&input, 1, milliseconds_until(deadline)) <= 0)
+            return -ETIMEDOUT;
+        if (recv(fd, buf_extend(head, 1), 1, 0) != 1)
+            return -ECONNRESET;
+    }
+    return 0;
+}
+
+int request_tunnel(int proxy, const struct endpoint *endpoint, const char *credentials,
+                   uint64_t deadline)
+{
+    struct endpoint_text name = endpoint_text(endpoint);
+    AUTO_BUF struct buf request = {0}, response = {0};
+    struct span version, digits;
+    uint64_t status;
+
+    buf_format(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", name.text, name.text,
+               credentials);
+    if (send(proxy, request.data, request.len, MSG_NOSIGNAL) != (ssize_t)request.len)
+        return -ECONNRESET;
+    int error = read_response(proxy, deadline, &response);
+    struct span head = buf_span(&response);
+
+    if (error)
+        return error;
+    if (!span_take_until(&head, ' ', &version) || !span_take(&head, 3, &digits) ||
+        !span_number(digits, 10, &status))
+        return -EPROTO;
+    return (int)status;
 }

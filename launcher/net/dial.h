@@ -16,3 +16,10 @@ const char *look_up(const struct host *host, struct addresses *addresses);
 /* Returns a non-blocking socket to the first address that answers, or negative errno. */
 MUST_CHECK int dial(const struct addresses *addresses, uint16_t port, uint64_t deadline,
                     struct in6_addr *reached);
+
+/*
+ * Asks an upstream proxy for a tunnel; `credentials` is a whole field, or empty. Returns the HTTP
+ * status, or negative errno.
+ */
+MUST_CHECK int request_tunnel(int proxy, const struct endpoint *endpoint, const char *credentials,
+                              uint64_t deadline);

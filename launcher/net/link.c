@@ -1,9 +1,8 @@
-#include <poll.h>
+/* A session's way to its server, and what the client and the log are told if there is none. */
+#include <errno.h>
 
-#include "common/cleanup.h"
 #include "common/clock.h"
 #include "launcher/net/dial.h"
-#include "launcher/net/http.h"
 #include "launcher/net/session.h"
 
 #define CONNECT_TIMEOUT_MS 30000
@@ -85,50 +84,11 @@ static bool keep_allowed(struct session *session, struct addresses *addresses)
                         refusal == NET_PRIVATE ? name.text : endpoint_text(&first).text);
 }
 
-/* Byte by byte, since the host's first words may follow at once. */
-static int read_response(int fd, uint64_t deadline, struct buf *head)
-{
-    while (!span_ends(buf_span(head), SPAN_LITERAL("\n\r\n")) &&
-           !span_ends(buf_span(head), SPAN_LITERAL("\n\n"))) {
-        if (head->len == MAX_HEAD_SIZE)
-            return -EMSGSIZE;
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds_until(deadline)) <=
-            0)
-            return -ETIMEDOUT;
-        if (recv(fd, buf_extend(head, 1), 1, 0) != 1)
-            return -ECONNRESET;
-    }
-    return 0;
-}
-
-/* Returns the status, or negative errno. */
-static int request_tunnel(const struct session *session, uint64_t deadline)
-{
-    struct endpoint_text name = endpoint_text(&session->endpoint);
-    AUTO_BUF struct buf request = {0}, response = {0};
-    struct span version, digits;
-    uint64_t status;
-
-    buf_format(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", name.text, name.text,
-               buf_str(&session->upstream->credentials));
-    if (send(session->relay->server, request.data, request.len, MSG_NOSIGNAL) !=
-        (ssize_t)request.len)
-        return -ECONNRESET;
-    int error = read_response(session->relay->server, deadline, &response);
-    struct span head = buf_span(&response);
-
-    if (error)
-        return error;
-    return span_take_until(&head, ' ', &version) && span_take(&head, 3, &digits) &&
-                   span_number(digits, 10, &status)
-               ? (int)status
-               : -EPROTO;
-}
-
 static bool open_upstream_tunnel(struct session *session, uint64_t deadline)
 {
     struct endpoint_text name = endpoint_text(&session->endpoint);
-    int status = request_tunnel(session, deadline);
+    int status = request_tunnel(session->relay->server, &session->endpoint,
+                                buf_str(&session->upstream->credentials), deadline);
 
     if (status / 100 == 2)
         return true;
@@ -167,13 +127,15 @@ bool link_to_service(struct session *session, struct in6_addr address, uint16_t 
 {
     const struct host_rule *rule =
         host_rule_for(&session->proxy->hosts, &(struct endpoint){host_at(address), port});
+    const struct addresses only = {{address}, 1};
 
     /* The log has the name that the policy has. */
     if (rule)
         session->endpoint = rule->pattern.endpoint;
-    session->relay->server_has_failed = !rule || reach(session, &(struct addresses){{address}, 1},
-                                                       port, deadline_in(CONNECT_TIMEOUT_MS));
-    return !session->relay->server_has_failed;
+    bool is_linked = rule && !reach(session, &only, port, deadline_in(CONNECT_TIMEOUT_MS));
+
+    session->relay->server_has_failed = !is_linked;
+    return is_linked;
 }
 
 bool link_open(struct session *session, const struct endpoint *endpoint, bool is_tunnel)

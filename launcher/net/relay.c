@@ -14,6 +14,7 @@
 #define IDLE_SECONDS 60   /* before TCP asks whether the peer is still there */
 #define PATIENCE_MS 2000  /* with a peer that ought to be closing */
 #define LAST_WORDS_MS 100 /* for a server's goodbye, once the run has ended */
+#define DELIVERY_LOOK_MS 10
 
 static void reset_on_close(int fd, bool resets)
 {
@@ -73,6 +74,7 @@ void relay_consume(struct relay *relay, size_t len)
     relay->up.start += len;
 }
 
+/* A failure is passed on later, as a reset, so that it cannot look like the stream's end. */
 static void fill_from_server(struct relay *relay)
 {
     ssize_t got = recv(relay->server, relay->down.data, RELAY_BUFFER_SIZE, MSG_DONTWAIT);
@@ -256,7 +258,7 @@ static void await_delivery(struct relay *relay)
     uint64_t deadline = deadline_in(PATIENCE_MS);
 
     for (int queued; ioctl(relay->client, SIOCOUTQ, &queued) == 0 && queued;)
-        if (await_client(relay, 0, deadline_in(10)) || !milliseconds_until(deadline))
+        if (await_client(relay, 0, deadline_in(DELIVERY_LOOK_MS)) || !milliseconds_until(deadline))
             break;
 }
 

@@ -22,7 +22,7 @@ struct relay {
     struct window up, down;
 };
 
-/* Takes over the client. Only the memory that traffic needs is ever touched. */
+/* Takes over the client, even if it returns NULL. Only memory that traffic needs is touched. */
 struct relay *relay_new(int client, int ending, struct slot *slot);
 /* Takes over the server. */
 void relay_attach(struct relay *relay, int server);

@@ -24,6 +24,9 @@ struct session {
 /* session.c: reads requests until there are no more. */
 void session_serve(struct session *session);
 
+/* tunnel.c: opens a tunnel, and relays until either side ends it. */
+void tunnel_serve(struct session *session, const struct endpoint *endpoint);
+
 /* link.c: the way to a server. Each failure is answered, and each refusal recorded. */
 
 /* Closes the earlier link, if there is one. */

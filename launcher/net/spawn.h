@@ -1,3 +1,4 @@
+/* How the monitor starts the proxy. */
 #pragma once
 
 #include <sys/types.h>

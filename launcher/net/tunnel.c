@@ -1,0 +1,59 @@
+/* A CONNECT to a listed host. Only the server name in a TLS hello is checked. */
+#include "common/clock.h"
+#include "launcher/net/hello.h"
+#include "launcher/net/session.h"
+
+#define HELLO_TIMEOUT_MS 10000 /* from its first byte */
+
+/* So that the limit does not depend on how much arrives in one read. */
+static struct span room_for_hello(struct relay *relay)
+{
+    struct span input = relay_input(relay);
+
+    return span_at(input.data, input.len < MAX_HELLO_SIZE ? input.len : MAX_HELLO_SIZE);
+}
+
+/* Nothing is passed on before this. The server may speak first, as SSH's and SMTP's do. */
+static bool check_server_name(struct session *session)
+{
+    struct relay *relay = session->relay;
+    AUTO_BUF struct buf name = {0};
+    uint64_t deadline = NEVER;
+    enum hello hello;
+
+    while ((hello = hello_check(room_for_hello(relay), &session->endpoint.host, &name)) ==
+           HELLO_INCOMPLETE) {
+        if (relay_input(relay).len && deadline == NEVER)
+            deadline = deadline_in(HELLO_TIMEOUT_MS);
+        int error = relay_read(relay, deadline);
+
+        if (error && !relay_input(relay).len)
+            return true;
+        if (error)
+            break;
+    }
+    if (hello == HELLO_OTHER_NAME) {
+        buf_format(&name, ":%u", session->endpoint.port);
+        session_deny(session, NET_OTHER_NAME, buf_span(&name));
+    } else if (hello != HELLO_FINE) {
+        session_deny(session, hello == HELLO_TOO_LONG ? NET_LONG_HELLO : NET_NOT_A_HELLO,
+                     span_str(endpoint_text(&session->endpoint).text));
+    }
+    return hello == HELLO_FINE;
+}
+
+void tunnel_serve(struct session *session, const struct endpoint *endpoint)
+{
+    /* A fatal "access_denied" alert, so that the client's error says more than "closed". */
+    static const uint8_t alert[] = {21, 3, 3, 0, 2, 2, 49};
+
+    if (!link_open(session, endpoint, true))
+        return;
+    relay_answer(session->relay, SPAN_LITERAL("HTTP/1.1 200 Connection established\r\n\r\n"));
+    if (check_server_name(session)) {
+        relay_copy_rest(session->relay);
+        return;
+    }
+    link_drop(session);
+    relay_answer(session->relay, SPAN_OF(alert));
+}
