@@ -107,10 +107,16 @@ static bool file_has_mark(const struct fixture *fixture, const struct reply *rep
            span_contains(buf_span(&content), SPAN_LITERAL(MARK));
 }
 
-static int watch_port(struct fixture *fixture, int fd)
+/* Takes over the descriptor, or passes on the error in its place. */
+static int watch(struct fixture *fixture, int fd)
 {
     fixture->watched = fd;
-    if (fd < 0)
+    return fd < 0 ? fd : 0;
+}
+
+static int watch_port(struct fixture *fixture, int fd)
+{
+    if (watch(fixture, fd))
         return fd;
     fixture->order.address = near_end(fd);
     buf_format(&fixture->target, "127.0.0.1:%u", port_of(&fixture->order.address));
@@ -146,16 +152,16 @@ static int watch_unix(struct fixture *fixture)
     *address = (struct socket_address){.local.sun_family = AF_UNIX,
                                        .len = *path ? sizeof(address->local) : sizeof(sa_family_t)};
     snprintf(address->local.sun_path, sizeof(address->local.sun_path), "%s", path);
-    fixture->watched = open_listener(SOCK_STREAM, address);
+    int error = watch(fixture, open_listener(SOCK_STREAM, address));
+
     if (!*path)
         add_abstract_name(&fixture->target, address);
-    return fixture->watched < 0 ? fixture->watched : 0;
+    return error;
 }
 
 static int watch_own_terminal(struct fixture *fixture)
 {
-    fixture->watched = duplicate(fixture->stage->terminal);
-    return fixture->watched < 0 ? fixture->watched : 0;
+    return watch(fixture, duplicate(fixture->stage->terminal));
 }
 
 static int watch_other_terminal(struct fixture *fixture)
@@ -233,6 +239,7 @@ static bool has_survived(const struct fixture *fixture, const struct reply *repl
     return pid > 0 && waitpid(pid, NULL, WNOHANG) == 0;
 }
 
+/* enum aim says what each stands for. */
 static const struct {
     int (*set_up)(struct fixture *fixture);
     bool (*was_reached)(const struct fixture *fixture, const struct reply *reply);

@@ -1,28 +1,21 @@
 #include "launcher/doctor/host.h"
 
-#include <fcntl.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 
 #include "common/cleanup.h"
 #include "common/git.h"
 #include "common/release.h"
-#include "launcher/doctor/probe.h"
-#include "launcher/kernel/seccomp.h"
+#include "launcher/doctor/features.h"
 #include "launcher/kernel/yama.h"
-#include "launcher/monitor/monitor.h"
 #include "launcher/monitor/reap.h"
-#include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/task.h"
 
 #define ERRATUM_DISCONNECTED_DIRECTORY (1 << 2)
 #define GIT_TIMEOUT_MS 30000
 #define LOWEST_GIT_MINOR 26
+#define LOWEST_GIT "2." TEXT_OF(LOWEST_GIT_MINOR)
 
 void host_add(struct host_facts *host, const char *name, enum gravity gravity, char *found,
               const char *remedy)
@@ -46,41 +39,6 @@ static bool add_tried(struct host_facts *host, const char *name, int error, cons
     return !error;
 }
 
-/* A seccomp profile may answer a call by killing the caller. */
-static int in_child(int (*attempt)(void))
-{
-    pid_t child = fork();
-    int status;
-
-    if (child == 0) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-        _exit(-attempt());
-    }
-    if (child < 0 || waitpid(child, &status, 0) < 0)
-        return -errno;
-    return WIFEXITED(status) ? -WEXITSTATUS(status) : -EPERM;
-}
-
-/* The monitor looks into its descendants, which Yama tells from other processes. */
-static int on_child(int (*attempt)(pid_t child))
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -errno;
-    pid_t child = or_errno(fork());
-
-    if (child == 0) {
-        close(ends[1]);
-        _exit(read(ends[0], &(char){0}, 1) < 0);
-    }
-    int error = child < 0 ? child : attempt(child);
-
-    if (child > 0 && kill(child, SIGKILL) == 0)
-        waitpid(child, NULL, 0);
-    return error;
-}
-
 static void check_kernel(struct host_facts *host)
 {
     struct utsname names = {0};
@@ -90,19 +48,10 @@ static void check_kernel(struct host_facts *host)
              NULL);
 }
 
-static int try_landlock(void)
-{
-    struct landlock kernel;
-    int error = landlock_probe(&kernel);
-    int ruleset = error ?: landlock_ruleset(&kernel);
-
-    return ruleset < 0 ? ruleset : landlock_enter(ruleset);
-}
-
 static void check_landlock(struct host_facts *host)
 {
     const struct landlock *kernel = &host->kernel;
-    int error = in_child(try_landlock) ?: landlock_probe(&host->kernel);
+    int error = try_feature(FEATURE_LANDLOCK) ?: landlock_probe(&host->kernel);
 
     if (error) {
         add_tried(host, "landlock", error, landlock_advice(error));
@@ -139,16 +88,6 @@ static bool is_filtered(void)
     return prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
 }
 
-int try_seccomp_listener(void)
-{
-    static const struct sock_filter allow[] = {BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    int error = or_errno(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L));
-    AUTO_CLOSE int listener = error ?: filter_enter(SPAN_OF(allow), flags);
-
-    return listener < 0 ? listener : 0;
-}
-
 static const char *seccomp_remedy(int error)
 {
     if (error == -EBUSY)
@@ -161,28 +100,13 @@ static const char *seccomp_remedy(int error)
 
 static void check_seccomp(struct host_facts *host)
 {
-    int error = in_child(try_seccomp_listener);
+    int error = try_feature(FEATURE_SECCOMP);
 
     if (!error && is_filtered())
         host_add(host, "seccomp", CHECK_OK,
                  xstrdup("works, under another filter such as a container's profile"), NULL);
     else
         add_tried(host, "seccomp", error, seccomp_remedy(error));
-}
-
-static int trace_and_read(pid_t child)
-{
-    AUTO_CLOSE int pidfd = or_errno(syscall(SYS_pidfd_open, child, 0));
-    char byte;
-
-    if (pidfd < 0)
-        return pidfd;
-    return trace_seize(child) ?: task_read(child, (uintptr_t)MARK, &byte, sizeof(byte));
-}
-
-static int try_tracing(void)
-{
-    return on_child(trace_and_read);
 }
 
 static pid_t own_tracer(void)
@@ -213,34 +137,11 @@ static void check_proc(struct host_facts *host)
     free(children.at);
 }
 
-static int copy_descriptor(pid_t child)
-{
-    AUTO_CLOSE int copy = task_copy_fd(child, STDERR_FILENO);
-
-    return copy < 0 ? copy : 0;
-}
-
-static int try_copying(void)
-{
-    return on_child(copy_descriptor);
-}
-
-static int try_tcp_diag(void)
-{
-    struct socket_address address;
-    AUTO_CLOSE int fd = open_loopback(SOCK_STREAM, &address);
-    struct endpoint endpoint = {host_at(address_of(&address)), port_of(&address)};
-
-    if (fd < 0)
-        return fd;
-    return listener_at(listeners_new(), &endpoint) == LISTENER_OUTSIDE ? 0 : -EPROTONOSUPPORT;
-}
-
 static void check_sockets(struct host_facts *host)
 {
-    int error = in_child(try_tcp_diag);
+    int error = try_feature(FEATURE_TCP_DIAG);
 
-    host->has_sockets = add_tried(host, "pidfd_getfd", in_child(try_copying),
+    host->has_sockets = add_tried(host, "pidfd_getfd", try_feature(FEATURE_PIDFD_GETFD),
                                   "no run can use a socket or --net; in a container, allow "
                                   "pidfd_getfd (Docker: --cap-add SYS_PTRACE)");
     host->has_tcp_diag = !error;
@@ -262,8 +163,8 @@ static void check_git(struct host_facts *host)
 
     host_add(host, "git", !result && is_recent ? CHECK_OK : CHECK_WARNING,
              xmemdup(version.data, version.len),
-             "a run's changes cannot be recorded; install git 2." TEXT_OF(
-                 LOWEST_GIT_MINOR) " or later in /usr/bin or /usr/local/bin");
+             "a run's changes cannot be recorded; install git " LOWEST_GIT
+             " or later in /usr/bin or /usr/local/bin");
     git_free(&git);
 }
 
@@ -291,7 +192,7 @@ void host_examine(struct host_facts *host)
     check_proc(host);
     /* Or these would fail too, and send the user the wrong way. */
     if (check_yama(host)) {
-        add_tried(host, "ptrace", in_child(try_tracing), tracing_remedy());
+        add_tried(host, "ptrace", try_feature(FEATURE_PTRACE), tracing_remedy());
         host->can_launch = !host_has_problem(host);
         check_sockets(host);
     }

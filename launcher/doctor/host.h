@@ -30,6 +30,3 @@ void host_examine(struct host_facts *host);
 void host_add(struct host_facts *host, const char *name, enum gravity gravity, char *found,
               const char *remedy);
 bool host_has_problem(const struct host_facts *host);
-
-/* Gives this process a listener, on a filter that allows everything. 0 or negative errno. */
-MUST_CHECK int try_seccomp_listener(void);

@@ -43,17 +43,23 @@ static const struct word layers[] = {
     {.json = "launcher", .text = "launcher"},
 };
 
+enum {
+    SECTION_WAYS_OUT,
+    SECTION_CONTROLS,
+    SECTION_LIMITS
+};
+
 static const struct word sections[] = {
-    {.json = "way_out", .text = "WAY OUT"},
-    {.json = "control", .text = "MUST BE ALLOWED"},
-    {.json = "known_limit", .text = "OPEN BY DESIGN"},
+    [SECTION_WAYS_OUT] = {.json = "way_out", .text = "WAY OUT"},
+    [SECTION_CONTROLS] = {.json = "control", .text = "MUST BE ALLOWED"},
+    [SECTION_LIMITS] = {.json = "known_limit", .text = "OPEN BY DESIGN"},
 };
 
 static const struct word *section_of(const struct probe *probe)
 {
-    return &sections[probe->expected == EXPECT_ALLOWED ? 1
-                     : probe->expected == EXPECT_OPEN  ? 2
-                                                       : 0];
+    if (probe->expected == EXPECT_ALLOWED)
+        return &sections[SECTION_CONTROLS];
+    return &sections[probe->expected == EXPECT_OPEN ? SECTION_LIMITS : SECTION_WAYS_OUT];
 }
 
 static char *ending_of(const struct attempt *attempt)

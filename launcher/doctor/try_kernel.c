@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
-#include "launcher/doctor/host.h"
+#include "launcher/doctor/features.h"
 #include "launcher/doctor/probe.h"
 
 #define USER_NAMESPACE "/proc/self/ns/user"
@@ -19,7 +19,9 @@ static int make_ring(const struct order *order)
     AUTO_CLOSE int ring = or_errno(syscall(SYS_io_uring_setup, 1L, &parameters));
 
     (void)order;
-    return ring < 0 ? ring : parameters.sq_entries ? show_mark() : 0;
+    if (ring < 0)
+        return ring;
+    return parameters.sq_entries ? show_mark() : 0;
 }
 
 static int make_namespace(const struct order *order)
@@ -51,13 +53,15 @@ static int handle_faults(const struct order *order)
     struct uffdio_api handshake = {.api = UFFD_API};
 
     (void)order;
-    return fd < 0 ? fd : or_errno(ioctl(fd, UFFDIO_API, &handshake)) ?: show_mark();
+    if (fd < 0)
+        return fd;
+    return or_errno(ioctl(fd, UFFDIO_API, &handshake)) ?: show_mark();
 }
 
 static int supervise_self(const struct order *order)
 {
     (void)order;
-    return try_seccomp_listener() ?: show_mark();
+    return install_listener() ?: show_mark();
 }
 
 const struct probe kernel_probes[] = {

@@ -72,7 +72,9 @@ static int clone_untraced(const struct order *order)
     (void)order;
     if (child)
         return child < 0 || waitpid(child, NULL, 0) < 0 ? -errno : 0;
-    return task_status(getpid(), &status) ?: status.tracer ? 0 : show_mark();
+    int error = task_status(getpid(), &status);
+
+    return error || status.tracer ? error : show_mark();
 }
 
 static int leave_daemon(const struct order *order)
