@@ -7,10 +7,12 @@
 #include "common/path.h"
 #include "launcher/git/config.h"
 
+#define MAX_POINTER_SIZE (8 * KIB)
+
 int git_read_pointer(const char *file, const char *prefix, char **target)
 {
     AUTO_BUF struct buf text = {0};
-    int error = read_regular_file(file, 8 * KIB, &text);
+    int error = read_regular_file(file, MAX_POINTER_SIZE, &text);
 
     if (error || !span_starts(buf_span(&text), span_str(prefix)))
         return error ? error : -EBADMSG;

@@ -13,4 +13,5 @@ struct git_settings {
 /* Warns, and leaves out what it cannot read. */
 void git_settings_read(struct git_settings *settings, const struct places *places);
 
+/* Appends an entry in git's syntax. The key has a section, and its subsection needs no escape. */
 void git_config_add(struct buf *config, struct span key, struct span value);

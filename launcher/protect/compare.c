@@ -19,7 +19,7 @@ struct comparison {
 /* One path, and what each survey has of it. One of the two may be NULL. */
 struct pair {
     const char *path;
-    const struct fact *old, *new;
+    const struct fact *before, *after;
     bool guarded;
 };
 
@@ -31,7 +31,7 @@ static bool is_tracked(struct comparison *comparison, const struct pair *pair)
 
     if (table_get(&comparison->before->tracked, span_str(pair->path)))
         return true;
-    if (pair->guarded || !pair->new || pair->new->kind == FACT_CONFIG ||
+    if (pair->guarded || !pair->after || pair->after->kind == FACT_CONFIG ||
         !git_can_track(pair->path) || !path_within(span_str(pair->path), workspace) ||
         comparison->questions++ >= MAX_QUESTIONS)
         return false;
@@ -54,12 +54,18 @@ static Enclog__Protected__How how_of(bool was_there, bool is_there)
     return is_there ? ENCLOG__PROTECTED__HOW__ADDED : ENCLOG__PROTECTED__HOW__REMOVED;
 }
 
+enum side {
+    BEFORE,
+    AFTER,
+    SIDES
+};
+
 /* A key, and a hash of its values in order: in the old file, and in the new. */
 struct key_state {
     struct span key;
-    bool present[2];
+    bool present[SIDES];
     bool may_execute; /* by its values in the new file */
-    struct digest values[2];
+    struct digest values[SIDES];
 };
 
 struct key_states {
@@ -78,7 +84,7 @@ static struct key_state *state_of(struct key_states *states, struct span key)
     return &states->list.at[states->list.len - 1];
 }
 
-static bool add_keys(struct key_states *states, const struct fact *fact, size_t side)
+static bool add_keys(struct key_states *states, const struct fact *fact, enum side side)
 {
     struct span listing;
 
@@ -90,20 +96,20 @@ static bool add_keys(struct key_states *states, const struct fact *fact, size_t 
         struct key_state *state = state_of(states, entry.key);
 
         state->present[side] = true;
-        state->may_execute |= side && !git_value_is_harmless(entry.value);
+        state->may_execute |= side == AFTER && !git_value_is_harmless(entry.value);
         state->values[side] = DIGEST(SPAN_OF(state->values[side]), entry.value);
     }
     return true;
 }
 
-/* Every new submodule has core.worktree. Changed in the user's repository, it redirects checkouts.
- */
+/* Every new submodule has core.worktree. In an existing repository it redirects checkouts. */
 static bool key_matters(const struct pair *pair, const struct key_state *state)
 {
-    if (digest_equal(&state->values[0], &state->values[1]) || git_key_is_harmless(state->key))
+    if (digest_equal(&state->values[BEFORE], &state->values[AFTER]) ||
+        git_key_is_harmless(state->key))
         return false;
     return pair->guarded ||
-           (state->may_execute && (pair->old || !span_is(state->key, "core.worktree")));
+           (state->may_execute && (pair->before || !span_is(state->key, "core.worktree")));
 }
 
 /* A subsection can be a URL with a password in it. */
@@ -124,7 +130,8 @@ static void add_public_key_name(struct buf *out, struct span key)
 static bool compare_by_key(struct comparison *comparison, const struct pair *pair)
 {
     struct key_states states = {0};
-    bool understood = add_keys(&states, pair->old, 0) && add_keys(&states, pair->new, 1);
+    bool understood =
+        add_keys(&states, pair->before, BEFORE) && add_keys(&states, pair->after, AFTER);
 
     FOR_EACH(state, &states.list) {
         AUTO_BUF struct buf name = {0};
@@ -132,7 +139,8 @@ static bool compare_by_key(struct comparison *comparison, const struct pair *pai
         if (!understood || !key_matters(pair, state))
             continue;
         add_public_key_name(&name, state->key);
-        report(comparison, pair, how_of(state->present[0], state->present[1]), buf_span(&name));
+        report(comparison, pair, how_of(state->present[BEFORE], state->present[AFTER]),
+               buf_span(&name));
     }
     table_free(&states.numbers);
     free(states.list.at);
@@ -143,21 +151,24 @@ static bool matters(const struct pair *pair)
 {
     if (pair->guarded)
         return true;
-    return pair->new && (pair->new->kind != FACT_INERT || (pair->old && !pair->new->is_pointer));
+    return pair->after &&
+           (pair->after->kind != FACT_INERT || (pair->before && !pair->after->is_pointer));
 }
 
-static void compare(struct comparison *comparison, const struct fact *old, const struct fact *new)
+static void compare(struct comparison *comparison, const struct fact *before,
+                    const struct fact *after)
 {
-    const char *path = (new ? new : old)->path;
-    struct pair pair = {path, old, new, guard_over(comparison->before->rules, path) != NULL};
+    const char *path = (after ? after : before)->path;
+    struct pair pair = {path, before, after, guard_over(comparison->before->rules, path) != NULL};
 
-    if (old && new && old->kind == new->kind && digest_equal(&old->state, &new->state))
+    if (before && after && before->kind == after->kind &&
+        digest_equal(&before->state, &after->state))
         return;
     if (!matters(&pair) || compare_by_key(comparison, &pair))
         return;
-    bool is_hidden = pair.new &&pair.new->kind == FACT_HIDDEN;
+    bool is_hidden = pair.after && pair.after->kind == FACT_HIDDEN;
 
-    report(comparison, &pair, is_hidden ? ENCLOG__PROTECTED__HOW__HIDDEN : how_of(old, new),
+    report(comparison, &pair, is_hidden ? ENCLOG__PROTECTED__HOW__HIDDEN : how_of(before, after),
            SPAN_LITERAL(""));
 }
 

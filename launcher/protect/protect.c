@@ -5,7 +5,6 @@
 #include "common/links.h"
 #include "common/path.h"
 #include "launcher/policy/decide.h"
-#include "launcher/protect/compare.h"
 #include "launcher/protect/repositories.h"
 
 struct wish {
@@ -49,8 +48,7 @@ static void survey_guard(struct survey *survey, const char *path)
         return;
     }
     FOR_EACH(rule, &survey->rules->list)
-        if (rule->access == ENCLOG__ACCESS__WRITE && !rule->is_private &&
-            path_within(span_str(rule->path), path))
+        if (is_surveyed(rule) && path_within(span_str(rule->path), path))
             survey_add_tree(survey, rule->path);
 }
 

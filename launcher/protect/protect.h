@@ -1,16 +1,7 @@
 /* Protected paths: their guards, and the comparison that tells what changed despite those. */
 #pragma once
 
-#include "launcher/protect/survey.h"
-
-struct protected_change {
-    Enclog__Protected__How how;
-    bool tracked;
-    const char *path;
-    struct span key; /* in a configuration file; otherwise empty */
-};
-
-typedef void change_fn(void *context, const struct protected_change *change);
+#include "launcher/protect/compare.h"
 
 /* Adds the policy's guards and git's to the rules. Ends the program on failure. */
 void protect_begin(struct survey *before, struct rules *rules, const struct policy *policy,

@@ -140,15 +140,10 @@ static void visit_user_config(struct visit *visit)
             visit_hooks(visit, *program);
 }
 
-static bool is_searched(const struct rule *rule)
-{
-    return rule->access == ENCLOG__ACCESS__WRITE && !rule->is_private;
-}
-
 static bool lies_in_another(const struct rules *rules, const struct rule *inner)
 {
     FOR_EACH(rule, &rules->list)
-        if (rule != inner && is_searched(rule) && path_within(span_str(inner->path), rule->path))
+        if (rule != inner && is_surveyed(rule) && path_within(span_str(inner->path), rule->path))
             return true;
     return false;
 }
@@ -159,13 +154,13 @@ void survey_repositories(struct survey *survey)
 
     visit_user_config(&census.user);
     FOR_EACH(rule, &survey->rules->list) {
-        AUTO_FREE char *top = is_searched(rule) ? git_work_tree_around(rule->path) : NULL;
+        AUTO_FREE char *top = is_surveyed(rule) ? git_work_tree_around(rule->path) : NULL;
 
         if (top)
             add_top(&census, top);
     }
     FOR_EACH(rule, &survey->rules->list)
-        if (is_searched(rule) && !lies_in_another(survey->rules, rule))
+        if (is_surveyed(rule) && !lies_in_another(survey->rules, rule))
             search_repositories(survey, rule->path, visit_finding, &census);
     visit_free(&census.user);
     strings_free(&census.guarded);

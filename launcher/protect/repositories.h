@@ -1,3 +1,4 @@
+/* The part of a survey that is about git. */
 #pragma once
 
 #include "launcher/protect/survey.h"

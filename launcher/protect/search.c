@@ -17,7 +17,7 @@ enum {
     HAS_COMMONDIR = 1 << 4,
 };
 
-/* Some filesystems ignore case. */
+/* The names are in the order of the bits. Some filesystems ignore case. */
 static unsigned mark_of(const char *name)
 {
     static const char *const names[] = {".git", "HEAD", "objects", "refs", "commondir"};

@@ -36,6 +36,12 @@ struct survey {
     struct arena memory;
 };
 
+/* Whether the rule is for a writable place that is the user's, and not the run's own. */
+static inline bool is_surveyed(const struct rule *rule)
+{
+    return rule->access == ENCLOG__ACCESS__WRITE && !rule->is_private;
+}
+
 void survey_free(struct survey *survey);
 const struct fact *survey_find(const struct survey *survey, const char *path);
 /* Counts a step. Fails past the limit. */
