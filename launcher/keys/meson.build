@@ -1,1 +1,1 @@
-portable_sources += files('identity.c', 'keyfile.c', 'userkey.c')
+portable_sources += files('identity.c', 'keyfile.c', 'signing.c', 'userkey.c')

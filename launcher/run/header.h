@@ -1,6 +1,7 @@
 #pragma once
 
 #include "audit/writer.h"
+#include "launcher/keys/signing.h"
 #include "launcher/run/plan.h"
 
 /*

@@ -8,7 +8,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "launcher/keys/userkey.h"
+#include "launcher/keys/signing.h"
 #include "launcher/monitor/task.h"
 
 #define ECHO_MICROS 250000
