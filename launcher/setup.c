@@ -3,6 +3,7 @@
 #include "common/cleanup.h"
 #include "launcher/git/layout.h"
 #include "launcher/policy/overlap.h"
+#include "launcher/state/workspace.h"
 
 struct sources setup_places(struct setup *setup)
 {

@@ -9,6 +9,7 @@
 #include "common/dir.h"
 #include "common/escape.h"
 #include "launcher/commands/commands.h"
+#include "launcher/state/workspace.h"
 
 #define MAX_COMMAND_SHOWN ((size_t)60)
 #define COLUMNS "%-20s  %-10s  %7s  "

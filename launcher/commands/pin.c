@@ -8,6 +8,7 @@
 #include "launcher/pin/store.h"
 #include "launcher/policy/tools.h"
 #include "launcher/state/places.h"
+#include "launcher/state/workspace.h"
 #include "launcher/status.h"
 
 #define EXIT_DIFFERS 1

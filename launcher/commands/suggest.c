@@ -3,6 +3,7 @@
 #include "common/diag.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/logs.h"
+#include "launcher/state/workspace.h"
 #include "launcher/suggest/choose.h"
 #include "launcher/suggest/gather.h"
 #include "launcher/suggest/print.h"

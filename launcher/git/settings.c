@@ -9,6 +9,7 @@
 #include "common/path.h"
 #include "launcher/git/command.h"
 #include "launcher/git/config.h"
+#include "launcher/state/workspace.h"
 
 #define MAX_IGNORES_MIB 1
 

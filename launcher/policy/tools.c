@@ -7,6 +7,7 @@
 #include "common/links.h"
 #include "common/path.h"
 #include "launcher/policy/install.h"
+#include "launcher/state/workspace.h"
 
 #define MAX_INTERPRETERS 5 /* behind one another: the kernel's limit */
 

@@ -1,9 +1,12 @@
-/* Where Enclos keeps its files, and where it works. A failure here ends the program. */
+/* Where Enclos keeps its files. A failure here ends the program. */
 #pragma once
 
 #include "common/span.h"
 
 #define LOCK_SUFFIX ".lock"
+/* In the state directory. Each has an entry for a workspace, under its state_name(). */
+#define PRIVATE_HOMES "homes"
+#define PRIVATE_STATES "states"
 
 struct places {
     char *home; /* the user's real one */
@@ -19,10 +22,7 @@ const char *advice_on_space(int error);
 
 bool belongs_to_enclos(const struct places *places, struct span canonical_path);
 
-/* The top of the git work tree that holds the current directory, or else that directory. */
-char *find_workspace(const struct places *places);
-/* The innermost directory at or above the path that was some run's workspace, or NULL. */
-char *earlier_workspace_around(const struct places *places, const char *canonical_path);
+/* Its existence marks the workspace as one. Free these two. */
 char *private_home_of(const struct places *places, const char *workspace);
 /* The directory that an entry of `state` stands for. */
 char *private_state_of(const struct places *places, const char *workspace, const char *variable);

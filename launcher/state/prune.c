@@ -140,7 +140,8 @@ static bool is_empty(const char *directory)
 
 static void prune_workspace(struct pruning *pruning, const char *home)
 {
-    AUTO_FREE char *state = xformat("%s/states/%s", pruning->places.state, path_name(home));
+    AUTO_FREE char *state =
+        xformat("%s/" PRIVATE_STATES "/%s", pruning->places.state, path_name(home));
     struct vacancy vacancy;
     int error = vacancy_begin(&vacancy, home);
     bool is_old = !error && vacancy.since < pruning->cutoff;
@@ -159,7 +160,7 @@ static void prune_workspace(struct pruning *pruning, const char *home)
 
 static void prune_workspaces(struct pruning *pruning)
 {
-    AUTO_FREE char *homes = path_join(pruning->places.state, "homes");
+    AUTO_FREE char *homes = path_join(pruning->places.state, PRIVATE_HOMES);
     AUTO_STRINGS strings paths = {0};
     int error = list_with_suffix(homes, "", &paths);
     struct stat st;
