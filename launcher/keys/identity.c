@@ -14,7 +14,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "launcher/keys/keyfile.h"
-#include "launcher/state/places.h"
+#include "launcher/state/space.h"
 
 #define KEY_FILE "key"
 #define MAX_OWN_SIGNERS_SIZE (16 * MIB)

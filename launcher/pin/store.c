@@ -8,6 +8,7 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/state/places.h"
+#include "launcher/state/space.h"
 
 static char *manifest_path(const char *store, const char *directory)
 {

@@ -10,6 +10,7 @@
 #include "common/path.h"
 #include "launcher/policy/load.h"
 #include "launcher/policy/parse.h"
+#include "launcher/state/space.h"
 
 /* No approval reads like that of an empty file. */
 static void read_approval(struct sources sources, struct buf *content)

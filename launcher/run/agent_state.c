@@ -10,6 +10,7 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/policy/environment.h"
+#include "launcher/state/space.h"
 
 #define MAX_LOGIN_MIB 1
 #define MAX_LOGIN_SIZE (MAX_LOGIN_MIB * MIB)

@@ -6,6 +6,7 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/dir.h"
+#include "launcher/state/space.h"
 
 bool log_exists(const struct plan *plan)
 {

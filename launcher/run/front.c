@@ -15,6 +15,7 @@
 #include "launcher/run/summary.h"
 #include "launcher/run/supervise.h"
 #include "launcher/state/lease.h"
+#include "launcher/state/space.h"
 #include "launcher/state/tenancy.h"
 #include "launcher/status.h"
 
@@ -119,8 +120,7 @@ int front_run(struct plan *plan)
             strerror(-error));
     error = lease_note_log(plan->log_path);
     if (error)
-        die("cannot write in %s: %s; nothing was run%s", lease_directory(), strerror(-error),
-            advice_on_space(error));
+        fail_launch_on_write(lease_directory(), error);
     if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         die("cannot set up the run: %m");

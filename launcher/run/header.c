@@ -10,6 +10,7 @@
 #include "common/path.h"
 #include "launcher/keys/identity.h"
 #include "launcher/monitor/catalog.h"
+#include "launcher/state/space.h"
 
 static Enclog__Guarantee held[] = {
     ENCLOG__GUARANTEE__HASHED_CODE, ENCLOG__GUARANTEE__ISOLATION,    ENCLOG__GUARANTEE__ALL_EXECS,

@@ -9,6 +9,7 @@
 #include "common/path.h"
 #include "launcher/policy/environment.h"
 #include "launcher/state/lease.h"
+#include "launcher/state/space.h"
 #include "launcher/state/tenancy.h"
 
 #define IGNORES_FILE ".gitignore-global"

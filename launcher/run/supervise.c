@@ -25,6 +25,7 @@
 #include "launcher/run/header.h"
 #include "launcher/run/job.h"
 #include "launcher/state/lease.h"
+#include "launcher/state/space.h"
 #include "launcher/state/tenancy.h"
 #include "launcher/status.h"
 

@@ -5,10 +5,10 @@
 #include <sys/file.h>
 
 #include "common/cleanup.h"
-#include "common/diag.h"
 #include "common/dir.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/state/space.h"
 
 #define LEASES "runs"
 #define TEMPORARY_PREFIX "enclos-"
@@ -112,8 +112,7 @@ void lease_begin(const struct places *places)
     int error = take_new_lock(parent) ?: make_directories(lease.directory);
 
     if (error)
-        die("cannot write in %s: %s; nothing was run%s", parent, strerror(-error),
-            advice_on_space(error));
+        fail_launch_on_write(parent, error);
 }
 
 const char *lease_directory(void)

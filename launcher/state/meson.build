@@ -1,1 +1,3 @@
-portable_sources += files('lease.c', 'leftovers.c', 'places.c', 'prune.c', 'tenancy.c', 'workspace.c')
+portable_sources += files(
+  'lease.c', 'leftovers.c', 'places.c', 'prune.c', 'space.c', 'tenancy.c', 'workspace.c',
+)

@@ -5,6 +5,7 @@
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/path.h"
+#include "launcher/state/space.h"
 
 #define FEWEST_GENERATED_DIGITS 16
 
@@ -27,13 +28,6 @@ void places_find(struct places *places)
     places->logs = path_join(places->state, "logs");
     places->pins = path_join(places->state, "pins");
     places->approvals = path_join(places->state, "approvals");
-}
-
-const char *advice_on_space(int error)
-{
-    if (error == -ENOSPC || error == -EDQUOT)
-        return "; free some space, as 'enclos prune' can";
-    return error == -EFBIG ? "; raise 'ulimit -f'" : "";
 }
 
 void place_create(char **directory)

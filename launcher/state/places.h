@@ -17,8 +17,6 @@ struct places {
 void places_find(struct places *places);
 /* Creates the directory if need be, and replaces its name with the canonical one. */
 void place_create(char **directory);
-/* What to add to a message about this negative errno from writing there; often nothing. */
-const char *advice_on_space(int error);
 
 bool belongs_to_enclos(const struct places *places, struct span canonical_path);
 

@@ -4,9 +4,9 @@
 #include <sys/file.h>
 
 #include "common/cleanup.h"
-#include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/state/space.h"
 
 static int tenancy = -1;
 
@@ -29,8 +29,7 @@ void tenancy_begin(const struct places *places, const char *workspace)
     int error = tenancy < 0 ? tenancy : write_all(tenancy, span_str(workspace));
 
     if (error)
-        die("cannot write in %s: %s; nothing was run%s", homes, strerror(-error),
-            advice_on_space(error));
+        fail_launch_on_write(homes, error);
 }
 
 void tenancy_renew(void)

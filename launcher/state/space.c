@@ -1,0 +1,19 @@
+#include "launcher/state/space.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "common/diag.h"
+
+const char *advice_on_space(int error)
+{
+    if (error == -ENOSPC || error == -EDQUOT)
+        return "; free some space, as 'enclos prune' can";
+    return error == -EFBIG ? "; raise 'ulimit -f'" : "";
+}
+
+void fail_launch_on_write(const char *directory, int error)
+{
+    die("cannot write in %s: %s; nothing was run%s", directory, strerror(-error),
+        advice_on_space(error));
+}
