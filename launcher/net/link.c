@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "launcher/net/dial.h"
+#include "launcher/net/http.h"
 #include "launcher/net/session.h"
 
 #define CONNECT_TIMEOUT_MS 30000
@@ -93,6 +94,10 @@ static bool open_upstream_tunnel(struct session *session, uint64_t deadline)
     if (status / 100 == 2)
         return true;
     link_drop(session);
+    if (status == -EMSGSIZE)
+        return session_fail(session, 502,
+                            "the upstream proxy's answer for %s is over the limit of %zu KiB",
+                            name.text, MAX_HEAD_SIZE / KIB);
     if (status < 0)
         return session_fail(session, 502, "the upstream proxy failed for %s: %s", name.text,
                             strerror(-status));

@@ -300,6 +300,16 @@ def test_the_users_own_proxy_is_used(user, world):
     assert b"p%40" not in run.log.read_bytes()
 
 
+def test_an_endless_answer_of_the_users_proxy_is_explained(user, world):
+    def company_proxy(peer):
+        read_until(peer)
+        peer.sendall(b"HTTP/1.1 200 X\r\nA: ".ljust(64 * 1024, b"a"))
+    world.serve(company_proxy, 3128)
+    run = user.run(client('print(status("a.good.test:443"))'), *ALLOW,
+                   env={"https_proxy": "http://inner.good.test:3128"})
+    assert run.out.startswith("HTTP/1.1 502 ") and "limit of 64 KiB" in run.out
+
+
 @pytest.mark.parametrize("flags, env, words", [
     (("--net", ""), {}, "--net"), (("--net", "*"), {}, r"\*.example.org"),
     (("--net", "https://example.org/"), {}, "not a URL"), (("--net", "a:0"), {}, "1 to 65535"),
