@@ -55,11 +55,20 @@ int list_with_suffix(const char *directory, const char *suffix, strings *paths)
     return error;
 }
 
-/* Opens a directory that its owner may have locked. */
+static bool is_mount_point(int fd)
+{
+    struct statx st;
+
+    return statx(fd, "", AT_EMPTY_PATH, 0, &st) == 0 && (st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
+/* Opens a directory that its owner may have locked. What is mounted there is no part of a tree. */
 static int open_unlocked(int parent, const char *name)
 {
     AUTO_CLOSE int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
+    if (fd >= 0 && is_mount_point(fd))
+        return -EBUSY;
     if (fd < 0 || chmod(fd_link(fd).path, 0700) < 0)
         return -errno;
     return take_fd(&fd);

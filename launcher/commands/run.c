@@ -3,17 +3,6 @@
 #include "launcher/commands/options.h"
 #include "launcher/commands/usage.h"
 #include "launcher/run/front.h"
-#include "launcher/state/leftovers.h"
-
-/* First of all, since what killed runs left may take the space that this one needs. */
-static void take_lease(void)
-{
-    static struct places places;
-
-    places_find(&places);
-    leftovers_sweep_at_launch(&places);
-    lease_begin(&places);
-}
 
 int command_run(int argc, char **argv)
 {
@@ -25,7 +14,6 @@ int command_run(int argc, char **argv)
         die("name a command to run, as in 'enclos run --profile claude -- claude'");
     options.command = argv + optind;
     options.policy.command = argv[optind];
-    take_lease();
     plan_run(&plan, &options);
     return front_run(&plan);
 }

@@ -12,6 +12,7 @@
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
 #include "launcher/run/private.h"
+#include "launcher/state/leftovers.h"
 
 static void check_host(struct landlock *kernel)
 {
@@ -30,6 +31,16 @@ static void check_host(struct landlock *kernel)
         note("warning: " CAP_VARIABLE " holds Landlock to ABI %d; the log says so", kernel->cap);
     if (geteuid() == 0)
         note("warning: running as root; the run has no capabilities, but owns what root owns");
+}
+
+/* Before anything is written, since what killed runs left may take the space for that. */
+static void take_lease(void)
+{
+    static struct places places;
+
+    places_find(&places);
+    leftovers_sweep_at_launch(&places);
+    lease_begin(&places);
 }
 
 static void open_gate(struct plan *plan)
@@ -136,6 +147,7 @@ void plan_run(struct plan *plan, const struct run_options *options)
     /* An ignored SIGCHLD would have the kernel discard the statuses that are waited for. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &plan->signals.on_child);
     check_host(&plan->kernel);
+    take_lease();
     setup_places(&plan->setup);
     setup_rules(&plan->setup, &options->policy);
     FOR_EACH(path, &options->log_copies)

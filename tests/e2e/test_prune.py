@@ -1,10 +1,13 @@
 """`enclos prune`, and the sweep that each run makes."""
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
-from harness import children_of, process_state, shell, wait_until
+import pytest
+
+from harness import IS_ROOT, children_of, process_state, shell, wait_until
 
 
 def age(*paths, days=31):
@@ -141,3 +144,16 @@ def test_slips_remove_nothing(user):
         assert result.returncode == 125 and "days" in result.stderr.lower() and user.logs()
     assert user.check("enclos", "prune", env={"HOME": str(user.workspace)}).startswith("Nothing")
     assert not list(user.workspace.iterdir())
+
+
+def test_what_is_mounted_in_a_home_stays(user):
+    if not IS_ROOT:
+        pytest.skip("only root can mount")
+    user.run(shell("mkdir ~/cache"))
+    mount_point, = user.state.glob("homes/*/cache")
+    kept = user.write(user.home / "cache/file", "")
+    result = subprocess.run(["unshare", "--mount", *shell(
+        f"mount --bind $1 $2 && exec setpriv --reuid {user.uid} --regid {user.uid} --clear-groups "
+        "enclos prune --older-than 0 --homes", kept.parent, mount_point)],
+        env=user.env, capture_output=True, text=True)
+    assert kept.exists() and result.returncode and "busy" in result.stderr
