@@ -1,11 +1,8 @@
-/* A record of a log, decoded and checked, and the words that reports use for its parts. */
+/* A record of a log, decoded and checked. */
 #pragma once
 
 #include "audit/change.h"
 #include "audit/format.h"
-
-/* The origin of the rules that every run has. */
-#define ORIGIN_DEFAULT "default"
 
 struct log_pin {
     uint32_t number;
@@ -37,22 +34,7 @@ struct hearer {
     void *context;
 };
 
-bool event_is_withheld(const struct event *event);
-void add_file_path(struct buf *out, const struct log_file *file);
-/* Arguments as a shell would need them typed. */
-void add_command_line(struct buf *out, struct span argv);
-/* "exit 0" or "signal 9". */
-void add_exit(struct buf *out, const Enclog__Exit *exit);
-
-const char *op_name(Enclog__Deny__Op op);
-const char *how_name(Enclog__Protected__How how);
-const char *access_name(Enclog__Access access);
-
-struct guarantee {
-    const char *name, *gist, *meaning;
-    Enclog__Guarantee id;
-    bool needs_tracing; /* so it does not hold for a process that was handed to a debugger */
-};
-
-#define GUARANTEE_COUNT 5
-extern const struct guarantee guarantees[GUARANTEE_COUNT];
+static inline bool event_is_withheld(const struct event *event)
+{
+    return event->body->has_commitment && !event->text;
+}

@@ -1,7 +1,7 @@
 /* Known flaws of Enclos and of kernels, and the logs that they put in doubt. */
 #pragma once
 
-#include "audit/event.h"
+#include "audit/summary/words.h"
 #include "common/document.h"
 #include "common/release.h"
 

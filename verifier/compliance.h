@@ -1,7 +1,7 @@
 /* Holds a run against the requirements. */
 #pragma once
 
-#include "audit/summary.h"
+#include "audit/summary/summary.h"
 #include "verifier/requirements.h"
 
 struct failure {

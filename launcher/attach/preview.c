@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "audit/ssh.h"
+#include "audit/summary/words.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/diag.h"

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "audit/summary.h"
+#include "audit/summary/summary.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/diag.h"

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "audit/event.h"
+#include "audit/summary/words.h"
 #include "common/address.h"
 
 /* What a probe writes, sends or shows when it has got through. */

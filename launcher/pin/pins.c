@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "audit/event.h"
+#include "audit/summary/words.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"

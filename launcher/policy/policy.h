@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/policy/schema.h"
+#include "audit/summary/words.h"
 
 #define ORIGIN_FLAG "command line"
 #define MAX_SETTINGS 2000

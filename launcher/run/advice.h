@@ -1,7 +1,7 @@
 /* What the user should do about a run's refusals and changes. */
 #pragma once
 
-#include "audit/summary.h"
+#include "audit/summary/summary.h"
 
 /* Options that would have allowed what was refused. */
 void print_hints(const struct denials *denials);

@@ -1,6 +1,6 @@
 #include "launcher/suggest/gather.h"
 
-#include "audit/concern.h"
+#include "audit/summary/concern.h"
 #include "common/cleanup.h"
 #include "common/escape.h"
 #include "common/path.h"

@@ -2,7 +2,7 @@
 
 #include <dirent.h>
 
-#include "audit/concern.h"
+#include "audit/summary/concern.h"
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/path.h"

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <pwd.h>
 
-#include "audit/concern.h"
+#include "audit/summary/concern.h"
 #include "common/cleanup.h"
 #include "common/dir.h"
 #include "common/document.h"

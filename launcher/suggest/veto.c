@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "audit/concern.h"
+#include "audit/summary/concern.h"
 #include "common/escape.h"
 #include "common/path.h"
 #include "launcher/suggest/services.h"

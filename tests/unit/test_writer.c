@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "audit/ssh.h"
-#include "audit/summary.h"
+#include "audit/summary/summary.h"
 #include "audit/writer.h"
 
 static int certify(void *context, struct span header, struct buf *out)

@@ -1,7 +1,7 @@
 /* The lists in the text report. */
 #pragma once
 
-#include "audit/summary.h"
+#include "audit/summary/summary.h"
 #include "common/escape.h"
 
 #define MAX_LINE_SHOWN ((size_t)1000)

@@ -1,4 +1,4 @@
-#include "audit/denials.h"
+#include "audit/summary/denials.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

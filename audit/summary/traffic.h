@@ -1,7 +1,7 @@
 /* A run's connections, added up by host. */
 #pragma once
 
-#include "audit/event.h"
+#include "audit/summary/words.h"
 #include "common/table.h"
 
 #define MAX_HOSTS_KEPT 10000 /* the rest count only in the total */

@@ -1,7 +1,7 @@
 /* A run's denials, grouped and ranked for reports. */
 #pragma once
 
-#include "audit/concern.h"
+#include "audit/summary/concern.h"
 #include "common/table.h"
 
 /* For each concern, so that a flood of one cannot crowd out another. The rest are only counted. */

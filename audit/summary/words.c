@@ -1,4 +1,4 @@
-#include "audit/event.h"
+#include "audit/summary/words.h"
 
 #include <ctype.h>
 
@@ -54,11 +54,6 @@ const char *how_name(Enclog__Protected__How how)
     };
 
     return names[how];
-}
-
-bool event_is_withheld(const struct event *event)
-{
-    return event->body->has_commitment && !event->text;
 }
 
 void add_file_path(struct buf *out, const struct log_file *file)

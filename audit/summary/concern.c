@@ -1,4 +1,4 @@
-#include "audit/concern.h"
+#include "audit/summary/concern.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 /* How much a denial should worry a reviewer. */
 #pragma once
 
-#include "audit/event.h"
+#include "audit/summary/words.h"
 
 /* In the order of reports. */
 enum concern {

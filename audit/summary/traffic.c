@@ -1,4 +1,4 @@
-#include "audit/traffic.h"
+#include "audit/summary/traffic.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

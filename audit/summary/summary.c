@@ -1,4 +1,4 @@
-#include "audit/summary.h"
+#include "audit/summary/summary.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

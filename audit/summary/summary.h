@@ -1,9 +1,9 @@
 /* What a run did, counted up for reports. It points into the reader, which must outlive it. */
 #pragma once
 
-#include "audit/denials.h"
 #include "audit/reader.h"
-#include "audit/traffic.h"
+#include "audit/summary/denials.h"
+#include "audit/summary/traffic.h"
 
 /* Of tracked files, and of the others. The rest are only counted. */
 #define MAX_PROTECTED_KEPT 1000
