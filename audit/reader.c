@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "audit/ssh.h"
 #include "audit/sshkey.h"
+#include "audit/sshsig.h"
 #include "common/cleanup.h"
 
 static bool adopt_ledger_finding(struct log_reader *log)

@@ -1,4 +1,4 @@
-/* OpenSSH's wire strings, public keys and signatures (PROTOCOL.sshsig). */
+/* OpenSSH's wire strings, and the ways to write a public key. */
 #pragma once
 
 #include <sodium.h>
@@ -20,19 +20,3 @@ void ssh_add_fingerprint(struct buf *out, struct span key);
 void ssh_add_signer_line(struct buf *out, struct span principal, struct span key);
 /* Whether the name can stand in an allowed_signers file, or a shell, and mean only itself. */
 bool ssh_principal_is_plain(struct span principal);
-
-void sshsig_sign(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES],
-                 const char *namespace, struct span message);
-
-/* Appends the signature in a file from ssh-keygen, in normal form if it has one. Checks nothing. */
-MUST_CHECK bool sshsig_import(struct buf *out, struct span armoured);
-
-enum sshsig_result {
-    SSHSIG_GOOD,
-    SSHSIG_BAD,
-    SSHSIG_UNSUPPORTED_KEY /* sshkey_flaw() says why */
-};
-
-/* Unless the result is SSHSIG_BAD, *key points at the signer's key inside the signature. */
-MUST_CHECK enum sshsig_result sshsig_verify(struct span signature, const char *namespace,
-                                            struct span message, struct span *key);

@@ -1,23 +1,16 @@
 #include "audit/sshkey.h"
 
-#include <openssl/core_names.h>
-#include <openssl/crypto.h>
-#include <openssl/ec.h>
-#include <openssl/evp.h>
-#include <openssl/param_build.h>
+#include <openssl/obj_mac.h>
 
-#include "audit/digest.h"
+#include "audit/libcrypto.h"
 #include "audit/ssh.h"
-#include "common/cleanup.h"
-#include "common/diag.h"
+#include "audit/sshtoken.h"
 
 #define SK_ED25519 "sk-ssh-ed25519@openssh.com"
 #define SK_ECDSA "sk-ecdsa-sha2-nistp256@openssh.com"
 #define MAX_EXPONENT_SIZE 8
 #define MAX_TYPE_SHOWN 80
-#define TOKEN_STATE_SIZE 5 /* a security key's flags, then its counter */
-#define FLAG_CREDENTIAL 0x40
-#define FLAG_EXTENSIONS 0x80
+#define UNCOMPRESSED_POINT 4
 
 enum family {
     ED25519,
@@ -95,7 +88,7 @@ static bool take_point(struct span *in, const struct curve *curve, struct span *
     if (!curve)
         return ssh_take_string(in, point) && point->len == crypto_sign_PUBLICKEYBYTES;
     return ssh_take_string(in, &name) && span_is(name, curve->name) && ssh_take_string(in, point) &&
-           point->len == 1 + 2 * curve->size && point->data[0] == POINT_CONVERSION_UNCOMPRESSED;
+           point->len == 1 + 2 * curve->size && point->data[0] == UNCOMPRESSED_POINT;
 }
 
 static bool has_fit_size(struct span modulus)
@@ -179,43 +172,12 @@ static bool parse_signature(struct span in, const struct key *key, struct signat
     return out->scheme && (out->scheme->on_token || in.len == 0);
 }
 
-/* These calls into libcrypto can fail only for lack of memory. */
-static void *allocated(void *pointer)
-{
-    if (!pointer)
-        die_out_of_memory();
-    return pointer;
-}
-
-static BIGNUM *big_number(struct span bytes)
-{
-    return allocated(BN_bin2bn(bytes.data, (int)bytes.len, NULL));
-}
-
-static void add_number(struct buf *out, const BIGNUM *number)
-{
-    /* libcrypto's MPI format is SSH's mpint. */
-    BN_bn2mpi(number, buf_extend(out, (size_t)BN_bn2mpi(number, NULL)));
-}
-
-/* Whoever has the signature (r, s) can make its twin, (r, order - s). */
 static bool normalise_ecdsa(struct buf *out, const struct curve *curve, struct span in)
 {
-    struct span r_bytes, s_bytes;
+    struct span r, s;
 
-    if (!ssh_take_string(&in, &r_bytes) || !ssh_take_string(&in, &s_bytes) || in.len)
-        return false;
-    EC_GROUP *group = allocated(EC_GROUP_new_by_curve_name(curve->nid));
-    BIGNUM *r = big_number(r_bytes), *s = big_number(s_bytes), *twin = allocated(BN_new());
-    bool good = BN_sub(twin, EC_GROUP_get0_order(group), s) && !BN_is_negative(twin);
-
-    add_number(out, r);
-    add_number(out, BN_cmp(twin, s) < 0 ? twin : s);
-    BN_free(twin);
-    BN_free(s);
-    BN_free(r);
-    EC_GROUP_free(group);
-    return good;
+    return ssh_take_string(&in, &r) && ssh_take_string(&in, &s) && !in.len &&
+           ecdsa_add_lower_twin(out, curve->nid, (struct ecdsa_signature){r, s});
 }
 
 static bool normalise_value(struct buf *out, const struct key *key, const struct signature *given)
@@ -244,108 +206,23 @@ bool sshkey_normalise(struct buf *out, struct span key, struct span signature)
     return true;
 }
 
-/* A browser has the token sign JSON of its own making, whose start holds the message. */
-static bool wraps_message(struct span client_data, struct span origin, struct span message)
-{
-    const int variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
-    size_t size = sodium_base64_encoded_len(message.len, variant);
-    AUTO_FREE char *challenge = xcalloc(size, 1);
-    AUTO_BUF struct buf start = {0};
-
-    sodium_bin2base64(challenge, size, message.data, message.len, variant);
-    buf_format(&start, "{\"type\":\"webauthn.get\",\"challenge\":\"%s\",\"origin\":\"", challenge);
-    buf_add(&start, origin);
-    buf_add_byte(&start, '"');
-    return !span_has(origin, '"') && !span_has(origin, '\0') &&
-           span_starts(client_data, buf_span(&start));
-}
-
-/* What a security key signs for the message. As in ssh-keygen -Y verify, no touch is demanded. */
-static bool add_token_message(struct buf *out, const struct key *key,
-                              const struct signature *signature, struct span message)
-{
-    struct span in = signature->trailer, state, origin, client_data = message, extensions = {0};
-
-    if (!span_take(&in, TOKEN_STATE_SIZE, &state))
-        return false;
-    if (signature->scheme->webauthn &&
-        !(ssh_take_string(&in, &origin) && ssh_take_string(&in, &client_data) &&
-          ssh_take_string(&in, &extensions) && wraps_message(client_data, origin, message) &&
-          (state.data[0] & (FLAG_CREDENTIAL | FLAG_EXTENSIONS)) ==
-              (extensions.len ? FLAG_EXTENSIONS : 0)))
-        return false;
-    struct digest application = DIGEST(key->application), content = DIGEST(client_data);
-
-    buf_add(out, SPAN_OF(application));
-    buf_add(out, state);
-    buf_add(out, extensions);
-    buf_add(out, SPAN_OF(content));
-    return in.len == 0;
-}
-
-static bool libcrypto_verify(const char *algorithm, OSSL_PARAM *key_parts, const char *hash,
-                             struct span signature, struct span message)
-{
-    /* openssl.cnf can load modules and take algorithms away. A verdict must not depend on it. */
-    if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL))
-        die("cannot start libcrypto");
-    EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(NULL, algorithm, NULL);
-    EVP_MD_CTX *context = allocated(EVP_MD_CTX_new());
-    EVP_PKEY *key = NULL;
-    bool good =
-        importer && EVP_PKEY_fromdata_init(importer) == 1 &&
-        EVP_PKEY_fromdata(importer, &key, EVP_PKEY_PUBLIC_KEY, key_parts) == 1 &&
-        EVP_DigestVerifyInit_ex(context, NULL, hash, NULL, NULL, key, NULL) == 1 &&
-        EVP_DigestVerify(context, signature.data, signature.len, message.data, message.len) == 1;
-
-    EVP_MD_CTX_free(context);
-    EVP_PKEY_free(key);
-    EVP_PKEY_CTX_free(importer);
-    return good;
-}
-
-static bool verify_rsa(const struct key *key, const struct signature *signature,
-                       struct span message)
-{
-    BIGNUM *modulus = big_number(key->modulus), *exponent = big_number(key->exponent);
-    OSSL_PARAM_BLD *builder = allocated(OSSL_PARAM_BLD_new());
-    bool built = OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_RSA_N, modulus) &&
-                 OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_RSA_E, exponent);
-    OSSL_PARAM *parts = allocated(built ? OSSL_PARAM_BLD_to_param(builder) : NULL);
-    bool good = libcrypto_verify("RSA", parts, signature->scheme->hash, signature->value, message);
-
-    OSSL_PARAM_free(parts);
-    OSSL_PARAM_BLD_free(builder);
-    BN_free(exponent);
-    BN_free(modulus);
-    return good;
-}
-
-/* Importing the key checks that its point is on the curve. */
-static bool verify_ecdsa(const struct key *key, const struct signature *signature,
+static bool verify_value(const struct key *key, const struct signature *signature,
                          struct span message)
 {
     const struct scheme *scheme = signature->scheme;
-    struct span in = signature->value, r, s;
-    OSSL_PARAM parts[] = {
-        OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME,
-                                         (char *)OBJ_nid2sn(scheme->curve->nid), 0),
-        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, (void *)key->point.data,
-                                          key->point.len),
-        OSSL_PARAM_END,
-    };
+    struct span value = signature->value;
+    struct ecdsa_signature pair;
 
-    if (!take_number(&in, &r) || !take_number(&in, &s))
-        return false;
-    ECDSA_SIG *pair = allocated(ECDSA_SIG_new());
-    uint8_t *der = NULL;
-    int len = ECDSA_SIG_set0(pair, big_number(r), big_number(s)) ? i2d_ECDSA_SIG(pair, &der) : 0;
-    bool good =
-        len > 0 && libcrypto_verify("EC", parts, scheme->hash, span_at(der, (size_t)len), message);
-
-    OPENSSL_free(der);
-    ECDSA_SIG_free(pair);
-    return good;
+    switch (scheme->family) {
+    case ED25519:
+        return !crypto_sign_verify_detached(value.data, message.data, message.len, key->point.data);
+    case ECDSA:
+        return take_number(&value, &pair.r) && take_number(&value, &pair.s) &&
+               ecdsa_verify(scheme->curve->nid, key->point, scheme->hash, pair, message);
+    case RSA_PKCS1:
+        return rsa_verify(key->modulus, key->exponent, scheme->hash, value, message);
+    }
+    return false;
 }
 
 bool sshkey_verify(struct span key, struct span signature, struct span message)
@@ -357,13 +234,10 @@ bool sshkey_verify(struct span key, struct span signature, struct span message)
     if (parse_key(key, &parsed) != SSHKEY_USABLE || !parse_signature(signature, &parsed, &given) ||
         !normalise_value(&normal, &parsed, &given) || !span_equal(buf_span(&normal), given.value))
         return false;
-    if (given.scheme->on_token) {
-        if (!add_token_message(&token_message, &parsed, &given, message))
-            return false;
-        message = buf_span(&token_message);
-    }
-    if (given.scheme->family == ED25519)
-        return crypto_sign_verify_detached(given.value.data, message.data, message.len,
-                                           parsed.point.data) == 0;
-    return (given.scheme->family == ECDSA ? verify_ecdsa : verify_rsa)(&parsed, &given, message);
+    if (!given.scheme->on_token)
+        return verify_value(&parsed, &given, message);
+    struct token_signature token = {parsed.application, given.trailer, given.scheme->webauthn};
+
+    return add_token_message(&token_message, token, message) &&
+           verify_value(&parsed, &given, buf_span(&token_message));
 }

@@ -8,7 +8,7 @@
 #include <sys/utsname.h>
 
 #include "audit/format.h"
-#include "audit/ssh.h"
+#include "audit/sshsig.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/file.h"

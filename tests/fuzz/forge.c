@@ -5,7 +5,7 @@
 #include "audit/format.h"
 #include "audit/merkle.h"
 #include "audit/message.h"
-#include "audit/ssh.h"
+#include "audit/sshsig.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_REPEATED 110 /* events: enough to fill the lists of reports */

@@ -1,7 +1,7 @@
 /* SSH signatures and key files. Inputs are also tried in each kind of armour. */
 #include "audit/format.h"
-#include "audit/ssh.h"
 #include "audit/sshkey.h"
+#include "audit/sshsig.h"
 #include "launcher/keys/keyfile.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "audit/ssh.h"
 #include "audit/sshkey.h"
+#include "audit/sshsig.h"
 #include "launcher/keys/keyfile.h"
 
 TEST(a_signature_binds_message_purpose_and_every_bit)

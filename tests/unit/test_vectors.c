@@ -5,8 +5,8 @@
 #include <jansson.h>
 
 #include "audit/merkle.h"
-#include "audit/ssh.h"
 #include "audit/sshkey.h"
+#include "audit/sshsig.h"
 #include "common/dir.h"
 
 static const char *vectors;

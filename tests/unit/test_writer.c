@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "audit/ssh.h"
+#include "audit/sshsig.h"
 #include "audit/summary/summary.h"
 #include "audit/writer.h"
 
