@@ -14,6 +14,7 @@
 #define FRAME_HEAD_SIZE ((size_t)14)
 #define LINK_SIZE ((size_t)4)
 #define SALT_SIZE ((size_t)16)
+#define EPOCH_KEY_SIZE ((size_t)32) /* an Ed25519 public key */
 
 #define MAX_LOG_SIZE (1024 * MIB)
 #define MAX_BODY_SIZE MIB

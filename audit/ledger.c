@@ -1,13 +1,13 @@
 #include "audit/ledger.h"
 
 #include <inttypes.h>
-#include <sodium.h>
 #include <stdlib.h>
 
 #include "audit/merkle.h"
 #include "common/clock.h"
 
 #define END_OF_TIME (UINT64_C(253402300800) * MICROS_PER_SECOND) /* the year 10000 */
+#define NOT_UNDERSTOOD "holds something that this version does not know; upgrade Enclos"
 
 static bool fail(struct ledger *ledger, enum verdict verdict, const char *why)
 {
@@ -16,8 +16,6 @@ static bool fail(struct ledger *ledger, enum verdict verdict, const char *why)
     return found(&ledger->finding, verdict, ledger->events, "record %" PRIu64 " %s", ledger->events,
                  why);
 }
-
-#define NOT_UNDERSTOOD "holds something that this version does not know; upgrade Enclos"
 
 static bool not_understood(struct ledger *ledger)
 {
@@ -72,7 +70,7 @@ bool ledger_add_header(struct ledger *ledger, struct span body)
         message_decode(&enclog__header__descriptor, body, &ledger->memory);
 
     if (!header || header->format != LOG_FORMAT || header->started >= END_OF_TIME ||
-        header->run_key.len != crypto_sign_PUBLICKEYBYTES || header->n_pins > MAX_PINS ||
+        header->run_key.len != EPOCH_KEY_SIZE || header->n_pins > MAX_PINS ||
         !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel) ||
         (header->git && !is_git_state(header->git)))
         return not_understood(ledger);
@@ -156,11 +154,9 @@ static bool check_handover(struct ledger *ledger, struct event *event)
 static bool check_exec(struct ledger *ledger, struct event *event)
 {
     const Enclog__Exec *exec = event->body->exec;
-    const Enclog__Text *text = event->text;
 
     if (exec->n_scripts > MAX_SCRIPTS ||
-        (text && (!text->argv.len || text->argv.data[text->argv.len - 1] != '\0' ||
-                  !text->has_cwd || text->has_target || text->has_to || text->has_key)))
+        (event->text && !span_ends(field_span(event->text->argv), SPAN_LITERAL("\0"))))
         return not_understood(ledger);
     if (!use_code(ledger, exec->file, exec->first_use, event))
         return false;
@@ -181,57 +177,33 @@ static bool check_exit(struct ledger *ledger, struct event *event)
     return event->body->exit->how_case != ENCLOG__EXIT__HOW__NOT_SET || not_understood(ledger);
 }
 
-static bool is_about_target(const Enclog__Text *text)
-{
-    return text->has_target && !text->has_argv && !text->has_cwd;
-}
-
-static bool check_protected(struct ledger *ledger, struct event *event)
-{
-    const Enclog__Text *text = event->text;
-
-    return !text || (is_about_target(text) && !text->has_to) || not_understood(ledger);
-}
-
 static bool check_deny(struct ledger *ledger, struct event *event)
 {
     const Enclog__Deny *deny = event->body->deny;
-    const Enclog__Text *text = event->text;
 
-    if (!is_label(deny->reason) || (text && (!is_about_target(text) || text->has_key)))
+    if (!is_label(deny->reason))
         return not_understood(ledger);
     return !deny->has_program || use_code(ledger, deny->program, NULL, event);
 }
 
-static bool check_traffic(struct ledger *ledger, const Enclog__Text *text, uint32_t port,
-                          bool has_address)
-{
-    return (port <= UINT16_MAX &&
-            (!text || (is_about_target(text) && !text->has_key && text->has_to == has_address))) ||
-           not_understood(ledger);
-}
-
 static bool check_connect(struct ledger *ledger, struct event *event)
 {
-    return check_traffic(ledger, event->text, event->body->connect->port, true);
+    return event->body->connect->port <= UINT16_MAX || not_understood(ledger);
 }
 
 static bool check_disconnect(struct ledger *ledger, struct event *event)
 {
-    return check_traffic(ledger, event->text, event->body->disconnect->port, false);
+    return event->body->disconnect->port <= UINT16_MAX || not_understood(ledger);
 }
 
 static bool check_change(struct ledger *ledger, struct event *event)
 {
-    return !event->text ||
-           (event->change && is_about_target(event->text) && !event->text->has_to) ||
-           not_understood(ledger);
+    return !event->text || event->change || not_understood(ledger);
 }
 
 static bool check_skipped(struct ledger *ledger, struct event *event)
 {
-    return is_label(event->body->skipped->reason) ? check_protected(ledger, event)
-                                                  : not_understood(ledger);
+    return is_label(event->body->skipped->reason) || not_understood(ledger);
 }
 
 static bool check_pin(struct ledger *ledger, struct event *event)
@@ -245,52 +217,66 @@ static bool check_pin(struct ledger *ledger, struct event *event)
     return fail(ledger, VERDICT_ALTERED, "pins a directory that the header does not");
 }
 
+/* The fields of a Text. */
+enum {
+    ARGV = 1 << 0,
+    CWD = 1 << 1,
+    TARGET = 1 << 2,
+    TO = 1 << 3,
+    KEY = 1 << 4,
+    VERSIONS = 1 << 5,
+};
+
 static const struct kind {
     Enclog__Event__KindCase id;
-    bool has_pid, has_text;
-    bool (*check)(struct ledger *ledger, struct event *event);
+    bool has_pid;
+    int required, optional; /* fields of its text; with none required, it has no text */
+    bool (*check)(struct ledger *ledger, struct event *event); /* or NULL */
 } kinds[] = {
-    {ENCLOG__EVENT__KIND_EXEC, true, true, check_exec},
-    {ENCLOG__EVENT__KIND_EXIT, true, false, check_exit},
-    {ENCLOG__EVENT__KIND_DENY, true, true, check_deny},
-    {ENCLOG__EVENT__KIND_PIN, false, false, check_pin},
-    {ENCLOG__EVENT__KIND_LOAD, true, false, check_load},
-    {ENCLOG__EVENT__KIND_HANDOVER, true, false, check_handover},
-    {ENCLOG__EVENT__KIND_PROTECTED, false, true, check_protected},
-    {ENCLOG__EVENT__KIND_CONNECT, true, true, check_connect},
-    {ENCLOG__EVENT__KIND_DISCONNECT, true, true, check_disconnect},
-    {ENCLOG__EVENT__KIND_CHANGE, false, true, check_change},
-    {ENCLOG__EVENT__KIND_SKIPPED, false, true, check_skipped},
+    {ENCLOG__EVENT__KIND_EXEC, true, ARGV | CWD, 0, check_exec},
+    {ENCLOG__EVENT__KIND_EXIT, true, 0, 0, check_exit},
+    {ENCLOG__EVENT__KIND_DENY, true, TARGET, TO, check_deny},
+    {ENCLOG__EVENT__KIND_PIN, false, 0, 0, check_pin},
+    {ENCLOG__EVENT__KIND_LOAD, true, 0, 0, check_load},
+    {ENCLOG__EVENT__KIND_HANDOVER, true, 0, 0, check_handover},
+    {ENCLOG__EVENT__KIND_PROTECTED, false, TARGET, KEY, NULL},
+    {ENCLOG__EVENT__KIND_CONNECT, true, TARGET | TO, 0, check_connect},
+    {ENCLOG__EVENT__KIND_DISCONNECT, true, TARGET, 0, check_disconnect},
+    {ENCLOG__EVENT__KIND_CHANGE, false, TARGET | VERSIONS, KEY, check_change},
+    {ENCLOG__EVENT__KIND_SKIPPED, false, TARGET, KEY, check_skipped},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body)
 {
     FOR_EACH_IN_ARRAY(kind, kinds)
         if (body->kind_case == kind->id && body->has_pid == kind->has_pid &&
-            body->has_commitment == kind->has_text &&
-            body->commitment.len == (kind->has_text ? DIGEST_SIZE : 0))
+            body->has_commitment == (kind->required != 0) &&
+            body->commitment.len == (kind->required ? DIGEST_SIZE : 0))
             return kind;
     return NULL;
 }
 
-static bool open_text(struct ledger *ledger, struct span opening, struct arena *arena,
-                      struct event *event)
+static int fields_of(const Enclog__Text *text)
 {
-    struct span salt;
+    return (text->has_argv ? ARGV : 0) | (text->has_cwd ? CWD : 0) |
+           (text->has_target ? TARGET : 0) | (text->has_to ? TO : 0) | (text->has_key ? KEY : 0) |
+           (text->versions ? VERSIONS : 0);
+}
 
-    if (!opening.len)
-        return true;
+static bool open_text(struct ledger *ledger, const struct kind *kind, struct span opening,
+                      struct arena *arena, struct event *event)
+{
     struct digest commitment = opening_commitment(opening);
+    struct span salt;
 
     if (!span_equal(SPAN_OF(commitment), field_span(event->body->commitment)))
         return fail(ledger, VERDICT_ALTERED, "has text that is not the text that was signed");
     if (span_take(&opening, SALT_SIZE, &salt))
         event->text = message_decode(&enclog__text__descriptor, opening, arena);
-    if (!event->text)
+    if (!event->text || (fields_of(event->text) & ~kind->optional) != kind->required)
         return not_understood(ledger);
-    if (event->body->kind_case != ENCLOG__EVENT__KIND_CHANGE)
-        return !event->text->versions || not_understood(ledger);
-    event->change = change_from_text(event->text, event->body->change->by_run, arena);
+    if (kind->id == ENCLOG__EVENT__KIND_CHANGE)
+        event->change = change_from_text(event->text, event->body->change->by_run, arena);
     return true;
 }
 
@@ -316,7 +302,9 @@ bool ledger_add_event(struct ledger *ledger, const struct frame *frame, struct a
         .time = ledger->header->started + body->time,
         .body = body,
     };
-    return open_text(ledger, frame->opening, arena, event) && kind->check(ledger, event);
+    if (frame->opening.len && !open_text(ledger, kind, frame->opening, arena, event))
+        return false;
+    return !kind->check || kind->check(ledger, event);
 }
 
 bool ledger_add_seal(struct ledger *ledger, struct span payload)

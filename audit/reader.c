@@ -75,8 +75,7 @@ static bool check_signature(struct log_reader *log, const struct frame *frame, s
         !span_take(&signature, signature.len - crypto_sign_BYTES, payload))
         return false;
     add_signed_message(&message, &log->frames.chain_before, frame->kind, *payload);
-    return crypto_sign_verify_detached(signature.data, message.data, message.len, log->epoch_key) ==
-           0;
+    return !crypto_sign_verify_detached(signature.data, message.data, message.len, log->epoch_key);
 }
 
 static bool accept_checkpoint(struct log_reader *log, const struct frame *frame)

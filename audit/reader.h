@@ -18,7 +18,7 @@ struct log_reader {
 
     struct frames frames;
     struct ledger ledger;
-    uint8_t epoch_key[32];
+    uint8_t epoch_key[EPOCH_KEY_SIZE];
     VEC(struct event) epoch;
     struct arena epoch_memory;
     size_t handed_out;

@@ -1,3 +1,4 @@
+/* The verdicts, and the problem that decides a log's. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,8 +26,7 @@ struct finding {
     char reason[512];
 };
 
-/* Notes a problem, unless one at least as grave is known. Returns false, for `return found(...)`.
- */
+/* Notes a problem, unless one as grave is known. Returns false, for `return found(...)`. */
 bool found(struct finding *finding, enum verdict verdict, uint64_t record, const char *format, ...)
     PRINTF_LIKE(4);
 /* The same for a problem that was noted elsewhere. */

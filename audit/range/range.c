@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "audit/lookalike.h"
 #include "common/diag.h"
 
 static void add_file(struct range *range, const struct git_difference *file)
@@ -93,8 +94,7 @@ bool log_open_blob(struct log_reader *log, struct repository *repository,
     int result = repository_read_blob(repository, &version->id, MAX_LOG_SIZE, bytes);
 
     if (result == -EFBIG)
-        return found(&log->finding, VERDICT_UNREADABLE, 0,
-                     "it is larger than the %zu MiB that a log can be", MAX_LOG_SIZE / MIB);
+        return explain_oversize(&log->finding);
     if (result)
         return found(&log->finding, VERDICT_UNREADABLE, 0, "cannot read it: %s",
                      git_failure(&repository->git, result));
