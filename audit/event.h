@@ -29,11 +29,6 @@ struct event {
     const struct change *change;                 /* change, unless it is withheld */
 };
 
-struct hearer {
-    void (*hear)(void *context, const struct event *event);
-    void *context;
-};
-
 static inline bool event_is_withheld(const struct event *event)
 {
     return event->body->has_commitment && !event->text;

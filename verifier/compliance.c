@@ -130,8 +130,9 @@ static bool allows_root(const struct requirements *requirements, const struct di
 }
 
 static void check_set_up(failures *list, const struct requirements *requirements,
-                         const Enclog__Header *header, const struct summary *summary)
+                         const struct summary *summary)
 {
+    const Enclog__Header *header = summary->header;
     const uint64_t *least = requirements->min_version.parts;
     struct span version = field_span(header->tool_version);
 
@@ -152,7 +153,7 @@ static void check_set_up(failures *list, const struct requirements *requirements
 }
 
 void check_run(failures *list, const struct requirements *requirements,
-               const Enclog__Header *header, const struct summary *summary)
+               const struct summary *summary)
 {
     size_t built = summary->unpinned[AS_PROGRAM] + summary->unpinned[AS_LIBRARY];
 
@@ -171,5 +172,5 @@ void check_run(failures *list, const struct requirements *requirements,
     if (built && requirements->refuses_build)
         fail_requirement(list, "build", 0, "it ran %zu file%s of code from writable places", built,
                          plural(built));
-    check_set_up(list, requirements, header, summary);
+    check_set_up(list, requirements, summary);
 }

@@ -21,4 +21,4 @@ void check_record(failures *list, const struct requirements *requirements,
                   const Enclog__Header *header, const struct event *event);
 /* For the rest. */
 void check_run(failures *list, const struct requirements *requirements,
-               const Enclog__Header *header, const struct summary *summary);
+               const struct summary *summary);

@@ -2,27 +2,33 @@
 
 #include <stdlib.h>
 
-struct hearing {
-    struct review *review;
-    const struct requirements *requirements;
-    struct hearer next;
-};
-
-static void hear(void *context, const struct event *event)
+static void find_signer(struct review *review, const struct terms *terms)
 {
-    struct hearing *hearing = context;
+    struct span key = review->log.signer;
 
-    check_record(&hearing->review->failed, hearing->requirements, hearing->review->log.header,
-                 event);
-    hearing->next.hear(hearing->next.context, event);
+    review->revoked = revoked_has(&terms->revoked, key, &review->finding);
+    if (!review->revoked)
+        review->signer = signers_find(&terms->signers, key, time(NULL), &review->finding);
+}
+
+/* An unknown signer's log is read too, since "altered" outranks "untrusted". */
+static void read_records(struct review *review, const struct requirements *requirements,
+                         struct hearer hearer)
+{
+    if (review->signer)
+        summary_begin(&review->summary, &review->log);
+    for (const struct event *event; (event = log_next(&review->log));) {
+        if (!review->signer)
+            continue;
+        summary_add(&review->summary, event);
+        check_record(&review->failed, requirements, review->log.header, event);
+        hearer.hear(hearer.context, event);
+    }
 }
 
 static void check_requirements(struct review *review, const struct requirements *requirements)
 {
-    if (review_is_authentic(review))
-        check_run(&review->failed, requirements, review->log.header, &review->summary);
-    else
-        review->failed.len = 0;
+    check_run(&review->failed, requirements, &review->summary);
     FOR_EACH(failure, &review->failed)
         found(&review->finding, VERDICT_REJECTED, failure->record, "requirement %s fails: %s",
               failure->requirement, failure->reason);
@@ -30,21 +36,17 @@ static void check_requirements(struct review *review, const struct requirements 
 
 void review_log(struct review *review, const struct terms *terms, struct hearer hearer)
 {
-    struct hearing hearing = {review, &terms->requirements, hearer};
-
     if (review->log.header) {
-        review->revoked = revoked_has(&terms->revoked, review->log.signer, &review->finding);
-        if (!review->revoked)
-            review->signer =
-                signers_find(&terms->signers, review->log.signer, time(NULL), &review->finding);
-        /* An unknown signer's log is read too: "altered" outranks "untrusted". */
-        summarise(&review->summary, &review->log,
-                  review->signer ? &(struct hearer){hear, &hearing} : NULL);
+        find_signer(review, terms);
+        read_records(review, &terms->requirements, hearer);
     }
     found_also(&review->finding, &review->log.finding);
-    check_requirements(review, &terms->requirements);
-    if (review_is_authentic(review))
+    if (review_is_authentic(review)) {
+        check_requirements(review, &terms->requirements);
         advisories_find(&review->advisories, review->log.header);
+    } else {
+        review->failed.len = 0;
+    }
     /* "Verified" must be earned, not merely the absence of a complaint. */
     if (!review->log.seal || !review->signer)
         found(&review->finding, VERDICT_INCOMPLETE, 0, "it was not read to its seal");
@@ -54,6 +56,12 @@ bool review_is_authentic(const struct review *review)
 {
     return review->signer &&
            verdict_worse(review->finding.verdict, VERDICT_INCOMPLETE) == VERDICT_INCOMPLETE;
+}
+
+bool review_has_problem(const struct review *review)
+{
+    return review->finding.verdict != VERDICT_VERIFIED &&
+           review->finding.verdict != VERDICT_REJECTED;
 }
 
 bool review_offers_trust(const struct review *review)

@@ -1,4 +1,4 @@
-/* The path from a log to its verdict. */
+/* The last step to a log's verdict: adds trust and requirements to what the reader found. */
 #pragma once
 
 #include "verifier/advisories.h"
@@ -13,6 +13,11 @@ struct terms {
     struct requirements requirements;
 };
 
+struct hearer {
+    void (*hear)(void *context, const struct event *event);
+    void *context;
+};
+
 struct review {
     const char *path;
     struct log_reader log;
@@ -20,7 +25,7 @@ struct review {
     struct finding finding;
     const struct signer *signer; /* NULL unless trusted */
     bool revoked;
-    struct summary summary;
+    struct summary summary; /* empty without a signer */
     /* These are empty unless the log is authentic. */
     failures failed;
     advisory_list advisories;
@@ -34,6 +39,9 @@ void review_log(struct review *review, const struct terms *terms, struct hearer 
 
 /* Whether a report may state the header and the summary as fact. */
 bool review_is_authentic(const struct review *review);
+
+/* Whether the finding says something that the failed requirements do not. */
+bool review_has_problem(const struct review *review);
 
 /* Whether a report may offer the line that would trust the signer. */
 bool review_offers_trust(const struct review *review);

@@ -48,9 +48,8 @@ void range_free(struct range *range)
     arena_free(&range->memory);
 }
 
-void range_hear(void *context, const struct event *event)
+void range_hear(struct range *range, const struct event *event)
 {
-    struct range *range = context;
     const size_t *number = event->change ? table_get(&range->numbers, event->change->path) : NULL;
 
     if (!number)

@@ -76,8 +76,8 @@ void range_open(struct range *range, struct repository *repository, const struct
                 const struct git_id *head);
 void range_free(struct range *range);
 
-/* A hearer, whose context is the range. Follow each log's records with range_end_log(). */
-void range_hear(void *context, const struct event *event);
+/* Takes a log's records. Follow them with range_end_log(). */
+void range_hear(struct range *range, const struct event *event);
 /* Only the changes of a log that counts can cover a file. */
 void range_end_log(struct range *range, const char *name, const struct log_reader *log,
                    bool counts);

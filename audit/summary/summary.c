@@ -50,55 +50,64 @@ static void add_protected(struct summary *summary, const struct event *event)
     VEC_PUSH(&summary->protected, change);
 }
 
-static void add_change(struct summary *summary, const Enclog__Change *change)
+static void add_by_kind(struct summary *summary, const struct event *event)
 {
-    summary->changes++;
-    summary->others_changes += !change->by_run;
+    switch (event->body->kind_case) {
+    case ENCLOG__EVENT__KIND_EXEC:
+        add_exec(summary, event);
+        break;
+    case ENCLOG__EVENT__KIND_LOAD:
+        count_use(summary, event->program, AS_LIBRARY);
+        break;
+    case ENCLOG__EVENT__KIND_DENY:
+        denials_add(&summary->denials, summary->header, event);
+        break;
+    case ENCLOG__EVENT__KIND_PIN:
+        VEC_PUSH(&summary->pins, event->pin);
+        break;
+    case ENCLOG__EVENT__KIND_HANDOVER:
+        summary->handovers++;
+        break;
+    case ENCLOG__EVENT__KIND_PROTECTED:
+        add_protected(summary, event);
+        break;
+    case ENCLOG__EVENT__KIND_CONNECT:
+    case ENCLOG__EVENT__KIND_DISCONNECT:
+        traffic_add(&summary->traffic, event);
+        break;
+    case ENCLOG__EVENT__KIND_CHANGE:
+        summary->changes++;
+        summary->others_changes += !event->body->change->by_run;
+        break;
+    case ENCLOG__EVENT__KIND_SKIPPED:
+        summary->skipped += !event->body->skipped->all;
+        summary->changes_unknown |= event->body->skipped->all != 0;
+        break;
+    default:
+        break;
+    }
 }
 
-static void add_skipped(struct summary *summary, const Enclog__Skipped *skipped)
+void summary_begin(struct summary *summary, const struct log_reader *log)
 {
-    summary->skipped += !skipped->all;
-    summary->changes_unknown |= skipped->all != 0;
+    *summary = (struct summary){.header = log->header};
+    FOR_EACH(pin, &log->ledger.pins)
+        VEC_PUSH(&summary->pins, *pin);
 }
 
-static void add_event(struct summary *summary, const Enclog__Header *header,
-                      const struct event *event)
+void summary_add(struct summary *summary, const struct event *event)
 {
     summary->events++;
     if (event_is_withheld(event) && !summary->withheld++)
         summary->first_withheld = event->seq;
-    if (event->body->kind_case == ENCLOG__EVENT__KIND_EXEC)
-        add_exec(summary, event);
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_DENY)
-        denials_add(&summary->denials, header, event);
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_PROTECTED)
-        add_protected(summary, event);
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_PIN)
-        VEC_PUSH(&summary->pins, event->pin);
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_LOAD)
-        count_use(summary, event->program, AS_LIBRARY);
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_HANDOVER)
-        summary->handovers++;
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_CONNECT ||
-             event->body->kind_case == ENCLOG__EVENT__KIND_DISCONNECT)
-        traffic_add(&summary->traffic, event);
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_CHANGE)
-        add_change(summary, event->body->change);
-    else if (event->body->kind_case == ENCLOG__EVENT__KIND_SKIPPED)
-        add_skipped(summary, event->body->skipped);
+    add_by_kind(summary, event);
 }
 
-void summarise(struct summary *summary, struct log_reader *log, const struct hearer *hearer)
+void summarise(struct summary *summary, struct log_reader *log)
 {
-    *summary = (struct summary){0};
-    FOR_EACH(pin, &log->ledger.pins)
-        VEC_PUSH(&summary->pins, *pin);
-    for (const struct event *event; (event = log_next(log));) {
-        add_event(summary, log->header, event);
-        if (hearer)
-            hearer->hear(hearer->context, event);
-    }
+    summary_begin(summary, log);
+    for (const struct event *event; (event = log_next(log));)
+        summary_add(summary, event);
 }
 
 void summary_free(struct summary *summary)
@@ -111,13 +120,12 @@ void summary_free(struct summary *summary)
     arena_free(&summary->memory);
 }
 
-bool summary_assures(const struct summary *summary, const Enclog__Header *header,
-                     const struct guarantee *guarantee)
+bool summary_assures(const struct summary *summary, const struct guarantee *guarantee)
 {
     if (guarantee->needs_tracing && (summary->handovers || summary->unconfirmed))
         return false;
-    for (size_t i = 0; i < header->n_guarantees; i++)
-        if (header->guarantees[i] == guarantee->id)
+    for (size_t i = 0; i < summary->header->n_guarantees; i++)
+        if (summary->header->guarantees[i] == guarantee->id)
             return true;
     return false;
 }

@@ -28,6 +28,7 @@ struct protected_entry {
 };
 
 struct summary {
+    const Enclog__Header *header;
     uint64_t events, execs, withheld, first_withheld;
     uint64_t handovers, unconfirmed;
     uint64_t changes, others_changes, skipped; /* the second are among the first */
@@ -43,15 +44,17 @@ struct summary {
     struct arena memory;
 };
 
-/* Reads an opened log to its end. The hearer, unless NULL, gets each record too. */
-void summarise(struct summary *summary, struct log_reader *log, const struct hearer *hearer);
+/* Takes a log that was just opened, and then each of its records. */
+void summary_begin(struct summary *summary, const struct log_reader *log);
+void summary_add(struct summary *summary, const struct event *event);
+/* Both of those, to the log's end. */
+void summarise(struct summary *summary, struct log_reader *log);
 void summary_free(struct summary *summary);
 
 /* Whether the header lists the guarantee, and nothing in the run took it away. */
-bool summary_assures(const struct summary *summary, const Enclog__Header *header,
-                     const struct guarantee *guarantee);
+bool summary_assures(const struct summary *summary, const struct guarantee *guarantee);
 
-/* "3 changes to files, 1 of them not by the run"; nothing if there is nothing to say. */
+/* "3 file changes, 1 not by the run"; nothing if there is nothing to say. */
 void add_changes_text(struct buf *out, const struct summary *summary);
 
 /* The entry points into the event. */

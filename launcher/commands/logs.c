@@ -27,7 +27,7 @@ static void print_run(const char *path, struct log_reader *log)
     AUTO_BUF struct buf line = {0}, ending = {0}, command = {0};
     struct summary summary;
 
-    summarise(&summary, log, NULL);
+    summarise(&summary, log);
     AUTO_FREE char *refused = xformat("%" PRIu64, summary.denials.total);
 
     if (log->seal)

@@ -90,7 +90,7 @@ void print_summary(const struct plan *plan, bool was_copied)
     if (!log_exists(plan))
         return;
     if (log_open(&log, plan->log_path)) {
-        summarise(&summary, &log, NULL);
+        summarise(&summary, &log);
         if (!plan->options->quiet)
             print_activity(&summary);
         print_warnings(&summary);

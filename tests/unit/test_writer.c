@@ -54,7 +54,7 @@ static void assert_log_holds(int fd, enum verdict verdict, size_t denials)
     struct summary summary;
 
     assert_true(log_open(&log, fd_link(fd).path));
-    summarise(&summary, &log, NULL);
+    summarise(&summary, &log);
     assert_int_equal(log.finding.verdict, verdict);
     assert_int_equal(summary.denials.total, denials);
     assert_int_equal(summary.denials.groups.len + summary.denials.ungrouped, denials);

@@ -157,7 +157,7 @@ static void add_cautions(struct subject *self, const Enclog__Header *header,
     if (header->debug)
         caution(self, "allowed debuggers (--debug)");
     FOR_EACH_IN_ARRAY(guarantee, guarantees)
-        if (!summary_assures(summary, header, guarantee))
+        if (!summary_assures(summary, guarantee))
             caution(self, "does not assure %s", guarantee->meaning);
     if (summary->withheld)
         caution(self, "has the text of %" PRIu64 " record%s withheld", summary->withheld,
@@ -229,7 +229,7 @@ void brief_add_log(struct brief *brief, const struct review *review, size_t numb
 {
     struct subject self = {.brief = brief, .review = review, .number = number};
 
-    if (review->finding.verdict != VERDICT_VERIFIED && review->finding.verdict != VERDICT_REJECTED)
+    if (review_has_problem(review))
         add_problem(&self);
     if (review_offers_trust(review))
         add_line_to_trust(&self);

@@ -165,7 +165,7 @@ static void warn_unless_verified(const struct review *review, size_t index)
 {
     (void)index;
     flush_stdout_or_die();
-    if (review->finding.verdict != VERDICT_VERIFIED && review->finding.verdict != VERDICT_REJECTED)
+    if (review_has_problem(review))
         note("%s: %s: %s", review->path, verdict_name(review->finding.verdict),
              review->finding.reason);
     FOR_EACH(failure, &review->failed)

@@ -25,8 +25,7 @@ static json_t *guarantees_value(const struct review *review)
     json_t *held = json_object();
 
     FOR_EACH_IN_ARRAY(guarantee, guarantees)
-        put(held, guarantee->name,
-            json_boolean(summary_assures(&review->summary, review->log.header, guarantee)));
+        put(held, guarantee->name, json_boolean(summary_assures(&review->summary, guarantee)));
     return held;
 }
 

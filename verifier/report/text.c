@@ -140,17 +140,17 @@ static void print_secrets(const Enclog__Header *header)
     list_end(&list);
 }
 
-static void print_guarantees(const struct review *review)
+static void print_guarantees(const struct summary *summary)
 {
     struct text_list held = labelled_list("Assured", ';');
     struct text_list lacking = labelled_list("Not assured", ';');
 
     FOR_EACH_IN_ARRAY(guarantee, guarantees)
-        if (summary_assures(&review->summary, review->log.header, guarantee))
+        if (summary_assures(summary, guarantee))
             list_add(&held, span_str(guarantee->gist));
     list_end(&held);
     FOR_EACH_IN_ARRAY(guarantee, guarantees)
-        if (!summary_assures(&review->summary, review->log.header, guarantee))
+        if (!summary_assures(summary, guarantee))
             list_add(&lacking, span_str(guarantee->meaning));
     list_end(&lacking);
 }
@@ -196,7 +196,7 @@ static void print_run(const struct review *review)
     print_secrets(header);
     print_course(review);
     print_host(header);
-    print_guarantees(review);
+    print_guarantees(&review->summary);
     print_protected(&review->summary);
     print_code(header, &review->summary);
     print_traffic(&review->summary.traffic);
@@ -218,7 +218,7 @@ static void print_log(const struct review *review, size_t index)
         putchar('\n');
     print_verdict(finding->verdict);
     print_line(stdout, ": %s", review->path);
-    if (finding->verdict != VERDICT_VERIFIED && finding->verdict != VERDICT_REJECTED)
+    if (review_has_problem(review))
         print_line(stdout, LABEL "%s", "Because", finding->reason);
     print_failures(&review->failed);
     if (review_offers_trust(review))
