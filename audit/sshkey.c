@@ -128,7 +128,7 @@ enum sshkey_state sshkey_examine(struct span key)
 
 char *sshkey_flaw(struct span key)
 {
-    struct span type = ssh_key_type(key);
+    struct span type = span_head(ssh_key_type(key), MAX_TYPE_SHOWN);
 
     switch (sshkey_examine(key)) {
     case SSHKEY_USABLE:
@@ -140,8 +140,7 @@ char *sshkey_flaw(struct span key)
     case SSHKEY_UNFIT_SIZE:
         return xformat("an RSA key that is not of %d to %d bits", MIN_RSA_BITS, MAX_RSA_BITS);
     default:
-        return xformat("a key of type '%.*s', which this version does not support",
-                       type.len < MAX_TYPE_SHOWN ? (int)type.len : MAX_TYPE_SHOWN,
+        return xformat("a key of type '%.*s', which this version does not support", (int)type.len,
                        (const char *)type.data);
     }
 }

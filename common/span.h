@@ -25,6 +25,12 @@ static inline struct span span_str(const char *text)
     return span_at(text, strlen(text));
 }
 
+/* The first bytes, or all if there are no more. */
+static inline struct span span_head(struct span span, size_t most)
+{
+    return span_at(span.data, span.len < most ? span.len : most);
+}
+
 /* Bytewise order; a prefix sorts first. */
 int span_compare(struct span a, struct span b);
 bool span_equal(struct span a, struct span b);

@@ -8,8 +8,7 @@
 
 #define MAX_SHOWN ((size_t)200)
 /* For "%.*s". */
-#define SHOWN(span) \
-    (int)((span).len < MAX_SHOWN ? (span).len : MAX_SHOWN), (const char *)(span).data
+#define SHOWN(span) (int)span_head(span, MAX_SHOWN).len, (const char *)(span).data
 
 void fail_requirement(failures *list, const char *requirement, uint64_t record, const char *format,
                       ...)
@@ -68,8 +67,7 @@ static bool names_target(const char *pattern, const Enclog__Header *header, cons
 static void check_target(failures *list, const struct requirements *requirements,
                          const Enclog__Header *header, const struct event *event, struct span text)
 {
-    AUTO_FREE char *target =
-        xmemdup(text.data, text.len < MAX_UNPINNED_PATH_SIZE ? text.len : MAX_UNPINNED_PATH_SIZE);
+    AUTO_FREE char *target = xmemdup(text.data, span_head(text, MAX_UNPINNED_PATH_SIZE).len);
 
     FOR_EACH(pattern, &requirements->forbidden)
         if (text.len && names_target(*pattern, header, target))
@@ -155,7 +153,7 @@ static void check_set_up(failures *list, const struct requirements *requirements
 void check_run(failures *list, const struct requirements *requirements,
                const struct summary *summary)
 {
-    size_t built = summary->unpinned[AS_PROGRAM] + summary->unpinned[AS_LIBRARY];
+    size_t built = count_built(summary);
 
     FOR_EACH(change, &summary->protected)
         if (!change->tracked && !requirements->allows_protected_changes)

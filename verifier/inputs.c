@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "audit/format.h"
+#include "audit/trust.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/dir.h"
@@ -32,17 +33,20 @@ static char *own_file(const char *name)
     return config ? xformat("%s/enclos/%s", config, name) : NULL;
 }
 
-static void refuse_oversized(const char *name, bool oversized, size_t limit)
+static int read_key_list(const char *path, struct buf *content)
 {
-    if (oversized)
-        die("%s is larger than the %zu MiB that a list of keys can be", name, limit / MIB);
+    int error = read_file(AT_FDCWD, path, MAX_TRUST_FILE_SIZE, content);
+
+    if (error == -EFBIG)
+        die("%s is larger than the %zu MiB that a list of keys can be", path,
+            MAX_TRUST_FILE_SIZE / MIB);
+    return error;
 }
 
 void load_signers_from(struct signers *signers, const char *name, struct span content)
 {
     *signers = (struct signers){0};
     signers->path = arena_copy(&signers->memory, name, strlen(name));
-    refuse_oversized(name, content.len > MAX_SIGNERS_SIZE, MAX_SIGNERS_SIZE);
     if (!signers_parse(signers, content))
         die("%s is not text; a signers file has lines as 'enclos key' prints them", name);
     name_flawed_lines(signers);
@@ -55,9 +59,8 @@ void load_signers(struct signers *signers, const char *path)
 
     if (!name)
         die("there is no home directory to find signers in; set HOME or pass --signers");
-    int error = read_file(AT_FDCWD, name, MAX_SIGNERS_SIZE, &content);
+    int error = read_key_list(name, &content);
 
-    refuse_oversized(name, error == -EFBIG, MAX_SIGNERS_SIZE);
     if (error && (path || error != -ENOENT))
         die("cannot read the signers file %s: %s", name, strerror(-error));
     load_signers_from(signers, name, buf_span(&content));
@@ -65,7 +68,6 @@ void load_signers(struct signers *signers, const char *path)
 
 void load_revoked_from(struct revoked *revoked, const char *name, struct span content)
 {
-    refuse_oversized(name, content.len > MAX_REVOKED_SIZE, MAX_REVOKED_SIZE);
     AUTO_FREE char *problem = revoked_parse(revoked, name, content);
 
     if (problem)
@@ -87,9 +89,8 @@ void load_revoked(struct revoked *revoked, const char *path)
 
     if (!name || (!path && is_absent(name)))
         return;
-    int error = read_file(AT_FDCWD, name, MAX_REVOKED_SIZE, &content);
+    int error = read_key_list(name, &content);
 
-    refuse_oversized(name, error == -EFBIG, MAX_REVOKED_SIZE);
     if (error)
         die("cannot read the revoked keys in %s: %s; name a readable list with --revoked, or "
             "/dev/null for none",

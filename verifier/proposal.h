@@ -4,9 +4,6 @@
 #include "verifier/review.h"
 #include "verifier/sensitive.h"
 
-#define TRUSTED_REVOCATIONS ".enclos/revoked_keys"
-#define TRUSTED_REQUIREMENTS ".enclos/require.yml"
-
 struct flag {
     struct git_difference change;
     const struct sensitivity *sensitivity;

@@ -5,8 +5,6 @@
 #include "audit/verdict.h"
 #include "common/arena.h"
 
-#define MAX_REVOKED_SIZE (16 * MIB)
-
 struct revocation {
     struct digest fingerprint;
     const char *file;

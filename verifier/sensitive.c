@@ -37,7 +37,7 @@ static bool any_matches(const char *patterns, const char *path)
     for (struct span rest = span_str(patterns), word; span_take_until(&rest, ' ', &word);) {
         char pattern[64] = "";
 
-        memcpy(pattern, word.data, word.len < sizeof(pattern) ? word.len : sizeof(pattern) - 1);
+        memcpy(pattern, word.data, span_head(word, sizeof(pattern) - 1).len);
         if (fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
             return true;
     }

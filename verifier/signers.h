@@ -7,8 +7,6 @@
 #include "common/arena.h"
 #include "common/buf.h"
 
-#define MAX_SIGNERS_SIZE (16 * MIB)
-
 struct signer {
     size_t line;
     struct span principals;

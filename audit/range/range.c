@@ -79,6 +79,14 @@ void range_end_log(struct range *range, const char *name, const struct log_reade
     VEC_PUSH(&range->runs, run);
 }
 
+const struct step *next_used_run(const struct range_file *file, const struct step *last)
+{
+    for (size_t i = last ? (size_t)(last - file->steps.at) : 0; i < file->steps.len; i++)
+        if (file->steps.at[i].used && !(last && file->steps.at[i].run == last->run))
+            return &file->steps.at[i];
+    return NULL;
+}
+
 bool is_added_log(const struct git_difference *stored)
 {
     return !stored->before.mode && span_ends(stored->path, SPAN_LITERAL(LOG_SUFFIX));

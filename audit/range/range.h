@@ -3,10 +3,8 @@
 
 #include "audit/range/repository.h"
 #include "audit/reader.h"
+#include "audit/trust.h"
 #include "common/table.h"
-
-#define TRUSTED_SIGNERS ".enclos/allowed_signers"
-#define MAX_TRUST_FILE_SIZE (16 * MIB)
 
 #define ATTACHED_LOGS ".enclos/logs/"
 /* Earlier content that replaying needs, named by its id. git finds it by that id alone. */
@@ -91,6 +89,9 @@ static inline bool is_covered(const struct range_file *file)
 {
     return file->coverage >= COVERED;
 }
+
+/* Goes through the runs that led to a file's content, by one step of each. Start with NULL. */
+const struct step *next_used_run(const struct range_file *file, const struct step *last);
 
 /* For JSON, and for people. */
 const char *coverage_name(enum coverage coverage);

@@ -169,8 +169,7 @@ static const char *habit_of(const struct denial *denial)
 /* Far above any real path, and it keeps the work for one record small. */
 static char *path_of(ProtobufCBinaryData field)
 {
-    return xmemdup(field.data,
-                   field.len < MAX_UNPINNED_PATH_SIZE ? field.len : MAX_UNPINNED_PATH_SIZE);
+    return xmemdup(field.data, span_head(field_span(field), MAX_UNPINNED_PATH_SIZE).len);
 }
 
 enum concern concern_of(const Enclog__Header *header, const struct event *event, const char **habit)

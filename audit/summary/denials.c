@@ -162,7 +162,7 @@ uint64_t denials_rank(const struct denials *denials, size_t most, denial_lines *
 void add_denial_text(struct buf *out, const struct denial_group *line)
 {
     buf_format(out, "%s ", op_name(line->op));
-    buf_add(out, line->withheld ? SPAN_LITERAL("(withheld)") : line->target);
+    buf_add(out, line->withheld ? SPAN_LITERAL(WITHHELD_TEXT) : line->target);
     if (line->to.len) {
         buf_add_str(out, " to ");
         buf_add(out, line->to);

@@ -130,6 +130,14 @@ bool summary_assures(const struct summary *summary, const struct guarantee *guar
     return false;
 }
 
+void add_command_text(struct buf *out, const struct summary *summary)
+{
+    if (summary->command.len)
+        add_command_line(out, summary->command);
+    else
+        buf_add_str(out, summary->execs ? WITHHELD_TEXT : "(none started)");
+}
+
 void add_changes_text(struct buf *out, const struct summary *summary)
 {
     if (summary->changes_unknown)
@@ -149,7 +157,7 @@ void add_protected_text(struct buf *out, const struct protected_entry *change)
         buf_add(out, change->key);
         buf_add_str(out, " in ");
     }
-    buf_add(out, change->withheld ? SPAN_LITERAL("(withheld)") : change->path);
+    buf_add(out, change->withheld ? SPAN_LITERAL(WITHHELD_TEXT) : change->path);
     if (change->tracked)
         buf_add_str(out, " (tracked by git)");
     if (change->how == ENCLOG__PROTECTED__HOW__HIDDEN)

@@ -54,6 +54,14 @@ void summary_free(struct summary *summary);
 /* Whether the header lists the guarantee, and nothing in the run took it away. */
 bool summary_assures(const struct summary *summary, const struct guarantee *guarantee);
 
+/* The programs and libraries that came from writable places. */
+static inline size_t count_built(const struct summary *summary)
+{
+    return summary->unpinned[AS_PROGRAM] + summary->unpinned[AS_LIBRARY];
+}
+
+/* The first program's arguments, or why there are none. */
+void add_command_text(struct buf *out, const struct summary *summary);
 /* "3 file changes, 1 not by the run"; nothing if there is nothing to say. */
 void add_changes_text(struct buf *out, const struct summary *summary);
 

@@ -106,7 +106,7 @@ void add_host_name(struct buf *out, const struct host_traffic *line)
     bool has_brackets = line->port && span_has(line->host, ':');
 
     buf_add_str(out, has_brackets ? "[" : "");
-    buf_add(out, line->withheld ? SPAN_LITERAL("(withheld)") : line->host);
+    buf_add(out, line->withheld ? SPAN_LITERAL(WITHHELD_TEXT) : line->host);
     if (line->port)
         buf_format(out, "%s:%u", has_brackets ? "]" : "", line->port);
 }

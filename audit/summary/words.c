@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "common/clock.h"
+
 const struct guarantee guarantees[GUARANTEE_COUNT] = {
     {"hashed_code", "all code was hashed", "that every program and library was hashed",
      ENCLOG__GUARANTEE__HASHED_CODE, true},
@@ -103,4 +105,16 @@ void add_exit(struct buf *out, const Enclog__Exit *exit)
         buf_format(out, "signal %u", exit->signal);
     else
         buf_format(out, "exit %u", exit->status);
+}
+
+void add_ending(struct buf *out, const Enclog__Seal *seal)
+{
+    buf_format(out, "%.1f s, ", (double)seal->time / MICROS_PER_SECOND);
+    add_exit(out, seal->command);
+}
+
+void add_rule_text(struct buf *out, const Enclog__Rule *rule)
+{
+    buf_format(out, "%s ", access_name(rule->access));
+    buf_add(out, field_span(rule->path));
 }

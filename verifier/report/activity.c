@@ -29,7 +29,7 @@ static void add_string(struct buf *out, struct buf *text)
 
 static void add_target(struct buf *out, const struct event *event)
 {
-    buf_add(out, event->text ? field_span(event->text->target) : SPAN_LITERAL("(withheld)"));
+    buf_add(out, event->text ? field_span(event->text->target) : SPAN_LITERAL(WITHHELD_TEXT));
 }
 
 /* Returns the kind of row, or NULL if the page does not show such records. */
@@ -40,7 +40,7 @@ static const char *describe(const struct event *event, struct buf *text, struct 
     switch (body->kind_case) {
     case ENCLOG__EVENT__KIND_EXEC:
         add_command_line(text, event->text ? field_span(event->text->argv) : SPAN_LITERAL(""));
-        buf_add_str(text, event->text ? "" : "(withheld)");
+        buf_add_str(text, event->text ? "" : WITHHELD_TEXT);
         add_file_path(detail, event->program);
         buf_add_str(detail, event->program->pin ? "" : " (built)");
         buf_add_str(detail, body->exec->unconfirmed ? " (unconfirmed)" : "");

@@ -81,8 +81,7 @@ static void list_grants(struct subject *self, const Enclog__Header *header)
         if (span_is(field_span(rule->origin), ORIGIN_DEFAULT) ||
             rule->access == ENCLOG__ACCESS__PROTECT)
             continue;
-        buf_format(&self->foreign, "%s ", access_name(rule->access));
-        buf_add(&self->foreign, field_span(rule->path));
+        add_rule_text(&self->foreign, rule);
         list_next(self, "; granted ", &grants);
     }
     for (size_t i = 0; i < header->n_secrets; i++) {
@@ -101,15 +100,13 @@ static void add_run(struct subject *self)
                verdict_name(review->finding.verdict));
     add_quote(&self->text, review->signer->principals);
     buf_add_str(&self->text, ": ");
-    add_command_line(&self->foreign, summary->command);
+    add_command_text(&self->foreign, summary);
     shorten_line(&self->foreign, MAX_COMMAND_SHOWN);
-    if (!self->foreign.len)
-        buf_add_str(&self->foreign, summary->execs ? "(withheld)" : "(none started)");
     move_quote(&self->text, &self->foreign);
     buf_format(&self->text, ", %s", time_short(review->log.header->started).text);
     if (seal) {
-        buf_format(&self->text, ", %.1f s, ", (double)seal->time / MICROS_PER_SECOND);
-        add_exit(&self->text, seal->command);
+        buf_add_str(&self->text, ", ");
+        add_ending(&self->text, seal);
     }
     buf_format(&self->text, "; %" PRIu64 " program%s started, %" PRIu64 " refusal%s",
                summary->execs, plural(summary->execs), summary->denials.total,
@@ -149,7 +146,7 @@ static void add_host_cautions(struct subject *self, const Enclog__Header *header
 static void add_cautions(struct subject *self, const Enclog__Header *header,
                          const struct summary *summary)
 {
-    size_t built = summary->unpinned[AS_PROGRAM] + summary->unpinned[AS_LIBRARY], shown = 0;
+    size_t built = count_built(summary), shown = 0;
 
     if (built)
         caution(self, "ran %zu file%s of code from writable places (--build)", built,

@@ -13,17 +13,13 @@ static void add_path(struct buf *text, const struct git_difference *change)
 
 static void add_runs(struct buf *text, const struct range_file *file)
 {
-    size_t named = 0, last = SIZE_MAX;
+    size_t named = 0;
 
-    FOR_EACH(step, &file->steps) {
-        if (!step->used || step->run == last)
-            continue;
-        last = step->run;
+    for (const struct step *step = NULL; (step = next_used_run(file, step)); named++) {
         if (named < MAX_RUNS_NAMED)
             buf_format(text, "%s%zu", named ? ", " : ": run ", step->run + 1);
         else if (named == MAX_RUNS_NAMED)
             buf_add_str(text, " and more");
-        named++;
     }
     if (file->coverage == COVERED_BY_REPLAY)
         buf_add_str(text, ", replayed on the base");

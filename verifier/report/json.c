@@ -1,5 +1,6 @@
 /* --format json. The logs are printed one by one, so the overall verdict comes last. */
 #include "audit/ssh.h"
+#include "verifier/report/json_range.h"
 #include "verifier/report/report.h"
 #include "verifier/report/values.h"
 

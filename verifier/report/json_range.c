@@ -1,17 +1,13 @@
-/* What --range adds to the JSON report. Files are printed one by one, as there can be many. */
+#include "verifier/report/json_range.h"
+
 #include "verifier/report/values.h"
 
 static json_t *runs_value(const struct range *range, const struct range_file *file)
 {
     json_t *logs = json_array();
-    size_t last = SIZE_MAX;
 
-    FOR_EACH(step, &file->steps) {
-        if (!step->used || step->run == last)
-            continue;
-        last = step->run;
-        append(logs, text_value(span_str(range->runs.at[last].name)));
-    }
+    for (const struct step *step = NULL; (step = next_used_run(file, step));)
+        append(logs, text_value(span_str(range->runs.at[step->run].name)));
     return logs;
 }
 

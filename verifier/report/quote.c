@@ -10,11 +10,11 @@ const struct style cautious_style = {"`", "`", "`<>[]{}", false};
 
 static void add_shortened(struct buf *out, struct span foreign)
 {
-    size_t shown = foreign.len < MAX_QUOTE_SIZE ? foreign.len : MAX_QUOTE_SIZE;
+    struct span shown = span_head(foreign, MAX_QUOTE_SIZE);
 
-    escape_for_terminal(out, span_at(foreign.data, shown));
-    if (shown < foreign.len)
-        buf_format(out, "... (%zu more bytes)", foreign.len - shown);
+    escape_for_terminal(out, shown);
+    if (shown.len < foreign.len)
+        buf_format(out, "... (%zu more bytes)", foreign.len - shown.len);
 }
 
 void add_quote(struct buf *out, struct span foreign)

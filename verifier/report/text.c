@@ -60,13 +60,11 @@ static void print_course(const struct review *review)
     AUTO_BUF struct buf text = {0};
 
     buf_format(&text, "%s, ", time_short(header->started).text);
-    if (seal) {
-        buf_format(&text, "%.1f s, ", (double)seal->time / MICROS_PER_SECOND);
-        add_exit(&text, seal->command);
-    } else {
+    if (seal)
+        add_ending(&text, seal);
+    else
         buf_format(&text, "end unknown; what follows is its %" PRIu64 " signed record%s",
                    review->summary.events, plural(review->summary.events));
-    }
     print_labelled("Ran", buf_span(&text));
 }
 
@@ -74,9 +72,7 @@ static void print_command(const struct summary *summary)
 {
     AUTO_BUF struct buf text = {0};
 
-    add_command_line(&text, summary->command);
-    if (!text.len)
-        buf_add_str(&text, summary->execs ? "(withheld)" : "(none started)");
+    add_command_text(&text, summary);
     print_labelled("Command", buf_span(&text));
 }
 
@@ -122,8 +118,7 @@ static void print_grants(const Enclog__Header *header)
 
         if (span_is(field_span(rule->origin), ORIGIN_DEFAULT))
             continue;
-        buf_format(&text, "%s ", access_name(rule->access));
-        buf_add(&text, field_span(rule->path));
+        add_rule_text(&text, rule);
         list_add(&list, buf_span(&text));
     }
     list_end(&list);

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "verifier/report/outcome.h"
+#include "verifier/compliance.h"
 
 /* Stores the value, taking over its reference. */
 void put(json_t *object, const char *key, json_t *value);
@@ -28,6 +28,3 @@ void put_protected(json_t *object, const struct protected_entry *change);
 void put_versions(json_t *object, const struct version *before, const struct version *after);
 json_t *id_value(const struct git_id *id);
 json_t *failures_value(const failures *failed);
-
-/* The fields that --range adds to the JSON report, each followed by a comma. */
-void print_range_fields(const struct outcome *outcome);
