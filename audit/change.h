@@ -25,6 +25,7 @@ struct change {
 ProtobufCBinaryData id_field(const struct git_id *id, struct arena *memory);
 MUST_CHECK bool id_from_field(ProtobufCBinaryData field, struct git_id *id);
 
+/* Allocated in the arena. */
 Enclog__Versions *versions_message(const struct change *change, struct arena *memory);
 /* NULL if the text is not that of a change. The result points into it. */
 const struct change *change_from_text(const Enclog__Text *text, bool by_run, struct arena *memory);

@@ -7,7 +7,7 @@
 #include "common/address.h"
 #include "common/path.h"
 
-#define MAX_LABEL 63
+#define MAX_LABEL 63 /* between the dots of a name */
 
 struct host host_at(struct in6_addr address)
 {

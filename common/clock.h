@@ -1,3 +1,4 @@
+/* Clocks, deadlines and times as text, all from microseconds. */
 #pragma once
 
 #include <stdint.h>

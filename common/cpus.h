@@ -1,3 +1,4 @@
+/* How many threads are worth starting. */
 #pragma once
 
 #include <sched.h>

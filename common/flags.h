@@ -1,3 +1,4 @@
+/* Command-line options, with errors that name the way out. */
 #pragma once
 
 #include <getopt.h>

@@ -1,3 +1,4 @@
+/* Small macros that every file may need. */
 #pragma once
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))

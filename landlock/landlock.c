@@ -94,10 +94,10 @@ int landlock_probe(struct landlock *kernel)
 
     if (abi < 0)
         return abi;
-    int error = probe_field(&known, &known.fs) ?: probe_field(&known, &known.net);
+    int error = probe_field(&known, &known.fs);
 
-    if (!error)
-        error = probe_field(&known, &known.scoped);
+    error = error ?: probe_field(&known, &known.net);
+    error = error ?: probe_field(&known, &known.scoped);
     *kernel = (struct landlock){
         .abi = abi,
         .errata = errata < 0 ? 0 : (unsigned)errata,

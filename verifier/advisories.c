@@ -37,12 +37,18 @@ static bool names_guarantees(const struct node *list)
     return list->kind == NODE_LIST && list->first;
 }
 
+static bool read_text(const struct node *node, const char **text)
+{
+    *text = node->text;
+    return node->text[0] != '\0';
+}
+
 static bool read_field(struct advisory *advisory, const char *key, const struct node *value)
 {
     if (strcmp(key, "id") == 0)
-        return *(advisory->id = value->text);
+        return read_text(value, &advisory->id);
     if (strcmp(key, "summary") == 0)
-        return *(advisory->summary = value->text);
+        return read_text(value, &advisory->summary);
     if (strcmp(key, "affects") == 0)
         return names_guarantees(advisory->affects = value);
     if (strcmp(key, "introduced") == 0)
@@ -67,7 +73,8 @@ static bool read_entry(advisory_list *list, struct document *document, const str
     return true;
 }
 
-bool advisories_parse(advisory_list *list, struct document *document, struct span text)
+/* The list points into the document, which has the problem if this fails. */
+static bool parse_list(advisory_list *list, struct document *document, struct span text)
 {
     if (!document_parse(document, "advisories.yml", text))
         return false;
@@ -90,7 +97,7 @@ static bool affects_version(const struct advisory *advisory, struct span version
             !(advisory->is_fixed && release_is_reached(&advisory->fixed, version)));
 }
 
-bool advisory_applies(const struct advisory *advisory, const Enclog__Header *header)
+static bool applies(const struct advisory *advisory, const Enclog__Header *header)
 {
     if (advisory->erratum && (header->landlock_errata >> (advisory->erratum - 1) & 1))
         return false;
@@ -104,10 +111,10 @@ void advisories_find(advisory_list *found, const Enclog__Header *header)
     static struct document document;
     static advisory_list known;
 
-    if (!document.root && !advisories_parse(&known, &document, span_str(advisories_yml)))
+    if (!document.root && !parse_list(&known, &document, span_str(advisories_yml)))
         die("this program was built with a broken list: %s", document.problem);
     FOR_EACH(advisory, &known)
-        if (advisory_applies(advisory, header))
+        if (applies(advisory, header))
             VEC_PUSH(found, *advisory);
 }
 

@@ -15,11 +15,6 @@ struct advisory {
 
 typedef VEC(struct advisory) advisory_list;
 
-/* The list points into the document, which has the problem if this fails. */
-MUST_CHECK bool advisories_parse(advisory_list *list, struct document *document, struct span text);
-
-bool advisory_applies(const struct advisory *advisory, const Enclog__Header *header);
-
 /* Adds those of advisories.yml that apply. */
 void advisories_find(advisory_list *found, const Enclog__Header *header);
 

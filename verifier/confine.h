@@ -1,5 +1,4 @@
-/* auditverify reads hostile text, so it gives up what it does not need. Without Landlock it cannot.
- */
+/* auditverify reads hostile text, so it gives up what it does not need, if there is Landlock. */
 #pragma once
 
 #include "common/alloc.h"
@@ -7,6 +6,5 @@
 /* From here on the process can open only these files. */
 void confine_to(const strings *paths);
 
-/* For work with git: it can read anything, but write only the scratch directory, if there is one.
- */
+/* For work with git: it can read anything, but write only the scratch directory, unless NULL. */
 void confine_with_git(const char *scratch);

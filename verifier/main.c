@@ -1,3 +1,4 @@
+/* auditverify: loads the terms, confines itself, reviews each log and prints the report. */
 #include <sodium.h>
 
 #include "common/cleanup.h"

@@ -9,10 +9,20 @@
 
 #define MAX_PATTERN_SIZE (4 * KIB)
 
+struct parser;
+typedef bool node_reader(struct parser *parser, const struct node *node);
+
+struct key {
+    const char *name;
+    node_reader *read;
+    bool *flag;       /* a switch's value; for a list, unless NULL, that it is given */
+    node_reader *add; /* for each entry of a list */
+};
+
 struct parser {
     struct requirements *requirements;
     struct document document;
-    const char *key;
+    struct key key; /* that is being read */
 };
 
 #define FAIL(parser, node, ...) document_fail(&(parser)->document, (node)->line, __VA_ARGS__)
@@ -38,13 +48,18 @@ bool is_exempt(const struct requirements *requirements, struct span path)
     return false;
 }
 
-static bool read_switch(struct parser *parser, const struct node *node, bool meaning, bool *field)
+static bool read_switch(struct parser *parser, const struct node *node)
 {
-    bool value;
+    return node_boolean(node, parser->key.flag) ||
+           FAIL(parser, node->key, "%s takes true or false, without quotes", parser->key.name);
+}
 
-    if (!node_boolean(node, &value))
-        return FAIL(parser, node->key, "%s takes true or false, without quotes", parser->key);
-    *field = value == meaning;
+/* The flag is stored inverted, so that all zero is the default. */
+static bool read_refusal(struct parser *parser, const struct node *node)
+{
+    if (!read_switch(parser, node))
+        return false;
+    *parser->key.flag = !*parser->key.flag;
     return true;
 }
 
@@ -57,7 +72,7 @@ static bool add_pattern(struct parser *parser, const struct node *node, struct s
         return FAIL(parser, node,
                     "%s: '%.80s' is no path; write one with forward slashes, in which * matches "
                     "anything",
-                    parser->key, node->text);
+                    parser->key.name, node->text);
     VEC_PUSH(list, arena_copy(&parser->requirements->memory, text.data, text.len));
     return true;
 }
@@ -122,29 +137,29 @@ static bool add_root(struct parser *parser, const struct node *node)
     return true;
 }
 
-typedef bool entry_reader(struct parser *parser, const struct node *node);
-
-static bool read_entry(struct parser *parser, const struct node *node, entry_reader *add)
+static bool read_entry(struct parser *parser, const struct node *node)
 {
     bool value;
 
     if (node->kind != NODE_TEXT || node_boolean(node, &value))
         return FAIL(parser, node, "%s takes a list of plain values; write '%s: [\"A\", \"B\"]'",
-                    parser->key, parser->key);
-    return add(parser, node);
+                    parser->key.name, parser->key.name);
+    return parser->key.add(parser, node);
 }
 
-static bool read_list(struct parser *parser, const struct node *node, entry_reader *add)
+static bool read_list(struct parser *parser, const struct node *node)
 {
     size_t count = 0;
 
+    if (parser->key.flag)
+        *parser->key.flag = true;
     if (node->kind != NODE_LIST)
-        return node->kind == NODE_NOTHING || read_entry(parser, node, add);
+        return node->kind == NODE_NOTHING || read_entry(parser, node);
     FOR_EACH_MEMBER(member, node) {
         if (++count > MAX_REQUIRED_ENTRIES)
-            return FAIL(parser, member, "%s can have %d entries; use patterns", parser->key,
+            return FAIL(parser, member, "%s can have %d entries; use patterns", parser->key.name,
                         MAX_REQUIRED_ENTRIES);
-        if (!read_entry(parser, member, add))
+        if (!read_entry(parser, member))
             return false;
     }
     return true;
@@ -159,46 +174,38 @@ static bool read_min_version(struct parser *parser, const struct node *node)
            FAIL(parser, node->key, "min_version takes a version, such as " ENCLOS_VERSION);
 }
 
-static bool refuse_key(struct parser *parser, const struct node *key)
+static bool read_min_abi(struct parser *parser, const struct node *node)
 {
-    static const char *const keys[] = {"build",   "debug",       "withheld", "protected_changes",
-                                       "covered", "exempt",      "net",      "pins",
-                                       "min_abi", "min_version", "forbid"};
-
-    return document_unknown_key(&parser->document, key, keys, COUNT(keys));
+    return span_number(span_str(node->text), 10, &parser->requirements->min_abi) ||
+           FAIL(parser, node->key, "min_abi takes a whole number, such as 4");
 }
 
 static bool read_member(struct parser *parser, const struct node *node)
 {
     struct requirements *wanted = parser->requirements;
-    struct span key = span_str(parser->key = node->key->text);
+    const struct key keys[] = {
+        {"build", read_refusal, .flag = &wanted->refuses_build},
+        {"debug", read_refusal, .flag = &wanted->refuses_debug},
+        {"withheld", read_switch, .flag = &wanted->allows_withheld},
+        {"protected_changes", read_switch, .flag = &wanted->allows_protected_changes},
+        {"covered", read_switch, .flag = &wanted->needs_coverage},
+        {"exempt", read_list, .add = add_exempt},
+        {"net", read_list, .flag = &wanted->limits_hosts, .add = add_host},
+        {"pins", read_list, .flag = &wanted->limits_pins, .add = add_root},
+        {"min_abi", .read = read_min_abi},
+        {"min_version", .read = read_min_version},
+        {"forbid", read_list, .add = add_forbidden},
+    };
+    const char *names[COUNT(keys)];
 
-    wanted->limits_hosts |= span_is(key, "net");
-    wanted->limits_pins |= span_is(key, "pins");
-    if (span_is(key, "build"))
-        return read_switch(parser, node, false, &wanted->refuses_build);
-    if (span_is(key, "debug"))
-        return read_switch(parser, node, false, &wanted->refuses_debug);
-    if (span_is(key, "withheld"))
-        return read_switch(parser, node, true, &wanted->allows_withheld);
-    if (span_is(key, "protected_changes"))
-        return read_switch(parser, node, true, &wanted->allows_protected_changes);
-    if (span_is(key, "covered"))
-        return read_switch(parser, node, true, &wanted->needs_coverage);
-    if (span_is(key, "exempt"))
-        return read_list(parser, node, add_exempt);
-    if (span_is(key, "net"))
-        return read_list(parser, node, add_host);
-    if (span_is(key, "pins"))
-        return read_list(parser, node, add_root);
-    if (span_is(key, "forbid"))
-        return read_list(parser, node, add_forbidden);
-    if (span_is(key, "min_version"))
-        return read_min_version(parser, node);
-    if (span_is(key, "min_abi"))
-        return span_number(span_str(node->text), 10, &wanted->min_abi) ||
-               FAIL(parser, node->key, "min_abi takes a whole number, such as 4");
-    return refuse_key(parser, node->key);
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        names[i] = keys[i].name;
+        if (strcmp(names[i], node->key->text) == 0) {
+            parser->key = keys[i];
+            return parser->key.read(parser, node);
+        }
+    }
+    return document_unknown_key(&parser->document, node->key, names, COUNT(names));
 }
 
 static bool read_members(struct parser *parser, const struct node *root)

@@ -64,7 +64,9 @@ static const char *parse_line(struct span line, struct digest *fingerprint)
             continue;
         keys++;
     }
-    return flaw ?: keys == 1 ? NULL : keys ? "names more than one key" : "names no key";
+    if (flaw || keys == 1)
+        return flaw;
+    return keys ? "names more than one key" : "names no key";
 }
 
 char *revoked_parse(struct revoked *revoked, const char *name, struct span content)

@@ -51,9 +51,9 @@ const struct sensitivity *sensitivity_of(struct span path)
     /* Colleagues may have file systems that ignore case. */
     for (char *c = lower; *c; c++)
         *c = (char)tolower((uint8_t)*c);
-    for (const char *name = lower; name; name = strchr(name, '/') ? strchr(name, '/') + 1 : NULL)
+    for (struct span rest = span_str(lower), name; span_take_until(&rest, '/', &name);)
         FOR_EACH_IN_ARRAY(kind, kinds)
-            if (any_matches(kind->patterns, name))
+            if (any_matches(kind->patterns, (const char *)name.data)) /* with all that follows */
                 return &kind->sensitivity;
     return NULL;
 }

@@ -5,7 +5,7 @@
 #include "common/cleanup.h"
 #include "common/table.h"
 
-#define THEY_DIFFER 1
+#define THEY_DIFFER 1 /* the status of git diff */
 
 static bool is_blob(const struct version *version)
 {

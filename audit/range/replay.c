@@ -3,6 +3,7 @@
 #include "common/cleanup.h"
 
 #define MAX_STRETCHES 10000
+#define SPARE_REPLAYS 32        /* to try other orders, beyond what replaying each series takes */
 #define FAR (UINT64_C(1) << 40) /* more than any count of lines */
 
 struct search {
@@ -221,14 +222,15 @@ struct replay replay_between(struct replayer *replayer, size_t start, size_t goa
 
     if (!replayer->nodes.len)
         fetch_contents(replayer);
-    /* Enough to replay each series, and to try some other orders. */
-    struct search search = {replayer,
-                            graph,
-                            goal,
-                            32 + 2 * replayer->nodes.len,
-                            contents,
-                            leads_to_goal,
-                            .best_distance = UINT64_MAX};
+    struct search search = {
+        .replayer = replayer,
+        .graph = graph,
+        .goal = goal,
+        .replays_left = 2 * replayer->nodes.len + SPARE_REPLAYS,
+        .contents = contents,
+        .leads_to_goal = leads_to_goal,
+        .best_distance = UINT64_MAX,
+    };
 
     list_stretches(&search);
     if (contents[goal] && reach_goal(&search, graph->nodes.at[start])) {

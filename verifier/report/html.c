@@ -99,12 +99,17 @@ static void print_section(const struct section *section, enum topic topic)
     puts("</section>");
 }
 
+static const char *mood_of(const struct brief *brief)
+{
+    if (brief->verdict != VERDICT_VERIFIED)
+        return "error";
+    return brief_has_warnings(brief) ? "warning" : "good";
+}
+
 static void print_brief(const struct brief *brief)
 {
-    const char *mood = brief->verdict ? "error" : brief_has_warnings(brief) ? "warning" : "good";
-
     print_head(brief);
-    printf("<body><header class=\"%s\"><h1><strong>%s</strong> %s</h1><p>", mood,
+    printf("<body><header class=\"%s\"><h1><strong>%s</strong> %s</h1><p>", mood_of(brief),
            verdict_name(brief->verdict), brief->headline);
     print_styled(brief->context, &html);
     puts("</p></header><main>");

@@ -1,5 +1,4 @@
-/* The brief as a comment. Foreign text stands only in code, where forges link and mention nothing.
- */
+/* The brief as a comment. Foreign text stays in code, where forges link and mention nothing. */
 #include <inttypes.h>
 
 #include "verifier/report/report.h"
