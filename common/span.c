@@ -46,16 +46,6 @@ bool span_has(struct span span, uint8_t byte)
     return span.len && memchr(span.data, byte, span.len);
 }
 
-bool span_take(struct span *in, size_t len, struct span *out)
-{
-    if (len > in->len)
-        return false;
-    *out = span_at(in->data, len);
-    if (len)
-        *in = span_at(in->data + len, in->len - len);
-    return true;
-}
-
 bool span_take_be32(struct span *in, uint32_t *out)
 {
     struct span bytes;

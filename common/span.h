@@ -46,8 +46,17 @@ struct span span_trim(struct span span);
 /* Takes digits only, in base 10 or 16, and fails on overflow. */
 MUST_CHECK bool span_number(struct span span, unsigned base, uint64_t *number);
 
-/* Each of these removes what it reads from the front of `in`, or fails if too little is left. */
-MUST_CHECK bool span_take(struct span *in, size_t len, struct span *out);
+/* This and those below remove what they read from the front of `in`, or fail if it is short. */
+MUST_CHECK static inline bool span_take(struct span *in, size_t len, struct span *out)
+{
+    if (len > in->len)
+        return false;
+    *out = span_at(in->data, len);
+    if (len)
+        *in = span_at(in->data + len, in->len - len);
+    return true;
+}
+
 MUST_CHECK bool span_take_be32(struct span *in, uint32_t *out);
 /* Takes the bytes up to the separator, or all of them, and drops the separator. */
 MUST_CHECK bool span_take_until(struct span *in, uint8_t separator, struct span *out);

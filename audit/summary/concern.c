@@ -184,7 +184,7 @@ enum concern concern_of(const Enclog__Header *header, const struct event *event,
         return CONCERN_HARMLESS;
     if (denial.op == OP(CONNECT) && target[0] != '/' && target[0] != '@')
         return CONCERN_HOST;
-    if (is_credential(target) || is_credential(to))
+    if (is_credential(target) || (to[0] && is_credential(to)))
         return CONCERN_CREDENTIAL;
     /* The source of a link is not written to: package managers try that before they copy. */
     if ((denial.op & CHANGES) &&

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "audit/ssh.h"
-
 #define MAX_PLAIN_KEY KIB
 
 /* Up to and including the last slash. What is no path is a directory of its own. */
@@ -15,23 +13,28 @@ static struct span directory_of(struct span target)
     return slash ? span_at(target.data, (size_t)(slash + 1 - target.data)) : target;
 }
 
-/* Long keys are hashed, or the tables would hold each long text twice more. */
-static void add_key(struct buf *key, const struct denial_group *group, struct span target,
+/*
+ * All that a denial's concern depends on is in its key. Long keys are hashed, or the tables would
+ * hold each long text twice more.
+ */
+static void set_key(struct buf *key, const struct denial_group *group, struct span target,
                     struct span to)
 {
-    buf_add_byte(key, (uint8_t)group->op);
-    buf_add_byte(key, (uint8_t)group->concern);
-    buf_add_byte(key, group->withheld);
-    buf_add_be32(key, group->program ? group->program->number : UINT32_MAX);
-    ssh_add_string(key, target);
-    ssh_add_string(key, to);
+    const uint32_t program = group->program ? group->program->number : UINT32_MAX, no_op = 0;
+    const uint32_t head[] = {group->op, group->withheld, program, (uint32_t)target.len,
+                             (uint32_t)to.len};
+
+    buf_truncate(key, 0);
+    buf_add(key, SPAN_OF(head));
+    buf_add(key, target);
+    buf_add(key, to);
     buf_add(key, group->reason);
     if (key->len <= MAX_PLAIN_KEY)
         return;
     struct digest hash = DIGEST(buf_span(key));
 
     buf_truncate(key, 0);
-    buf_add_byte(key, 0); /* No operation has this number. */
+    buf_add(key, SPAN_OF(no_op));
     buf_add(key, SPAN_OF(hash));
 }
 
@@ -51,7 +54,8 @@ static void count_new(struct denials *denials, struct denial_group group, struct
     bool has_room = denials->groups_of[group.concern] < MAX_DENIAL_GROUPS;
     AUTO_BUF struct buf fold_key = {0};
 
-    add_key(&fold_key, &group, directory_of(group.target), directory_of(group.to));
+    set_key(&fold_key, &group, directory_of(group.target), directory_of(group.to));
+    buf_add_byte(&fold_key, (uint8_t)group.concern);
     if (has_room && !table_get(&denials->fold_numbers, buf_span(&fold_key))) {
         table_set(&denials->fold_numbers, buf_span(&fold_key), denials->folds.len);
         VEC_PUSH(&denials->folds, (struct denial_fold){.first_group = denials->groups.len});
@@ -68,21 +72,6 @@ static void count_new(struct denials *denials, struct denial_group group, struct
         add_group(denials, group, key);
 }
 
-static void count_in_group(struct denials *denials, struct denial_group group)
-{
-    AUTO_BUF struct buf key = {0};
-
-    add_key(&key, &group, group.target, group.to);
-    const size_t *number = table_get(&denials->group_numbers, buf_span(&key));
-
-    if (!number) {
-        count_new(denials, group, buf_span(&key));
-        return;
-    }
-    denials->groups.at[*number].count++;
-    denials->folds.at[denials->groups.at[*number].fold].count++;
-}
-
 static void count_habit(struct denials *denials, const char *habit)
 {
     FOR_EACH(known, &denials->habits) {
@@ -94,12 +83,10 @@ static void count_habit(struct denials *denials, const char *habit)
     VEC_PUSH(&denials->habits, (struct habit_count){habit, 1});
 }
 
-void denials_add(struct denials *denials, const Enclog__Header *header, const struct event *event)
+static struct denial_group group_of(const struct event *event)
 {
-    const char *habit;
     struct denial_group group = {
         .op = event->body->deny->op,
-        .concern = concern_of(header, event, &habit),
         .withheld = !event->text,
         .reason = field_span(event->body->deny->reason),
         .program = event->program,
@@ -111,11 +98,29 @@ void denials_add(struct denials *denials, const Enclog__Header *header, const st
         group.target = field_span(event->text->target);
         group.to = field_span(event->text->to);
     }
+    return group;
+}
+
+/* Finding the concern costs more than all else for a record, so a repeat takes its group's. */
+void denials_add(struct denials *denials, const Enclog__Header *header, const struct event *event)
+{
+    struct denial_group group = group_of(event);
+
+    set_key(&denials->key, &group, group.target, group.to);
+    const size_t *number = table_get(&denials->group_numbers, buf_span(&denials->key));
+
+    if (number) {
+        group = denials->groups.at[*number];
+        denials->groups.at[*number].count++;
+        denials->folds.at[group.fold].count++;
+    } else {
+        group.concern = concern_of(header, event, &group.habit);
+        count_new(denials, group, buf_span(&denials->key));
+    }
     denials->total++;
     denials->by_concern[group.concern]++;
-    if (habit)
-        count_habit(denials, habit);
-    count_in_group(denials, group);
+    if (group.habit)
+        count_habit(denials, group.habit);
 }
 
 void denials_free(struct denials *denials)
@@ -125,6 +130,7 @@ void denials_free(struct denials *denials)
     free(denials->habits.at);
     table_free(&denials->group_numbers);
     table_free(&denials->fold_numbers);
+    buf_free(&denials->key);
     arena_free(&denials->memory);
 }
 

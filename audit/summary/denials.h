@@ -13,6 +13,7 @@
 struct denial_group {
     Enclog__Deny__Op op;
     enum concern concern;
+    const char *habit; /* if it is harmless */
     bool withheld, folded;
     struct span target, to, reason;
     const struct log_file *program; /* or NULL */
@@ -39,6 +40,7 @@ struct denials {
 
     size_t groups_of[CONCERN_COUNT];
     struct table group_numbers, fold_numbers;
+    struct buf key; /* of the last denial; kept for its memory */
     struct arena memory;
 };
 
