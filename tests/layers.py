@@ -12,8 +12,10 @@ LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
 
 
 def layer_of(path, layers):
-    """The most exact match, or None."""
-    return max((layer for layer in layers if path.startswith(layer)), key=len, default=None)
+    """The most exact match, or None. Only the launcher's layers take in their subdirectories."""
+    matches = (layer for layer in layers if path.startswith(layer)
+               and (layer.startswith("launcher/") or "/" not in path.removeprefix(layer)))
+    return max(matches, key=len, default=None)
 
 
 def faults_in(path, text):
