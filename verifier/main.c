@@ -23,29 +23,47 @@ static void load_own_terms(struct terms *terms, const struct request *request)
         load_requirements(&terms->requirements, request->requirements);
 }
 
+static void load_trusted_signers(struct signers *signers, struct proposal *proposal)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_FREE char *name =
+        proposal_read_trusted(proposal, TRUSTED_SIGNERS, MAX_TRUST_FILE_SIZE, &text);
+
+    load_signers_from(signers, name, buf_span(&text));
+}
+
+static void load_trusted_requirements(struct requirements *requirements, struct proposal *proposal)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_FREE char *name =
+        proposal_read_trusted(proposal, TRUSTED_REQUIREMENTS, MAX_DOCUMENT_SIZE, &text);
+
+    load_requirements_from(requirements, name, buf_span(&text));
+}
+
+static void load_trusted_revoked(struct revoked *revoked, struct proposal *proposal)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_FREE char *name =
+        proposal_read_trusted(proposal, TRUSTED_REVOCATIONS, MAX_TRUST_FILE_SIZE, &text);
+
+    load_revoked_from(revoked, name, buf_span(&text));
+}
+
 /* Nothing comes from the head or the working tree: the request under review wrote those. */
 static void load_trusted_terms(struct terms *terms, const struct request *request,
                                struct proposal *proposal)
 {
-    AUTO_BUF struct buf signers = {0}, revoked = {0}, requirements = {0};
-    AUTO_STRINGS strings names = {0};
-
-    if (request->signers) {
+    if (request->signers)
         load_signers(&terms->signers, request->signers);
-    } else {
-        VEC_PUSH(&names, proposal_read_trusted(proposal, TRUSTED_SIGNERS, &signers));
-        load_signers_from(&terms->signers, names.at[names.len - 1], buf_span(&signers));
-    }
-    if (request->requirements) {
+    else
+        load_trusted_signers(&terms->signers, proposal);
+    if (request->requirements)
         load_requirements(&terms->requirements, request->requirements);
-    } else {
-        VEC_PUSH(&names, proposal_read_trusted(proposal, TRUSTED_REQUIREMENTS, &requirements));
-        load_requirements_from(&terms->requirements, names.at[names.len - 1],
-                               buf_span(&requirements));
-    }
+    else
+        load_trusted_requirements(&terms->requirements, proposal);
     load_revoked(&terms->revoked, request->revoked);
-    VEC_PUSH(&names, proposal_read_trusted(proposal, TRUSTED_REVOCATIONS, &revoked));
-    load_revoked_from(&terms->revoked, names.at[names.len - 1], buf_span(&revoked));
+    load_trusted_revoked(&terms->revoked, proposal);
 }
 
 static void hear(void *context, const struct event *event)

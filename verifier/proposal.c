@@ -46,16 +46,16 @@ void proposal_open(struct proposal *proposal, const char *range, const char *tru
     range_open(&proposal->range, repository, &merge_base, &head);
 }
 
-char *proposal_read_trusted(struct proposal *proposal, const char *path, struct buf *content)
+char *proposal_read_trusted(struct proposal *proposal, const char *path, size_t limit,
+                            struct buf *content)
 {
     struct repository *repository = &proposal->repository;
     AUTO_FREE char *misnamed = str_ends(path, ".yml")
                                    ? xformat("%.*saml", (int)(strlen(path) - strlen("ml")), path)
                                    : NULL;
 
-    if (!repository_read_file(repository, &proposal->trust, path, MAX_TRUST_FILE_SIZE, content) &&
-        misnamed &&
-        repository_read_file(repository, &proposal->trust, misnamed, MAX_TRUST_FILE_SIZE, content))
+    if (!repository_read_file(repository, &proposal->trust, path, limit, content) && misnamed &&
+        repository_read_file(repository, &proposal->trust, misnamed, limit, content))
         die("%s:%s is not read; rename it to %s", proposal->trust_name, misnamed, path_name(path));
     return xformat("%s:%s", proposal->trust_name, path);
 }

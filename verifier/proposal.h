@@ -23,7 +23,8 @@ struct proposal {
 void proposal_open(struct proposal *proposal, const char *range, const char *trust_ref);
 
 /* Reads a file of the trusted commit. Returns its name for messages, even if it is missing. */
-char *proposal_read_trusted(struct proposal *proposal, const char *path, struct buf *content);
+char *proposal_read_trusted(struct proposal *proposal, const char *path, size_t limit,
+                            struct buf *content);
 
 /* Once the range has heard all logs. */
 void proposal_judge(struct proposal *proposal, const struct requirements *requirements,

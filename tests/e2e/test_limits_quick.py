@@ -279,6 +279,14 @@ def test_requirements(user):
                                  log)
 
 
+def test_the_requirements_of_a_commit(project, user):
+    size, _, _ = capped(user, "`require.yml`")
+    project.require(padded("exempt: a\n", size))
+    user.check("auditverify", "--range", "main..topic")
+    project.require(padded("exempt: a\n", size + 1))
+    assert f"{size >> 20} MiB" in gives_up(user, "--range", "main..topic")
+
+
 def test_changes_of_one_file(project, user):
     most, = capped(user, "Changes of one file in a range")
     project.hand("echo new >new; git add new; git commit -qm New")
