@@ -28,11 +28,9 @@ void fail_requirement(failures *list, const char *requirement, uint64_t record, 
 /* The rest of the path, from the slash that follows the directory; or NULL. */
 static const char *below(const char *path, ProtobufCBinaryData directory)
 {
-    struct span rest = span_str(path);
-
-    if (!span_skip(&rest, field_span(directory)) || (rest.len && rest.data[0] != '/'))
+    if (!span_within(span_str(path), field_span(directory)))
         return NULL;
-    return (const char *)rest.data;
+    return span_is(field_span(directory), "/") ? path : path + directory.len;
 }
 
 /* Without a port it means any. */

@@ -84,6 +84,14 @@ def test_forbid_sees_denials_past_the_reports_limit(user):
     assert failed(user, "forbid: ~/.ssh/10099", "--signers", signers, log) == ["forbid"]
 
 
+def test_forbid_knows_a_home_that_is_the_root(user):
+    forger = Forger({13: b"/"}).deny(target=b"/.ssh/id").end()
+    log = user.write(user.root / "log", forger.encode())
+    signers = user.write(user.root / "signers", forger.signers_line())
+    for pattern, names in ("~/.ssh", ["forbid"]), (".ssh", ["forbid"]), ("~/.aws", []):
+        assert failed(user, f"forbid: {pattern}", "--signers", signers, log) == names
+
+
 def test_covered_and_exempt(project, user):
     run = project.agent(edit(1, "x"))
     project.hand("mkdir -p docs/a; echo 1 | tee docs/a/b docs/c.lock docs2")
