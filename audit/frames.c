@@ -9,7 +9,8 @@
 
 static bool read_exactly(struct frames *frames, void *into, size_t len)
 {
-    size_t got = fread_unlocked(into, 1, len, frames->file);
+    /* In brackets, since the macro that glibc has without fortification fails -Wconversion. */
+    size_t got = (fread_unlocked)(into, 1, len, frames->file);
 
     frames->size += got;
     if (got < len && ferror(frames->file))
