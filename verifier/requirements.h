@@ -2,8 +2,8 @@
 #pragma once
 
 #include "audit/digest.h"
-#include "audit/host.h"
 #include "common/arena.h"
+#include "common/host.h"
 #include "common/release.h"
 
 #define MAX_REQUIRED_ENTRIES 1000 /* in each list */

@@ -1,7 +1,7 @@
 /* Ways to sockets outside the run. Every one of those sockets is doctor's own. */
-#include "audit/host.h"
 #include "common/cleanup.h"
 #include "common/file.h"
+#include "common/host.h"
 #include "launcher/doctor/probe.h"
 
 #define PROTOCOL_MPTCP 262

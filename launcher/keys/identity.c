@@ -9,6 +9,7 @@
 
 #include "audit/format.h"
 #include "audit/sshsig.h"
+#include "audit/trust.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/file.h"
@@ -17,7 +18,6 @@
 #include "launcher/state/space.h"
 
 #define KEY_FILE "key"
-#define MAX_OWN_SIGNERS_SIZE (16 * MIB)
 
 static void add_principal(struct buf *out, const char *email)
 {
@@ -145,7 +145,7 @@ void identity_load(struct identity *identity, const struct user_key *key, const 
 static int trust_unless_mentioned(int config, const struct identity *identity)
 {
     AUTO_BUF struct buf content = {0}, text = {0}, key = {0};
-    int error = read_file(config, SIGNERS_FILE, MAX_OWN_SIGNERS_SIZE, &content);
+    int error = read_file(config, SIGNERS_FILE, MAX_TRUST_FILE_SIZE, &content);
 
     if (error && error != -ENOENT)
         return error;

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "audit/format.h"
-#include "audit/ssh.h"
+#include "audit/sshsig.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/file.h"

@@ -1,7 +1,6 @@
 #include "launcher/keys/userkey.h"
 
 #include "audit/sshkey.h"
-#include "audit/sshsig.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/file.h"

@@ -1,7 +1,7 @@
 /* Resolving a host and connecting to it. These block the calling thread, and no other. */
 #pragma once
 
-#include "audit/host.h"
+#include "common/host.h"
 
 #define MAX_ADDRESSES 16
 

@@ -1,8 +1,8 @@
 /* The server name in what a client sends first through a tunnel. Pure. */
 #pragma once
 
-#include "audit/host.h"
 #include "common/buf.h"
+#include "common/host.h"
 
 #define MAX_HELLO_SIZE (64 * KIB) /* with the records around it */
 

@@ -1,8 +1,8 @@
 /* The proxies that the user's own environment names, read as curl reads them. */
 #pragma once
 
-#include "audit/host.h"
 #include "common/buf.h"
+#include "common/host.h"
 
 struct upstream {
     struct endpoint endpoint; /* its port is 0 if there is none */

@@ -1,8 +1,8 @@
 /* The policy's answers about hosts and sockets: pure functions of the two lists. */
 #pragma once
 
-#include "audit/host.h"
 #include "common/alloc.h"
+#include "common/host.h"
 
 struct host_rule {
     struct host_pattern pattern;

@@ -1,8 +1,8 @@
 /* What the user asks for, as it was typed in files and flags. rules.h resolves it. */
 #pragma once
 
-#include "launcher/policy/schema.h"
 #include "audit/summary/words.h"
+#include "launcher/policy/schema.h"
 
 #define ORIGIN_FLAG "command line"
 #define MAX_SETTINGS 2000

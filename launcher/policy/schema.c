@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "audit/host.h"
 #include "common/cleanup.h"
+#include "common/host.h"
 #include "common/path.h"
 #include "common/spelling.h"
 

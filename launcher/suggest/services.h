@@ -1,7 +1,7 @@
 /* Hosts and sockets that give away more than a service. Each returns the reason, or NULL. */
 #pragma once
 
-#include "audit/host.h"
+#include "common/host.h"
 
 #define SESSION_REASON "such a socket gives away the machine, your session or your keys"
 

@@ -1,6 +1,6 @@
 #include <netdb.h>
 
-#include "audit/host.h"
+#include "common/host.h"
 #include "tests/unit/unit.h"
 
 TEST(each_pattern_has_one_spelling)

@@ -1,7 +1,7 @@
 /* Which TCP listeners on this machine are the run's own. Thread-safe. */
 #pragma once
 
-#include "audit/host.h"
+#include "common/host.h"
 
 struct listeners;
 

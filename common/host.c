@@ -1,4 +1,4 @@
-#include "audit/host.h"
+#include "common/host.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
