@@ -57,6 +57,10 @@ bool span_within(struct span path, struct span directory)
 
 bool path_within(struct span path, const char *directory)
 {
+    /* The monitor asks this of every rule at every call, and most differ at once. */
+    for (size_t i = 0; i < 3 && i < path.len && directory[i]; i++)
+        if (path.data[i] != (uint8_t)directory[i])
+            return false;
     return span_within(path, span_str(directory));
 }
 

@@ -14,6 +14,7 @@
 #include "common/path.h"
 
 #define MAX_COMPLAINT 1000
+#define PIPE_SIZE ((int)MIB)
 
 static int open_input(struct span content)
 {
@@ -137,6 +138,8 @@ int capture_start(struct capture *capture, const struct subprocess *program)
     if (errors < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
     AUTO_CLOSE int reader = ends[0], writer = ends[1];
+
+    fcntl(reader, F_SETPIPE_SZ, PIPE_SIZE); /* only for speed */
     pid_t pid = spawn(program, writer, errors);
 
     if (pid < 0)

@@ -74,8 +74,10 @@ static void open_jail(struct changes *changes)
     changes->jail = xcalloc(1, sizeof(*changes->jail));
     changes->jail_error =
         jail_open(changes->jail, changes->setup, changes->kernel, changes->settings);
-    if (!changes->jail_error)
-        snapshot_ask_ahead(&changes->jail->git);
+    if (changes->jail_error)
+        return;
+    snapshot_ask_ahead(&changes->jail->git);
+    refs_ask_ahead(&changes->jail->git);
 }
 
 void changes_close(struct changes *changes)
@@ -89,8 +91,11 @@ void changes_close(struct changes *changes)
 void changes_prepare_begin(struct changes *changes)
 {
     changes->repository = git_common_directory(changes->setup->workspace);
-    if (changes->repository)
-        open_jail(changes);
+    if (!changes->repository)
+        return;
+    open_jail(changes);
+    if (!changes->jail_error)
+        dirty_ask_ahead(&changes->jail->git);
 }
 
 void changes_begin(struct changes *changes)
@@ -210,7 +215,7 @@ static void report_skipped(const struct work_tree *tree, const struct change_sin
 {
     FOR_EACH(file, &tree->after.files.files) {
         const char *reason =
-            file->skipped ?: snapshot_find(&tree->before.files, span_str(file->path))->skipped;
+            file->skipped ?: snapshot_match(&tree->before.files, &tree->after.files, file)->skipped;
 
         if (reason)
             sink->skipped(sink->context, &(struct skip){file->path, reason, ""});

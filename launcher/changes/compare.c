@@ -240,7 +240,8 @@ static void add_file_changes(const struct line *head, bool is_workspace)
 
     FOR_EACH(file, &head->tree->after.files.files) {
         struct span path = span_str(file->path);
-        const struct snapshot_file *earlier = snapshot_find(&head->tree->before.files, path);
+        const struct snapshot_file *earlier =
+            snapshot_match(&head->tree->before.files, &head->tree->after.files, file);
 
         if (!file->skipped && !earlier->skipped && !versions_equal(&earlier->now, &file->now))
             add_file_change(head,

@@ -8,6 +8,17 @@ enum {
     STAGE_THEIRS
 };
 
+#define STAGED_SINCE(tree) \
+    "diff-index", "--cached", "-z", "--raw", "--no-abbrev", "--no-renames", \
+        "--ignore-submodules=none", tree, "--"
+
+static const char *const staged_since_head[] = {STAGED_SINCE("HEAD"), NULL};
+
+void dirty_ask_ahead(struct git *git)
+{
+    git_ask_ahead(git, staged_since_head);
+}
+
 const struct dirty_file *dirty_get(const struct dirty *dirty, struct span path)
 {
     const size_t *number = table_get(&dirty->numbers, path);
@@ -23,13 +34,10 @@ static void set(struct dirty *dirty, struct span path, struct dirty_file file)
 
 /* An edit that is only in the index would go into the run's first commit. */
 static int add_staged(struct dirty *dirty, struct git *git, const struct snapshot *work_tree,
-                      const struct git_id *head)
+                      const char *const question[])
 {
     AUTO_BUF struct buf listing = {0};
-    int result = git_ask(git,
-                         WORDS("diff-index", "--cached", "-z", "--raw", "--no-abbrev",
-                               "--no-renames", "--ignore-submodules=none", head->hex, "--"),
-                         &listing);
+    int result = git_ask(git, question, &listing);
     struct span rest = buf_span(&listing);
 
     for (struct git_difference staged; git_next_difference(&rest, &staged);) {
@@ -118,9 +126,12 @@ int dirty_find(struct dirty *dirty, struct git *git, const struct snapshot *work
         if (!versions_equal(&file->staged, &file->now))
             set(dirty, span_str(file->path), (struct dirty_file){.start = file->now});
     }
-    int result = head.hex[0] ? 0 : git_empty_tree(git, &head);
+    bool is_born = head.hex[0];
+    int result = is_born ? 0 : git_empty_tree(git, &head);
 
-    result = result ?: add_staged(dirty, git, work_tree, &head);
+    if (!result)
+        result = add_staged(dirty, git, work_tree,
+                            is_born ? staged_since_head : WORDS(STAGED_SINCE(head.hex)));
     if (!result && has_conflicts)
         add_conflicts(dirty, git, work_tree, &head);
     add_submodules(dirty, git, work_tree);

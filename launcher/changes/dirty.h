@@ -15,6 +15,8 @@ struct dirty {
     struct table numbers;
 };
 
+/* Only for speed: has git start on the next search. */
+void dirty_ask_ahead(struct git *git);
 /* The head may be empty. Returns 0, or a result for git_failure(). */
 MUST_CHECK int dirty_find(struct dirty *dirty, struct git *git, const struct snapshot *work_tree,
                           struct git_id head);

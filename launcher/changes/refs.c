@@ -8,6 +8,15 @@
 #define MAX_REFLOGS_READ 200
 #define MAX_FETCH_HEAD_SIZE (64 * MIB)
 
+static const char *const all_refs[] = {"show-ref", "--head", NULL};
+static const char *const current_branch[] = {"symbolic-ref", "--quiet", "HEAD", NULL};
+
+void refs_ask_ahead(struct git *git)
+{
+    git_ask_ahead(git, all_refs);
+    git_ask_ahead(git, current_branch);
+}
+
 static bool add_ref(struct refs *refs, struct span line)
 {
     struct span hex;
@@ -23,7 +32,7 @@ static bool add_ref(struct refs *refs, struct span line)
 int refs_read(struct refs *refs, struct git *git)
 {
     AUTO_BUF struct buf answer = {0};
-    int result = git_ask(git, WORDS("show-ref", "--head"), &answer);
+    int result = git_ask(git, all_refs, &answer);
 
     *refs = (struct refs){0};
     if (result && result != NONE_FOUND)
@@ -32,7 +41,7 @@ int refs_read(struct refs *refs, struct git *git)
         if (!add_ref(refs, line))
             return -EBADMSG;
     refs->head = refs_tip(refs, "HEAD");
-    result = git_ask(git, WORDS("symbolic-ref", "--quiet", "HEAD"), &answer);
+    result = git_ask(git, current_branch, &answer);
     if (branch_name(buf_str(&answer)))
         refs->branch = arena_copy(&refs->memory, answer.data, answer.len);
     return result == NONE_FOUND ? 0 : result;

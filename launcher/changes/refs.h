@@ -19,6 +19,8 @@ struct refs {
     struct arena memory;
 };
 
+/* Only for speed: has git start on the next reading. */
+void refs_ask_ahead(struct git *git);
 /* Returns 0, or a result for git_failure(). */
 MUST_CHECK int refs_read(struct refs *refs, struct git *git);
 

@@ -20,22 +20,57 @@ struct batch {
     size_t count;
 };
 
+static int compare_with_file(const void *path, const void *file)
+{
+    return span_compare(*(const struct span *)path,
+                        span_str(((const struct snapshot_file *)file)->path));
+}
+
+static struct snapshot_file *look_up(const struct snapshot *snapshot, struct span path)
+{
+    const size_t *number = table_get(&snapshot->numbers, path);
+
+    if (number || !snapshot->sorted)
+        return number ? &snapshot->files.at[*number] : NULL;
+    return bsearch(&path, snapshot->files.at, snapshot->sorted, sizeof(struct snapshot_file),
+                   compare_with_file);
+}
+
 const struct snapshot_file *snapshot_find(const struct snapshot *snapshot, struct span path)
 {
     static const struct snapshot_file nowhere;
-    const size_t *number = table_get(&snapshot->numbers, path);
 
-    return number ? &snapshot->files.at[*number] : &nowhere;
+    return look_up(snapshot, path) ?: &nowhere;
 }
 
+const struct snapshot_file *snapshot_match(const struct snapshot *snapshot,
+                                           const struct snapshot *other,
+                                           const struct snapshot_file *file)
+{
+    size_t number = (size_t)(file - other->files.at);
+
+    if (number < snapshot->files.len && strcmp(snapshot->files.at[number].path, file->path) == 0)
+        return &snapshot->files.at[number];
+    return snapshot_find(snapshot, span_str(file->path));
+}
+
+/* A run can write an index in any order. */
 static struct snapshot_file *file_at(struct snapshot *snapshot, struct span path)
 {
-    size_t number = *table_add(&snapshot->numbers, path, snapshot->files.len);
+    size_t count = snapshot->files.len;
+    bool is_next = snapshot->sorted == count &&
+                   (!count || compare_with_file(&path, &snapshot->files.at[count - 1]) > 0);
+    struct snapshot_file *file = is_next ? NULL : look_up(snapshot, path);
 
-    if (number == snapshot->files.len)
-        VEC_PUSH(&snapshot->files, (struct snapshot_file){
-                                       .path = arena_copy(&snapshot->memory, path.data, path.len)});
-    return &snapshot->files.at[number];
+    if (file)
+        return file;
+    if (is_next)
+        snapshot->sorted++;
+    else
+        table_set(&snapshot->numbers, path, count);
+    VEC_PUSH(&snapshot->files,
+             (struct snapshot_file){.path = arena_copy(&snapshot->memory, path.data, path.len)});
+    return &snapshot->files.at[count];
 }
 
 /* Takes "MODE ID STAGE<TAB>", and leaves the path. */
@@ -179,10 +214,11 @@ static int settle_doubts(struct snapshot *snapshot, struct jail *jail,
     AUTO_CLOSE int workspace = or_errno(open(jail->work_tree, O_PATH | O_DIRECTORY | O_CLOEXEC));
     struct batch batch = {0};
     int result = workspace < 0 ? workspace : 0;
+    bool wrote = written && written_has_file(written, jail->work_tree, SPAN_LITERAL("."));
 
     FOR_EACH(file, &snapshot->files) {
-        if (!result && (file->in_doubt || (written && written_has_file(written, jail->work_tree,
-                                                                       span_str(file->path)))))
+        if (!result && (file->in_doubt || (wrote && written_has_file(written, jail->work_tree,
+                                                                     span_str(file->path)))))
             examine(file, workspace, jail, &batch);
         if (batch.count > MAX_HASHED_FILES)
             result = -EMLINK;
@@ -205,7 +241,7 @@ int snapshot_take(struct snapshot *snapshot, struct jail *jail, const struct sna
     /* A file that has become ignored is not gone. */
     if (earlier)
         FOR_EACH(file, &earlier->files)
-            if (!snapshot_find(snapshot, span_str(file->path))->path)
+            if (!snapshot_match(snapshot, earlier, file)->path)
                 file_at(snapshot, span_str(file->path))->in_doubt = true;
     return result ?: settle_doubts(snapshot, jail, written);
 }

@@ -22,7 +22,8 @@ struct snapshot_file {
 
 struct snapshot {
     VEC(struct snapshot_file) files;
-    struct table numbers;
+    size_t sorted;        /* the first files, which came in the index's order */
+    struct table numbers; /* of the others */
     struct arena memory;
 };
 
@@ -42,3 +43,7 @@ MUST_CHECK int snapshot_of_commit(struct snapshot *snapshot, struct git *git,
 
 /* A file that is nowhere, if the snapshot does not list the path. */
 const struct snapshot_file *snapshot_find(const struct snapshot *snapshot, struct span path);
+/* The same for the path of a file of another snapshot, but quicker. */
+const struct snapshot_file *snapshot_match(const struct snapshot *snapshot,
+                                           const struct snapshot *other,
+                                           const struct snapshot_file *file);

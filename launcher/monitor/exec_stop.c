@@ -6,6 +6,7 @@
 
 #include "common/cleanup.h"
 #include "launcher/monitor/arch.h"
+#include "launcher/monitor/familiar.h"
 #include "launcher/monitor/image.h"
 #include "launcher/monitor/resolve.h"
 #include "launcher/monitor/task.h"
@@ -68,6 +69,14 @@ static int find_marked_script(struct image *image)
     return error;
 }
 
+static bool is_familiar_loader(struct monitor *monitor, const struct mapping *mapping)
+{
+    struct stat st;
+
+    return stat(mapping->path, &st) == 0 && (uint32_t)st.st_ino == (uint32_t)mapping->inode &&
+           is_familiar(monitor, mapping->path, &st, FAMILIAR_LOAD);
+}
+
 /* Beside the program, the kernel has mapped the loader that the program names. */
 static const char *admit_loader(struct image *image)
 {
@@ -76,10 +85,12 @@ static const char *admit_loader(struct image *image)
     struct mapping mapping;
 
     while (maps_next(&maps, &mapping)) {
-        if (!mapping_is_of(&mapping, &image->program, name_can_move)) {
-            image->refused = &image->loader;
-            return admit_mapping(image->monitor, &mapping, &image->loader, &image->hashed_loader);
-        }
+        if (mapping_is_of(&mapping, &image->program, name_can_move))
+            continue;
+        if (is_familiar_loader(image->monitor, &mapping))
+            return NULL;
+        image->refused = &image->loader;
+        return admit_mapping(image->monitor, &mapping, &image->loader, &image->hashed_loader);
     }
     return maps.error ? unreadable : NULL;
 }

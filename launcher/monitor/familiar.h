@@ -1,6 +1,6 @@
 /*
  * Code that the monitor has judged once, and need not again: files of root's, in a pin that only
- * root can change, with one name and the same stamp. Nearly every exec repeats a few. Thread-safe.
+ * root can change, with the same name and stamp. Nearly every exec repeats a few. Thread-safe.
  */
 #pragma once
 
@@ -18,6 +18,10 @@ struct familiar *familiar_new(void);
 bool can_be_familiar(const struct monitor *monitor, const struct object *object);
 /* Does nothing unless it is. */
 void familiar_add(struct monitor *monitor, const struct object *object, enum familiar_as as);
+/* Records the load of an admitted file, and returns whether it is in the log. */
+MUST_CHECK bool familiar_record_load(struct monitor *monitor, pid_t tid,
+                                     const struct object *object, const struct hashed_file *file);
 
-/* Of the file at the path, or behind the descriptor if the path is empty. Links are followed. */
-bool is_familiar(struct monitor *monitor, int fd, const char *path, enum familiar_as as);
+/* The name is canonical. */
+bool is_familiar(struct monitor *monitor, const char *name, const struct stat *st,
+                 enum familiar_as as);

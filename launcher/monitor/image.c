@@ -1,6 +1,7 @@
 #include "launcher/monitor/image.h"
 
 #include "common/cleanup.h"
+#include "launcher/monitor/familiar.h"
 #include "launcher/monitor/operand.h"
 #include "launcher/monitor/resolve.h"
 
@@ -77,10 +78,10 @@ const char *image_admit_scripts(struct image *image)
 
 bool image_record(struct image *image)
 {
-    struct recorder *recorder = image->monitor->recorder;
-
     image->start.argv = buf_span(&image->argv);
     image->start.cwd = image->cwd.path;
-    return record_exec(recorder, &image->start) &&
-           (image->loader.fd < 0 || record_load(recorder, image->tid, &image->hashed_loader));
+    if (!record_exec(image->monitor->recorder, &image->start))
+        return false;
+    return image->loader.fd < 0 ||
+           familiar_record_load(image->monitor, image->tid, &image->loader, &image->hashed_loader);
 }

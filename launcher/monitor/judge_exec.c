@@ -131,7 +131,7 @@ int judge_exec(const struct request *request)
     int answer = find_object(request, search, &image->program);
 
     if (!answer && will_stop &&
-        is_familiar(request->monitor, image->program.fd, "", FAMILIAR_PROGRAM))
+        is_familiar(request->monitor, image->program.path, &image->program.st, FAMILIAR_PROGRAM))
         return CONTINUE;
     if (!answer)
         answer = judge_file(request, &image->program);

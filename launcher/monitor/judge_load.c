@@ -1,8 +1,8 @@
 /* Executable mappings of files. Landlock allows them for any file that can be read. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 
+#include "common/path.h"
 #include "launcher/monitor/code.h"
 #include "launcher/monitor/familiar.h"
 #include "launcher/monitor/judges.h"
@@ -17,19 +17,27 @@ static int load_or_deny(const struct request *request, const struct object *obje
 {
     if (reason)
         return deny_object(request, ENCLOG__DENY__OP__LOAD, object, reason);
-    if (!request_is_live(request) || !record_load(request->monitor->recorder, request->tid, file))
+    if (!request_is_live(request) ||
+        !familiar_record_load(request->monitor, request->tid, object, file))
         return -EACCES;
-    familiar_add(request->monitor, object, FAMILIAR_LOAD);
     return CONTINUE;
+}
+
+static bool maps_familiar_file(const struct request *request, int number)
+{
+    struct task_path link = task_fd_link(request->tid, number);
+    char name[PATH_MAX];
+    struct stat st;
+
+    return !read_link(link.text, name) && stat(link.text, &st) == 0 &&
+           is_familiar(request->monitor, name, &st, FAMILIAR_LOAD);
 }
 
 int judge_mapping(const struct request *request)
 {
     int number = (int)request_value(request, 0);
 
-    if ((request_flags(request) & MAP_ANONYMOUS) ||
-        is_familiar(request->monitor, AT_FDCWD, task_fd_link(request->tid, number).text,
-                    FAMILIAR_LOAD))
+    if ((request_flags(request) & MAP_ANONYMOUS) || maps_familiar_file(request, number))
         return CONTINUE;
     AUTO_OBJECT struct object object = NO_OBJECT;
     int fd = task_open_fd(request->tid, number);

@@ -6,6 +6,7 @@
 #include "launcher/monitor/task.h"
 
 #define SMALLEST_PAGE ((size_t)4096)
+#define USUAL_STRING_SIZE ((size_t)256)
 #define MOST_LOOKS 1000
 #define LOOK_MICROS 100
 
@@ -25,6 +26,8 @@ int task_read_string(pid_t tid, uint64_t address, char *into, size_t size)
     for (size_t have = 0; have < size;) {
         size_t len = SMALLEST_PAGE - (address + have) % SMALLEST_PAGE;
 
+        if (!have && len > USUAL_STRING_SIZE)
+            len = USUAL_STRING_SIZE;
         if (len > size - have)
             len = size - have;
         int error = task_read(tid, address + have, into + have, len);
