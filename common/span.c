@@ -10,16 +10,6 @@ int span_compare(struct span a, struct span b)
     return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
-bool span_equal(struct span a, struct span b)
-{
-    return a.len == b.len && span_compare(a, b) == 0;
-}
-
-bool span_is(struct span span, const char *text)
-{
-    return span_equal(span, span_str(text));
-}
-
 bool span_is_nocase(struct span span, const char *text)
 {
     return span.len == strlen(text) && strncasecmp((const char *)span.data, text, span.len) == 0;
@@ -63,10 +53,10 @@ bool span_take_until(struct span *in, uint8_t separator, struct span *out)
     if (!in->len)
         return false;
     const uint8_t *end = memchr(in->data, separator, in->len);
+    size_t len = end ? (size_t)(end - in->data) : in->len, used = len + (end != NULL);
 
-    if (!span_take(in, end ? (size_t)(end - in->data) : in->len, out))
-        return false;
-    span_skip(in, SPAN_OF(separator));
+    *out = span_at(in->data, len);
+    *in = span_at(in->data + used, in->len - used);
     return true;
 }
 

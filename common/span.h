@@ -33,8 +33,17 @@ static inline struct span span_head(struct span span, size_t most)
 
 /* Bytewise order; a prefix sorts first. */
 int span_compare(struct span a, struct span b);
-bool span_equal(struct span a, struct span b);
-bool span_is(struct span span, const char *text);
+
+static inline bool span_equal(struct span a, struct span b)
+{
+    return a.len == b.len && (!a.len || memcmp(a.data, b.data, a.len) == 0);
+}
+
+static inline bool span_is(struct span span, const char *text)
+{
+    return span_equal(span, span_str(text));
+}
+
 bool span_is_nocase(struct span span, const char *text);
 bool span_starts(struct span span, struct span prefix);
 bool span_ends(struct span span, struct span suffix);

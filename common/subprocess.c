@@ -40,38 +40,45 @@ static noreturn void guard_group(pid_t program, const sigset_t *awaited)
     _exit(shell_status(status));
 }
 
-/*
- * The kernel would end only the program with its parent, and not what the program has started. So
- * the group gets a leader that does, and this returns in the leader's child.
- */
-static int enter_own_group(pid_t parent)
-{
-    pid_t leader = getpid();
-    sigset_t awaited;
-
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    sigaddset(&awaited, SIGTERM);
-    if (sigprocmask(SIG_BLOCK, &awaited, NULL) < 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR ||
-        setpgid(0, 0) < 0 || end_with(parent, SIGTERM))
-        return -1;
-    pid_t program = fork();
-
-    if (program > 0)
-        guard_group(program, &awaited);
-    return program ?: end_with(leader, SIGKILL);
-}
-
 /* SIGTERM lets git remove its lock files. Other signals stay as the caller has them. */
-static int tie_to(pid_t parent, bool own_group)
+static sigset_t needed_signals(void)
 {
     sigset_t needed;
 
     sigemptyset(&needed);
     sigaddset(&needed, SIGCHLD);
     sigaddset(&needed, SIGTERM);
-    return (own_group ? enter_own_group(parent) : end_with(parent, SIGTERM))
-               ?: sigprocmask(SIG_UNBLOCK, &needed, NULL);
+    return needed;
+}
+
+/* It makes only system calls, so that it may follow vfork. */
+static noreturn void become(const struct subprocess *program, pid_t parent, int death_signal)
+{
+    sigset_t needed = needed_signals();
+
+    if (!end_with(parent, death_signal) && !sigprocmask(SIG_UNBLOCK, &needed, NULL) &&
+        !(program->prepare && program->prepare(program->argument)))
+        execve(program->argv[0], program->argv, program->environment);
+    _exit(EXIT_NOT_STARTED);
+}
+
+/* The kernel would end only the program with its parent, and not what the program has started. */
+static noreturn void lead_group(const struct subprocess *program, pid_t parent)
+{
+    sigset_t awaited = needed_signals();
+    pid_t leader = getpid();
+
+    if (sigprocmask(SIG_BLOCK, &awaited, NULL) < 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR ||
+        setpgid(0, 0) < 0 || end_with(parent, SIGTERM))
+        _exit(EXIT_NOT_STARTED);
+    /* A second copy of the caller's memory map would cost as much as a small git command. */
+    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+    if (child == 0)
+        become(program, leader, SIGKILL); /* NOLINT(clang-analyzer-unix.Vfork) */
+    if (child < 0)
+        _exit(EXIT_NOT_STARTED);
+    guard_group(child, &awaited);
 }
 
 static int spawn(const struct subprocess *program, int output, int errors)
@@ -84,11 +91,12 @@ static int spawn(const struct subprocess *program, int output, int errors)
 
     if (pid)
         return or_errno(pid);
-    if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(errors, STDERR_FILENO) >= 0 && !tie_to(parent, program->own_group) &&
-        !(program->prepare && program->prepare(program->argument)))
-        execve(program->argv[0], program->argv, program->environment);
-    _exit(EXIT_NOT_STARTED);
+    if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
+        dup2(errors, STDERR_FILENO) < 0)
+        _exit(EXIT_NOT_STARTED);
+    if (program->own_group)
+        lead_group(program, parent);
+    become(program, parent, SIGTERM);
 }
 
 static int collect(int fd, int timeout_ms, size_t limit, struct buf *out)

@@ -10,7 +10,7 @@ struct subprocess {
     char *const *argv; /* the first is an absolute path */
     char *const *environment;
     struct span input;
-    /* Unless NULL, runs in the child before exec: async-signal-safe, and fails with non-zero. */
+    /* Unless NULL, runs in the child before exec: only system calls; non-zero is failure. */
     int (*prepare)(int argument);
     int argument;
     int timeout_ms;

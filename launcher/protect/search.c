@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "common/cleanup.h"
 #include "common/path.h"
@@ -49,11 +51,32 @@ static bool is_directory(DIR *dir, const struct dirent *entry)
     return fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(st.st_mode);
 }
 
+static bool lacks(int directory, const char *name)
+{
+    struct stat st;
+
+    return fstatat(directory, name, &st, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
+}
+
+/* Quicker than a listing. On these two filesystems, each subdirectory adds to the two links. */
+static bool is_plain_leaf(int directory)
+{
+    struct statfs system;
+    struct stat st;
+
+    return fstat(directory, &st) == 0 && st.st_nlink == 2 && fstatfs(directory, &system) == 0 &&
+           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC) &&
+           lacks(directory, ".git") && lacks(directory, "HEAD");
+}
+
 /* Appends the subdirectories. Returns 0 or negative errno. */
 static int scan(const char *path, strings *pending, unsigned *marks)
 {
     AUTO_CLOSE int fd =
         strlen(path) > MAX_SEARCHED_PATH ? -ENAMETOOLONG : open_long(AT_FDCWD, path);
+
+    if (fd >= 0 && is_plain_leaf(fd))
+        return 0;
     DIR *dir = fd < 0 ? NULL : fdopendir(fd);
     bool in_dot_git = str_ends(path, "/.git");
 
