@@ -60,6 +60,16 @@ bool span_take_until(struct span *in, uint8_t separator, struct span *out)
     return true;
 }
 
+bool span_take_word(struct span *in, struct span *word)
+{
+    size_t len = 0;
+
+    *in = span_trim(*in);
+    while (len < in->len && !span_has(SPAN_LITERAL(" \t"), in->data[len]))
+        len++;
+    return len && span_take(in, len, word);
+}
+
 bool span_skip(struct span *in, struct span prefix)
 {
     struct span skipped;

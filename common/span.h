@@ -69,5 +69,7 @@ MUST_CHECK static inline bool span_take(struct span *in, size_t len, struct span
 MUST_CHECK bool span_take_be32(struct span *in, uint32_t *out);
 /* Takes the bytes up to the separator, or all of them, and drops the separator. */
 MUST_CHECK bool span_take_until(struct span *in, uint8_t separator, struct span *out);
+/* Words are parted by spaces and tabs. */
+MUST_CHECK bool span_take_word(struct span *in, struct span *word);
 /* Removes the prefix if it is there. */
 bool span_skip(struct span *in, struct span prefix);

@@ -36,16 +36,6 @@ static const char *read_key(struct span type, struct span base64, struct digest 
     return NULL;
 }
 
-static bool take_word(struct span *in, struct span *word)
-{
-    *word = *in = span_trim(*in);
-    for (word->len = 0; word->len < in->len; word->len++)
-        if (span_has(SPAN_LITERAL(" \t"), word->data[word->len]))
-            break;
-    span_skip(in, *word);
-    return word->len && word->data[0] != '#';
-}
-
 /* Comments are searched too: joining files that lack a last line end puts a key into one. */
 static const char *parse_line(struct span line, struct digest *fingerprint)
 {
@@ -53,7 +43,7 @@ static const char *parse_line(struct span line, struct digest *fingerprint)
     const char *flaw = NULL;
     size_t keys = 0;
 
-    for (; !flaw && take_word(&line, &word); previous = word) {
+    for (; !flaw && span_take_word(&line, &word) && word.data[0] != '#'; previous = word) {
         if (span_skip(&word, SPAN_LITERAL("SHA256:")))
             flaw = read_fingerprint(word, fingerprint);
         else if (span_starts(word, SPAN_LITERAL("AAAA")) && word.len >= SHORTEST_KEY_TEXT)

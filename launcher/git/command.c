@@ -22,7 +22,8 @@ static int read_only_ruleset(void)
     return error ?: take_fd(&ruleset);
 }
 
-int git_capture(const char *const arguments[], struct span input, struct buf *out)
+static int capture(const char *const arguments[], struct span input, struct buf *out,
+                   char **failure)
 {
     AUTO_CLOSE int ruleset = read_only_ruleset();
     struct git git = {.limits = {.prepare = landlock_enter,
@@ -30,13 +31,26 @@ int git_capture(const char *const arguments[], struct span input, struct buf *ou
                                  .timeout_ms = 1000 * MAX_GIT_SECONDS,
                                  .limit = MAX_GIT_OUTPUT}};
 
-    if (ruleset < 0)
-        return ruleset;
     git_inherit_variables(&git);
-    int result = git_run(&git, arguments, input, out);
+    int result = ruleset < 0 ? ruleset : git_run(&git, arguments, input, out);
 
+    if (result && failure)
+        *failure = xstrdup(git_failure(&git, result));
     git_free(&git);
     return result;
+}
+
+int git_capture(const char *const arguments[], struct span input, struct buf *out)
+{
+    return capture(arguments, input, out, NULL);
+}
+
+char *git_capture_or_explain(const char *const arguments[], struct buf *out)
+{
+    char *failure = NULL;
+
+    capture(arguments, SPAN_LITERAL(""), out, &failure);
+    return failure;
 }
 
 void git_list_tracked(const char *work_tree, const char *path, strings *files)

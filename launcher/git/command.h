@@ -11,6 +11,8 @@
 
 /* The arguments end in NULL. Returns git's exit status, or negative errno. */
 MUST_CHECK int git_capture(const char *const arguments[], struct span input, struct buf *out);
+/* Returns NULL, or why it failed, to be freed. */
+MUST_CHECK char *git_capture_or_explain(const char *const arguments[], struct buf *out);
 
 /* Appends the files at or below the path that HEAD has in this work tree. None if git fails. */
 void git_list_tracked(const char *work_tree, const char *path, strings *files);

@@ -67,15 +67,6 @@ static bool exists_in(const char *directory, const char *name)
     return access(path, F_OK) == 0;
 }
 
-static char *explain_listing(int status)
-{
-    if (status == -ETIMEDOUT)
-        return xformat("took more than %d s", MAX_GIT_SECONDS);
-    if (status == -EFBIG)
-        return xformat("gave more than %zu MiB", MAX_GIT_OUTPUT / MIB);
-    return status < 0 ? xformat("failed: %s", strerror(-status)) : xstrdup("failed");
-}
-
 /*
  * git knows includes and their conditions. Listing settings executes none of them, and those of the
  * repository, which a run can write, are dropped by their scope.
@@ -84,14 +75,13 @@ static void ask_git(struct git_settings *settings, char **ignores_path)
 {
     static const char *const arguments[] = {"config", "--list", "--show-scope", "-z", NULL};
     AUTO_BUF struct buf output = {0};
-    int status = git_capture(arguments, SPAN_LITERAL(""), &output);
+    AUTO_FREE char *failure = git_capture_or_explain(arguments, &output);
     struct span rest = buf_span(&output), scope;
     struct git_entry entry;
 
-    if (status) {
-        AUTO_FREE char *why = explain_listing(status);
-
-        note("warning: the run lacks your git identity, because 'git config --list' %s", why);
+    if (failure) {
+        note("warning: the run lacks your git identity, because 'git config --list' failed: %s",
+             failure);
         return;
     }
     while (span_take_until(&rest, '\0', &scope) && git_config_next(&rest, &entry))

@@ -106,24 +106,14 @@ bool keyfile_parse(struct span text, uint8_t secret_key[crypto_sign_SECRETKEYBYT
     return restore_key(secret, secret_key);
 }
 
-static struct span take_word(struct span *in)
-{
-    struct span word = *in = span_trim(*in);
-
-    for (word.len = 0; word.len < in->len; word.len++)
-        if (span_has(SPAN_LITERAL(" \t\r"), word.data[word.len]))
-            break;
-    span_skip(in, word);
-    return word;
-}
-
 bool keyfile_parse_public(struct span text, struct buf *key)
 {
     for (struct span line; span_take_until(&text, '\n', &line);) {
-        struct span type = take_word(&line);
+        struct span type, encoded;
 
-        if (type.len && type.data[0] != '#')
-            return sshkey_from_words(key, type, take_word(&line));
+        line.len -= span_ends(line, SPAN_LITERAL("\r"));
+        if (span_take_word(&line, &type) && type.data[0] != '#')
+            return span_take_word(&line, &encoded) && sshkey_from_words(key, type, encoded);
     }
     return false;
 }

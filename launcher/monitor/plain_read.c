@@ -65,9 +65,7 @@ bool is_plain_read(const struct request *request)
     unsigned flags = request_flags(request);
     char path[PATH_MAX], whole[PATH_MAX] = "/";
 
-    if ((flags & NOT_ONLY_READING) ||
-        task_read_string(request->tid, request_arg(request, request->call->first.path), path,
-                         sizeof(path)) ||
+    if ((flags & NOT_ONLY_READING) || request_read_path(request, path) ||
         !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole))
         return false;
     bool meets_no_link = (flags & O_NOFOLLOW) && !strchr(path, '/');

@@ -24,6 +24,12 @@ unsigned request_flags(const struct request *request)
     return (unsigned)request_arg(request, request->call->flags) | request->call->implied_flags;
 }
 
+int request_read_path(const struct request *request, char path[PATH_MAX])
+{
+    return task_read_string(request->tid, request_arg(request, request->call->first.path), path,
+                            PATH_MAX);
+}
+
 bool request_is_live(const struct request *request)
 {
     return TEMP_FAILURE_RETRY(

@@ -31,6 +31,8 @@ uint64_t request_arg(const struct request *request, int number);
 /* The arguments from the row's `value` on, counted from 0. */
 uint64_t request_value(const struct request *request, int offset);
 unsigned request_flags(const struct request *request);
+/* The path of the first operand, as the caller spelled it. Returns 0 or negative errno. */
+MUST_CHECK int request_read_path(const struct request *request, char path[PATH_MAX]);
 
 /* Whether the caller still waits. If so, all that was read of it before was really its own. */
 MUST_CHECK bool request_is_live(const struct request *request);

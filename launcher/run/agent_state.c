@@ -46,11 +46,9 @@ static void plant_seed(const struct setup *setup, const struct setting *seed)
 
     if (!error && faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
         error = publish_file(parent, name, span_str(seed->text), PUBLISH_KEEP);
-    if (*advice_on_space(error))
-        die("cannot write %s%s: %s%s", top, seed->value, strerror(-error), advice_on_space(error));
     if (error && error != -EEXIST)
-        die("cannot write %s%s: %s; remove what is in its way, or all of %s", top, seed->value,
-            strerror(-error), top);
+        die("cannot write %s%s: %s%s", top, seed->value, strerror(-error),
+            advice_on_space_or(error, xformat("; remove what is in its way, or all of %s", top)));
 }
 
 /* One of a login's two files. The kept one is empty after a logout. */

@@ -41,8 +41,7 @@ static void put_file(int home, const char *home_path, const char *name, struct s
 
     if (error)
         die("cannot write %s/%s: %s%s", home_path, name, strerror(-error),
-            *advice_on_space(error) ? advice_on_space(error)
-                                    : "; remove it, or the whole private home");
+            advice_on_space_or(error, "; remove it, or the whole private home"));
 }
 
 char *prepare_private_home(const struct places *places, const char *workspace,
@@ -86,7 +85,6 @@ char *create_temporary(void)
     if (error && (!usable || lease_make_temporary(parent, &path)))
         die("cannot create a directory in /tmp, or note it in %s: %s%s", lease_directory(),
             strerror(-error),
-            *advice_on_space(error) ? advice_on_space(error)
-                                    : "; set TMPDIR to a place that you can write");
+            advice_on_space_or(error, "; set TMPDIR to a place that you can write"));
     return path;
 }

@@ -36,12 +36,10 @@ void place_create(char **directory)
     int error = make_directories(name);
 
     *directory = error ? NULL : realpath(name, NULL);
-    if (*advice_on_space(error))
-        die("cannot create %s: %s%s", name, strerror(-error), advice_on_space(error));
     if (!*directory)
-        die("cannot create %s: %s; HOME, XDG_CONFIG_HOME and XDG_STATE_HOME say where Enclos "
-            "keeps its files",
-            name, strerror(error ? -error : errno));
+        die("cannot create %s: %s%s", name, strerror(error ? -error : errno),
+            advice_on_space_or(error, "; HOME, XDG_CONFIG_HOME and XDG_STATE_HOME say where "
+                                      "Enclos keeps its files"));
 }
 
 bool belongs_to_enclos(const struct places *places, struct span canonical_path)

@@ -5,11 +5,16 @@
 
 #include "common/diag.h"
 
-const char *advice_on_space(int error)
+const char *advice_on_space_or(int error, const char *otherwise)
 {
     if (error == -ENOSPC || error == -EDQUOT)
         return "; free some space, as 'enclos prune' can";
-    return error == -EFBIG ? "; raise 'ulimit -f'" : "";
+    return error == -EFBIG ? "; raise 'ulimit -f'" : otherwise;
+}
+
+const char *advice_on_space(int error)
+{
+    return advice_on_space_or(error, "");
 }
 
 void fail_launch_on_write(const char *directory, int error)

@@ -5,5 +5,6 @@
 
 /* What to add to a message about this negative errno from writing; often nothing. */
 const char *advice_on_space(int error);
+const char *advice_on_space_or(int error, const char *otherwise);
 
 noreturn void fail_launch_on_write(const char *directory, int error);

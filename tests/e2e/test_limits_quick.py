@@ -148,7 +148,7 @@ def test_git_settings(user):
         user.write(user.home / ".gitconfig", f"[a]\nb = {value}\n")
         user.write(user.home / ".config/git/ignore", padded("", ignores + excess))
         said = user.run(["true"], env={"GIT_CONFIG_NOSYSTEM": "1"}).err
-        assert (f"gave more than {size >> 20} MiB" in said) == bool(excess)
+        assert (f"answer is larger than {size >> 20} MiB" in said) == bool(excess)
         assert (f"ignore is larger than {ignores >> 20} MiB" in said) == bool(excess)
 
 
