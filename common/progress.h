@@ -7,7 +7,7 @@
 struct progress {
     bool enabled;
     uint64_t total; /* bytes */
-    uint64_t due; /* when to draw next; 0 before the first call */
+    uint64_t due;   /* when to draw next; 0 before the first call */
     bool drawn;
     unsigned quarters;
 };

@@ -30,7 +30,7 @@ static struct table_slot *find_slot(const struct table *table, struct span key, 
 static void grow(struct table *table)
 {
     struct table_slot *old = table->slots;
-    size_t old_capacity = table->capacity;
+    size_t old_capacity = old ? table->capacity : 0;
 
     if (!old)
         crypto_shorthash_keygen(table->hash_key);

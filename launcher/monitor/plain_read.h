@@ -1,5 +1,4 @@
-/* The quick answer to most opens. Landlock still decides, so a mistake here could only cost a
- * record. */
+/* The quick answer to most opens. Landlock still decides, so a mistake would cost a record. */
 #pragma once
 
 #include "launcher/monitor/request.h"

@@ -96,7 +96,7 @@ static int adopt(struct listing *listing, const struct listing *children)
     return 0;
 }
 
-/* Is called with the lock, and lets go of it meanwhile. The parent is a copy, as the array moves. */
+/* Is called with the lock, and lets it go meanwhile. The parent is a copy, as the array moves. */
 static int visit(struct scan *scan, struct entry parent)
 {
     struct listing children = {0};

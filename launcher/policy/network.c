@@ -32,18 +32,18 @@ const char *net_reason(enum net_refusal refusal)
     static const char *const reasons[NET_REFUSAL_COUNT] = {
         [NET_UNLISTED] = "the host is not listed with this port; --net would allow it",
         [NET_NOT_A_HOST] = "it is not a host's name or address, with a port",
-        [NET_PRIVATE] = "it leads to a private address, which no wildcard allows; --net with the "
-                        "exact name would",
-        [NET_LOCAL] = "it leads to a loopback or link-local address; --net with that address would "
-                      "allow it",
+        [NET_PRIVATE] = ("it leads to a private address, which no wildcard allows; --net with the "
+                         "exact name would"),
+        [NET_LOCAL] = ("it leads to a loopback or link-local address; --net with that address "
+                       "would allow it"),
         [NET_NOT_HTTP] = "the proxy takes only CONNECT, and requests for http:// URLs",
         [NET_AMBIGUOUS] = "the request is malformed, and a server could misread it",
         [NET_LONG_HEAD] = "the request has a line or a block of fields over the limit of 64 KiB",
         [NET_OTHER_NAME] = "the client named this host inside a connection to another one",
         [NET_NOT_A_HELLO] = "it starts like TLS, but its server name cannot be read",
         [NET_LONG_HELLO] = "its TLS hello is over the limit of 64 KiB",
-        [NET_DIRECT] = "a run reaches hosts only through its proxy, which needs --net HOST and a "
-                       "client that honours HTTPS_PROXY",
+        [NET_DIRECT] = ("a run reaches hosts only through its proxy, which needs --net HOST and a "
+                        "client that honours HTTPS_PROXY"),
         [NET_SERVICE] = "it is a service outside the run; --net localhost:PORT would allow it",
         [NET_SOCKET] = "the socket is outside the run; --socket would allow it",
         [NET_NOT_LOOPBACK] = "a run's own sockets stay on loopback; use 127.0.0.1 or 0.0.0.0",

@@ -172,8 +172,12 @@ def test_a_hung_filter_ends_with_the_launch_and_its_scratch_files_are_swept(scen
 
 def test_no_run_starts_without_knowing_the_hooks_to_protect(scene):
     scene.user.check("git", "config", "core.hooksPath", "hooks")
-    front = scene.attempt(env=scene.shimmed(FAULT_AT=1, FAULT_IN="fork"))
-    assert scene.check(front, "cannot be protected") is None
+    for fork in range(1, 20):
+        front = scene.attempt(env=scene.shimmed(FAULT_AT=fork, FAULT_IN="fork"))
+        if scene.check(front, "cannot be protected") is None:
+            return
+        assert bytes(scene.user.workspace / "hooks") in scene.copy.read_bytes()
+    pytest.fail("no fault reached the git that reads the configuration")
 
 
 def test_a_killed_monitor_leaves_a_warning_of_planted_hooks(user):

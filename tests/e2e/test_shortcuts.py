@@ -1,4 +1,4 @@
-"""The monitor's quick answers, to plain reads and to familiar code, lose no record."""
+"""The quick paths, for plain reads, familiar code and leaf directories, lose no record."""
 import os
 import shutil
 import subprocess
@@ -76,3 +76,30 @@ def test_familiar_code_is_refused_under_a_name_outside_the_pin(user, system, sec
     denials = [(event["op"], event["target"]) for event in user.events(user.logs()[0])
                if event["type"] == "deny"]
     assert denials == [("exec", f"{other}/tool"), ("load", f"{other}/library")]
+
+
+def test_a_familiar_loader_that_root_changes_in_place_is_hashed_again(user, system):
+    loader = system / "loader"
+    shutil.copy("/lib64/ld-linux-x86-64.so.2", loader)
+    subprocess.run(["cc", "-xc", "-", f"-Wl,--dynamic-linker={loader}", "-o", system / "tool"],
+                   input=b"int main(void) {}", check=True)
+    old_hash = hash_of(loader)
+    process = user.start("enclos", "run", "--pin", system, "--",
+                         *shell("$1; $1; echo; read _; $1", system / "tool"), stdin=-1)
+    process.stdout.readline()
+    with open(loader, "ab") as file:
+        file.write(b"more")
+    run = user.finish(process)
+    loads = [load["sha256"] for load in run.loads if load["path"].endswith("/loader")]
+    assert loads[-1] == hash_of(loader) != old_hash
+
+
+@pytest.mark.parametrize("script", [
+    "echo gitdir: ~/hidden >leaf/.git",
+    "echo ref: refs/heads/x >leaf/HEAD; echo ~/hidden >leaf/commondir",
+])
+def test_a_repository_without_subdirectories_is_found(user, script):
+    user.mkdir(user.workspace / "leaf")
+    run = user.run(shell("git init -q --bare ~/hidden; git -C ~/hidden config core.fsmonitor x; "
+                         + script), verdict="rejected")
+    assert [key for _, _, key in run.protected] == ["core.fsmonitor"]
