@@ -1,4 +1,4 @@
-"""Prints each row's median time as a ratio of its baselines', from interleaved rounds."""
+"""Prints each row's median time, and its ratio to the baseline's, from interleaved rounds."""
 import argparse
 import os
 import shutil
@@ -19,13 +19,23 @@ SIZED = ("launch_in_git", "build", "spawns", "git_status", "grep", "first_pin", 
          "verify")
 
 
-def medians(row, rounds):
+def measure(row, rounds):
     """Each contender takes each place in the order equally often. The first round only warms."""
     names, times = list(row.contenders), {name: [] for name in row.contenders}
     for number in range(1 + rounds):
         for name in names[number % len(names):] + names[:number % len(names)]:
             times[name].append(row.contenders[name]())
-    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+    return {name: taken[1:] for name, taken in times.items()}
+
+
+def milliseconds(times):
+    return f"{1000 * statistics.median(times):.1f} ms"
+
+
+def quartiles(times, baseline):
+    """Of the ratios within each round, since a shared machine's speed drifts."""
+    ratios = [ours / theirs for ours, theirs in zip(times, baseline)]
+    return statistics.quantiles(ratios, method="inclusive") if len(ratios) > 1 else 3 * ratios
 
 
 def print_notes(row):
@@ -34,13 +44,14 @@ def print_notes(row):
 
 
 def compare(row, rounds):
-    (_, ours), (baseline, theirs), *others = medians(row, rounds or row.rounds).items()
-    verdict = f"; target {row.target}: {'met' if ours / theirs <= row.target else 'MISSED'}"
-    print(f"{row.title}: {1000 * ours:.1f} ms")
-    print(f"    {ours / theirs:.2f} x {baseline} ({1000 * theirs:.1f} ms)"
-          + verdict * bool(row.target), flush=True)
+    (_, ours), (baseline, theirs), *others = measure(row, rounds or row.rounds).items()
+    low, ratio, high = quartiles(ours, theirs)
+    verdict = f"; target {row.target}: {'met' if ratio <= row.target else 'MISSED'}"
+    print(f"{row.title}: {milliseconds(ours)}")
+    print(f"    {ratio:.2f} x {baseline} ({milliseconds(theirs)}), quartiles {low:.2f} and "
+          f"{high:.2f}" + verdict * bool(row.target), flush=True)
     for name, taken in others:
-        print(f"    {name} takes {taken / theirs:.2f} x ({1000 * taken:.1f} ms)")
+        print(f"    {name} takes {quartiles(taken, theirs)[1]:.2f} x ({milliseconds(taken)})")
     print_notes(row)
 
 
@@ -50,7 +61,7 @@ def grow(make, user, rounds):
     for scale in 1, 10:
         row = make(user, scale)
         row.contenders = dict(list(row.contenders.items())[:2])
-        found.append(list(medians(row, rounds or 3).values()))
+        found.append([statistics.median(times) for times in measure(row, rounds or 3).values()])
         print(f"{row.title}: {1000 * found[-1][0]:.1f} ms")
         print_notes(row)
     ours, theirs = (large / small for small, large in zip(*found))
