@@ -111,8 +111,8 @@ def build(user, scale=1):
                     else printf("%s %d\\n", text, i + atoi(text));
                 return sum;
             }}""" for f in range(25)))
-    user.write(top / "Makefile", "CFLAGS = -O2 -g -fPIC\nall.so: $(patsubst %.c,%.o,$(wildcard *.c))"
-               "\n\t$(CC) -shared -o $@ $^\n")
+    user.write(top / "Makefile", "CFLAGS = -O2 -g -fPIC\n"
+               "all.so: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -shared -o $@ $^\n")
     return workload(user, f"parallel build of {SOURCES * scale} C files",
                     f"make -B -j{len(os.sched_getaffinity(0))} CC=gcc", top, 1.05, rounds=9)
 

@@ -71,7 +71,8 @@ def test_familiar_code_is_refused_under_a_name_outside_the_pin(user, system, sec
     other = user.mkdir(user.home / "other")
     subprocess.run(["unshare", "--mount", *shell(
         f'{second_name} && exec setpriv --reuid {user.uid} --regid {user.uid} --clear-groups '
-        'enclos run --pin $1 --read $2 -- sh -c "$3"', system, other, use(system) * 2 + use(other))],
+        'enclos run --pin $1 --read $2 -- sh -c "$3"',
+        system, other, use(system) * 2 + use(other))],
         env=user.env, cwd=user.workspace, check=True, capture_output=True)
     denials = [(event["op"], event["target"]) for event in user.events(user.logs()[0])
                if event["type"] == "deny"]
