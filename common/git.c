@@ -135,9 +135,13 @@ static bool take_early_call(struct git *git, const char *const words[], struct c
 int git_run(struct git *git, const char *const words[], struct span input, struct buf *out)
 {
     struct capture capture = {0};
-    int result = take_early_call(git, words, &capture) ? 0 : start(git, words, input, &capture);
+    bool is_early = take_early_call(git, words, &capture);
+    int result = is_early ? finish(git, capture, out) : EXIT_NOT_STARTED;
 
-    result = result ?: finish(git, capture, out);
+    if (is_early && result == EXIT_NOT_STARTED)
+        git_cancel_ahead(git); /* Under a tight "ulimit -u", there may be room for one at a time. */
+    if (result == EXIT_NOT_STARTED)
+        result = start(git, words, input, &capture) ?: finish(git, capture, out);
     name_limit(git, result, out);
     return result;
 }

@@ -83,6 +83,13 @@ static bool take_version(struct span *line, struct version *version, uint64_t *s
            *stage <= CONFLICT_STAGES && version_parse(mode, id, version);
 }
 
+/* Git lists a nested repository with one, and an index that a run wrote can hold any name. */
+static struct span without_last_slash(struct span path)
+{
+    path.len -= span_ends(path, SPAN_LITERAL("/"));
+    return path;
+}
+
 /* The tag is H for a file that git checks for changes, and that is merged. */
 static bool add_staged(struct snapshot *snapshot, struct span line)
 {
@@ -93,7 +100,7 @@ static bool add_staged(struct snapshot *snapshot, struct span line)
 
     if (!span_take_until(&line, ' ', &tag) || !take_version(&line, &staged, &stage))
         return false;
-    struct snapshot_file *file = file_at(snapshot, line);
+    struct snapshot_file *file = file_at(snapshot, without_last_slash(line));
 
     file->now = file->staged = staged;
     file->in_doubt |= !span_is(tag, "H");
@@ -107,8 +114,7 @@ static bool add_staged(struct snapshot *snapshot, struct span line)
 
 static bool add_doubt(struct snapshot *snapshot, struct span path)
 {
-    path.len -= span_ends(path, SPAN_LITERAL("/")); /* a nested repository */
-    file_at(snapshot, path)->in_doubt = true;
+    file_at(snapshot, without_last_slash(path))->in_doubt = true;
     return true;
 }
 

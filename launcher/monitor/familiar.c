@@ -63,5 +63,5 @@ bool is_familiar(struct monitor *monitor, const char *name, const struct stat *s
     bool found = known && (*known & as);
 
     pthread_mutex_unlock(&monitor->familiar->lock);
-    return found;
+    return found && rules_are_current(monitor->rules, name);
 }

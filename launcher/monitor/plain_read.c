@@ -10,6 +10,7 @@
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "launcher/monitor/task.h"
+#include "launcher/pin/stamp.h"
 
 #define NOT_ONLY_READING (O_ACCMODE | O_CREAT | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY))
 
@@ -55,8 +56,13 @@ static bool leads_to_ordinary_file(const struct monitor *monitor, const char *pa
 
     if (fd < 0)
         return fd == -ENOENT;
-    return is_writable(monitor->rules, path) || (fstat(fd, &st) == 0 && !is_device(st.st_mode) &&
-                                                 !pins_must_check(monitor->pins, path, &st));
+    if (is_writable(monitor->rules, path))
+        return true;
+    if (fstat(fd, &st) < 0 || is_device(st.st_mode))
+        return false;
+    /* Where names ignore case, a user's file could be in a pin under another spelling. */
+    return !S_ISREG(st.st_mode) ||
+           (only_root_writes(&st) && !pins_must_check(monitor->pins, path, &st));
 }
 
 bool is_plain_read(const struct request *request)

@@ -116,6 +116,19 @@ def test_a_sparse_checkout_deletes_nothing(project):
     assert list(run.changes) == ["in/a"] and not git_state(project.user, run)["dirty"]
 
 
+MISNAMED_ENTRY = """
+import hashlib
+index = open(".git/index", "rb").read()[:-20].replace(b"zzz", b"zz/")
+open(".git/index", "wb").write(index + hashlib.sha1(index).digest())
+"""
+
+
+def test_an_index_entry_that_ends_in_a_slash_is_no_change(project, user):
+    user.write(user.workspace / ".git/misname.py", MISNAMED_ENTRY)
+    run = project.agent("echo 1 >zzz; git add zzz; rm zzz; /usr/bin/python3 .git/misname.py")
+    assert "zz/" in project.hand("git ls-files").split() and not run.changes
+
+
 def test_ids_follow_line_ends_filters_and_ignores(project, user):
     user.write(user.home / ".config/git/ignore", "*.swp\n")
     project.hand("git config filter.upper.clean 'tr a-z A-Z'; git config core.fileMode false; "

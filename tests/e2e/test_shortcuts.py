@@ -95,6 +95,32 @@ def test_a_familiar_loader_that_root_changes_in_place_is_hashed_again(user, syst
     assert loads[-1] == hash_of(loader) != old_hash
 
 
+def test_a_familiar_program_is_judged_again_once_its_pin_is_replaced(user, system):
+    old = system.with_name(system.name + "-old")
+    (system / "bin").mkdir()
+    (system / "tool").rename(system / "bin/tool")
+    process = user.start("enclos", "run", "--pin", system, "--",
+                         *shell("$1; $1; echo; read _; $1", system / "bin/tool"), stdin=-1)
+    process.stdout.readline()
+    system.rename(old)
+    system.mkdir()
+    # Only the directory of the rule is new: the file and its stamp are as they were.
+    (old / "bin").rename(system / "bin")
+    run = user.finish(process)
+    assert (run.status, run.denials) == (126, [("exec", f"{system}/bin/tool")])
+
+
+def test_a_loader_that_the_run_can_swap_is_judged_each_time(user, system):
+    (system / "alias").symlink_to(user.workspace)
+    subprocess.run(["cc", "-xc", "-", f"-Wl,--dynamic-linker={system}/alias/ld", "-o",
+                    system / "tool"], input=b"int main(void) {}", check=True)
+    script = shell("ln -sf $2 ld; $1 && $1 && rm ld && cp $2 ld && $1", system / "tool",
+                   "/lib64/ld-linux-x86-64.so.2")
+    user.check(*script)
+    run = user.run(script, "--pin", system)
+    assert (run.status, run.denials) == (126, [("exec", f"{user.workspace}/ld")])
+
+
 @pytest.mark.parametrize("script", [
     "echo gitdir: ~/hidden >leaf/.git",
     "echo ref: refs/heads/x >leaf/HEAD; echo ~/hidden >leaf/commondir",
