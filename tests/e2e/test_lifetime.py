@@ -45,8 +45,8 @@ def test_after_sigkill_nothing_is_left_and_the_log_is_incomplete(user, victim):
 def test_killing_front_and_monitor_at_once_still_ends_the_run(user):
     front, temporary, pids = start_with_daemon(user)
     for sig in signal.SIGSTOP, signal.SIGKILL:
-        os.kill(front.pid, sig)
         os.kill(pids[-1], sig)
+        os.kill(front.pid, sig)
     wait_until(lambda: not any(map(process_state, pids)))
     assert user.report(user.logs()[0])["verdict"] == "incomplete"
     temporary.rmdir()

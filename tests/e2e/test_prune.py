@@ -96,7 +96,7 @@ def test_a_live_run_is_spared_and_a_dead_one_swept(user):
         front, left = start(user)
         pids = [front.pid, *children_of(front.pid), *children_of(*children_of(front.pid))]
         for sig in signal.SIGSTOP, signal.SIGKILL:
-            for pid in pids[:2]:
+            for pid in pids[1], pids[0]:  # The front's death would wake the monitor to clean up.
                 os.kill(pid, sig)
         wait_until(lambda: not any(map(process_state, pids)))
         assert str(left) in wait_until(lambda: prune(user, "--dry-run").partition("leftover")[2])
