@@ -6,7 +6,6 @@
 
 #include "common/cleanup.h"
 #include "common/file.h"
-#include "common/links.h"
 #include "launcher/monitor/familiar.h"
 #include "launcher/monitor/image.h"
 #include "launcher/monitor/interpreter.h"
@@ -41,11 +40,6 @@ static int judge_interpreter(const struct request *request, const char *name, st
                  : judge_file(request, object);
 }
 
-static bool run_can_write(const void *rules, const char *canonical_path)
-{
-    return is_writable(rules, canonical_path);
-}
-
 /* The loader is not looked up again, so the run must have no way to make its name mean another. */
 static int judge_loader(const struct request *request, const char *name, struct image *image)
 {
@@ -53,7 +47,7 @@ static int judge_loader(const struct request *request, const char *name, struct 
     int answer = judge_interpreter(request, name, &image->loader);
 
     if (!answer && name[0] == '/' && can_be_familiar(monitor, &image->loader) &&
-        !strstr(name, "/..") && !crosses_link_in(name, run_can_write, monitor->rules))
+        !strstr(name, "/..") && !crosses_writable_link(monitor->rules, name))
         familiar_add(monitor, &image->program, FAMILIAR_PROGRAM);
     return answer;
 }

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "common/file.h"
+#include "common/links.h"
 #include "common/path.h"
 
 #define PTMX_DEVICE makedev(5, 2)
@@ -27,6 +28,16 @@ bool is_pinned(const struct rules *rules, struct span path)
 bool is_writable(const struct rules *rules, const char *path)
 {
     return rights_at(rules, span_str(path)) & RIGHT_METADATA;
+}
+
+static bool takes_links(const void *rules, const char *canonical_path)
+{
+    return is_writable(rules, canonical_path);
+}
+
+bool crosses_writable_link(const struct rules *rules, const char *path)
+{
+    return crosses_link_in(path, takes_links, rules);
 }
 
 const char *refusal(const struct rules *rules, uint64_t wanted, struct span path)

@@ -29,6 +29,8 @@ struct decision decide(const struct rules *rules, const struct action *action);
 uint64_t rights_at(const struct rules *rules, struct span path);
 bool is_pinned(const struct rules *rules, struct span path);
 bool is_writable(const struct rules *rules, const char *path);
+/* Whether the path takes a symbolic link that a run could have made, or could change. */
+bool crosses_writable_link(const struct rules *rules, const char *path);
 
 /* NULL if the rules grant all the wanted rights at the path; otherwise the reason. */
 const char *refusal(const struct rules *rules, uint64_t wanted, struct span path);

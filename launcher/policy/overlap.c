@@ -4,7 +4,6 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/links.h"
 #include "common/path.h"
 #include "launcher/keys/identity.h"
 #include "launcher/policy/decide.h"
@@ -145,16 +144,11 @@ void refuse_overlaps(const struct rules *rules, size_t first)
         free(lines[i].at);
 }
 
-static bool takes_links(const void *rules, const char *canonical_path)
-{
-    return is_writable(rules, canonical_path);
-}
-
 void refuse_planted_links(const struct rules *rules, const char *path, const char *title)
 {
     AUTO_FREE char *target = realpath(path, NULL);
 
-    if (target && !is_writable(rules, target) && crosses_link_in(path, takes_links, rules))
+    if (target && !is_writable(rules, target) && crosses_writable_link(rules, path))
         die("%s: it leads to %s through a link that a run could have made; if you mean that "
             "place, give its own name",
             title, target);
@@ -192,7 +186,7 @@ static void check_half(const struct rules *rules, const struct setting *key, con
             path,
             is_default(rule->origin) && !rule->is_inherited ? "move the key to ~/.ssh"
                                                             : way_out(rule));
-    if (crosses_link_in(name, takes_links, rules))
+    if (crosses_writable_link(rules, name))
         die("%s: %s leads through a link that a run could change; give the key's own name",
             key->title, name);
 }
