@@ -2,12 +2,12 @@
 
 #define GUARDED_SIZE ((size_t)9) /* the kind and the two lengths */
 
-struct digest preamble_write(struct buf *out)
+struct digest preamble_write(struct buf *out, uint8_t format)
 {
     size_t start = out->len;
 
     buf_add_str(out, LOG_MAGIC);
-    buf_add_byte(out, LOG_FORMAT);
+    buf_add_byte(out, format);
     return DIGEST(span_at(out->data + start, PREAMBLE_SIZE));
 }
 

@@ -7,7 +7,8 @@
 #define LOG_SUFFIX ".enclog"
 #define LOG_NAME "\211ENCLOG"
 #define LOG_MAGIC LOG_NAME "\r\n\032\n" /* any conversion of line ends changes it */
-#define LOG_FORMAT 1
+#define FIRST_LOG_FORMAT 1
+#define LOG_FORMAT 1 /* the one that is written; all since the first are read */
 #define LOG_NAMESPACE "enclos-run"
 
 #define PREAMBLE_SIZE (sizeof(LOG_MAGIC) - 1 + 1) /* the magic, then the format's number */
@@ -43,7 +44,7 @@ struct frame {
 };
 
 /* Appends the preamble and returns the chain's first value. */
-struct digest preamble_write(struct buf *out);
+struct digest preamble_write(struct buf *out, uint8_t format);
 struct digest chain_extend(const struct digest *chain, uint8_t kind, struct span body);
 
 /* Appends a frame and extends the chain. */

@@ -25,10 +25,11 @@ bool frames_begin(struct frames *frames)
 
     if (!whole || !span_starts(SPAN_OF(preamble), SPAN_LITERAL(LOG_MAGIC)))
         return explain_wrong_magic(frames->finding, span_at(preamble, frames->size));
-    if (preamble[PREAMBLE_SIZE - 1] != LOG_FORMAT)
+    frames->format = preamble[PREAMBLE_SIZE - 1];
+    if (frames->format < FIRST_LOG_FORMAT || frames->format > LOG_FORMAT)
         return found(frames->finding, VERDICT_UNREADABLE, 0,
-                     "it has format %u and this version reads format %u; upgrade Enclos",
-                     preamble[PREAMBLE_SIZE - 1], LOG_FORMAT);
+                     "it has format %u and this version reads up to format %u; upgrade Enclos",
+                     frames->format, LOG_FORMAT);
     frames->chain = DIGEST(SPAN_OF(preamble));
     return true;
 }

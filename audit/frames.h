@@ -10,6 +10,7 @@
 struct frames {
     FILE *file;
     struct finding *finding;
+    uint8_t format;
     uint64_t size;                     /* bytes read */
     uint64_t frame_start;              /* offset of the last frame */
     uint64_t count;                    /* frames read */

@@ -64,12 +64,12 @@ static bool is_git_state(const Enclog__Git *git)
            !span_has(field_span(git->branch), '\0');
 }
 
-bool ledger_add_header(struct ledger *ledger, struct span body)
+bool ledger_add_header(struct ledger *ledger, uint8_t format, struct span body)
 {
     const Enclog__Header *header =
         message_decode(&enclog__header__descriptor, body, &ledger->memory);
 
-    if (!header || header->format != LOG_FORMAT || header->started >= END_OF_TIME ||
+    if (!header || header->format != format || header->started >= END_OF_TIME ||
         header->run_key.len != EPOCH_KEY_SIZE || header->n_pins > MAX_PINS ||
         !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel) ||
         (header->git && !is_git_state(header->git)))
@@ -229,28 +229,29 @@ enum {
 
 static const struct kind {
     Enclog__Event__KindCase id;
+    uint32_t since; /* the first format that has it */
     bool has_pid;
     int required, optional; /* fields of its text; with none required, it has no text */
     bool (*check)(struct ledger *ledger, struct event *event); /* or NULL */
 } kinds[] = {
-    {ENCLOG__EVENT__KIND_EXEC, true, ARGV | CWD, 0, check_exec},
-    {ENCLOG__EVENT__KIND_EXIT, true, 0, 0, check_exit},
-    {ENCLOG__EVENT__KIND_DENY, true, TARGET, TO, check_deny},
-    {ENCLOG__EVENT__KIND_PIN, false, 0, 0, check_pin},
-    {ENCLOG__EVENT__KIND_LOAD, true, 0, 0, check_load},
-    {ENCLOG__EVENT__KIND_HANDOVER, true, 0, 0, check_handover},
-    {ENCLOG__EVENT__KIND_PROTECTED, false, TARGET, KEY, NULL},
-    {ENCLOG__EVENT__KIND_CONNECT, true, TARGET | TO, 0, check_connect},
-    {ENCLOG__EVENT__KIND_DISCONNECT, true, TARGET, 0, check_disconnect},
-    {ENCLOG__EVENT__KIND_CHANGE, false, TARGET | VERSIONS, KEY, check_change},
-    {ENCLOG__EVENT__KIND_SKIPPED, false, TARGET, KEY, check_skipped},
+    {ENCLOG__EVENT__KIND_EXEC, 1, true, ARGV | CWD, 0, check_exec},
+    {ENCLOG__EVENT__KIND_EXIT, 1, true, 0, 0, check_exit},
+    {ENCLOG__EVENT__KIND_DENY, 1, true, TARGET, TO, check_deny},
+    {ENCLOG__EVENT__KIND_PIN, 1, false, 0, 0, check_pin},
+    {ENCLOG__EVENT__KIND_LOAD, 1, true, 0, 0, check_load},
+    {ENCLOG__EVENT__KIND_HANDOVER, 1, true, 0, 0, check_handover},
+    {ENCLOG__EVENT__KIND_PROTECTED, 1, false, TARGET, KEY, NULL},
+    {ENCLOG__EVENT__KIND_CONNECT, 1, true, TARGET | TO, 0, check_connect},
+    {ENCLOG__EVENT__KIND_DISCONNECT, 1, true, TARGET, 0, check_disconnect},
+    {ENCLOG__EVENT__KIND_CHANGE, 1, false, TARGET | VERSIONS, KEY, check_change},
+    {ENCLOG__EVENT__KIND_SKIPPED, 1, false, TARGET, KEY, check_skipped},
 };
 
-static const struct kind *kind_of(const Enclog__Event *body)
+static const struct kind *kind_of(const Enclog__Event *body, uint32_t format)
 {
     FOR_EACH_IN_ARRAY(kind, kinds)
-        if (body->kind_case == kind->id && body->has_pid == kind->has_pid &&
-            body->has_commitment == (kind->required != 0) &&
+        if (body->kind_case == kind->id && format >= kind->since &&
+            body->has_pid == kind->has_pid && body->has_commitment == (kind->required != 0) &&
             body->commitment.len == (kind->required ? DIGEST_SIZE : 0))
             return kind;
     return NULL;
@@ -289,7 +290,7 @@ bool ledger_add_event(struct ledger *ledger, const struct frame *frame, struct a
                       struct event *event)
 {
     const Enclog__Event *body = message_decode(&enclog__event__descriptor, frame->body, arena);
-    const struct kind *kind = body ? kind_of(body) : NULL;
+    const struct kind *kind = body ? kind_of(body, ledger->header->format) : NULL;
 
     ledger->events++;
     if (!kind)

@@ -19,7 +19,8 @@ struct ledger {
     struct arena memory;
 };
 
-MUST_CHECK bool ledger_add_header(struct ledger *ledger, struct span body);
+/* The format is the preamble's, which the header must repeat. */
+MUST_CHECK bool ledger_add_header(struct ledger *ledger, uint8_t format, struct span body);
 /* The event lives in the given arena; the pins and files that it names, in the ledger. */
 MUST_CHECK bool ledger_add_event(struct ledger *ledger, const struct frame *frame,
                                  struct arena *arena, struct event *event);

@@ -57,7 +57,7 @@ bool log_open_stream(struct log_reader *log, FILE *file)
         !read_leading_frame(log, FRAME_CERTIFICATE, &certificate) ||
         !check_certificate(log, &header, &certificate))
         return false;
-    if (!ledger_add_header(&log->ledger, header.body))
+    if (!ledger_add_header(&log->ledger, log->frames.format, header.body))
         return adopt_ledger_finding(log);
     log->header = log->ledger.header;
     memcpy(log->epoch_key, log->header->run_key.data, sizeof(log->epoch_key));

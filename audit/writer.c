@@ -55,7 +55,7 @@ static int write_beginning(struct log_writer *writer, Enclog__Header *header, ce
 
     if (error)
         return error;
-    writer->chain = preamble_write(&writer->out);
+    writer->chain = preamble_write(&writer->out, LOG_FORMAT);
     add_frame(writer, FRAME_HEADER, &body);
     add_frame(writer, FRAME_CERTIFICATE, &certificate);
     return flush(writer);

@@ -29,7 +29,8 @@ static void show_labelled(const char *label, struct span text)
 struct reading {
     const struct range *range;
     struct table seen;
-    size_t counts[ENCLOG__EVENT__KIND_SKIPPED + 1], warnings;
+    struct table counts; /* of different texts, by label */
+    size_t unshown, warnings;
     struct buf records; /* the numbers of those with a credential */
 };
 
@@ -67,9 +68,12 @@ static void show_text(struct reading *reading, const struct event *event, bool h
 
     add_command_line(&text, field_span(event->text->argv));
     buf_add(&text, field_span(event->text->target));
-    if (!label || !is_new(reading, buf_span(&text)) ||
-        reading->counts[event->body->kind_case]++ >= MAX_TEXTS_SHOWN)
+    if (!label || !is_new(reading, buf_span(&text)))
         return;
+    if ((*table_add(&reading->counts, span_str(label), 0))++ >= MAX_TEXTS_SHOWN) {
+        reading->unshown++;
+        return;
+    }
     buf_format(&line, "%5" PRIu64 "  ", event->seq);
     buf_add(&line, has_credential ? SPAN_LITERAL("(see the warning)") : buf_span(&text));
     show_labelled(label, buf_span(&line));
@@ -145,21 +149,20 @@ static void warn_unless_trusted(const struct log_reader *log, struct span signer
 static bool show_log(struct log_reader *log, const char *source, const struct range *range)
 {
     struct reading reading = {.range = range};
-    size_t more = 0;
 
     show_header(log->header);
     for (const struct event *event; (event = log_next(log));)
         if (event->text)
             read_record(&reading, event);
-    FOR_EACH_IN_ARRAY(count, reading.counts)
-        more += *count > MAX_TEXTS_SHOWN ? *count - MAX_TEXTS_SHOWN : 0;
-    if (more)
-        print_line(stdout, "    and %zu more; 'auditverify --events %s' prints all", more, source);
+    if (reading.unshown)
+        print_line(stdout, "    and %zu more; 'auditverify --events %s' prints all",
+                   reading.unshown, source);
     flush_stdout_or_die();
     if (reading.warnings)
         note("to withhold that text: enclos redact %s%s -o FILE", source,
              buf_str(&reading.records));
     table_free(&reading.seen);
+    table_free(&reading.counts);
     buf_free(&reading.records);
     return reading.warnings > 0;
 }

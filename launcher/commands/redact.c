@@ -97,9 +97,9 @@ static size_t select_records(struct request *request)
 static int copy_frames(const struct request *request, struct frames *frames, int out)
 {
     AUTO_BUF struct buf bytes = {0};
-    struct digest chain = preamble_write(&bytes);
-    struct frame frame = {0};
     int error = frames_begin(frames) ? 0 : -EBADMSG;
+    struct digest chain = preamble_write(&bytes, frames->format);
+    struct frame frame = {0};
 
     while (!error && frame.kind != FRAME_SEAL) {
         struct arena memory = {0};

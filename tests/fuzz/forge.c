@@ -305,7 +305,7 @@ static void write_records(struct buf *out, struct forgery *self)
 size_t forge_log(struct buf *out, struct span script)
 {
     AUTO_BUF struct buf header = {0}, certificate = {0}, seal = {0};
-    struct forgery self = {.chain = preamble_write(out)};
+    struct forgery self = {.chain = preamble_write(out, LOG_FORMAT)};
 
     read_script(&self, script);
     VEC_PUSH(&self.records, (struct record){0});

@@ -87,7 +87,7 @@ static bool check(struct span log)
 
 static void add_mended(struct buf *out, struct span input)
 {
-    struct digest chain = preamble_write(out);
+    struct digest chain = preamble_write(out, FIRST_LOG_FORMAT);
     struct span rest = after_preamble(input);
 
     if (!span_skip(&input, SPAN_LITERAL(PICKS))) {
