@@ -18,6 +18,11 @@ struct log_file {
     struct digest sha256;
 };
 
+/* A program that wrote a file. */
+struct author {
+    const struct log_file *program, *script; /* the second may be NULL */
+};
+
 struct event {
     uint64_t seq;  /* from 1 */
     uint64_t time; /* microseconds since 1970 */
@@ -27,6 +32,7 @@ struct event {
     const struct log_file *scripts[MAX_SCRIPTS]; /* exec; NULL after the last */
     const struct log_pin *pin;                   /* pin */
     const struct change *change;                 /* change, unless it is withheld */
+    const struct author *authors;                /* change: one for each of its writers */
 };
 
 static inline bool event_is_withheld(const struct event *event)

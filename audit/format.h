@@ -8,7 +8,7 @@
 #define LOG_NAME "\211ENCLOG"
 #define LOG_MAGIC LOG_NAME "\r\n\032\n" /* any conversion of line ends changes it */
 #define FIRST_LOG_FORMAT 1
-#define LOG_FORMAT 1 /* the one that is written; all since the first are read */
+#define LOG_FORMAT 2 /* the one that is written; all since the first are read */
 #define LOG_NAMESPACE "enclos-run"
 
 #define PREAMBLE_SIZE (sizeof(LOG_MAGIC) - 1 + 1) /* the magic, then the format's number */
@@ -23,8 +23,9 @@
 #define MAX_PATH_SIZE (4 * KIB)
 #define MAX_UNPINNED_PATH_SIZE (8 * KIB)
 #define MAX_LABEL_SIZE ((size_t)512)
-#define MAX_PINS 1000 /* in a header */
-#define MAX_SCRIPTS 2 /* of one exec: the file with "#!", and the interpreter's operand */
+#define MAX_PINS 1000  /* in a header */
+#define MAX_SCRIPTS 2  /* of one exec: the file with "#!", and the interpreter's operand */
+#define MAX_WRITERS 16 /* of one change */
 /* An epoch is the events under one checkpoint. A reader holds one in memory at a time. */
 #define EPOCH_EVENTS 1000
 #define EPOCH_BYTES MIB

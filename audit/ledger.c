@@ -196,9 +196,36 @@ static bool check_disconnect(struct ledger *ledger, struct event *event)
     return event->body->disconnect->port <= UINT16_MAX || not_understood(ledger);
 }
 
+static bool name_authors(struct ledger *ledger, struct event *event)
+{
+    const Enclog__Change *change = event->body->change;
+    struct author *authors =
+        arena_alloc(ledger->event_memory, change->n_writers * sizeof(*authors));
+
+    for (size_t i = 0; i < change->n_writers; i++) {
+        const Enclog__Writer *writer = change->writers[i];
+
+        authors[i].script = NULL;
+        if (!use_file(ledger, writer->program, NULL, &authors[i].program) ||
+            (writer->has_script && !use_file(ledger, writer->script, NULL, &authors[i].script)))
+            return false;
+    }
+    event->authors = authors;
+    return true;
+}
+
 static bool check_change(struct ledger *ledger, struct event *event)
 {
-    return !event->text || event->change || not_understood(ledger);
+    const Enclog__Change *change = event->body->change;
+    uint32_t format = ledger->header->format;
+
+    if (event->text)
+        event->change = change_from_record(change, event->text, format, ledger->event_memory);
+    if ((event->text && !event->change) || change->n_writers > MAX_WRITERS ||
+        (format == 1 && (change->n_writers || change->has_by_git)) ||
+        (change->by_run ? change->has_by_git : change->n_writers > 0))
+        return not_understood(ledger);
+    return name_authors(ledger, event);
 }
 
 static bool check_skipped(struct ledger *ledger, struct event *event)
@@ -243,7 +270,7 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_PROTECTED, 1, false, TARGET, KEY, NULL},
     {ENCLOG__EVENT__KIND_CONNECT, 1, true, TARGET | TO, 0, check_connect},
     {ENCLOG__EVENT__KIND_DISCONNECT, 1, true, TARGET, 0, check_disconnect},
-    {ENCLOG__EVENT__KIND_CHANGE, 1, false, TARGET | VERSIONS, KEY, check_change},
+    {ENCLOG__EVENT__KIND_CHANGE, 1, false, TARGET | VERSIONS, KEY | TO, check_change},
     {ENCLOG__EVENT__KIND_SKIPPED, 1, false, TARGET, KEY, check_skipped},
 };
 
@@ -265,7 +292,7 @@ static int fields_of(const Enclog__Text *text)
 }
 
 static bool open_text(struct ledger *ledger, const struct kind *kind, struct span opening,
-                      struct arena *arena, struct event *event)
+                      struct event *event)
 {
     struct digest commitment = opening_commitment(opening);
     struct span salt;
@@ -273,11 +300,9 @@ static bool open_text(struct ledger *ledger, const struct kind *kind, struct spa
     if (!span_equal(SPAN_OF(commitment), field_span(event->body->commitment)))
         return fail(ledger, VERDICT_ALTERED, "has text that is not the text that was signed");
     if (span_take(&opening, SALT_SIZE, &salt))
-        event->text = message_decode(&enclog__text__descriptor, opening, arena);
+        event->text = message_decode(&enclog__text__descriptor, opening, ledger->event_memory);
     if (!event->text || (fields_of(event->text) & ~kind->optional) != kind->required)
         return not_understood(ledger);
-    if (kind->id == ENCLOG__EVENT__KIND_CHANGE)
-        event->change = change_from_text(event->text, event->body->change->by_run, arena);
     return true;
 }
 
@@ -293,6 +318,7 @@ bool ledger_add_event(struct ledger *ledger, const struct frame *frame, struct a
     const struct kind *kind = body ? kind_of(body, ledger->header->format) : NULL;
 
     ledger->events++;
+    ledger->event_memory = arena;
     if (!kind)
         return not_understood(ledger);
     if (!is_possible_time(ledger, body->time))
@@ -303,7 +329,7 @@ bool ledger_add_event(struct ledger *ledger, const struct frame *frame, struct a
         .time = ledger->header->started + body->time,
         .body = body,
     };
-    if (frame->opening.len && !open_text(ledger, kind, frame->opening, arena, event))
+    if (frame->opening.len && !open_text(ledger, kind, frame->opening, event))
         return false;
     return !kind->check || kind->check(ledger, event);
 }

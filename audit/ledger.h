@@ -17,6 +17,7 @@ struct ledger {
     VEC(const struct log_file *) files;
     uint64_t events, time;
     struct arena memory;
+    struct arena *event_memory; /* for the event that is being added */
 };
 
 /* The format is the preamble's, which the header must repeat. */

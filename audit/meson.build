@@ -1,13 +1,13 @@
 audit_needs = [common, proto, dependency('libcrypto', static: static)]
 audit_lib = static_library(
   'audit',
-  'change.c', 'digest.c', 'format.c', 'frames.c', 'ledger.c', 'libcrypto.c',
+  'blob.c', 'change.c', 'digest.c', 'format.c', 'frames.c', 'ledger.c', 'libcrypto.c',
   'lookalike.c', 'merkle.c', 'message.c', 'reader.c', 'ssh.c', 'sshkey.c', 'sshsig.c',
   'sshtoken.c', 'verdict.c', 'writer.c',
   'summary/concern.c', 'summary/denials.c', 'summary/summary.c', 'summary/traffic.c',
   'summary/words.c',
-  'range/contents.c', 'range/cover.c', 'range/graph.c', 'range/range.c', 'range/replay.c',
-  'range/repository.c',
+  'range/authors.c', 'range/contents.c', 'range/cover.c', 'range/graph.c', 'range/inquiry.c',
+  'range/moves.c', 'range/range.c', 'range/replay.c', 'range/repository.c',
   dependencies: audit_needs,
 )
 audit = declare_dependency(link_with: audit_lib, dependencies: audit_needs)

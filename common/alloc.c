@@ -51,11 +51,14 @@ char *xformat(const char *format, ...)
     return text;
 }
 
+/* In bytes, since there can be a million short arrays of large items. */
+#define SPARE_BYTES 128
+
 void *xreserve(void *array, size_t *capacity, size_t needed, size_t size)
 {
     if (array && needed <= *capacity)
         return array;
-    *capacity = needed + needed / 2 + 8;
+    *capacity = needed + needed / 2 + SPARE_BYTES / size;
     array = *capacity < needed ? NULL : reallocarray(array, *capacity, size);
     if (!array)
         die_out_of_memory();

@@ -1,195 +1,73 @@
 #include "audit/range/cover.h"
 
-#include "audit/range/replay.h"
-#include "common/cleanup.h"
+#include <stdlib.h>
 
-/* Once this many sides of merges could not be replayed, later ones will not be either. */
-#define MAX_UNEXPLAINED 8
+#include "audit/range/inquiry.h"
+#include "audit/range/moves.h"
 
-struct inquiry {
-    struct range *range;
-    struct range_file *file;
-    struct graph graph;
-    struct replayer replayer;
-    size_t unexplained;
-    stretches replayed; /* all that the answer rests on */
-};
-
-/* Without the start and the end of each series of runs, a diff would show their work too. */
-static bool lacks_content(const struct graph *graph, const struct contents *contents)
+static int compare_by_run(const void *a, const void *b)
 {
-    for (size_t node = 0; node < graph->nodes.len; node++)
-        if (!contents_find(contents, &graph->nodes.at[node]) &&
-            (node <= NODE_HEAD || graph_leaves(graph, node) != graph_enters(graph, node)))
-            return true;
-    return false;
+    const struct step *left = *(struct step *const *)a, *right = *(struct step *const *)b;
+
+    if (left->run != right->run)
+        return left->run < right->run ? -1 : 1;
+    return left->visit < right->visit ? -1 : 1;
 }
 
-static bool leads_to_head(const struct graph *graph, const bool *before_head,
-                          const struct version *version)
+/* Visits are numbered, which keeps the steps of one run in the order in which they were found. */
+static void add_to_basis(struct range *range, struct range_file *file, struct step *step,
+                         size_t last_old_visit)
 {
-    const size_t *node = table_get(&graph->numbers, SPAN_OF(*version));
-
-    return node && before_head[*node];
-}
-
-static bool changed_by_others(const struct range *range, const struct range_file *file,
-                              const struct graph *graph, const bool *before_head)
-{
-    FOR_EACH(step, &file->steps)
-        if (range->runs.at[step->run].counts && !step->change.by_run &&
-            leads_to_head(graph, before_head, &step->change.after) &&
-            !leads_to_head(graph, before_head, &step->change.before))
-            return true;
-    return false;
-}
-
-static enum coverage find_reason(const struct inquiry *self, const bool *before_head, bool lacks)
-{
-    const struct graph *graph = &self->graph;
-    const struct contents *contents = &self->replayer.contents;
-    bool is_one_series = graph->edges.len > 0;
-
-    FOR_EACH(edge, &graph->edges)
-        is_one_series &= before_head[edge->from];
-    if (changed_by_others(self->range, self->file, graph, before_head))
-        return NOT_BY_RUN;
-    if (!graph->edges.len)
-        return NO_RUN;
-    if (is_one_series)
-        return EDITED_BEFORE;
-    if (graph_leaves(graph, NODE_BASE))
-        return graph_enters(graph, NODE_HEAD) ? EDITED_BETWEEN : EDITED_AFTER;
-    if (self->replayer.is_limited || contents->is_partial ||
-        !contents_find(contents, &self->file->base) || !contents_find(contents, &self->file->head))
-        return NOT_REPLAYED;
-    return lacks ? CONTENT_MISSING : EDITED;
-}
-
-static void describe_gap(struct inquiry *self, const struct replay *replay)
-{
-    AUTO_BUF struct buf diff = {0};
-
-    contents_diff(&self->replayer.contents, &replay->gap_start, &replay->gap_end, &diff);
-    if (diff.len > MAX_DIFF_SIZE) {
-        size_t omitted = diff.len - MAX_DIFF_SIZE;
-
-        buf_truncate(&diff, MAX_DIFF_SIZE);
-        buf_format(&diff, "\n(%zu more bytes)\n", omitted);
-    }
-    self->file->remaining = arena_span(&self->range->memory, buf_span(&diff));
-}
-
-static void carry(struct inquiry *self, size_t node)
-{
-    const struct contents *contents = &self->replayer.contents;
-    const struct content *content = contents_find(contents, &self->graph.nodes.at[node]);
-    const struct content *base = contents_find(contents, &self->file->base);
-    const struct content *head = contents_find(contents, &self->file->head);
-    struct arena *memory = &self->range->memory;
-    AUTO_BUF struct buf unseen = {0};
-
-    if (!content || !base || !head || !content->id.hex[0] || content == base || content == head)
+    if (step->visit > last_old_visit)
         return;
-    add_unseen_lines(&unseen, content, base, head);
-    VEC_PUSH(&self->file->carried,
-             (struct carried){content->id, arena_span(memory, buf_span(&content->bytes)),
-                              arena_span(memory, buf_span(&unseen))});
+    step->visit = ++range->visits;
+    VEC_PUSH(&file->basis, step);
 }
 
-static void rest_on(struct inquiry *self, struct replay *replay)
+static void gather_basis(struct range *range, struct range_file *file)
 {
-    FOR_EACH(stretch, &replay->way)
-        VEC_PUSH(&self->replayed, *stretch);
-    free(replay->way.at);
-}
+    size_t last_old_visit = range->visits;
 
-/* A side of a merge may itself have been rebased. */
-static bool explain_by_replay(void *context, size_t from, size_t to)
-{
-    struct inquiry *self = context;
+    file->basis.len = 0;
+    FOR_EACH(step, &file->steps)
+        if (step->used)
+            add_to_basis(range, file, step, last_old_visit);
+    for (size_t i = 0; i < file->basis.len; i++) {
+        const struct provenance *provenance = file->basis.at[i]->provenance;
 
-    if (self->unexplained == MAX_UNEXPLAINED)
-        return false;
-    struct replay replay = replay_between(&self->replayer, from, to);
-
-    self->unexplained += !replay.arrives;
-    if (replay.arrives) {
-        VEC_PUSH(&replay.way, (struct stretch){from, from});
-        VEC_PUSH(&replay.way, (struct stretch){to, to});
-    } else {
-        replay.way.len = 0;
+        if (!provenance)
+            continue;
+        FOR_EACH(step, &provenance->steps)
+            add_to_basis(range, file, *step, last_old_visit);
+        FOR_EACH(carried, &provenance->carried)
+            if (is_covered(file))
+                VEC_PUSH(&file->carried, *carried);
     }
-    rest_on(self, &replay);
-    return replay.arrives;
-}
-
-static void explain_gap(struct inquiry *self, const struct replay *replay)
-{
-    AUTO_FREE bool *before_head = graph_before(&self->graph, NODE_HEAD);
-    bool lacks = lacks_content(&self->graph, &self->replayer.contents);
-
-    self->file->coverage = find_reason(self, before_head, lacks);
-    FOR_EACH(edge, &self->graph.edges)
-        edge->step->used |= before_head[edge->to];
-    if (self->file->gets_diff && !lacks)
-        describe_gap(self, replay);
-}
-
-static void cover_by_replay(struct inquiry *self)
-{
-    struct replay replay = {0};
-    bool may_diff = self->file->gets_diff || self->range->diffs < MAX_DIFFS;
-
-    if (self->graph.edges.len || may_diff)
-        replay = replay_between(&self->replayer, NODE_BASE, NODE_HEAD);
-    self->file->coverage = COVERED_BY_REPLAY;
-    if (!replay.arrives) {
-        self->range->diffs += may_diff && !self->file->gets_diff;
-        self->file->gets_diff = may_diff;
-        explain_gap(self, &replay);
-    }
-    rest_on(self, &replay);
+    if (file->basis.len)
+        qsort(file->basis.at, file->basis.len, sizeof(struct step *), compare_by_run);
 }
 
 static void cover_file(struct range *range, struct range_file *file)
 {
-    struct inquiry self = {range, file,
-                           .replayer = {&self.graph, {.repository = range->repository}}};
-
     range->covered -= is_covered(file);
-    file->remaining.len = file->carried.len = 0;
-    file->coverage = COVERED;
-    graph_build(&self.graph, range, file);
-    graph_add_merges(&self.graph, (struct explainer){explain_by_replay, &self});
-    if (graph_leads(&self.graph, NODE_BASE, NODE_HEAD))
-        graph_use(&self.graph, NODE_BASE, NODE_HEAD);
-    else
-        cover_by_replay(&self);
-    FOR_EACH(stretch, &self.replayed) {
-        graph_use(&self.graph, stretch->from, stretch->to);
-        if (range->collects_content && is_covered(file)) {
-            carry(&self, stretch->from);
-            carry(&self, stretch->to);
-        }
-    }
-    graph_use_merged(&self.graph);
+    inquire(range, file, true);
+    gather_basis(range, file);
     range->covered += is_covered(file);
-    free(self.replayed.at);
-    replayer_free(&self.replayer);
-    graph_free(&self.graph);
 }
 
 void range_cover(struct range *range)
 {
+    range_trace_moves(range);
     FOR_EACH(file, &range->files)
         cover_file(range, file);
 }
 
 void range_cover_again(struct range *range)
 {
+    bool has_moves = range_trace_moves(range);
+
     FOR_EACH(file, &range->files) {
-        bool is_stale = false;
+        bool is_stale = has_moves;
 
         FOR_EACH(step, &file->steps)
             is_stale |= !range->runs.at[step->run].counts;

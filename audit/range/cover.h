@@ -3,9 +3,6 @@
 
 #include "audit/range/range.h"
 
-#define MAX_DIFFS 200 /* in one range */
-#define MAX_DIFF_SIZE (16 * KIB)
-
 /* Sets each file's coverage, and which steps it used. */
 void range_cover(struct range *range);
 /* The same again, for the files that a run changed which no longer counts. */

@@ -77,12 +77,30 @@ bool graph_enters(const struct graph *graph, size_t node)
     return false;
 }
 
-/* Whether one side of a merge holds nothing that the base or runs do not account for. */
-static bool is_explained(const struct graph *graph, const struct merge *merge,
-                         const struct version *side, struct explainer explainer)
+static bool follows_from_mainline(const struct graph *graph, size_t node)
+{
+    AUTO_FREE bool *before = graph_before(graph, node);
+
+    FOR_EACH(start, &graph->mainline)
+        if (before[*start])
+            return true;
+    return false;
+}
+
+/*
+ * Whether one side of a merge holds nothing that the base branch or runs do not account for. What
+ * the sides have in common is not enough: for a cherry-pick or a stash, that can be anyone's work.
+ * Format 1 records only true merges.
+ */
+static bool is_explained(const struct graph *graph, const struct change *change,
+                         const struct merge *merge, const struct version *side,
+                         struct explainer explainer)
 {
     size_t from = node_of(graph, &merge->common), to = node_of(graph, side);
 
+    if (!change->is_inferred)
+        return follows_from_mainline(graph, to) ||
+               explainer.explains(explainer.context, ANY_MAINLINE_NODE, to);
     return to == NODE_BASE || graph_leads(graph, from, to) ||
            explainer.explains(explainer.context, from, to);
 }
@@ -95,8 +113,9 @@ static void add_merge_edges(struct graph *graph, struct step *step, struct expla
     size_t unexplained = 0;
 
     for (size_t i = 0; i < change->merge_count; i++) {
-        others[i] = is_explained(graph, &change->merges[i], &change->merges[i].other, explainer);
-        own[i] = is_explained(graph, &change->merges[i], &change->start, explainer);
+        others[i] =
+            is_explained(graph, change, &change->merges[i], &change->merges[i].other, explainer);
+        own[i] = is_explained(graph, change, &change->merges[i], &change->start, explainer);
         unexplained += !others[i];
     }
     for (size_t i = 0; i < change->merge_count; i++)
@@ -115,11 +134,11 @@ void graph_add_merges(struct graph *graph, struct explainer explainer)
 
 static bool is_plain(const struct change *change)
 {
-    return !change->branch.len && !change->merge_count &&
+    return change->is_inferred && !change->branch.len && !change->merge_count &&
            versions_equal(&change->start, &change->before);
 }
 
-/* Of two runs that write one file at once, each sees what the other has half done. */
+/* In format 1, of two runs that write one file at once, each saw what the other had half done. */
 static void add_overlap(struct graph *graph, const struct range *range, struct step *first,
                         struct step *second)
 {
@@ -149,7 +168,8 @@ static void gather_steps(struct graph *graph, const struct range *range, struct 
 {
     FOR_EACH(step, &file->steps) {
         step->used = false;
-        if (range->runs.at[step->run].counts && step->change.by_run)
+        if (range->runs.at[step->run].counts && step->change.by_run &&
+            (!step->provenance || step->provenance->is_explained))
             VEC_PUSH(&graph->steps, step);
     }
     if (graph->steps.len)
@@ -173,11 +193,25 @@ static void add_nodes(struct graph *graph, const struct change *change)
     add_node(graph, &change->after);
 }
 
-void graph_build(struct graph *graph, const struct range *range, struct range_file *file)
+static void add_mainline(struct graph *graph, const version_list *mainline)
+{
+    VEC_PUSH(&graph->mainline, NODE_BASE);
+    FOR_EACH(version, mainline) {
+        size_t known = graph->nodes.len;
+
+        add_node(graph, version);
+        if (node_of(graph, version) == known)
+            VEC_PUSH(&graph->mainline, known);
+    }
+}
+
+void graph_build(struct graph *graph, const struct range *range, struct range_file *file,
+                 const version_list *mainline)
 {
     *graph = (struct graph){0};
     add_node(graph, &file->base);
     add_node(graph, &file->head);
+    add_mainline(graph, mainline);
     gather_steps(graph, range, file);
     FOR_EACH(step, &graph->steps)
         add_nodes(graph, &(*step)->change);
@@ -194,6 +228,7 @@ void graph_build(struct graph *graph, const struct range *range, struct range_fi
 void graph_free(struct graph *graph)
 {
     free(graph->nodes.at);
+    free(graph->mainline.at);
     free(graph->edges.at);
     free(graph->steps.at);
     table_free(&graph->numbers);
@@ -212,17 +247,28 @@ void graph_use(const struct graph *graph, size_t from, size_t to)
     }
 }
 
+static void use_side(const struct graph *graph, const struct change *change,
+                     const struct merge *merge, const struct version *side)
+{
+    size_t node = node_of(graph, side);
+
+    graph_use(graph, node_of(graph, &merge->common), node);
+    FOR_EACH(start, &graph->mainline)
+        if (!change->is_inferred && node != NODE_BASE)
+            graph_use(graph, *start, node);
+}
+
 void graph_use_merged(const struct graph *graph)
 {
     for (size_t i = graph->steps.len; i-- > 0;) {
         const struct change *change = &graph->steps.at[i]->change;
 
         for (size_t k = 0; graph->steps.at[i]->used && k < change->merge_count; k++) {
-            size_t common = node_of(graph, &change->merges[k].common);
+            const struct merge *merge = &change->merges[k];
 
-            graph_use(graph, common, node_of(graph, &change->start));
-            if (node_of(graph, &change->merges[k].other) != NODE_BASE)
-                graph_use(graph, common, node_of(graph, &change->merges[k].other));
+            use_side(graph, change, merge, &change->start);
+            if (node_of(graph, &merge->other) != NODE_BASE)
+                use_side(graph, change, merge, &merge->other);
         }
     }
 }

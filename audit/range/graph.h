@@ -11,15 +11,21 @@ enum {
     NODE_HEAD,
 };
 
+/* In place of a node: any of the graph's `mainline`. */
+#define ANY_MAINLINE_NODE SIZE_MAX
+
+typedef VEC(struct version) version_list;
+
 struct edge {
     size_t from, to;
     struct step *step, *witness; /* the second, unless NULL, is a run that saw the content */
 };
 
 struct graph {
-    VEC(struct version) nodes;
+    version_list nodes;
+    VEC(size_t) mainline;   /* versions that the base branch has had, the latest first */
     VEC(struct edge) edges; /* mostly in order of time */
-    VEC(struct step *) steps;
+    step_list steps;
     struct table numbers;
 };
 
@@ -29,8 +35,12 @@ struct explainer {
     void *context;
 };
 
-/* Without the steps that merged: what those lead on from depends on the others. */
-void graph_build(struct graph *graph, const struct range *range, struct range_file *file);
+/*
+ * Without the steps that merged: what those lead on from depends on the others, and on `mainline`,
+ * which may be empty.
+ */
+void graph_build(struct graph *graph, const struct range *range, struct range_file *file,
+                 const version_list *mainline);
 void graph_add_merges(struct graph *graph, struct explainer explainer);
 void graph_free(struct graph *graph);
 

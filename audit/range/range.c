@@ -35,33 +35,77 @@ void range_open(struct range *range, struct repository *repository, const struct
         die("git lists a change that this version does not understand; run 'git fsck'");
 }
 
+static void file_free(struct range_file *file)
+{
+    FOR_EACH(step, &file->steps) {
+        if (step->provenance) {
+            free(step->provenance->steps.at);
+            free(step->provenance->carried.at);
+        }
+    }
+    free(file->steps.at);
+    free(file->carried.at);
+    free(file->basis.at);
+}
+
 void range_free(struct range *range)
 {
-    FOR_EACH(file, &range->files) {
-        free(file->steps.at);
-        free(file->carried.at);
-    }
+    FOR_EACH(file, &range->files)
+        file_free(file);
+    FOR_EACH(file, &range->others)
+        file_free(file);
     free(range->files.at);
+    free(range->others.at);
     free(range->stored.at);
     free(range->runs.at);
     table_free(&range->numbers);
+    table_free(&range->other_numbers);
+    authors_free(&range->authors);
     arena_free(&range->memory);
+}
+
+struct range_file *range_find(const struct range *range, struct span path)
+{
+    const size_t *number = table_get(&range->numbers, path);
+
+    if (number)
+        return &range->files.at[*number];
+    number = table_get(&range->other_numbers, path);
+    return number ? &range->others.at[*number] : NULL;
+}
+
+static void add_other(struct range *range, struct span path)
+{
+    if (range_find(range, path))
+        return;
+    table_set(&range->other_numbers, path, range->others.len);
+    VEC_PUSH(&range->others, (struct range_file){.path = arena_span(&range->memory, path)});
+}
+
+static bool is_worth_keeping(struct range *range, const struct change *change)
+{
+    return table_get(&range->numbers, change->path) ||
+           (change->by_run && range->other_steps++ < MAX_OTHER_STEPS);
 }
 
 void range_hear(struct range *range, const struct event *event)
 {
-    const size_t *number = event->change ? table_get(&range->numbers, event->change->path) : NULL;
+    const struct change *change = event->change;
 
-    if (!number)
+    if (!change || !is_worth_keeping(range, change))
         return;
-    struct range_file *file = &range->files.at[*number];
-    struct change change = *event->change;
+    struct step step = {.authors = authors_keep(&range->authors, event), .run = range->runs.len};
 
-    change.path = file->path;
-    change.branch = arena_span(&range->memory, change.branch);
-    change.merges =
-        arena_copy(&range->memory, change.merges, change.merge_count * sizeof(struct merge));
-    VEC_PUSH(&file->steps, (struct step){.change = change, .run = range->runs.len});
+    add_other(range, change->path);
+    if (change->move) {
+        add_other(range, change->move->source);
+        step.provenance =
+            arena_copy(&range->memory, &(struct provenance){0}, sizeof(struct provenance));
+    }
+    struct range_file *file = range_find(range, change->path);
+
+    step.change = change_keep(change, file->path, &range->memory);
+    VEC_PUSH(&file->steps, step);
 }
 
 void range_end_log(struct range *range, const char *name, const struct log_reader *log, bool counts)
@@ -79,12 +123,34 @@ void range_end_log(struct range *range, const char *name, const struct log_reade
     VEC_PUSH(&range->runs, run);
 }
 
-const struct step *next_used_run(const struct range_file *file, const struct step *last)
+const struct step *next_used_run(const struct range_file *file, size_t *position)
 {
-    for (size_t i = last ? (size_t)(last - file->steps.at) : 0; i < file->steps.len; i++)
-        if (file->steps.at[i].used && !(last && file->steps.at[i].run == last->run))
-            return &file->steps.at[i];
-    return NULL;
+    const struct step *step = *position < file->basis.len ? file->basis.at[*position] : NULL;
+
+    while (*position < file->basis.len && file->basis.at[*position]->run == step->run)
+        ++*position;
+    return step;
+}
+
+static void add_authors(author_list *list, struct table *listed, const struct step *step)
+{
+    for (const struct author **author = step->authors; *author; author++)
+        if (*table_add(listed, span_at(author, sizeof(void *)), list->len) == list->len)
+            VEC_PUSH(list, *author);
+}
+
+author_list authors_of(const struct range_file *file, const struct range *range)
+{
+    struct table listed = {0};
+    author_list list = {0};
+
+    FOR_EACH(step, &file->basis)
+        add_authors(&list, &listed, *step);
+    FOR_EACH(step, &file->steps)
+        if (!is_covered(file) && range->runs.at[step->run].counts)
+            add_authors(&list, &listed, step);
+    table_free(&listed);
+    return list;
 }
 
 bool is_added_log(const struct git_difference *stored)

@@ -77,7 +77,8 @@ static void add_by_kind(struct summary *summary, const struct event *event)
         break;
     case ENCLOG__EVENT__KIND_CHANGE:
         summary->changes++;
-        summary->others_changes += !event->body->change->by_run;
+        summary->others_changes += !event->body->change->by_run && !event->body->change->by_git;
+        summary->checkouts += event->body->change->by_git != 0;
         break;
     case ENCLOG__EVENT__KIND_SKIPPED:
         summary->skipped += !event->body->skipped->all;
@@ -144,6 +145,8 @@ void add_changes_text(struct buf *out, const struct summary *summary)
         buf_add_str(out, "changes to files could not be recorded");
     else if (summary->changes || summary->skipped)
         buf_format(out, "%" PRIu64 " file change%s", summary->changes, plural(summary->changes));
+    if (summary->checkouts)
+        buf_format(out, ", %" PRIu64 " checked out by git", summary->checkouts);
     if (summary->others_changes)
         buf_format(out, ", %" PRIu64 " not by the run", summary->others_changes);
     if (summary->skipped)

@@ -31,7 +31,8 @@ struct summary {
     const Enclog__Header *header;
     uint64_t events, execs, withheld, first_withheld;
     uint64_t handovers, unconfirmed;
-    uint64_t changes, others_changes, skipped; /* the second are among the first */
+    uint64_t changes, skipped;
+    uint64_t checkouts, others_changes; /* among the changes */
     bool changes_unknown;
     uint64_t protected_changes, tracked_changes;        /* the first leaves out the second */
     size_t different[ROLE_COUNT], unpinned[ROLE_COUNT]; /* files */

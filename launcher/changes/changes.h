@@ -1,37 +1,26 @@
-/* What ties a run to a diff: the repository's state at launch, and what differs at the end. */
+/* What ties a run to a diff: the repository's state at launch, and what changed in it since. */
 #pragma once
 
-#include "launcher/changes/compare.h"
-
-#define MAX_NESTED_WORKTREES 32
+#include "launcher/changes/head.h"
+#include "launcher/changes/observer.h"
+#include "launcher/changes/records.h"
 
 struct changes {
     const struct setup *setup;
     const struct landlock *kernel;
     const struct git_settings *settings;
-    struct written *written; /* NULL unless the snapshots were taken */
-    char *failure;           /* why they were not, if the workspace is a repository */
-    char *repository;
-    struct jail *jail; /* only while a snapshot is being taken */
-    int jail_error;
-    /* The workspace, then the worktrees inside it, where some agents do their work. */
-    VEC(struct work_tree *) trees;
-};
-
-struct skip {
-    const char *path; /* NULL for all of them */
-    const char *reason, *detail;
-};
-
-struct change_sink {
-    void (*changed)(void *context, const struct change *change);
-    void (*skipped)(void *context, const struct skip *skip);
-    void *context;
+    char *repository;  /* NULL if the workspace is none */
+    char *failure;     /* why the snapshot at launch was not taken */
+    struct jail *jail; /* NULL unless changes are recorded */
+    struct head head;
+    struct snapshot launch;
+    struct observations observations;
+    struct observer *observer;
 };
 
 /*
  * These go in this order. The two that prepare set git to work, so that the caller can do its own
- * meanwhile. A failure only warns: the log will state it.
+ * meanwhile. A failure of git only warns: the log will state it.
  */
 
 /* Needs the first three fields. */
@@ -39,6 +28,8 @@ void changes_prepare_begin(struct changes *changes);
 void changes_begin(struct changes *changes);
 /* For the log's header; NULL if there is nothing to say. */
 Enclog__Git *changes_describe(const struct changes *changes, struct arena *memory);
+/* In the monitor, once the rules are complete. NULL if changes are not recorded. */
+struct observer *changes_observe(struct changes *changes);
 /* Once the run is gone. */
 void changes_prepare_end(struct changes *changes);
 void changes_end(struct changes *changes, const struct change_sink *sink);

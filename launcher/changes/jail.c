@@ -50,6 +50,12 @@ static const struct {
     {"prlimit64", 0, UINT64_MAX, 0},
 };
 
+/* Positions among git's options; see describe_git(). */
+enum {
+    DIRECTORY_OPTION = 1,
+    WORK_TREE_OPTION = 3
+};
+
 static struct buf filter_program;
 
 static int compile_filter(void)
@@ -77,9 +83,9 @@ static int enter(int ruleset)
                       ?: filter_enter(buf_span(&filter_program), 0);
 }
 
-static int grant(const struct jail *jail, const struct rules *rules, const struct landlock *kernel)
+int jail_add_needs(const struct jail *jail, int ruleset)
 {
-    int ruleset = jail->ruleset;
+    const struct landlock *kernel = jail->kernel;
     int error =
         landlock_allow_path(kernel, ruleset, jail->scratch, access_rights(ENCLOG__ACCESS__WRITE));
 
@@ -87,13 +93,24 @@ static int grant(const struct jail *jail, const struct rules *rules, const struc
     error = error ?: landlock_allow_path(kernel, ruleset, "/dev/urandom", FS_READ);
     error = error ?: landlock_allow_path(kernel, ruleset, "/etc", FS_READ);
     error = error ?: landlock_allow_path(kernel, ruleset, jail->work_tree, FS_READ);
-    error = error ?: landlock_allow_system(kernel, ruleset);
+    return error ?: landlock_allow_system(kernel, ruleset);
+}
+
+static int grant(const struct jail *jail, const struct rules *rules)
+{
+    int error = jail_add_needs(jail, jail->ruleset);
+
     FOR_EACH(rule, &rules->list)
         if (!error && !rule->is_private && !rule->is_inherited &&
             rule->access != ENCLOG__ACCESS__STREAM)
-            error =
-                landlock_allow(kernel, ruleset, rule->fd, rule->rights & (FS_READ | FS_EXECUTE));
+            error = landlock_allow(jail->kernel, jail->ruleset, rule->fd,
+                                   rule->rights & (FS_READ | FS_EXECUTE));
     return error;
+}
+
+int jail_show(struct jail *jail, const char *directory)
+{
+    return landlock_allow_path(jail->kernel, jail->ruleset, directory, FS_READ);
 }
 
 /* The scratch directory is git's home, with the settings that the run was given. */
@@ -136,36 +153,58 @@ int jail_open(struct jail *jail, const struct setup *setup, const struct landloc
               const struct git_settings *settings)
 {
     AUTO_FREE char *scratch = path_join(lease_directory(), "snapshot-XXXXXX");
+    const char *temporaries = getenv("TMPDIR");
 
-    *jail = (struct jail){.work_tree = setup->workspace, .ruleset = landlock_ruleset(kernel)};
+    *jail = (struct jail){
+        .kernel = kernel, .work_tree = setup->workspace, .ruleset = landlock_ruleset(kernel)};
     if (jail->ruleset < 0 || !mkdtemp(scratch))
         return jail->ruleset < 0 ? jail->ruleset : -errno;
     jail->scratch = xstrdup(scratch);
+    jail->temporaries = temporaries ? realpath(temporaries, NULL) : NULL;
     describe_git(jail);
     int error = filter_program.len ? 0 : compile_filter();
 
-    return error ?: furnish(scratch, settings) ?: grant(jail, &setup->rules, kernel);
+    return error ?: furnish(scratch, settings) ?: grant(jail, &setup->rules);
+}
+
+static void set_option(struct jail *jail, size_t position, char *value)
+{
+    free(jail->git.options.at[position]);
+    jail->git.options.at[position] = value;
 }
 
 void jail_use_work_tree(struct jail *jail, const char *path)
 {
-    char **after_c = &jail->git.options.at[1];
-
     if (strcmp(path, jail->work_tree) != 0)
         git_cancel_ahead(&jail->git);
     jail->work_tree = path;
-    free(*after_c);
-    *after_c = xstrdup(path);
+    set_option(jail, DIRECTORY_OPTION, xstrdup(path));
 }
 
-void jail_use_own_index(struct jail *jail, bool own)
+void jail_use_index(struct jail *jail, const char *path)
 {
     strings *environment = &jail->git.environment;
 
-    if (own)
-        VEC_PUSH(environment, xformat("GIT_INDEX_FILE=%s/index", jail->scratch));
+    if (path)
+        VEC_PUSH(environment, xformat("GIT_INDEX_FILE=%s", path));
     else
         free(environment->at[--environment->len]);
+}
+
+void jail_use_copy(struct jail *jail, const char *path)
+{
+    set_option(jail, WORK_TREE_OPTION, xformat("--work-tree=%s", path ?: "."));
+}
+
+bool is_own_file(const struct jail *jail, struct span path)
+{
+    if (!jail->temporaries)
+        return false;
+    AUTO_BUF struct buf whole = {0};
+
+    buf_format(&whole, "%s/", jail->work_tree);
+    buf_add(&whole, path);
+    return is_in_temporary(buf_span(&whole), jail->temporaries);
 }
 
 void jail_close(struct jail *jail)
@@ -177,4 +216,5 @@ void jail_close(struct jail *jail)
         note("warning: cannot remove %s: %s", jail->scratch, strerror(-error));
     close_fd(&jail->ruleset);
     free(jail->scratch);
+    free(jail->temporaries);
 }

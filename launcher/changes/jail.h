@@ -1,7 +1,7 @@
 /*
- * git for snapshots. To hash a file git starts the filters that the repository names, which a run
- * may have written. So it can read and execute only what the run can, write only a scratch
- * directory, and reach no socket and no other process.
+ * git for looking at a work tree. To hash a file git starts the filters that the repository names,
+ * which a run may have written. So it can read and execute only what the run can, write only a
+ * scratch directory, and reach no socket and no other process.
  */
 #pragma once
 
@@ -11,18 +11,31 @@
 
 #define SNAPSHOT_SECONDS 120 /* for each call of git */
 
+/* For one thread at a time. */
 struct jail {
     struct git git;
+    const struct landlock *kernel;
     const char *work_tree; /* at first the workspace */
     char *scratch;
+    char *temporaries; /* where runs get their TMPDIR if the user chose the place, or NULL */
     int ruleset;
 };
 
-/* Returns 0 or negative errno. The jail must be closed in any case. */
+/* These three return 0 or negative errno. The jail must be closed in any case. */
 MUST_CHECK int jail_open(struct jail *jail, const struct setup *setup,
                          const struct landlock *kernel, const struct git_settings *settings);
-/* Turns to another work tree, inside the workspace. The path must last. */
+/* Lets git read a further directory. */
+MUST_CHECK int jail_show(struct jail *jail, const char *directory);
+/* Adds to a ruleset what git needs besides the run's rights, for a thread that is to start it. */
+MUST_CHECK int jail_add_needs(const struct jail *jail, int ruleset);
+
+/* Turns to another work tree. The path must last. */
 void jail_use_work_tree(struct jail *jail, const char *path);
-/* Has git use an empty index of the jail's own, until this is called again with false. */
-void jail_use_own_index(struct jail *jail, bool own);
+/* These two hold until they are called again with NULL. */
+void jail_use_index(struct jail *jail, const char *path);
+/* Has git take the work tree's files from another directory. */
+void jail_use_copy(struct jail *jail, const char *path);
+
+/* Whether a file of the work tree is one that Enclos makes for itself. */
+bool is_own_file(const struct jail *jail, struct span path);
 void jail_close(struct jail *jail);

@@ -1,3 +1,5 @@
 portable_sources += files(
-  'changes.c', 'compare.c', 'course.c', 'dirty.c', 'jail.c', 'refs.c', 'snapshot.c', 'written.c',
+  'changes.c', 'content.c', 'edits.c', 'filters.c', 'head.c', 'history.c', 'index_edits.c',
+  'inspect.c', 'jail.c', 'mirror.c', 'observer.c', 'open_files.c', 'records.c', 'scope.c',
+  'snapshot.c',
 )

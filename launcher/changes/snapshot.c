@@ -14,12 +14,6 @@ static const char *const staged_files[] = {"ls-files", "-z", "-v", "--stage", NU
 static const char *const modified_files[] = {"ls-files", "-z", "--modified", NULL};
 static const char *const new_files[] = {"ls-files", "-z", "--others", "--exclude-standard", NULL};
 
-/* What git is to hash, and what the index says of it: modes and line ends depend on that. */
-struct batch {
-    struct buf paths, entries;
-    size_t count;
-};
-
 static int compare_with_file(const void *path, const void *file)
 {
     return span_compare(*(const struct span *)path,
@@ -91,8 +85,9 @@ static struct span without_last_slash(struct span path)
 }
 
 /* The tag is H for a file that git checks for changes, and that is merged. */
-static bool add_staged(struct snapshot *snapshot, struct span line)
+static bool add_staged(struct snapshot *snapshot, const struct jail *jail, struct span line)
 {
+    (void)jail;
     static const struct version no_stages[CONFLICT_STAGES];
     struct version staged;
     uint64_t stage;
@@ -105,28 +100,29 @@ static bool add_staged(struct snapshot *snapshot, struct span line)
     file->now = file->staged = staged;
     file->in_doubt |= !span_is(tag, "H");
     file->is_sparse |= span_is_nocase(tag, "s");
-    if (stage && !file->conflict)
-        file->conflict = arena_copy(&snapshot->memory, no_stages, sizeof(no_stages));
+    if (stage && !file->stages)
+        file->stages = arena_copy(&snapshot->memory, no_stages, sizeof(no_stages));
     if (stage)
-        file->conflict[stage - 1] = staged;
+        file->stages[stage - 1] = staged;
     return true;
 }
 
-static bool add_doubt(struct snapshot *snapshot, struct span path)
+static bool add_doubt(struct snapshot *snapshot, const struct jail *jail, struct span path)
 {
-    file_at(snapshot, without_last_slash(path))->in_doubt = true;
+    if (!is_own_file(jail, path) || look_up(snapshot, path))
+        file_at(snapshot, without_last_slash(path))->in_doubt = true;
     return true;
 }
 
-static int add_listing(struct snapshot *snapshot, struct git *git, const char *const words[],
-                       bool (*add)(struct snapshot *snapshot, struct span line))
+static int add_listing(struct snapshot *snapshot, struct jail *jail, const char *const words[],
+                       bool (*add)(struct snapshot *, const struct jail *, struct span line))
 {
     AUTO_BUF struct buf listing = {0};
-    int result = git_ask(git, words, &listing);
+    int result = git_ask(&jail->git, words, &listing);
 
     for (struct span rest = buf_span(&listing), line;
          !result && span_take_until(&rest, '\0', &line);)
-        result = add(snapshot, line) ? 0 : -EBADMSG;
+        result = add(snapshot, jail, line) ? 0 : -EBADMSG;
     return result;
 }
 
@@ -137,12 +133,12 @@ void snapshot_ask_ahead(struct git *git)
     git_ask_ahead(git, staged_files);
 }
 
-static int list_files(struct snapshot *snapshot, struct git *git)
+static int list_files(struct snapshot *snapshot, struct jail *jail)
 {
-    int result = add_listing(snapshot, git, staged_files, add_staged);
+    int result = add_listing(snapshot, jail, staged_files, add_staged);
 
-    result = result ?: add_listing(snapshot, git, new_files, add_doubt);
-    return result ?: add_listing(snapshot, git, modified_files, add_doubt);
+    result = result ?: add_listing(snapshot, jail, new_files, add_doubt);
+    return result ?: add_listing(snapshot, jail, modified_files, add_doubt);
 }
 
 /* A submodule that is not checked out is an empty directory. */
@@ -161,12 +157,11 @@ static void examine_directory(struct snapshot_file *file, int directory, struct 
     }
 }
 
-static void add_to_batch(struct batch *batch, const struct snapshot_file *file)
+void batch_add(struct batch *batch, const char *path, const struct version *staged)
 {
-    if (file->staged.mode && file->staged.mode != GIT_SUBMODULE)
-        buf_format(&batch->entries, "%o %s\t%s%c", file->staged.mode, file->staged.id.hex,
-                   file->path, '\0');
-    buf_format(&batch->paths, "%s%c", file->path, '\0');
+    if (staged->mode && staged->mode != GIT_SUBMODULE)
+        buf_format(&batch->entries, "%o %s\t%s%c", staged->mode, staged->id.hex, path, '\0');
+    buf_format(&batch->paths, "%s%c", path, '\0');
     batch->count++;
 }
 
@@ -189,7 +184,7 @@ static void examine(struct snapshot_file *file, int workspace, struct jail *jail
     else if (!file->staged.mode && (size_t)st.st_size > MAX_UNTRACKED_MIB * MIB)
         file->skipped = "it is untracked, and larger than " TEXT_OF(MAX_UNTRACKED_MIB) " MiB";
     else if (S_ISREG(st.st_mode) || S_ISLNK(st.st_mode))
-        add_to_batch(batch, file);
+        batch_add(batch, file->path, &file->staged);
 }
 
 static int hash_batch(struct snapshot *snapshot, struct git *git, const struct batch *batch)
@@ -214,52 +209,70 @@ static int hash_batch(struct snapshot *snapshot, struct git *git, const struct b
     return result;
 }
 
-static int settle_doubts(struct snapshot *snapshot, struct jail *jail,
-                         const struct written *written)
+int snapshot_hash(struct snapshot *snapshot, struct jail *jail, struct batch *batch)
+{
+    AUTO_FREE char *index = path_join(jail->scratch, "index");
+    int result = batch->count > MAX_HASHED_FILES ? -EMLINK : 0;
+
+    jail_use_index(jail, index);
+    if (!result && batch->count)
+        result = hash_batch(snapshot, &jail->git, batch);
+    jail_use_index(jail, NULL);
+    unlink(index);
+    buf_free(&batch->paths);
+    buf_free(&batch->entries);
+    return result;
+}
+
+static int settle_doubts(struct snapshot *snapshot, struct jail *jail)
 {
     AUTO_CLOSE int workspace = or_errno(open(jail->work_tree, O_PATH | O_DIRECTORY | O_CLOEXEC));
     struct batch batch = {0};
-    int result = workspace < 0 ? workspace : 0;
-    bool wrote = written && written_has_file(written, jail->work_tree, SPAN_LITERAL("."));
 
-    FOR_EACH(file, &snapshot->files) {
-        if (!result && (file->in_doubt || (wrote && written_has_file(written, jail->work_tree,
-                                                                     span_str(file->path)))))
+    if (workspace < 0)
+        return workspace;
+    FOR_EACH(file, &snapshot->files)
+        if (file->in_doubt && batch.count <= MAX_HASHED_FILES)
             examine(file, workspace, jail, &batch);
-        if (batch.count > MAX_HASHED_FILES)
-            result = -EMLINK;
+    return snapshot_hash(snapshot, jail, &batch);
+}
+
+static void add_later_doubts(struct snapshot *snapshot, const struct snapshot *earlier,
+                             const name_list *changed)
+{
+    /* A file that has become ignored is not gone. */
+    FOR_EACH(file, &earlier->files)
+        if (!snapshot_match(snapshot, earlier, file)->path)
+            file_at(snapshot, span_str(file->path))->in_doubt = true;
+    FOR_EACH(name, changed) {
+        struct snapshot_file *file = look_up(snapshot, span_str(*name));
+
+        if (file)
+            file->in_doubt = true;
     }
-    jail_use_own_index(jail, true);
-    if (!result && batch.count)
-        result = hash_batch(snapshot, &jail->git, &batch);
-    jail_use_own_index(jail, false);
-    buf_free(&batch.paths);
-    buf_free(&batch.entries);
-    return result;
 }
 
 int snapshot_take(struct snapshot *snapshot, struct jail *jail, const struct snapshot *earlier,
-                  const struct written *written)
+                  const name_list *changed)
 {
     *snapshot = (struct snapshot){0};
-    int result = list_files(snapshot, &jail->git);
+    int result = list_files(snapshot, jail);
 
-    /* A file that has become ignored is not gone. */
-    if (earlier)
-        FOR_EACH(file, &earlier->files)
-            if (!snapshot_match(snapshot, earlier, file)->path)
-                file_at(snapshot, span_str(file->path))->in_doubt = true;
-    return result ?: settle_doubts(snapshot, jail, written);
+    if (!result && earlier)
+        add_later_doubts(snapshot, earlier, changed);
+    return result ?: settle_doubts(snapshot, jail);
 }
 
-int snapshot_of_commit(struct snapshot *snapshot, struct git *git, const struct git_id *commit)
+int snapshot_of_index(struct snapshot *snapshot, struct jail *jail, const char *path)
 {
-    AUTO_BUF struct buf listing = {0};
-    int result = git_compare(git, &(struct git_id){0}, commit, &listing);
-    struct span rest = buf_span(&listing);
-
     *snapshot = (struct snapshot){0};
-    for (struct git_difference added; git_next_difference(&rest, &added);)
-        file_at(snapshot, added.path)->now = added.after;
-    return result;
+    return add_listing(snapshot, jail, WORDS("ls-files", "-z", "-v", "--stage", "--", path),
+                       add_staged);
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    free(snapshot->files.at);
+    table_free(&snapshot->numbers);
+    arena_free(&snapshot->memory);
 }

@@ -6,7 +6,6 @@
 
 #include "common/table.h"
 #include "launcher/changes/jail.h"
-#include "launcher/changes/written.h"
 
 #define MAX_UNTRACKED_MIB 100
 #define MAX_HASHED_FILES 500000
@@ -14,10 +13,10 @@
 struct snapshot_file {
     const char *path;
     struct version staged, now;
-    struct version *conflict; /* the index's stages 1, 2 and 3; NULL if it is merged */
-    const char *skipped;      /* why `now` is unknown, or NULL */
-    bool in_doubt;            /* the index may not say what it holds */
-    bool is_sparse;           /* left out of a sparse checkout, unless it is there */
+    struct version *stages; /* the index's 1, 2 and 3; NULL if it is merged */
+    const char *skipped;    /* why `now` is unknown, or NULL */
+    bool in_doubt;          /* the index may not say what it holds */
+    bool is_sparse;         /* left out of a sparse checkout, unless it is there */
 };
 
 struct snapshot {
@@ -30,16 +29,31 @@ struct snapshot {
 /* Only for speed: has git start on the next snapshot. */
 void snapshot_ask_ahead(struct git *git);
 
+typedef VEC(const char *) name_list;
+
+/* Files for git to hash, and what the index says of them: modes and line ends depend on that. */
+struct batch {
+    struct buf paths, entries;
+    size_t count;
+};
+
+void batch_add(struct batch *batch, const char *path, const struct version *staged);
+
+/* These three return 0, or a result for git_failure(). */
+
 /*
- * For the end of a run, give the snapshot of its start and what it wrote: the run could have
- * made the index lie about those files. Returns 0, or a result for git_failure().
+ * For the end of a run, give the snapshot of its start, and the names that it changed: the index
+ * may be wrong about those. Otherwise both are NULL.
  */
 MUST_CHECK int snapshot_take(struct snapshot *snapshot, struct jail *jail,
-                             const struct snapshot *earlier, const struct written *written);
+                             const struct snapshot *earlier, const name_list *changed);
+/* Only what the index says: of one path, or with NULL of all. */
+MUST_CHECK int snapshot_of_index(struct snapshot *snapshot, struct jail *jail, const char *path);
+/* Sets `now` for the files of a batch, and frees that. */
+MUST_CHECK int snapshot_hash(struct snapshot *snapshot, struct jail *jail, struct batch *batch);
+void snapshot_free(struct snapshot *snapshot);
 
-/* That of a fresh checkout of the commit. */
-MUST_CHECK int snapshot_of_commit(struct snapshot *snapshot, struct git *git,
-                                  const struct git_id *commit);
+#define AUTO_SNAPSHOT __attribute__((cleanup(snapshot_free)))
 
 /* A file that is nowhere, if the snapshot does not list the path. */
 const struct snapshot_file *snapshot_find(const struct snapshot *snapshot, struct span path);

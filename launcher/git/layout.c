@@ -2,7 +2,6 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/dir.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/git/config.h"
@@ -90,28 +89,18 @@ static bool is_submodule_of(const char *own, const char *workspace)
             file_names_work_tree(own, "config.worktree", workspace));
 }
 
-char *git_common_directory(const char *work_tree)
+char *git_own_directory(const char *work_tree)
 {
     AUTO_FREE char *plain = path_join(work_tree, ".git");
-    AUTO_FREE char *own = pointer_in(work_tree, ".git", GITFILE_PREFIX) ?: realpath(plain, NULL);
 
-    return own ? pointer_in(own, "commondir", "") ?: xstrdup(own) : NULL;
+    return pointer_in(work_tree, ".git", GITFILE_PREFIX) ?: realpath(plain, NULL);
 }
 
-void git_worktrees_below(const char *common, const char *directory, strings *paths)
+char *git_common_directory(const char *work_tree)
 {
-    AUTO_FREE char *registry = path_join(common, "worktrees");
-    AUTO_STRINGS strings entries = {0};
+    AUTO_FREE char *own = git_own_directory(work_tree);
 
-    if (list_with_suffix(registry, "", &entries))
-        return;
-    FOR_EACH(entry, &entries) {
-        AUTO_FREE char *gitfile = pointer_in(*entry, "gitdir", "");
-        AUTO_FREE char *path = gitfile ? path_parent(gitfile) : NULL;
-
-        if (path && path_within(parent_span(path), directory))
-            VEC_PUSH(paths, xstrdup(path));
-    }
+    return own ? pointer_in(own, "commondir", "") ?: xstrdup(own) : NULL;
 }
 
 char *git_directory_outside(const char *workspace)

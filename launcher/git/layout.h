@@ -19,11 +19,10 @@ bool git_can_track(const char *path);
 /* The nearest directory at or above a canonical path that has a ".git", or NULL. */
 char *git_work_tree_around(const char *path);
 
+/* Where the index and HEAD of a work tree are kept; NULL if it has no ".git". */
+char *git_own_directory(const char *work_tree);
 /* Where the branches of a work tree are kept; NULL if it has no ".git". */
 char *git_common_directory(const char *work_tree);
-
-/* Appends, sorted, the repository's linked worktrees that lie below the directory. */
-void git_worktrees_below(const char *common, const char *directory, strings *paths);
 
 /*
  * The directory that a linked worktree or a submodule needs besides the workspace, or NULL. A run

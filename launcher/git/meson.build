@@ -1,1 +1,1 @@
-portable_sources += files('command.c', 'config.c', 'layout.c', 'settings.c')
+portable_sources += files('command.c', 'config.c', 'layout.c', 'roles.c', 'settings.c')

@@ -102,6 +102,8 @@ const struct call calls[] = {
     CALL(link, .judge = judge_link, .first = PATH(1), .second = PATH(2)),
     CALL(linkat, .judge = judge_link, .first = AT(1), .second = AT(3), .flags = 5),
 
+    CALL(landlock_restrict_self, .judge = judge_own_sandbox),
+
     CALL(truncate, .judge = judge_truncate, .first = PATH(1), .value = 2),
     METADATA(chmod, set_mode, .first = PATH(1), .value = 2),
     METADATA(fchmod, set_mode, .first = FD(1), .value = 2),

@@ -1,6 +1,7 @@
 #include "launcher/monitor/image.h"
 
 #include "common/cleanup.h"
+#include "launcher/monitor/editors.h"
 #include "launcher/monitor/familiar.h"
 #include "launcher/monitor/operand.h"
 #include "launcher/monitor/resolve.h"
@@ -78,10 +79,14 @@ const char *image_admit_scripts(struct image *image)
 
 bool image_record(struct image *image)
 {
+    struct writer writer;
+
     image->start.argv = buf_span(&image->argv);
     image->start.cwd = image->cwd.path;
-    if (!record_exec(image->monitor->recorder, &image->start))
+    if (!record_exec(image->monitor->recorder, &image->start, &writer))
         return false;
+    editors_note_exec(image->monitor->editors, image->start.actor.pid, writer, image->program.path,
+                      image->start.argv);
     return image->loader.fd < 0 ||
            familiar_record_load(image->monitor, image->tid, &image->loader, &image->hashed_loader);
 }

@@ -15,6 +15,7 @@
 #include "common/file.h"
 #include "launcher/monitor/belongings.h"
 #include "launcher/monitor/judges.h"
+#include "launcher/monitor/observe.h"
 #include "launcher/monitor/task.h"
 
 /* Returns CONTINUE if the caller may change the object, and is still there to ask for it. */
@@ -52,9 +53,9 @@ int judge_metadata(const struct request *request)
 
     if (!answer)
         answer = permit(request, search.op, right_to_change(request), &object);
-    if (answer == CONTINUE && request->call->perform == set_mode)
-        written_note_mode(request->monitor->written, object.path);
-    return answer == CONTINUE ? request->call->perform(request, object.fd) : answer;
+    if (answer != CONTINUE)
+        return answer;
+    return request->call->perform(request, object.fd) ?: observe_mode(request, &object);
 }
 
 int judge_truncate(const struct request *request)
@@ -70,6 +71,8 @@ int judge_truncate(const struct request *request)
     if (!S_ISREG(object.st.st_mode))
         return S_ISDIR(object.st.st_mode) ? -EISDIR : -EINVAL;
     answer = permit(request, search.op, FS_TRUNCATE, &object);
+    if (answer == CONTINUE)
+        answer = observe_truncate(request, &object);
     if (answer != CONTINUE ||
         !(search.monitor_acts || belongings_include(request->monitor->belongings, &object)))
         return answer;

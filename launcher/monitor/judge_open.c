@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/monitor/judges.h"
+#include "launcher/monitor/observe.h"
 #include "launcher/monitor/plain_read.h"
 #include "launcher/monitor/serve.h"
 #include "launcher/monitor/task.h"
@@ -127,9 +128,11 @@ static int judge_opening(const struct request *request, struct open_how how)
     if (answer != CONTINUE)
         return answer;
     if (object.fd >= 0)
-        return judge_existing(request, search.op, &object, how.flags);
-    return require(request,
-                   (struct action){ENCLOG__DENY__OP__CREATE, S_IFREG, .path = object.path});
+        answer = judge_existing(request, search.op, &object, how.flags);
+    else
+        answer = require(request,
+                         (struct action){ENCLOG__DENY__OP__CREATE, S_IFREG, .path = object.path});
+    return answer == CONTINUE ? observe_open(request, &object, how) : answer;
 }
 
 int judge_open(const struct request *request)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "launcher/monitor/judges.h"
+#include "launcher/monitor/observe.h"
 #include "launcher/monitor/serve.h"
 
 static int find_entry(const struct request *request, Enclog__Deny__Op op, struct operand operand,
@@ -22,7 +23,8 @@ int judge_create(const struct request *request)
 
     if (answer || object.fd >= 0 || (object.slash_follows && !S_ISDIR(mode)))
         return answer ?: CONTINUE;
-    return require(request, (struct action){op, mode, .path = object.path});
+    answer = require(request, (struct action){op, mode, .path = object.path});
+    return answer == CONTINUE ? observe_create(request, &object, mode) : answer;
 }
 
 int judge_remove(const struct request *request)
@@ -34,7 +36,9 @@ int judge_remove(const struct request *request)
     if (answer || (object.slash_follows && !(request_flags(request) & AT_REMOVEDIR)))
         return answer ?: CONTINUE;
     answer = serve_remove(request, &object);
-    return answer == CONTINUE ? require(request, action_on(op, &object, 0)) : answer;
+    if (answer == CONTINUE)
+        answer = require(request, action_on(op, &object, 0));
+    return answer == CONTINUE ? observe_remove(request, &object) : answer;
 }
 
 static int require_pair(const struct request *request, Enclog__Deny__Op op,
@@ -68,7 +72,9 @@ int judge_rename(const struct request *request)
     if (answer || rename_fails_before_landlock(request_flags(request), &from, &to))
         return answer ?: CONTINUE;
     answer = serve_rename(request, &from, &to);
-    return answer == CONTINUE ? require_pair(request, op, &from, &to) : answer;
+    if (answer == CONTINUE)
+        answer = require_pair(request, op, &from, &to);
+    return answer == CONTINUE ? observe_rename(request, &from, &to) : answer;
 }
 
 int judge_link(const struct request *request)
@@ -87,5 +93,7 @@ int judge_link(const struct request *request)
     if (answer || to.fd >= 0 || to.slash_follows || from.st.st_dev != to.st.st_dev)
         return answer ?: CONTINUE;
     answer = serve_link(request, &from, &to);
-    return answer == CONTINUE ? require_pair(request, source.op, &from, &to) : answer;
+    if (answer == CONTINUE)
+        answer = require_pair(request, source.op, &from, &to);
+    return answer == CONTINUE ? observe_link(request, &from, &to) : answer;
 }

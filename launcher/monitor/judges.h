@@ -16,6 +16,9 @@ int judge_lookup(const struct request *request);
 int judge_device_control(const struct request *request);
 bool device_control_may_block(const struct request *request);
 
+/* observe.c */
+int judge_own_sandbox(const struct request *request);
+
 /* serve.c */
 int judge_terminal_peer(const struct request *request);
 

@@ -1,6 +1,6 @@
 subdir('sockets')
 ported_sources += files(
-  'actor.c', 'object.c', 'task_memory.c', 'walk.c',
+  'actor.c', 'editors.c', 'object.c', 'observe.c', 'task_memory.c', 'walk.c',
   'belongings.c', 'calls.c', 'catalog.c', 'code.c', 'exec_stop.c', 'familiar.c', 'filter.c',
   'handover.c', 'image.c', 'interpreter.c', 'judge_debug.c', 'judge_device.c', 'judge_exec.c',
   'judge_ipc.c', 'judge_load.c', 'judge_metadata.c', 'judge_open.c', 'judge_process.c',

@@ -18,7 +18,8 @@ struct monitor {
     struct handovers *handovers;
     struct belongings *belongings;
     struct familiar *familiar;
-    struct written *written; /* NULL if changes are not recorded */
+    struct editors *editors;
+    struct observer *observer; /* NULL if changes are not recorded */
     struct listeners *listeners;
     struct socket_names *socket_names;
     struct gate *gate; /* these two are NULL if no host is listed */

@@ -55,7 +55,7 @@ void await_sigchld(void)
 void kill_children(const pid_list *spared, reaped_fn *on_wait, void *context)
 {
     for (int status;;) {
-        pid_t pid = waitpid(-1, &status, __WALL | WNOHANG);
+        pid_t pid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG);
 
         if (pid > 0 && on_wait)
             on_wait(context, pid, status);

@@ -7,8 +7,6 @@
 #include "common/cleanup.h"
 #include "launcher/monitor/task.h"
 
-#define PID_LIMIT (1 << 22) /* the kernel's PID_MAX_LIMIT */
-
 struct recorder {
     pthread_mutex_t lock;
     struct log_writer *writer; /* NULL once closed */
@@ -153,7 +151,7 @@ static void cite_start(struct recorder *recorder, const struct start *start,
     table_set(&recorder->catalog.images, SPAN_OF(start->actor.image), exec->file);
 }
 
-bool record_exec(struct recorder *recorder, const struct start *start)
+bool record_exec(struct recorder *recorder, const struct start *start, struct writer *writer)
 {
     Enclog__Event event = event_about(start->actor.pid, ENCLOG__EVENT__KIND_EXEC);
     Enclog__Exec exec = ENCLOG__EXEC__INIT;
@@ -171,6 +169,7 @@ bool record_exec(struct recorder *recorder, const struct start *start)
 
     pthread_mutex_lock(&recorder->lock);
     cite_start(recorder, start, citations, &exec);
+    *writer = (struct writer){exec.file, exec.n_scripts ? scripts[0]->file : NO_SCRIPT};
     bool written = append(recorder, event, &text);
 
     pthread_mutex_unlock(&recorder->lock);
@@ -278,17 +277,34 @@ void record_protected(struct recorder *recorder, const struct protected_change *
     append_finding(recorder, event, text, change->key);
 }
 
-void record_change(void *context, const struct change *change)
+static Enclog__Writer **writer_messages(const struct writers *writers, struct arena *memory)
+{
+    Enclog__Writer **messages = arena_alloc(memory, writers->len * sizeof(Enclog__Writer *));
+
+    for (size_t i = 0; i < writers->len; i++) {
+        Enclog__Writer message = ENCLOG__WRITER__INIT;
+
+        message.program = writers->at[i].program;
+        message.has_script = writers->at[i].script != NO_SCRIPT;
+        message.script = writers->at[i].script;
+        messages[i] = arena_copy(memory, &message, sizeof(message));
+    }
+    return messages;
+}
+
+void record_change(void *context, const struct change *change, const struct writers *writers)
 {
     Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_CHANGE);
     Enclog__Change message = ENCLOG__CHANGE__INIT;
-    Enclog__Text text = text_about(change->path);
     struct arena memory = {0};
+    Enclog__Text text = change_to_text(change, &memory);
 
-    text.versions = versions_message(change, &memory);
     message.by_run = change->by_run;
+    message.has_by_git = message.by_git = change->by_git;
+    message.n_writers = writers->len;
+    message.writers = writer_messages(writers, &memory);
     event.change = &message;
-    append_finding(context, event, text, change->branch);
+    lock_and_append(context, NULL, event, &text);
     arena_free(&memory);
 }
 

@@ -45,7 +45,9 @@ struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins
                               const struct secrets *secrets, int command_pidfd);
 
 /* These four return whether the record is in the log. */
-MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start);
+/* Also says how later records can name the program. */
+MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start,
+                            struct writer *writer);
 /* Only the first load of any content gets a record of its own. */
 MUST_CHECK bool record_load(struct recorder *recorder, pid_t tid, const struct hashed_file *file);
 /* The debugger is 0 if the process asked for an untraced child. */
@@ -58,7 +60,7 @@ void record_disconnect(struct recorder *recorder, const struct actor *actor,
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial);
 void record_protected(struct recorder *recorder, const struct protected_change *change);
 /* These two are a change_sink's; the context is the recorder. */
-void record_change(void *context, const struct change *change);
+void record_change(void *context, const struct change *change, const struct writers *writers);
 void record_skip(void *context, const struct skip *skip);
 /* Writes nothing for a thread, or for a process that no other record names. */
 void record_exit(struct recorder *recorder, pid_t pid, int wait_status);

@@ -58,17 +58,28 @@ int answer_with_value(const struct request *request, int value)
     return ANSWERED;
 }
 
-int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
+static int add_fd(const struct request *request, int fd, bool close_on_exec, uint32_t flags)
 {
     struct seccomp_notif_addfd addition = {
         .id = request->id,
-        .flags = SECCOMP_ADDFD_FLAG_SEND,
+        .flags = flags,
         .srcfd = (uint32_t)fd,
         .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
     };
 
-    return ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) < 0 ? -errno
-                                                                                       : ANSWERED;
+    return or_errno(ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition));
+}
+
+int give_fd(const struct request *request, int fd, bool close_on_exec)
+{
+    return add_fd(request, fd, close_on_exec, 0);
+}
+
+int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
+{
+    int number = add_fd(request, fd, close_on_exec, SECCOMP_ADDFD_FLAG_SEND);
+
+    return number < 0 ? number : ANSWERED;
 }
 
 struct actor caller_of(const struct request *request)
@@ -113,10 +124,8 @@ int require(const struct request *request, struct action action)
     if (!decision.reason &&
         !(rules_are_current(rules, action.path) && rules_are_current(rules, to)))
         decision = (struct decision){REPLACED_REASON, EACCES};
-    if (!decision.reason) {
-        written_note(request->monitor->written, &action);
+    if (!decision.reason)
         return CONTINUE;
-    }
     return deny(request, decision.error,
                 (struct denial){action.op, span_str(action.path), span_str(to), decision.reason});
 }

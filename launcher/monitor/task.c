@@ -127,6 +127,17 @@ bool task_is_traced(pid_t tid)
     return !task_status(tid, &status) && status.tracer == getpid() && !status.exited;
 }
 
+/* The first thread started the command and gets all orphans. The others start the proxy and git. */
+static bool is_helper(pid_t child)
+{
+    AUTO_FREE char *name = xformat("task/%d/children", getpid()), *listed = xformat(" %d ", child);
+    AUTO_BUF struct buf children = {0};
+
+    buf_add_byte(&children, ' ');
+    return task_read_file(getpid(), name, MAX_STATUS_SIZE, &children) ||
+           !strstr(buf_str(&children), listed);
+}
+
 enum membership task_membership(pid_t tid)
 {
     struct task_status status;
@@ -135,11 +146,11 @@ enum membership task_membership(pid_t tid)
 
     if (error == -ENOENT || error == -ESRCH || (!error && status.dead))
         return TASK_GONE;
-    if (!error && status.tracer != monitor && getpgid(tid) == monitor)
-        return TASK_OUTSIDE; /* the proxy, which stays in the monitor's own group */
     /* Only a thread that was handed to a debugger is not known by its tracer. */
     while (!error && status.tracer != monitor && status.parent != monitor)
         error = task_status(status.parent, &status);
+    if (!error && status.tracer != monitor && is_helper(status.process))
+        return TASK_OUTSIDE;
     return error ? TASK_OUTSIDE : TASK_INSIDE;
 }
 

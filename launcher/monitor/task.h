@@ -7,6 +7,8 @@
 
 #include "common/buf.h"
 
+#define PID_LIMIT (1 << 22) /* the kernel's PID_MAX_LIMIT */
+
 struct task_status {
     pid_t process, parent, tracer;
     mode_t umask;
@@ -38,7 +40,7 @@ enum membership {
     TASK_OUTSIDE
 };
 
-/* The run is all that descends from this process, which is a subreaper, but for the proxy. */
+/* The run is all that descends from this process, which is a subreaper, but for its helpers. */
 enum membership task_membership(pid_t tid);
 
 struct group_members {

@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
+#include "launcher/monitor/editors.h"
 #include "launcher/monitor/exec_stop.h"
 #include "launcher/monitor/handover.h"
+#include "launcher/monitor/observe.h"
 #include "launcher/monitor/reap.h"
 #include "launcher/monitor/repair.h"
 #include "launcher/monitor/sockets/keeper.h"
@@ -17,6 +19,7 @@ struct tracer {
     struct monitor *monitor;
     const struct command_hooks *command;
     struct repairs repairs;
+    bool has_started; /* the command */
 };
 
 int trace_seize(pid_t command)
@@ -69,10 +72,23 @@ static void on_group_stop(struct tracer *tracer, pid_t tid, int signal)
 static void on_exec_stop(struct tracer *tracer, pid_t pid)
 {
     repair_forget(&tracer->repairs, pid);
-    if (admit_stopped_exec(tracer->monitor, pid))
-        resume(tracer, pid, PTRACE_CONT, 0);
-    else
+    if (!admit_stopped_exec(tracer->monitor, pid)) {
         kill(pid, SIGKILL);
+        return;
+    }
+    if (!tracer->has_started)
+        observe_inherited(tracer->monitor, pid);
+    tracer->has_started = true;
+    resume(tracer, pid, PTRACE_CONT, 0);
+}
+
+static void on_fork_stop(struct tracer *tracer, pid_t tid)
+{
+    unsigned long child;
+
+    if (ptrace(PTRACE_GETEVENTMSG, tid, NULL, &child) == 0)
+        editors_note_child(tracer->monitor->editors, tid, (pid_t)child);
+    resume(tracer, tid, PTRACE_CONT, 0);
 }
 
 static void on_ptrace_stop(struct tracer *tracer, pid_t tid, int status)
@@ -88,7 +104,7 @@ static void on_ptrace_stop(struct tracer *tracer, pid_t tid, int status)
         if (event == PTRACE_EVENT_STOP)
             on_group_stop(tracer, tid, signal);
         else if (event)
-            resume(tracer, tid, PTRACE_CONT, 0);
+            on_fork_stop(tracer, tid);
         else
             repair_and_resume(tracer, tid, is_delivered(tracer->command, tid) ? signal : 0);
     }
@@ -104,15 +120,16 @@ static void on_wait_while_ending(void *context, pid_t pid, int status)
         record_exit(monitor->recorder, pid, status);
 }
 
-/* Returns the next thread that has stopped or ended, or negative errno. */
+/* Returns the next thread that has stopped or ended, or negative errno. Helpers are not waited for.
+ */
 static pid_t wait_for_thread(struct monitor *monitor, int *status)
 {
     if (!monitor->rules->debug)
-        return or_errno(TEMP_FAILURE_RETRY(waitpid(-1, status, __WALL)));
+        return or_errno(TEMP_FAILURE_RETRY(waitpid(-1, status, __WALL | __WNOTHREAD)));
     /* A debugger can keep the death of the command from this process. */
     while (!recorder_has_failed(monitor->recorder)) {
         handovers_serve(monitor);
-        pid_t pid = or_errno(waitpid(-1, status, __WALL | WNOHANG));
+        pid_t pid = or_errno(waitpid(-1, status, __WALL | __WNOTHREAD | WNOHANG));
 
         if (pid)
             return pid;
@@ -123,7 +140,7 @@ static pid_t wait_for_thread(struct monitor *monitor, int *status)
 
 int trace_run(struct monitor *monitor, const struct command_hooks *command)
 {
-    struct tracer tracer = {monitor, command, {.monitor = monitor}};
+    struct tracer tracer = {monitor, command, .repairs.monitor = monitor};
     int status = 0;
 
     for (bool ended = false; !ended;) {
@@ -135,11 +152,12 @@ int trace_run(struct monitor *monitor, const struct command_hooks *command)
             on_ptrace_stop(&tracer, pid, status);
         } else {
             repair_forget(&tracer.repairs, pid);
+            editors_note_exit(monitor->editors, pid);
             record_exit(monitor->recorder, pid, status);
         }
         ended = pid < 0 || (pid == command->pid && !WIFSTOPPED(status));
     }
-    /* The proxy is another thread's child: this waits for it, but does not kill it. */
+    /* The proxy is another thread's child, so this does not kill it. */
     if (monitor->keeper)
         keeper_stop(monitor->keeper);
     kill_children(&(pid_list){0}, on_wait_while_ending, monitor);

@@ -12,6 +12,7 @@
 #include "common/fdpass.h"
 #include "common/subprocess.h"
 #include "launcher/monitor/belongings.h"
+#include "launcher/monitor/editors.h"
 #include "launcher/monitor/familiar.h"
 #include "launcher/monitor/handover.h"
 #include "launcher/monitor/sockets/gate.h"
@@ -232,7 +233,7 @@ void supervise(struct plan *plan, pid_t front, int socket)
                                     .pins = &plan->pins,
                                     .temporary = plan->temporary,
                                     .gate = plan->gate,
-                                    .written = plan->changes.written,
+                                    .editors = editors_new(),
                                     .handovers = handovers_new(),
                                     .belongings = belongings_new(),
                                     .familiar = familiar_new()};
@@ -243,6 +244,7 @@ void supervise(struct plan *plan, pid_t front, int socket)
     release_standard_streams();
     attach_to_command(&self);
     start_network(&self);
+    self.monitor.observer = changes_observe(&plan->changes);
     /* Only now, as loading the key makes this process, and any child it forks, untraceable. */
     self.monitor.recorder = recorder_new(begin_log(plan, &self.signing), &plan->pins,
                                          &plan->secrets, self.job.command_pidfd);

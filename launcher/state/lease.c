@@ -153,6 +153,16 @@ int lease_make_temporary(const char *parent, char **path)
     return error;
 }
 
+bool is_in_temporary(struct span path, const char *parent)
+{
+    struct span letters;
+
+    return span_skip(&path, span_str(parent)) &&
+           span_skip(&path, SPAN_LITERAL("/" TEMPORARY_PREFIX)) &&
+           span_take(&path, TEMPORARY_LETTERS, &letters) && !span_has(letters, '/') &&
+           span_starts(path, SPAN_LITERAL("/"));
+}
+
 int lease_note_log(const char *path)
 {
     AUTO_FREE char *note_path = path_join(lease.directory, LOG_NOTE);

@@ -1,14 +1,18 @@
 """What is measured. Each row sets up its files as the user, and `scale` multiplies its size."""
+import json
 import os
 import re
 import shutil
 import subprocess
+import tarfile
 import time
 from dataclasses import dataclass, field
 
 from harness import PROJECT, python, shell
 
 FILES, FILES_PER_DIRECTORY = 20_000, 20
+PACKAGES, FILES_PER_PACKAGE = 200, 50
+FIRST_RELEASE = "e167356"
 SPAWNS, SOURCES, RECORDS = 2000, 40, 1_000_000
 
 
@@ -131,6 +135,71 @@ def git_status(user, scale=1):
 def grep(user, scale=1):
     return workload(user, f"grep -r in {FILES * scale:,} files",
                     "grep -r --exclude-dir=.git absent .; [ $? = 1 ]", repository(user, scale), 2.5)
+
+
+def first_release(user):
+    """Builds 0.1.0, which inferred changes from snapshots, and returns its launcher."""
+    top = user.root / "first-release"
+    if not top.exists():
+        top.mkdir()
+        subprocess.run(["sh", "-ec", f"git -C {PROJECT} archive {FIRST_RELEASE} | tar -x; "
+                        "meson setup build; ninja -C build launcher/enclos"],
+                       cwd=top, check=True, stdout=subprocess.DEVNULL)
+    return top / "build/launcher/enclos"
+
+
+def beside_first_release(user, title, command, cwd, undo, target):
+    """Whole runs, since the two do their work at different times."""
+    def contender(*wrapper):
+        measure = timed(user, *wrapper, *command, cwd=cwd)
+
+        def afresh():
+            user.check(*shell(f"{undo}; sync"), cwd=cwd)
+            return measure()
+        return afresh
+    run = "run", "--quiet", "--"
+    return Row(title, {"enclos": contender("enclos", *run),
+                       "0.1.0": contender(first_release(user), *run),
+                       "unconfined": contender()}, target, rounds=9)
+
+
+def edit_row(user, scale, how, script):
+    top = user.root / f"edited-{scale}"
+    if not top.exists():
+        user.check("git", "clone", "-q", repository(user, scale), top)
+    return beside_first_release(
+        user, f"edit {FILES * scale:,} tracked files {how}", shell(script), top,
+        "git checkout -q .; sleep 1.1; git update-index -q --refresh", 1.5)
+
+
+def edit_in_place(user, scale=1):
+    code = ("import pathlib\nfor path in pathlib.Path().glob('part*/*/*'): "
+            "path.write_text(path.read_text().replace('int', 'long'))")
+    return edit_row(user, scale, "in place", f'/usr/bin/python3 -c "{code}"')
+
+
+def edit_by_renaming(user, scale=1):
+    return edit_row(user, scale, "with sed -i", "git ls-files | xargs sed -i s/int/long/")
+
+
+def npm_install(user, scale=1):
+    """From packages on the disk, so that no network hides the cost."""
+    top, packages = user.mkdir(user.root / f"npm-{scale}"), PACKAGES * scale
+    for number in range(packages):
+        source = user.root / "package"
+        user.write(source / "package.json", f'{{"name": "p{number}", "version": "1.0.0"}}')
+        for n in range(FILES_PER_PACKAGE):
+            user.write(source / f"lib{n % 4}/{n}.js", f"exports.v{n} = {number};\n" * 100)
+        with tarfile.open(top / f"p{number}.tgz", "w:gz") as archive:
+            archive.add(source, "package")
+    user.write(top / "package.json", json.dumps(
+        {"dependencies": {f"p{number}": f"file:p{number}.tgz" for number in range(packages)}}))
+    user.check(*shell("echo node_modules >.gitignore && git init -q && git add . && git "
+                      "-c user.name=Test -c user.email=test@example.org commit -qm First"), cwd=top)
+    return beside_first_release(
+        user, f"npm install of {packages * FILES_PER_PACKAGE:,} files into an ignored directory",
+        ("npm", "install", "--offline", "--no-audit", "--no-fund", "--no-package-lock"), top,
+        "rm -rf node_modules", 1.1)
 
 
 def pinned_directory(user, scale):

@@ -74,7 +74,7 @@ static void cover(struct range *range)
         VEC_PUSH(&range->runs, (struct run){"run", SPAN_LITERAL("place"), run, 2, true});
     FOR_EACH(step, &file->steps)
         step->run = (size_t)(step - file->steps.at) / 2 % 2;
-    graph_build(&graph, range, file);
+    graph_build(&graph, range, file, &(version_list){0});
     graph_add_merges(&graph, (struct explainer){explains_nothing, NULL});
     if (graph_leads(&graph, NODE_BASE, NODE_HEAD)) {
         graph_use(&graph, NODE_BASE, NODE_HEAD);

@@ -45,20 +45,27 @@ TEST(a_change_survives_its_record)
     for (int round = 0; round < 2000; round++) {
         struct merge merges[] = {{random_version(), random_version()},
                                  {random_version(), random_version()}};
-        struct change change = {.before = random_version(),
+        struct move move = {SPAN_LITERAL("source"), random_version()};
+        struct change change = {.move = random_below(2) ? &move : NULL,
+                                .before = random_version(),
                                 .after = random_version(),
                                 .start = random_version(),
                                 .merges = merges,
                                 .merge_count = random_below(3)};
-        Enclog__Text text = ENCLOG__TEXT__INIT;
+        Enclog__Change body = ENCLOG__CHANGE__INIT;
         AUTO_BUF struct buf bytes = {0};
         struct arena memory = {0};
+        Enclog__Text text = change_to_text(&change, &memory);
 
-        text.versions = versions_message(&change, &memory);
         message_encode(&bytes, &text.base);
-        const struct change *read = change_from_text(
-            message_decode(&enclog__text__descriptor, buf_span(&bytes), &memory), true, &memory);
+        const Enclog__Text *decoded =
+            message_decode(&enclog__text__descriptor, buf_span(&bytes), &memory);
+        const struct change *read = change_from_record(&body, decoded, LOG_FORMAT, &memory);
 
+        assert_int_equal(!change_from_record(&body, decoded, 1, &memory), change.move != NULL);
+        assert_int_equal(!read->move, !change.move);
+        assert_true(!read->move || (span_is(read->move->source, "source") &&
+                                    versions_equal(&read->move->version, &move.version)));
         assert_true(versions_equal(&read->before, &change.before) &&
                     versions_equal(&read->after, &change.after) &&
                     versions_equal(&read->start, &change.start));

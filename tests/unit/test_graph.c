@@ -51,7 +51,7 @@ TEST(the_used_steps_are_those_on_a_way_from_base_to_head)
         struct graph graph;
 
         make_history(&range, &file, leads);
-        graph_build(&graph, &range, &file);
+        graph_build(&graph, &range, &file, &(version_list){0});
         assert_int_equal(graph_leads(&graph, NODE_BASE, NODE_HEAD), leads[0][1]);
         covered += leads[0][1];
         graph_use(&graph, NODE_BASE, NODE_HEAD);

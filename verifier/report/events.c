@@ -103,6 +103,17 @@ static void put_history(json_t *object, const struct change *change)
         append(merges, merge);
     }
     put(object, "merged", merges);
+    if (change->move)
+        put(object, "moved_from", text_value(change->move->source));
+}
+
+static json_t *authors_value(const struct event *event)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < event->body->change->n_writers; i++)
+        append(list, author_value(&event->authors[i]));
+    return list;
 }
 
 static void put_change_event(json_t *object, const struct event *event)
@@ -113,6 +124,8 @@ static void put_change_event(json_t *object, const struct event *event)
     put(object, "path", event->change ? text_value(change->path) : json_null());
     put_versions(object, &change->before, &change->after);
     put(object, "by_run", json_boolean(event->body->change->by_run));
+    put(object, "by_git", json_boolean(event->body->change->by_git));
+    put(object, "written_by", authors_value(event));
     put(object, "branch", change->branch.len ? text_value(change->branch) : json_null());
     put_history(object, change);
 }

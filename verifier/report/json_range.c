@@ -5,10 +5,22 @@
 static json_t *runs_value(const struct range *range, const struct range_file *file)
 {
     json_t *logs = json_array();
+    size_t position = 0;
 
-    for (const struct step *step = NULL; (step = next_used_run(file, step));)
+    for (const struct step *step; (step = next_used_run(file, &position));)
         append(logs, text_value(span_str(range->runs.at[step->run].name)));
     return logs;
+}
+
+static json_t *authors_value(const struct range *range, const struct range_file *file)
+{
+    author_list authors = authors_of(file, range);
+    json_t *list = json_array();
+
+    FOR_EACH(author, &authors)
+        append(list, author_value(*author));
+    free(authors.at);
+    return list;
 }
 
 static json_t *file_value(const struct outcome *outcome, const struct range_file *file)
@@ -22,6 +34,7 @@ static json_t *file_value(const struct outcome *outcome, const struct range_file
     put(object, "reason", json_string(coverage_text(file->coverage)));
     put_versions(object, &file->base, &file->head);
     put(object, "logs", runs_value(&outcome->proposal->range, file));
+    put(object, "written_by", authors_value(&outcome->proposal->range, file));
     if (file->remaining.len)
         put(object, "diff", text_value(file->remaining));
     return object;

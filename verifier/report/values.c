@@ -92,6 +92,21 @@ void put_file(json_t *object, const struct log_file *file, enum role role)
     put(object, "root", root_value(file->pin));
 }
 
+static json_t *file_id_value(const struct log_file *file)
+{
+    return json_pack("{s:o, s:s}", "path", path_value(file), "sha256",
+                     digest_hex(&file->sha256).text);
+}
+
+json_t *author_value(const struct author *author)
+{
+    json_t *object = file_id_value(author->program);
+
+    if (author->script)
+        put(object, "script", file_id_value(author->script));
+    return object;
+}
+
 void put_pin(json_t *object, const struct log_pin *pin)
 {
     put(object, "path", text_value(pin->path));

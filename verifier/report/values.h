@@ -21,6 +21,7 @@ json_t *path_value(const struct log_file *file);
 json_t *argv_value(struct span argv);
 
 void put_file(json_t *object, const struct log_file *file, enum role role);
+json_t *author_value(const struct author *author);
 void put_pin(json_t *object, const struct log_pin *pin);
 void put_exit(json_t *object, const Enclog__Exit *exit);
 void put_protected(json_t *object, const struct protected_entry *change);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
@@ -95,8 +96,10 @@ static void *keep_proxy(void *context)
 
     sem_post(&keeper->started);
     for (bool goes_on = !error; goes_on;) {
-        if (!error)
+        if (!error) {
             follow_proxy(keeper);
+            waitpid(keeper->proxy, NULL, 0);
+        }
         pthread_mutex_lock(&keeper->sending);
         accounts_close_all(keeper->accounts);
         set_channel(keeper, -1);

@@ -1,0 +1,143 @@
+#include "launcher/changes/history.h"
+
+#include "audit/digest.h"
+#include "common/cleanup.h"
+
+static struct digest key_of(const struct tree *tree, struct span name)
+{
+    uintptr_t address = (uintptr_t)tree;
+
+    return DIGEST(SPAN_OF(address), name);
+}
+
+static bool has_room(struct history *history)
+{
+    history->is_full |= history->files.len + history->steps >= MAX_HISTORY;
+    return !history->is_full;
+}
+
+struct file *history_find(const struct history *history, const struct tree *tree, struct span name)
+{
+    struct digest key = key_of(tree, name);
+    const size_t *number = table_get(&history->numbers, SPAN_OF(key));
+
+    return number ? history->files.at[*number] : NULL;
+}
+
+struct file *history_file(struct history *history, const struct tree *tree, const char *path)
+{
+    size_t top = strlen(tree->path) + 1;
+    struct digest key = key_of(tree, span_str(path + top));
+
+    if (!has_room(history))
+        return NULL;
+    size_t number = *table_add(&history->numbers, SPAN_OF(key), history->files.len);
+
+    if (number == history->files.len) {
+        struct file file = {tree, .path = arena_copy(&history->memory, path, strlen(path))};
+
+        file.name = file.path + top;
+        VEC_PUSH(&history->files, arena_copy(&history->memory, &file, sizeof(file)));
+    }
+    return history->files.at[number];
+}
+
+void writers_add(struct writers *writers, struct writer writer)
+{
+    for (size_t i = 0; i < writers->len; i++)
+        if (writers->at[i].program == writer.program && writers->at[i].script == writer.script)
+            return;
+    if (writers->len < MAX_WRITERS)
+        writers->at[writers->len++] = writer;
+}
+
+static void add_all(struct writers *writers, const struct writers *more)
+{
+    for (size_t i = 0; i < more->len; i++)
+        writers_add(writers, more->at[i]);
+}
+
+bool history_ends_in(const struct file *file, const struct content *content)
+{
+    return file->last && !file->last->is_in_index && contents_equal(&file->last->after, content);
+}
+
+static bool can_fold(const struct file *file, const struct file_step *step)
+{
+    const struct file_step *last = file->last;
+
+    return history_ends_in(file, &step->before) && !step->is_in_index && !last->is_closed &&
+           last->index_stamp == step->index_stamp && !(last->source && step->source) &&
+           (!step->needs_conflict || last->conflict);
+}
+
+static void drop_last(struct history *history, struct file *file)
+{
+    struct file_step *last = file->last;
+
+    file->last = last->previous;
+    *(file->last ? &file->last->next : &file->first) = NULL;
+    free(last);
+    history->steps--;
+}
+
+static void fold(struct history *history, struct file *file, const struct file_step *step)
+{
+    struct file_step *last = file->last;
+
+    last->after = step->after;
+    last->branch = step->branch;
+    last->needs_conflict |= step->needs_conflict;
+    add_all(&last->writers, &step->writers);
+    if (step->source) {
+        last->source = step->source;
+        last->moved = step->moved;
+        last->is_from_nothing = false;
+    }
+    if (contents_equal(&last->before, &last->after) && !last->conflict)
+        drop_last(history, file);
+}
+
+static void append(struct history *history, struct file *file, struct file_step step)
+{
+    step.is_from_nothing =
+        !step.source && (!step.before.version.mode ||
+                         (history_ends_in(file, &step.before) && file->last->is_from_nothing));
+    step.previous = file->last;
+    file->last = xmemdup(&step, sizeof(step));
+    *(step.previous ? &step.previous->next : &file->first) = file->last;
+    history->steps++;
+}
+
+void history_add(struct history *history, struct file *file, struct file_step step)
+{
+    if (!step.before.is_known || !step.after.is_known || contents_equal(&step.before, &step.after))
+        return;
+    if (can_fold(file, &step))
+        fold(history, file, &step);
+    else if ((step.conflict || !step.needs_conflict) && has_room(history))
+        append(history, file, step);
+}
+
+/* Most programs save a file by writing another and moving that, which needs no record. */
+void history_add_moved(struct history *history, struct file *file, struct file_step step,
+                       struct file *source)
+{
+    bool is_seen = history_ends_in(source, &step.after);
+
+    if (is_seen && source->last->is_from_nothing) {
+        struct writers movers = step.writers;
+
+        step.writers = source->last->writers;
+        add_all(&step.writers, &movers);
+    } else if ((source->tree->kind == TREE_SUBMODULE) != (file->tree->kind == TREE_SUBMODULE)) {
+        return; /* A path means nothing in another repository. */
+    } else {
+        step.source = source;
+        step.moved = step.after;
+        source->is_source = true;
+        if (is_seen)
+            source->last->is_closed = true;
+    }
+    history_add(history, file, step);
+}
