@@ -196,9 +196,10 @@ static void complete(const struct job *job, struct passage *passage)
     struct scope *scope = job->observations->scope;
     struct file *from = passage->from, *to = passage->to;
     bool was_created = scope_mark_of(scope, passage->old_path) == MARK_CREATED;
-    struct content content =
-        to || from ? inspect_path(job->observations, to ?: from, passage->new_path) : NO_FILE;
+    struct content content = NO_FILE;
 
+    if (to || from)
+        content = inspect_moved(job->observations, from ?: to, passage->new_path);
     if (from)
         was_created = history_ends_in(from, &content) && from->last->is_from_nothing;
     if (to)
@@ -299,6 +300,7 @@ void edit_make(struct open_files *open_files, struct edit *edit)
     struct job job = {open_files, open_files->observations, edit};
     int result = EDIT_NOT_MADE;
 
+    job.observations->checkout.is_fresh = false;
     if (edit->kind == EDIT_INDEX) {
         note_index_edits(job.observations, edit);
     } else if (edit->kind == EDIT_MOVE || edit->kind == EDIT_LINK) {

@@ -86,6 +86,7 @@ static void fold(struct history *history, struct file *file, const struct file_s
     struct file_step *last = file->last;
 
     last->after = step->after;
+    last->stamp = step->stamp;
     last->branch = step->branch;
     last->needs_conflict |= step->needs_conflict;
     add_all(&last->writers, &step->writers);

@@ -32,6 +32,7 @@ struct file_step {
     struct content before, after;
     struct writers writers;
     const char *branch;   /* NULL if it is not known */
+    uint64_t stamp;       /* of the file with `after`, or 0 */
     uint64_t index_stamp; /* of git's index, when the step began */
 
     const struct conflict *conflict; /* if `before` had one */
@@ -50,6 +51,7 @@ struct file {
     struct file_step *first, *last;
     bool is_source;         /* of a move */
     struct open_file *open; /* while the run writes to it */
+    uint64_t stamp;         /* when it was last read */
     uint64_t busy_until;    /* see inspect.h */
 };
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
+#include "audit/digest.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -109,6 +110,17 @@ static bool is_worth_reading(struct observations *self, struct file *file, uint6
     return size <= MAX_UNTRACKED_MIB * MIB && watching_tree(self, file->path);
 }
 
+/* Not the change time, which a rename moves too. */
+static uint64_t stamp_from(const struct stat *st)
+{
+    struct digest digest = DIGEST(SPAN_OF(st->st_ino), SPAN_OF(st->st_size), SPAN_OF(st->st_mtim),
+                                  SPAN_OF(st->st_mode));
+    uint64_t stamp;
+
+    memcpy(&stamp, digest.bytes, sizeof(stamp));
+    return stamp;
+}
+
 struct content inspect_open(struct observations *self, struct file *file, int fd)
 {
     uint64_t now = clock_micros(CLOCK_MONOTONIC);
@@ -117,6 +129,7 @@ struct content inspect_open(struct observations *self, struct file *file, int fd
     if (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) ||
         !is_worth_reading(self, file, (uint64_t)st.st_size))
         return UNKNOWN_CONTENT;
+    file->stamp = stamp_from(&st);
     file->busy_until = (file->busy_until > now ? file->busy_until : now) +
                        (uint64_t)st.st_size / BYTES_PER_MICROSECOND;
     return content_of_file(&self->store, fd, &st, &at_launch(self, file)->now.id);
@@ -139,30 +152,55 @@ struct content inspect_path(struct observations *self, struct file *file, const 
     return fd < 0 ? UNKNOWN_CONTENT : inspect_open(self, file, fd);
 }
 
-uint64_t index_stamp(const struct tree *tree)
+struct content inspect_moved(struct observations *self, struct file *file, const char *path)
 {
-    AUTO_FREE char *path = path_join(tree->git_directory, "index");
     struct stat st;
 
-    /* git writes a new file each time, which cannot have the inode of the one that it replaces. */
-    return stat(path, &st) < 0 ? 0
-                               : micros_of(st.st_ctim.tv_sec, st.st_ctim.tv_nsec) ^ st.st_ino << 40;
+    if (file->last && file->last->after.version.mode && file->last->stamp &&
+        lstat(path, &st) == 0 && stamp_from(&st) == file->last->stamp)
+        return file->last->after;
+    return inspect_path(self, file, path);
 }
 
 /* It only helps `attach` to choose among runs, so it is not worth a call of git. */
-static const char *current_branch(struct observations *self, const struct tree *tree)
+static const char *read_branch(const char *head, struct arena *memory)
 {
-    AUTO_FREE char *path = path_join(tree->git_directory, "HEAD");
     AUTO_BUF struct buf text = {0};
-    int error = read_regular_file(path, MAX_HEAD_SIZE, &text);
+    int error = read_regular_file(head, MAX_HEAD_SIZE, &text);
     struct span rest = buf_span(&text), name;
 
     if (error || !span_take_until(&rest, '\n', &name) ||
         !span_skip(&name, SPAN_LITERAL("ref: " BRANCHES)) || span_is(name, REFTABLE_BRANCH))
         return NULL;
-    if (!self->branch || !span_is(name, self->branch))
-        self->branch = arena_copy(&self->history.memory, name.data, name.len);
-    return self->branch;
+    return arena_copy(memory, name.data, name.len);
+}
+
+static uint64_t stamp_at(const char *path)
+{
+    struct stat st;
+
+    return stat(path, &st) < 0 ? 0 : stamp_from(&st);
+}
+
+static const struct checkout *look_at_checkout(struct observations *self, const struct tree *tree)
+{
+    struct checkout *last = &self->checkout;
+
+    if (last->tree == tree && last->is_fresh)
+        return last;
+    AUTO_FREE char *index = path_join(tree->git_directory, "index");
+    AUTO_FREE char *head = path_join(tree->git_directory, "HEAD");
+    struct checkout now = {tree, true, stamp_at(index), stamp_at(head), last->branch};
+
+    if (last->tree != tree || last->head_stamp != now.head_stamp)
+        now.branch = read_branch(head, &self->history.memory);
+    *last = now;
+    return last;
+}
+
+uint64_t index_stamp(struct observations *self, const struct tree *tree)
+{
+    return look_at_checkout(self, tree)->index_stamp;
 }
 
 /* AUTO_MERGE is a tree of the files as git's last merge wrote them. */
@@ -198,8 +236,8 @@ struct file_step begin_step(struct observations *self, const struct file *file,
 {
     struct file_step step = {.before = before,
                              .writers = {{writer}, 1},
-                             .branch = current_branch(self, file->tree),
-                             .index_stamp = index_stamp(file->tree),
+                             .branch = look_at_checkout(self, file->tree)->branch,
+                             .index_stamp = index_stamp(self, file->tree),
                              .needs_conflict = needs_conflict};
     bool goes_on = history_ends_in(file, &before) && file->last->index_stamp == step.index_stamp;
 

@@ -20,8 +20,13 @@ struct observations {
     struct history history;
     VEC(struct file *) untracked; /* read since git was last asked about them */
     uint64_t untracked_bytes;
-    const char *branch; /* the one last seen */
-    mode_t umask;       /* this process's */
+    struct checkout {
+        const struct tree *tree;
+        bool is_fresh; /* looked at for the present call */
+        uint64_t index_stamp, head_stamp;
+        const char *branch;
+    } checkout;   /* the one last looked at */
+    mode_t umask; /* this process's */
 };
 
 /* What the workspace had under the same name at launch. */
@@ -38,8 +43,14 @@ struct file *watched_file(struct observations *self, const char *path);
 struct content inspect_open(struct observations *self, struct file *file, int fd);
 struct content inspect_path(struct observations *self, struct file *file, const char *path);
 
+/*
+ * The same for a file that has only moved, without reading it again if it looks as the run left it.
+ * If it only looks so, its step ends in content that it does not have, which covers nothing.
+ */
+struct content inspect_moved(struct observations *self, struct file *file, const char *path);
+
 /* Changes whenever git writes the tree's index. */
-uint64_t index_stamp(const struct tree *tree);
+uint64_t index_stamp(struct observations *self, const struct tree *tree);
 /* All of a step but its result. Call it before the file changes. */
 struct file_step begin_step(struct observations *self, const struct file *file,
                             struct content before, struct writer writer, bool needs_conflict);

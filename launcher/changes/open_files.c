@@ -117,6 +117,7 @@ static void add_step(struct open_files *self, struct open_file *open, struct con
 {
     read_events(self);
     open->step.after = open->has_other_writer ? UNKNOWN_CONTENT : after;
+    open->step.stamp = open->file->stamp;
     history_add(&self->observations->history, open->file, open->step);
     open->step.before = open->step.after;
     open->step.conflict = NULL;
@@ -167,7 +168,7 @@ void open_files_move(struct open_files *self, struct file *from, struct file *to
     from->open = NULL;
     to->open = open;
     open->file = to;
-    open->step.index_stamp = index_stamp(to->tree);
+    open->step.index_stamp = index_stamp(self->observations, to->tree);
 }
 
 bool open_files_set_mode(struct file *file, uint32_t mode, struct writer writer)
@@ -210,8 +211,9 @@ static bool can_go_on(struct open_files *self, struct open_file *open, int reade
     read_events(self);
     if (open->has_other_writer || !is_same_inode(open->reader, reader))
         return false;
-    if (open->opens || (open->due > clock_micros(CLOCK_MONOTONIC) &&
-                        open->step.index_stamp == index_stamp(open->file->tree)))
+    if (open->opens ||
+        (open->due > clock_micros(CLOCK_MONOTONIC) &&
+         open->step.index_stamp == index_stamp(self->observations, open->file->tree)))
         return true;
     return !try_to_end(self, open);
 }

@@ -147,10 +147,21 @@ static bool compare_by_key(struct comparison *comparison, const struct pair *pai
     return understood;
 }
 
+/* Without "commondir" alone, what is left would be a repository with settings of its own. */
+static bool went_with_its_worktree(const struct pair *pair)
+{
+    AUTO_FREE char *directory = path_parent(pair->path);
+    struct stat st;
+
+    return !pair->after && span_ends(parent_span(directory), SPAN_LITERAL("/worktrees")) &&
+           (pair->before->is_pointer || pair->before->kind == FACT_CONFIG) &&
+           lstat(directory, &st) < 0 && errno == ENOENT;
+}
+
 static bool matters(const struct pair *pair)
 {
     if (pair->guarded)
-        return true;
+        return !went_with_its_worktree(pair);
     return pair->after &&
            (pair->after->kind != FACT_INERT || (pair->before && !pair->after->is_pointer));
 }

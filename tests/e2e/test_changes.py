@@ -2,11 +2,12 @@
 import contextlib
 import os
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import of_type, python, shell, wait_until
+from harness import children_of, of_type, python, shell, wait_until
 from project import Project, edit, introduce
 
 
@@ -105,8 +106,8 @@ def test_the_index_cannot_hide_a_change(project):
     start = project.hand("git hash-object f")
     run = project.agent(f"git update-index --skip-worktree g; {edit(2, 'x')}; {edit(2, 'x', 'g')}; "
                         "echo 2 >ignored; git rm -q --cached h; echo h >>.gitignore")
-    assert set(run.changes) == {"f", "g", "ignored", ".gitignore"}
-    assert run.changes["f"]["old"] == start
+    assert set(run.changes) == {"f", "g", "h", "ignored", ".gitignore"}
+    assert run.changes["f"]["old"] == start and run.changes["h"]["new"] is None
 
 
 def test_a_sparse_checkout_deletes_nothing(project):
@@ -126,7 +127,7 @@ open(".git/index", "wb").write(index + hashlib.sha1(index).digest())
 def test_an_index_entry_that_ends_in_a_slash_is_no_change(project, user):
     user.write(user.workspace / ".git/misname.py", MISNAMED_ENTRY)
     run = project.agent("echo 1 >zzz; git add zzz; rm zzz; /usr/bin/python3 .git/misname.py")
-    assert "zz/" in project.hand("git ls-files").split() and not run.changes
+    assert "zz/" in project.hand("git ls-files").split() and list(run.changes) == ["zzz"]
 
 
 def test_ids_follow_line_ends_filters_and_ignores(project, user):
@@ -222,3 +223,65 @@ def test_a_secret_in_a_name_is_masked(project, user):
     run = user.run(python("open(os.environ['TOKEN'], 'w')"), "--secret", "TOKEN",
                    env={"TOKEN": "hunter2hunter2"})
     assert list(run.changes) == ["<masked TOKEN>"] and b"hunter2" not in run.log.read_bytes()
+
+
+def test_steps_in_a_row_are_one_record_unless_the_index_changed(project):
+    run = project.agent("for n in $(seq 300); do echo $n >>f; done; sed -i.bak 1d f; rm f.bak; "
+                        "echo 1 >>g; echo 2 >>g; git add g; echo 3 >>g")
+    assert [change["path"] for change in of_type(run.events, "change")
+            if change["path"] != "f.bak"] == ["f", "f", "g", "g"]
+    assert run.changes["g"]["old"] == blob(project, ":g")
+
+
+def test_what_git_checks_out_is_told_from_edits(project):
+    project.hand(f"git switch -qc side; {edit(1, 'hand')}; git commit -qam Side; git switch -q -")
+    run = project.agent(f"git switch -q side; {edit(1, 'x', 'g')}")
+    assert {path: (change["by_run"], change["by_git"], change["branch"])
+            for path, change in run.changes.items()} == {
+        "f": (False, True, None), "g": (True, False, "side")}
+    assert "2 file changes, 1 checked out by git\n" in run.err
+
+
+def test_enclos_s_own_files_are_no_change(user, scratch):
+    user.workspace = user.mkdir(scratch / f"w{os.getpid()}")  # A long TMPDIR is not used.
+    project = Project(user)
+    user.env["TMPDIR"] = str(user.mkdir(project.path / "t"))
+    runs = []
+    last = user.run_meanwhile(
+        lambda: runs.append(project.agent("echo $TMPDIR; echo 1 >$TMPDIR/x; echo 1 >t/mine")),
+        then="echo 1 >$TMPDIR/x; git init -q $TMPDIR/r; echo 2 >$TMPDIR/y; mv $TMPDIR/y moved")
+    assert runs[0].out.startswith(user.env["TMPDIR"]) and list(runs[0].changes) == ["t/mine"]
+    events = user.events(user.logs()[0])
+    assert last.status == 0 and not of_type(events, "skipped")
+    assert {change["path"]: change["by_run"] for change in of_type(events, "change")} == {
+        "moved": True, "t/mine": False}
+
+
+def test_earlier_versions_go_through_the_filters_too(project):
+    project.hand("mkdir d; echo 'tr a-z A-Z' >d/up.sh; git config filter.up.clean 'sh d/up.sh'; "
+                 "printf '*.txt text\\n*.up filter=up\\n' >d/.gitattributes")
+    run = project.agent("for n in a b c; do printf \"$n\\r\\n\" | tee d/x.txt >d/x.up; "
+                        "git add -A; git commit -qm $n; done")
+    for name in "d/x.txt", "d/x.up":
+        assert [change["new"] for change in of_type(run.events, "change")
+                if change["path"] == name] == [blob(project, f"HEAD~{n}:{name}") for n in (2, 1, 0)]
+
+
+def test_an_ignored_directory_is_not_read(project, user):
+    project.hand("echo /built >.gitignore; mkdir built; echo 1 >built/kept; git add -f .; "
+                 "git commit -qm Ignore")
+    process = user.start("enclos", "run", "--", *shell(
+        "for n in $(seq 300); do echo $n >built/$n; done; echo; read _; "
+        "head -c 9000000 /dev/zero >built/large; echo 2 >built/kept; echo; read _"),
+        stdin=subprocess.PIPE)
+    counts = []
+    for go_on in "\n", "":
+        process.stdout.readline()
+        monitor, = children_of(process.pid)
+        with contextlib.suppress(PermissionError):
+            counts.append(int(Path(f"/proc/{monitor}/io").read_text().split()[1]))
+        print(end=go_on, file=process.stdin, flush=True)
+    assert list(user.finish(process).changes) == ["built/kept"]
+    if not counts:
+        pytest.skip("only root can see how much the monitor reads")
+    assert counts[1] - counts[0] < 4000000

@@ -55,6 +55,13 @@ STORIES = {
         [hand("git switch -q main; git branch -qD topic"),
          agent(A1[1], COMMIT, "git switch -qc topic; git branch -f main HEAD~")], "covered"),
     "untracking": ([agent("git rm -q --cached f; git commit -qm Untrack")], "covered"),
+    "untracking, which a person commits": (
+        [agent("git rm -q --cached f"), hand("git commit -qm Untrack")], "covered"),
+    "a mode in the index": ([agent("git update-index --chmod=+x f; git commit -qm Mode")],
+                            "covered"),
+    "a patch": ([agent(A1[1], "git diff >$TMPDIR/p; git checkout -q f",
+                       "sed s/agent/patched/ $TMPDIR/p | git -C . apply"), SAVE], "covered"),
+    "a backup that the run puts back": ([agent("mv f f.old; mv f.old f", A1[1]), SAVE], "covered"),
 
     "only by hand": ([BY_HAND, SAVE], "no_run"),
     "hand before": ([BY_HAND, A1, SAVE], "edited_before"),
@@ -71,7 +78,7 @@ STORIES = {
                                 agent("git commit -qm Staged; git checkout f")], "no_run"),
     "hand, and the run stashes it": (
         [BY_HAND, agent("git stash -q", A1[1], COMMIT, "git stash pop -q", COMMIT)],
-        "edited_before"),
+        "edited_after"),
     "hand, and the run amends it": (
         [BY_HAND, SAVE, agent(A1[1], "git commit -qa --amend -m Again")], "edited_before"),
     "hand, and the run switches to it": (
@@ -80,11 +87,10 @@ STORIES = {
         [BY_HAND, SAVE, hand("git switch -q main"), agent("git switch -q topic", A1[1]), SAVE],
         "edited_before"),
     "hand, and the run merges it": (
-        [SIDE, A1, SAVE, agent("git merge -q --no-edit side")], "edited_between"),
+        [SIDE, A1, SAVE, agent("git merge -q --no-edit side")], "edited_after"),
     "hand, and the run fast-forwards to it": (
         [SIDE, agent("git merge -q side")], "no_run"),
-    "hand, and the run rebases it": ([BY_HAND, SAVE, main_edits(1), agent(REBASE)],
-                                     "edited_before"),
+    "hand, and the run rebases it": ([BY_HAND, SAVE, main_edits(1), agent(REBASE)], "no_run"),
     "hand, and the run leaves a merge of it": (
         [SIDE, agent("git merge -q --no-commit --no-ff side"), SAVE], "no_run"),
     "hand, and the run amends it on a new branch": (
@@ -104,6 +110,31 @@ STORIES = {
     "hand in a conflict's markers": (
         [A1, SAVE, main_edits(5), hand(f"! {MERGE}", BY_HAND[1]), agent(RESOLVE, COMMIT)],
         "content_missing"),
+    "hand, and the run cherry-picks it": ([SIDE, agent("git cherry-pick side")], "no_run"),
+    "hand, and the run squashes it": ([SIDE, agent("git merge -q --squash side", COMMIT)],
+                                      "no_run"),
+    "hand, and the run checks out the file": ([SIDE, agent("git checkout -q side f", COMMIT)],
+                                              "no_run"),
+    "hand, and the run unstashes it": (
+        [hand(BY_HAND[1], "git stash -q"), agent("git stash pop -q", COMMIT)], "no_run"),
+    "hand, and the run stashes the path and takes it back": (
+        [BY_HAND, agent("git stash push -q f; git stash pop -q", COMMIT)], "no_run"),
+    "hand, and the run rebases its branch and merges that": (
+        [SIDE, main_edits(1), agent("git rebase -q main side; git switch -q topic; "
+                                    "git merge -q side")], "no_run"),
+    "hand, and the run amends its branch and merges that": (
+        [SIDE, agent("git switch -q side", A1[1], "git commit -qa --amend -m Again",
+                     "git switch -q topic; git merge -q side")], "edited_before"),
+    "hand in the index, and the run asks for our side": (
+        [hand(BY_HAND[1], "git add f; git show HEAD:f >f"), agent("git checkout -q --ours f"),
+         SAVE], "no_run"),
+    "hand below a run's commit, which conflicts when a run picks it": (
+        [hand("git switch -qc side; echo hand >>f", COMMIT), agent("echo agent >>f", COMMIT),
+         hand("git switch -q topic"), agent(f"git cherry-pick side || {RESOLVE}", COMMIT)],
+        "edited_before"),
+    "hand, and the run takes its side of a conflict": (
+        [hand(edit(5, "hand")), SAVE, main_edits(5),
+         agent(f"{MERGE} || git checkout -q --ours f", COMMIT)], "no_run"),
     "hand in a nested worktree": (
         [hand("git switch -q main; git worktree add -q w topic; cd w", BY_HAND[1]),
          agent("cd w", A1[1], COMMIT), hand("git worktree remove w; git switch -q topic")],
@@ -119,7 +150,7 @@ STORIES = {
         [A1, SAVE, main_edits(1), hand(REBASE), agent("sed -i 's/agent 5/better/' f"), SAVE,
          main_edits(10), hand(REBASE)], "replayed"),
     "main changes the mode": ([A1, SAVE, hand(MAIN.format("chmod +x f"), REBASE)], "replayed"),
-    "rebase by the run": ([A1, SAVE, main_edits(1), agent(REBASE, A2[1]), SAVE], "covered"),
+    "rebase by the run": ([A1, SAVE, main_edits(1), agent(REBASE, A2[1]), SAVE], "replayed"),
     "a conflict that the run resolves": (
         [A1, SAVE, main_edits(5), agent(f"{MERGE} || {RESOLVE}", COMMIT)], "covered"),
     "a conflict that the run is handed": (
@@ -131,6 +162,12 @@ STORIES = {
     "a conflict that the run resolves, after a rebase by hand": (
         [A1, SAVE, main_edits(20), hand(REBASE), main_edits(5),
          agent(f"{MERGE} || {RESOLVE}", COMMIT)], "covered"),
+    "a conflict in which the run takes its own side": (
+        [A1, SAVE, main_edits(5), agent(f"{MERGE} || git checkout -q --ours f", COMMIT)],
+        "covered"),
+    "conflicts in two commits of a rebase": (
+        [A1, SAVE, A2, SAVE, main_edits(5), main_edits(15),
+         agent(f"{REBASE} || {RESOLVE}", f"{CONTINUE} || {RESOLVE}", CONTINUE)], "covered"),
     "a conflict resolved by hand": (
         [A1, SAVE, main_edits(5), hand(f"{MERGE} || {RESOLVE}", COMMIT)], "edited"),
     "main's change undone by hand": (
@@ -257,12 +294,33 @@ def test_a_colleague_s_commit_is_not_the_run_s(project, user, before, during):
     assert project.propose() == {"f": "covered", "g": "no_run"}
 
 
-@pytest.mark.parametrize("before, status", [("true", "covered"), (BY_HAND[1], "no_run")])
-def test_a_submodule_must_be_clean_at_launch(project, before, status):
+def add_submodule(project):
     project.hand("git clone -q . ../other; git -c protocol.file.allow=always submodule -q add "
-                 f"../other sub; git commit -qm Sub; git branch -f main; cd sub; {before}")
+                 "../other sub; git commit -qm Sub; git branch -f main")
+
+
+@pytest.mark.parametrize("before, status", [("true", "covered"), (BY_HAND[1], "no_run"),
+                                            (edit(1, "hand", "g"), "no_run")])
+def test_a_submodule_s_commit_must_hold_only_the_run_s_edits(project, before, status):
+    add_submodule(project)
+    project.hand(f"cd sub; {before}")
     project.agent(f"cd sub; {A1[1]}; {COMMIT}; cd ..; {COMMIT}")
     assert project.propose() == {"sub": status}
+
+
+def test_an_ignored_file_in_a_submodule_does_not_excuse_a_person_s_commit(project, user):
+    add_submodule(project)
+    project.hand("echo cache >>.git/modules/sub/info/exclude")
+    run = user.run_meanwhile(lambda: project.hand(f"cd sub; {BY_HAND[1]}; {COMMIT}"),
+                             then=f"echo 1 >sub/cache; {COMMIT}")
+    project.attach(run.log)
+    assert project.statuses() == {"sub": "not_by_run"}
+
+
+def test_a_submodule_that_the_run_removes(project):
+    add_submodule(project)
+    project.agent("git rm -q --cached sub; git rm -q .gitmodules; git commit -qm Gone")
+    assert project.propose() == {"sub": "covered", ".gitmodules": "covered"}
 
 
 def test_a_branch_that_merges_main_for_a_long_time(project, user):
