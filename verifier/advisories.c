@@ -21,12 +21,13 @@ static bool read_number(const struct node *node, uint64_t highest, uint64_t *num
     return span_number(span_str(node->text), 10, number) && *number && *number <= highest;
 }
 
+/* Coverage is the verifier's own finding, and so in no header. */
 static bool is_guarantee(const char *name)
 {
     FOR_EACH_IN_ARRAY(guarantee, guarantees)
         if (strcmp(guarantee->name, name) == 0)
             return true;
-    return false;
+    return strcmp(name, "coverage") == 0;
 }
 
 static bool names_guarantees(const struct node *list)

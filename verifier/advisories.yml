@@ -20,3 +20,11 @@
     mount during the run could have gained rights; update the kernel
   affects: [isolation, all_denials]
   erratum: 3
+
+- id: ENCLOS-2026-1
+  summary: >-
+    the run's changes were inferred from snapshots, so a file that a person edited while the run was
+    open, or hand-made work that the run moved, rebased, picked or unstashed, can show as covered;
+    read covered files too, and make new runs with 0.2.0 or later
+  affects: [coverage]
+  fixed: 0.2.0

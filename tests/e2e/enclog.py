@@ -14,7 +14,8 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from second_verifier import CURVES
 
-PREAMBLE = b"\x89ENCLOG\r\n\x1a\n\x01"
+MAGIC, FORMAT = b"\x89ENCLOG\r\n\x1a\n", 2
+PREAMBLE = MAGIC + bytes([FORMAT])
 HEAD_SIZE = 14
 NAMESPACE = b"enclos-run"
 
@@ -45,17 +46,17 @@ def split(data):
     return frames
 
 
-def join(frames):
-    return PREAMBLE + b"".join(frame.encode() for frame in frames)
+def join(frames, preamble=PREAMBLE):
+    return preamble + b"".join(frame.encode() for frame in frames)
 
 
 def chain_after(frames, start=sha256(PREAMBLE)):
     return reduce(lambda chain, frame: sha256(chain + frame.kind + frame.body), frames, start)
 
 
-def relink(frames):
+def relink(frames, preamble=PREAMBLE):
     """Repairs all that can be repaired without a key."""
-    chain, linked = sha256(PREAMBLE), []
+    chain, linked = sha256(preamble), []
     for frame in frames:
         chain = sha256(chain + frame.kind + frame.body)
         linked.append(replace(frame, link=chain[:4]))
@@ -171,13 +172,15 @@ class Forger:
 
     CONTENT = sha256(b"content")
 
-    def __init__(self, header=None, namespace=NAMESPACE, key_type=b"ssh-ed25519", path=b"tool"):
+    def __init__(self, header=None, namespace=NAMESPACE, key_type=b"ssh-ed25519", path=b"tool",
+                 format=FORMAT):
+        self.preamble = MAGIC + bytes([format])
         self.identity, self.keys = Ed25519PrivateKey.generate(), [Ed25519PrivateKey.generate()]
         self.public_key = ssh_strings(key_type, public(self.identity))
         self.file = {1: self.CONTENT, 2: 0, 3: path, 4: 1, 5: 0, 6: b""}
         self.pin = {1: b"/opt", 2: sha256(b"\0x" + self.CONTENT + path), 3: 1}
-        body = message({1: 1, 2: public(self.keys[0]), 3: b"id", 4: 10**15, 5: b"0", 6: b"6.1",
-                        7: 2, 8: 0, 10: b"forger", 11: 1, 12: b"/w", 13: b"/h",
+        body = message({1: format, 2: public(self.keys[0]), 3: b"id", 4: 10**15, 5: b"0",
+                        6: b"6.1", 7: 2, 8: 0, 10: b"forger", 11: 1, 12: b"/w", 13: b"/h",
                         15: message(self.pin), **(header or {})})
         purpose = ssh_strings(namespace, b"", b"sha256")
         signature = self.identity.sign(b"SSHSIG" + purpose + ssh_strings(sha256(body)))
@@ -205,15 +208,16 @@ class Forger:
     def deny(self, fields=None, target=b"/secret"):
         return self.event({6: message({1: 1, 2: b"reason", **(fields or {})})}, {3: target})
 
-    def change(self, path, old, new, versions=None):
-        return self.event({2: None, 13: message({1: 1})}, {
-            3: path, 6: message({1: version(old), 2: version(new), **(versions or {})})})
+    def change(self, path, old, new, versions=None, fields=None, source=None):
+        return self.event({2: None, 13: message({1: 1, **(fields or {})})}, {
+            3: path, 4: source,
+            6: message({1: version(old), 2: version(new), **(versions or {})})})
 
     def exit(self, fields=None):
         return self.event({5: message({1: 0}), **(fields or {})})
 
     def _chain(self):
-        return chain_after(self.frames)
+        return chain_after(self.frames, sha256(self.preamble))
 
     def _sign(self, kind, payload):
         signed = NAMESPACE + kind + self._chain() + payload
@@ -234,7 +238,7 @@ class Forger:
         return self.checkpoint().seal()
 
     def encode(self):
-        return join(relink(self.frames))
+        return join(relink(self.frames, self.preamble), self.preamble)
 
 
 class LongForger(Forger):

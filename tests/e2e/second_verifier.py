@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
-PREAMBLE = b"\x89ENCLOG\r\n\x1a\n\x01"
+PREAMBLES = tuple(b"\x89ENCLOG\r\n\x1a\n" + number for number in (b"\1", b"\2"))
 CONVERTED = tuple(b"\x89ENCLOG" + ends for ends in (b"\n\x1a", b"\r\r", b"\r\n\x1a\r"))
 NAMESPACE = b"enclos-run"
 MIB = 1 << 20
@@ -58,10 +58,11 @@ SCHEMA = {
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
     "Handover": "debugger?:u32",
     "Protected": "how:How tracked:bool",
-    "Change": "by_run:bool",
+    "Change": "by_run:bool writers*:Writer by_git?:bool",
+    "Writer": "program:u32 script?:u32",
     "Version": "mode:u32 id:bytes",
     "Merge": "common:Version other:Version",
-    "Versions": "before:Version after:Version start?:Version merges*:Merge",
+    "Versions": "before:Version after:Version start?:Version merges*:Merge moved?:Version",
     "Skipped": "all:bool reason:bytes",
     "Connect": "port:u32 upstream?:bool",
     "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
@@ -294,15 +295,15 @@ class Content:
     Once a message is decoded, `intact` comes before `understood`, as in the table of verdicts.
     """
 
-    def __init__(self):
-        self.run_key = None
+    def __init__(self, format):
+        self.format, self.run_key = format, None
         self.files, self.records = [], []
         self.rejected = False
         self.time = 0
 
     def read_header(self, body):
         header = decode("Header", body)
-        understood(header["format"] == 1 and len(header["run_key"]) == 32)
+        understood(header["format"] == self.format and len(header["run_key"]) == 32)
         self.run_key, self.started = header["run_key"], header["started"]
         self.build, self.debug = header.get("build"), header.get("debug")
         self.pins = header.get("pins", [])
@@ -394,11 +395,20 @@ class Content:
         return {"path": None if text is None else text["target"]}
 
     def read_change(self, change, opening):
+        writers = change.get("writers", [])
+        for writer in writers:
+            for number in writer.values():
+                self.use_file({"file": number})
+        understood(len(writers) <= 16)
+        understood(("by_git" if change["by_run"] else "writers") not in change)
+        understood(self.format > 1 or change.keys() == {"by_run"})
         text = open_text(opening)
         if text is None:
             return {"path": None}
-        understood(text.keys() - {"key"} == {"target", "versions"})
+        understood(text.keys() - {"key", "to"} == {"target", "versions"})
         versions = text["versions"]
+        understood(("to" in text) == ("moved" in versions))
+        understood(self.format > 1 or "to" not in text)
         merges = versions.pop("merges", [])
         understood(len(merges) <= 4)
         understood(all(is_version(one) for group in (versions, *merges) for one in group.values()))
@@ -440,7 +450,7 @@ class Content:
 
 def frames(data):
     """Yield (kind, body, opening, chain before it) for each whole frame. A cut is no error."""
-    chain, at, previous = sha256(PREAMBLE), len(PREAMBLE), b""
+    chain, at, previous = sha256(data[:12]), 12, b""
     while previous != b"S":
         if len(data) < at + 14:
             return
@@ -463,8 +473,8 @@ def frames(data):
 class Log:
     """The rules about epochs and signatures, which hold whether or not content is understood."""
 
-    def __init__(self):
-        self.content = Content()
+    def __init__(self, format):
+        self.content = Content(format)
         self.header = self.signer = self.key = None
         self.decoding, self.unreadable, self.sealed = True, False, False
         self.epoch_events = self.epoch_bytes = self.signed_records = 0
@@ -504,7 +514,7 @@ class Log:
 
 
 def judge(log, data, trusted_keys):
-    if not data.startswith(PREAMBLE):
+    if not data.startswith(PREAMBLES):
         return "altered" if data.startswith(CONVERTED) else "unreadable"
     try:
         for frame in frames(data):
@@ -527,6 +537,6 @@ def verify(data, trusted_keys):
 
     `trusted_keys` holds public keys in SSH wire form.
     """
-    log = Log()
+    log = Log(int.from_bytes(data[11:12], "big"))
     verdict = judge(log, data, trusted_keys)
     return verdict, log.content.records[:log.signed_records]

@@ -8,7 +8,10 @@ import pytest
 
 import second_verifier
 from enclog import split
-from harness import PROJECT
+from harness import PROJECT, shell
+from project import introduce
+
+FORMATS = ["format-1", "format-2"]
 
 
 def test_ssh_keygen_accepts_the_certificate(first_use):
@@ -59,11 +62,15 @@ def test_a_verifier_written_from_the_specification_agrees(first_use):
     assert_both_verifiers_read_the_same(user, first_use.log, user.config / "allowed_signers")
 
 
-@pytest.mark.parametrize("version", ["format-1"])
-def test_the_sample_request_of_each_format_is_still_covered(user, version):
-    """It has trust files, requirements, attached logs and carried content."""
+def clone_sample(user, version):
     bundle = (PROJECT / "tests/samples" / version / "request.bundle").read_bytes()
     user.check("git", "clone", "-qb", "topic", user.write(user.root / "bundle", bundle), ".")
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_the_sample_request_of_each_format_is_still_covered(user, version):
+    """It has trust files, requirements, attached logs and carried content."""
+    clone_sample(user, version)
     report = user.report("--range", "origin/main..HEAD")
     assert report["verdict"] == "verified"
     assert {file["path"]: file["status"] for file in report["files"]} == {
@@ -72,7 +79,7 @@ def test_the_sample_request_of_each_format_is_still_covered(user, version):
         assert_both_verifiers_read_the_same(user, log, user.workspace / ".enclos/allowed_signers")
 
 
-@pytest.mark.parametrize("version", ["format-1"])
+@pytest.mark.parametrize("version", FORMATS)
 def test_the_sample_of_each_format_still_reads(user, version):
     log, signers, events = (
         user.write(user.root / name, (PROJECT / "tests/samples" / version / name).read_bytes())
@@ -82,3 +89,26 @@ def test_the_sample_of_each_format_still_reads(user, version):
     now = user.events(log, "--signers", signers)
     assert len(then) == len(now)
     assert all(old.items() <= new.items() for old, new in zip(then, now))
+
+
+def test_a_new_run_continues_the_work_of_format_1(user):
+    introduce(user)
+    clone_sample(user, "format-1")
+    user.run(shell("echo 1 | tee -a rebased resolved; mv added moved; git add .; git commit -m X"))
+    user.check("enclos", "attach", "--base", "origin/main")
+    signers = (user.workspace / ".enclos/allowed_signers").read_text() + user.check("enclos", "key")
+    report = user.report("--range", "origin/main..HEAD", "--signers",
+                         user.write(user.root / "signers", signers))
+    assert report["verdict"] == "verified"
+    assert {file["path"]: file["status"] for file in report["files"]} == {
+        "moved": "covered", "by-hand": "no_run", "rebased": "replayed", "resolved": "covered"}
+    assert {bool(log["run"]["advisories"]) for log in report["logs"]} == {True, False}
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_redacted_copy_keeps_its_format(user, version):
+    log, signers = (
+        user.write(user.root / name, (PROJECT / "tests/samples" / version / name).read_bytes())
+        for name in ("run.enclog", "allowed_signers"))
+    user.check("enclos", "redact", log, "1", "-o", "copy")
+    assert user.events("copy", "--signers", signers, status=5)[0]["withheld"]

@@ -23,7 +23,7 @@ def advisories(user, program, arguments):
     assert report["verdict"] == "verified"
     for name in FORMATS:
         output = user.check(program, "--format", name, *arguments)
-        assert sorted(set(re.findall(r"TEST-\d|CVE-[-\d]+", output))) == found, name
+        assert sorted(set(re.findall(r"TEST-\d|(?:CVE|ENCLOS)-[-\d]+", output))) == found, name
     return found
 
 
@@ -40,6 +40,11 @@ def test_a_kernel_without_a_fix_that_matters_gets_a_warning(user, errata, found)
 ])
 def test_an_affected_version_gets_a_warning(user, version, abi, found):
     assert advisories(user, "auditverify-advised", forged(user, version, abi)) == found
+
+
+def test_logs_of_the_first_release_get_its_advisories(user):
+    assert "ENCLOS-2026-1" in advisories(user, "auditverify", forged(user, b"0.1.0"))
+    assert advisories(user, "auditverify", forged(user, b"0.2.0")) == []
 
 
 def test_the_security_page_lists_every_advisory():

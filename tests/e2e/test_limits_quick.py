@@ -7,7 +7,8 @@ import test_code
 import test_execs
 from enclog import Forger, LongForger, message, mpint, sha256, SshKey
 from harness import PROJECT, of_type, python, shell
-from limits import (capped, changes_of, gives_up, padded, render, signed, status_of, store, table)
+from limits import (capped, changes_of, descriptors, gives_up, padded, render, signed, status_of,
+                    store, table)
 from project import LINES
 from test_profiles import write_profile
 from test_suggest import forge
@@ -241,6 +242,50 @@ def test_untracked_files(project, user):
     run = project.agent(f"truncate -s {most + 1} large")
     skipped, = of_type(run.events, "skipped")
     assert skipped["path"] == "large" and f"{most >> 20} MiB" in skipped["reason"]
+
+
+def test_files_open_for_writing(project, user):
+    most, = capped(user, "Files that are open for writing at once")
+    most = min(most, descriptors() // 4)
+    run = user.run(python(f"""
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, ({descriptors()}, {descriptors()}))
+        for number in range({most} + 1):
+            os.write(os.open(str(number), os.O_WRONLY | os.O_CREAT), b"x")
+    """))
+    assert [path for path, one in run.changes.items() if not one["by_run"]] == [str(most)]
+    assert len(run.changes) == most + 1 and "too many files open" in run.err
+
+
+def test_programs_of_a_change(project, user):
+    most, = capped(user, "Programs that wrote one change")
+    run = project.agent(f"for n in $(seq {most + 1}); do echo 'echo >>f' >~/$n; sh ~/$n; done")
+    assert len(run.changes["f"]["written_by"]) == most
+
+
+def statuses_once_attached(project):
+    """Not with the sanitized verifier, which cannot start under a cap."""
+    project.attach()
+    return {file["path"]: file["status"]
+            for file in render(project.user, "json", "--range", "main..topic")["files"]}
+
+
+def test_moves_in_a_row(project, user):
+    _, most = capped(user, "Changes to paths outside the diff; moves of a file in a row")
+    project.agent(f"mv f f1; mv g g0; for n in $(seq {most - 1}); do mv f$n f$((n + 1)); done; "
+                  f"for n in $(seq {most}); do mv g$((n - 1)) g$n; done")
+    project.commit()
+    assert statuses_once_attached(project) == {
+        "f": "covered", f"f{most}": "covered", "g": "covered", f"g{most}": "edited_before"}
+
+
+def test_commits_that_explain_a_conflict(project, user):
+    most, = capped(user, "Commits of the base branch that can explain a side of a conflict")
+    project.agent("echo run | tee -a f g; git commit -qam Run")
+    project.hand(f"git switch -q main; echo 0 >>g; git commit -qam Main; for n in $(seq {most}); "
+                 "do echo $n | tee -a f g; git commit -qam Main; done; git switch -q topic")
+    project.agent("git merge -q main || sed -i '/^[<=>]/d' f g; git commit -qam Merge")
+    assert statuses_once_attached(project) == {"f": "covered", "g": "edited_before"}
 
 
 def test_text_of_a_record(user):

@@ -176,6 +176,7 @@ def skipped(forger, fields=None, text=None):
                         {3: b"big", **(text or {})})
 
 
+WRITER = message({1: 0, 2: 0})
 MERGE = message({1: version(None), 2: version(bytes(32))})
 BUILD, DEBUG = {17: 1}, {18: 1}
 UNPINNED = {2: None, 3: b"/w/t", 4: None, 5: None, 6: None}
@@ -196,11 +197,16 @@ FORGERIES = {
         "scripts": lambda: Forger().exec(fields={4: [unpinned_use(1), message({1: 0})]}).end(),
         "tracked hook": lambda: protected(Forger({19: [b"TOKEN"]}), {2: 1}).end(),
         "huge uploads": lambda: disconnect(disconnect(connect(Forger(), {2: 1}))).end(),
+        "format 1": lambda: Forger(format=1).exec().change(b"f", None, bytes(20)).end(),
+        "a move, with its writer": lambda: Forger().exec().change(
+            b"f", None, bytes(20), {5: version(bytes(20))}, {2: WRITER}, b"g").end(),
         "changes": lambda: skipped(Forger({20: message({1: bytes(20), 2: b"main", 3: 1})}).change(
             b"f", None, bytes(20), {3: version(None), 4: [MERGE] * 4})).end(),
         "handed over": lambda: Forger(DEBUG).event({9: b""}).exec(fields={5: 1}).end(),
     },
     "altered": {
+        "a writer that never ran": lambda: Forger().change(
+            b"f", None, bytes(20), fields={2: WRITER}).end(),
         "built program unannounced": lambda: Forger().exec(UNPINNED).end(),
         "built library unannounced": lambda: Forger({17: 0}).event({8: unpinned_use(0)}).end(),
         "script passed off as a library":
@@ -236,7 +242,7 @@ FORGERIES = {
     },
     "unreadable": {
         "newer header": lambda: Forger({99: 1}).seal(),
-        "newer format": lambda: Forger({1: 2}).seal(),
+        "newer format": lambda: Forger({1: 3}).seal(),
         "newer guarantee": lambda: Forger({9: [2, 99]}).seal(),
         "newer field": lambda: Forger().exit({99: 1}).end(),
         "newer op": lambda: Forger().deny({1: 99}).end(),
@@ -257,6 +263,20 @@ FORGERIES = {
             b"f", None, None, {2: version(bytes(20), 0o40000)}).end(),
         "id without a mode": lambda: Forger().change(
             b"f", None, None, {3: version(bytes(20), 0)}).end(),
+        "seventeen writers": lambda: Forger().exec().change(
+            b"f", None, bytes(20), fields={2: [WRITER] * 17}).end(),
+        "writers of someone else's change": lambda: Forger().exec().change(
+            b"f", None, bytes(20), fields={1: 0, 2: WRITER}).end(),
+        "an edit that is a checkout": lambda: Forger().change(
+            b"f", None, bytes(20), fields={3: 1}).end(),
+        "a move of nothing": lambda: Forger().change(b"f", None, bytes(20), source=b"g").end(),
+        "a move from nowhere": lambda: Forger().change(
+            b"f", None, bytes(20), {5: version(bytes(20))}).end(),
+        "writers in format 1": lambda: Forger(format=1).exec().change(
+            b"f", None, bytes(20), fields={2: WRITER}).end(),
+        "a move in format 1": lambda: Forger(format=1).change(
+            b"f", None, bytes(20), {5: version(bytes(20))}, source=b"g").end(),
+        "a header of an older format": lambda: Forger({1: 1}).end(),
         "five merges": lambda: Forger().change(b"f", None, bytes(20), {4: [MERGE] * 5}).end(),
         "change without versions": lambda: Forger().event({2: None, 13: b"\10\1"}, {3: b"f"}).end(),
         "versions elsewhere": lambda: skipped(

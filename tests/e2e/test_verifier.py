@@ -109,7 +109,7 @@ def test_signers_files(user, template, encoding, status, words):
     (lambda log: codecs.BOM_UTF8 + b"\n<!DOCTYPE html><title>Sign in</title>", 2, "HTML"),
     (lambda log: b"version https://git-lfs.github.com/spec/v1\n", 2, "LFS"),
     (lambda log: b"PK\3\4" + log, 2, "zip"),
-    (lambda log: log[:11] + b"\2" + log[12:], 2, "format 2"),
+    (lambda log: log[:11] + b"\3" + log[12:], 2, "format 3"),
     (lambda log: log.replace(b"\r\n", b"\n"), 1, "line ends"),
     (lambda log: log.replace(b"\n", b"\r\n"), 1, "line ends"),
     (lambda log: re.sub(b"\r?\n", b"\r\n", log), 1, "line ends"),

@@ -14,7 +14,7 @@ import pytest
 import harness
 import world as network
 from browser import Browser
-from enclog import PREAMBLE, Forger, chain_after, message, sha256, version
+from enclog import PREAMBLE, Forger, LongForger, chain_after, message, sha256, version
 from harness import children_of, of_type, python, shell, wait_until
 from limits import (capped, changes_of, descriptors, gives_up, render, signed, status_of, store)
 from project import LINES, edit
@@ -255,88 +255,47 @@ def test_output_for_a_range(project, user):
     assert f"larger than {size >> 20} MiB" in gives_up(user, *arguments)
 
 
-def test_written_paths(project, user):
-    most, _ = capped(user, "Paths that a run writes in its repository; worktrees that it adds")
-    program = user.compile(user.home / "tools/churn", """
-        #include <stdio.h>
-        #include <stdlib.h>
-        int main(int count, char **words) {
-            char names[2][20] = {"g", ""};
-            for (int at = 1; at <= atoi(words[1]); at++) {
-                sprintf(names[at % 2], "%d", at);
-                if (rename(names[1 - at % 2], names[at % 2]))
-                    return 1;
-            }
-        }""")
-    run = project.agent(f"{program} {most - 100}; echo >early; for n in $(seq 100); do echo >x$n; "
-                        "done; echo >late", "--pin", program.parent)
+def test_written_files(project, user):
+    most, = capped(user, "Files that a run writes, and steps, together")
+    run = project.agent(f"mkdir 0; (cd 0; touch $(seq 2000)); for n in $(seq {most // 2000 - 4}); "
+                        "do mv $((n - 1)) $n; done; echo >early; for n in $(seq $n $((n + 4))); "
+                        "do mv $n $((n + 1)); done; echo >late")
     assert (run.changes["early"]["by_run"], run.changes["late"]["by_run"]) == (True, False)
-    assert f"wrote {most} paths" in run.err
+    assert f"reached {most} files" in run.err
 
 
-def test_added_worktrees(project, user):
-    _, most = capped(user, "Paths that a run writes in its repository; worktrees that it adds")
-    run = project.agent(f"""for n in $(seq {most + 1}); do git worktree add -q $TMPDIR/b$n
-        (cd $TMPDIR/b$n; echo >file$n; git add -A; git commit -qm Work); done""")
-    assert [path for path, one in run.changes.items() if not one["by_run"]] == [f"file{most + 1}"]
-    assert f"more than {most} worktrees" in run.err
+def test_kept_content(project, user):
+    size, versions = capped(user, "Content that is kept for git's filters")
+    project.hand("echo '*.txt text' >.gitattributes")
+    run = project.agent(f"for n in $(seq {versions + 1}); do printf '%s\\r\\n' $n >a.txt; "
+                        "git add a.txt; done")
+    assert [one["by_run"] for one in of_type(run.events, "change")] == [False] + [True] * 63
+    run = project.agent("printf '1\\r\\n' >early.txt; for n in $(seq 16); do "
+                        f"yes $n | head -c {size // 16 - 1} >big; "
+                        "rm big; done; seq -f '%g\r' 99 >late.txt; echo 1 >plain.txt")
+    assert {path: one["by_run"] for path, one in run.changes.items()} == {
+        "early.txt": True, "late.txt": False, "plain.txt": True}
 
 
-def test_nested_worktrees(project, user):
-    old, new = capped(user, "Worktrees inside the workspace")
-    project.hand(f"echo in >>.git/info/exclude; for n in $(seq {old + 1}); do "
-                 "git worktree add -q in/old$n; done")
-    run = project.agent(f"for n in $(seq {new + 1}); do git worktree add -q in/new$n; done; "
-                        "for tree in in/*; do echo >$tree/file; done")
-    assert sum(one["by_run"] for one in of_type(run.events, "change")) == old + new
-    assert [one["reason"] for one in of_type(run.events, "skipped")] == [
-        f"only {most} worktrees are watched" for most in (old, new)]
+def test_created_files(project, user):
+    most, = capped(user, "Files that a run created where nothing is watched")
+    run = project.agent(f"cd $TMPDIR; echo 1 >old; seq {most} | xargs touch; echo 1 >new; "
+                        f"seq -f x%g {most - 1} | xargs touch; mv old new {project.path}")
+    assert (run.changes["old"]["by_run"], run.changes["new"]["by_run"]) == (False, True)
 
 
-def commit(branch, path, text, parent=None):
-    return (f"commit refs/heads/{branch}\ncommitter A <a@example.org> 1 +0000\ndata 0\n"
-            + (f"from {parent}\n" if parent else "")
-            + f"M 644 inline {path}\ndata {len(text)}\n{text}\n")
-
-
-def test_new_commits(project, user):
-    most, = capped(user, "New commits on a branch")
-    for count, steps in (most, most), (most + 1, 1):
-        run = project.agent(f"for n in $(seq {count}); do echo {count} $n >f; "
-                            "git -c gc.auto=0 -c maintenance.auto=0 commit -qam Work; done")
-        assert len(of_type(run.events, "change")) == steps
-
-
-def test_joined_commits(project, user):
-    """The commit that the branch was at is one of them."""
-    most, on_one_file = capped(user, "Existing commits that they join")
-    project.hand("git fast-import --quiet", input="".join(
-        [commit(f"b{n}", f"new{n}", "", "refs/heads/main") for n in range(most)]
-        + [commit(f"f{n}", "f", LINES.replace(f"line {5 * n + 5}\n", ""), "refs/heads/main")
-           for n in range(on_one_file + 1)]))
-
-    def merge(prefix, count):
-        project.hand("git reset -q --hard main")
-        return project.agent(f"for n in $(seq 0 {count - 1}); do git merge -q --no-ff -m Merge "
-                             f"{prefix}$n; done; {edit(1, 'mine')}; git commit -qam Work")
-    assert merge("b", most - 1).changes["f"]["by_run"]
-    assert f"more than {most} old ones" in skipped_all(merge("b", most))
-    assert merge("f", on_one_file).changes["f"]["by_run"]
-    assert not merge("f", on_one_file + 1).changes["f"]["by_run"]
-
-
-@pytest.mark.parametrize("excess", [0, 1])
-@pytest.mark.parametrize("what", ["FETCH_HEAD", "reflogs"])
-def test_fetched_commits(project, user, what, excess):
-    size, most = capped(user, "`FETCH_HEAD`; moved branches whose reflogs are read")
-    other = user.root / "other"
-    project.hand(f"git clone -q . {other}; cd {other}; echo >theirs; git add -A; git commit -qm X")
-    script = {"FETCH_HEAD": f"git fetch -q {other} topic; git merge -q FETCH_HEAD; "
-                            f"truncate -s {size + excess} .git/FETCH_HEAD",
-              "reflogs": f"for n in $(seq {most - 1 + excess}); do git branch a$n; done; "
-                         f"git fetch -q {other} topic:z; git switch -q z; rm .git/FETCH_HEAD"}
-    change = project.agent(script[what], "--read", other).changes["theirs"]
-    assert bool(change["merged"] or change.get("start")) != bool(excess), change
+def test_changes_outside_the_diff(project, user):
+    most, _ = capped(user, "Changes to paths outside the diff; moves of a file in a row")
+    project.hand("echo 1 >new; git add new; git commit -qm New")
+    blob = bytes.fromhex(project.hand("git rev-parse HEAD:new"))
+    for others, covered in (most - 1, True), (most, False):
+        forger = LongForger()
+        for number in range(others):
+            forger.change(b"other%d" % number, None, blob)
+        forger.change(b"old", None, blob)
+        forger.change(b"new", None, blob, {5: version(blob)}, source=b"old")
+        report = render(user, "json", "--range", "main..topic", *signed(user, forger))
+        assert report["files"][0]["covered"] == covered
 
 
 def large_log(user, size, target=lambda number: b"/"):
