@@ -50,7 +50,7 @@ static void gather_basis(struct range *range, struct range_file *file)
 static void cover_file(struct range *range, struct range_file *file)
 {
     range->covered -= is_covered(file);
-    inquire(range, file, true);
+    inquire(range, file, WITH_DIFF);
     gather_basis(range, file);
     range->covered += is_covered(file);
 }

@@ -88,21 +88,22 @@ static bool follows_from_mainline(const struct graph *graph, size_t node)
 }
 
 /*
- * Whether one side of a merge holds nothing that the base branch or runs do not account for. What
- * the sides have in common is not enough: for a cherry-pick or a stash, that can be anyone's work.
+ * Whether one side of a merge holds nothing that the base branch or runs do not account for. That
+ * goes for what the sides have in common too: for a cherry-pick or a stash it can be anyone's work.
  * Format 1 records only true merges.
  */
 static bool is_explained(const struct graph *graph, const struct change *change,
                          const struct merge *merge, const struct version *side,
                          struct explainer explainer)
 {
-    size_t from = node_of(graph, &merge->common), to = node_of(graph, side);
+    size_t common = node_of(graph, &merge->common), to = node_of(graph, side);
 
-    if (!change->is_inferred)
-        return follows_from_mainline(graph, to) ||
-               explainer.explains(explainer.context, ANY_MAINLINE_NODE, to);
-    return to == NODE_BASE || graph_leads(graph, from, to) ||
-           explainer.explains(explainer.context, from, to);
+    if (to == NODE_BASE)
+        return true;
+    if (!graph_leads(graph, common, to) && !explainer.explains(explainer.context, common, to))
+        return false;
+    return change->is_inferred || follows_from_mainline(graph, common) ||
+           explainer.explains(explainer.context, ANY_MAINLINE_NODE, common);
 }
 
 /* A merge leads on from one side if all other sides are explained. */
@@ -247,28 +248,20 @@ void graph_use(const struct graph *graph, size_t from, size_t to)
     }
 }
 
-static void use_side(const struct graph *graph, const struct change *change,
-                     const struct merge *merge, const struct version *side)
-{
-    size_t node = node_of(graph, side);
-
-    graph_use(graph, node_of(graph, &merge->common), node);
-    FOR_EACH(start, &graph->mainline)
-        if (!change->is_inferred && node != NODE_BASE)
-            graph_use(graph, *start, node);
-}
-
 void graph_use_merged(const struct graph *graph)
 {
     for (size_t i = graph->steps.len; i-- > 0;) {
         const struct change *change = &graph->steps.at[i]->change;
 
         for (size_t k = 0; graph->steps.at[i]->used && k < change->merge_count; k++) {
-            const struct merge *merge = &change->merges[k];
+            size_t common = node_of(graph, &change->merges[k].common);
 
-            use_side(graph, change, merge, &change->start);
-            if (node_of(graph, &merge->other) != NODE_BASE)
-                use_side(graph, change, merge, &merge->other);
+            graph_use(graph, common, node_of(graph, &change->start));
+            if (node_of(graph, &change->merges[k].other) != NODE_BASE)
+                graph_use(graph, common, node_of(graph, &change->merges[k].other));
+            FOR_EACH(start, &graph->mainline)
+                if (!change->is_inferred)
+                    graph_use(graph, *start, common);
         }
     }
 }

@@ -14,7 +14,7 @@ struct inquiry {
     struct range_file *file;
     struct graph graph;
     struct replayer replayer;
-    bool wants_diff;
+    enum effort effort;
     size_t unexplained;
     stretches replayed; /* all that the answer rests on */
 };
@@ -165,7 +165,8 @@ static void explain_gap(struct inquiry *self, const struct replay *replay)
 static void cover_by_replay(struct inquiry *self)
 {
     struct replay replay = {0};
-    bool may_diff = self->wants_diff && (self->file->gets_diff || self->range->diffs < MAX_DIFFS);
+    bool may_diff =
+        self->effort == WITH_DIFF && (self->file->gets_diff || self->range->diffs < MAX_DIFFS);
 
     if (self->graph.edges.len || may_diff)
         replay = replay_between(&self->replayer, NODE_BASE, NODE_HEAD);
@@ -210,9 +211,9 @@ static version_list read_mainline(const struct range *range, const struct range_
     return versions;
 }
 
-void inquire(struct range *range, struct range_file *file, bool wants_diff)
+void inquire(struct range *range, struct range_file *file, enum effort effort)
 {
-    struct inquiry self = {range, file, .wants_diff = wants_diff,
+    struct inquiry self = {range, file, .effort = effort,
                            .replayer = {&self.graph, {.repository = range->repository}}};
     version_list mainline = has_conflict(file) ? read_mainline(range, file) : (version_list){0};
 
@@ -222,6 +223,8 @@ void inquire(struct range *range, struct range_file *file, bool wants_diff)
     graph_add_merges(&self.graph, (struct explainer){explain_by_replay, &self});
     if (graph_leads(&self.graph, NODE_BASE, NODE_HEAD))
         graph_use(&self.graph, NODE_BASE, NODE_HEAD);
+    else if (effort == WITHOUT_REPLAY)
+        file->coverage = NOT_REPLAYED;
     else
         cover_by_replay(&self);
     FOR_EACH(stretch, &self.replayed) {

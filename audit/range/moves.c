@@ -3,10 +3,12 @@
 #include "audit/range/inquiry.h"
 #include "common/cleanup.h"
 
+#define MAX_FAILED_REPLAYS 8
+
 /* The paths that the diff's files were moved from, directly or not, and those moves. */
 struct trail {
     step_list moves;
-    struct table rounds; /* by path: the last round in which a move to there was explained */
+    struct table failures; /* of replaying, for each source */
     bool leaves_diff;
 };
 
@@ -28,9 +30,9 @@ static void follow_moves(struct trail *trail, const struct range *range)
     for (size_t i = 0; i < trail->moves.len; i++) {
         struct span source = trail->moves.at[i]->change.move->source;
 
-        if (table_get(&trail->rounds, source))
+        if (table_get(&trail->failures, source))
             continue;
-        table_set(&trail->rounds, source, 0);
+        table_set(&trail->failures, source, 0);
         if (!table_get(&range->numbers, source)) {
             trail->leaves_diff = true;
             add_moves_to(trail, range, range_find(range, source));
@@ -57,7 +59,17 @@ static void read_other_bases(struct range *range)
     }
 }
 
-static bool explain(struct range *range, const struct move *move, struct provenance *provenance)
+static bool some_step_ends_in(const struct range_file *file, const struct version *version)
+{
+    FOR_EACH(step, &file->steps)
+        if (versions_equal(&step->change.after, version) &&
+            (!step->provenance || step->provenance->is_explained))
+            return true;
+    return false;
+}
+
+static bool explain(struct range *range, const struct move *move, struct provenance *provenance,
+                    enum effort effort)
 {
     const struct range_file *source = range_find(range, move->source);
     struct range_file then = {source->path, source->base, move->version, .steps = source->steps};
@@ -65,8 +77,10 @@ static bool explain(struct range *range, const struct move *move, struct provena
     provenance->steps.len = provenance->carried.len = 0;
     if (versions_equal(&then.base, &then.head))
         return true;
+    if (effort == WITHOUT_REPLAY && !some_step_ends_in(source, &then.head))
+        return false;
     then.carried = provenance->carried;
-    inquire(range, &then, false);
+    inquire(range, &then, effort);
     provenance->carried = then.carried;
     FOR_EACH(step, &then.steps)
         if (step->used)
@@ -74,21 +88,27 @@ static bool explain(struct range *range, const struct move *move, struct provena
     return is_covered(&then);
 }
 
-/* A move is looked at again only if its source has gained an explained move since. */
-static bool explain_more(struct trail *trail, struct range *range, size_t round)
+/* A source whose moves could not be replayed so often will not do better with the next. */
+static bool may_replay(const struct trail *trail, struct span source)
+{
+    return *table_get(&trail->failures, source) < MAX_FAILED_REPLAYS;
+}
+
+/* Returns whether it explained any. */
+static bool explain_more(struct trail *trail, struct range *range, enum effort effort)
 {
     bool has_gained = false;
 
     FOR_EACH(step, &trail->moves) {
-        const struct change *change = &(*step)->change;
+        const struct move *move = (*step)->change.move;
         struct provenance *provenance = (*step)->provenance;
 
-        if (provenance->is_explained ||
-            *table_get(&trail->rounds, change->move->source) + 1 < round ||
-            !explain(range, change->move, provenance))
+        if (provenance->is_explained || (effort == WITH_REPLAY && !may_replay(trail, move->source)))
             continue;
-        has_gained = provenance->is_explained = true;
-        table_set(&trail->rounds, change->path, round);
+        provenance->is_explained = explain(range, move, provenance, effort);
+        has_gained |= provenance->is_explained;
+        *table_add(&trail->failures, move->source, 0) +=
+            effort == WITH_REPLAY && !provenance->is_explained;
     }
     return has_gained;
 }
@@ -101,9 +121,10 @@ bool range_trace_moves(struct range *range)
     follow_moves(&trail, range);
     if (trail.leaves_diff)
         read_other_bases(range);
-    while (round <= MAX_MOVE_ROUNDS && explain_more(&trail, range, round))
+    while (round <= MAX_MOVE_ROUNDS && (explain_more(&trail, range, WITHOUT_REPLAY) ||
+                                        explain_more(&trail, range, WITH_REPLAY)))
         round++;
     free(trail.moves.at);
-    table_free(&trail.rounds);
+    table_free(&trail.failures);
     return trail.moves.len > 0;
 }

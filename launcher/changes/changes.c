@@ -79,6 +79,8 @@ struct observer *changes_observe(struct changes *changes)
         .jail = jail,
         .launch = &changes->launch,
         .scope = scope_new(setup->workspace, changes->repository, jail->temporaries),
+        .checkouts = marks_new(),
+        .origins = marks_new(),
         .store = {jail->scratch, changes->head.id_length, .fd = -1},
         .umask = umask(0),
     };
@@ -105,13 +107,23 @@ void changes_prepare_end(struct changes *changes)
     snapshot_ask_ahead(&changes->jail->git);
 }
 
+static void leave_vanished_repository(struct scope *scope, struct file *file)
+{
+    if (file->tree->kind == TREE_SUBMODULE &&
+        scope_tree_of(scope, file->path, &(bool){false}) == file->tree->outer)
+        file_set_tree(file, file->tree->outer);
+}
+
 static int take_last_snapshot(struct changes *changes, struct snapshot *end)
 {
     name_list changed = {0};
 
-    FOR_EACH(file, &changes->observations.history.files)
+    scope_forget(changes->observations.scope);
+    FOR_EACH(file, &changes->observations.history.files) {
+        leave_vanished_repository(changes->observations.scope, *file);
         if ((*file)->first && (*file)->tree->kind == TREE_WORKSPACE)
             VEC_PUSH(&changed, (*file)->name);
+    }
     int result = snapshot_take(end, changes->jail, &changes->launch, &changed);
 
     free(changed.at);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 #include "common/cleanup.h"
 #include "common/dir.h"
@@ -82,15 +83,21 @@ static int open_existing(const struct job *job, struct file *file)
     return fd < 0 ? EDIT_NOT_MADE : fd;
 }
 
-/* A thread has no umask of its own. Where the two agree, a default ACL overrides it as it should.
- */
+static bool has_default_acl(int directory)
+{
+    return getxattr(fd_link(directory).path, "system.posix_acl_default", NULL, 0) > 0;
+}
+
+/* Containers refuse unshare(2), so this thread has the process's umask. A default ACL overrides
+ * any. */
 static int create_as_caller(const struct edit *edit, mode_t own_umask)
 {
     AUTO_CLOSE int parent = open_parent(edit->path);
-    mode_t mode = edit->umask == own_umask ? edit->mode : edit->mode & ~edit->umask;
+    bool umask_differs = edit->umask != own_umask && !has_default_acl(parent);
+    mode_t mode = umask_differs ? edit->mode & ~edit->umask : edit->mode;
     int fd = openat(parent, path_name(edit->path), edit->flags | O_EXCL | O_CLOEXEC, mode);
 
-    if (fd >= 0 && edit->umask != own_umask && (mode & own_umask))
+    if (fd >= 0 && umask_differs && (mode & own_umask))
         fchmod(fd, mode);
     return fd < 0 ? EDIT_NOT_MADE : fd;
 }
@@ -178,35 +185,56 @@ static struct passage passage_between(const struct job *job, const char *old_pat
     return passage;
 }
 
-/* What comes from a place that is not watched is the run's only if the run created it there. */
-static void arrive(const struct job *job, struct passage *passage, struct content content,
-                   bool was_created)
+/* What comes from a place that is not watched is the run's only if the run put it there. */
+static void arrive(const struct job *job, const struct passage *passage, struct content content)
 {
-    passage->arrival.after = content;
+    struct history *history = &job->observations->history;
+    struct mark mark = marks_get(job->observations->origins, passage->old_path);
+    struct file *source = passage->from ?: mark.kind == MARK_MOVED_OUT ? mark.source : NULL;
+    struct file_step step = passage->arrival;
+
+    step.after = content;
     open_files_move(job->open_files, passage->to, NULL);
-    if (passage->from)
-        history_add_moved(&job->observations->history, passage->to, passage->arrival,
-                          passage->from);
-    else if (was_created)
-        history_add(&job->observations->history, passage->to, passage->arrival);
+    if (source) {
+        history_add_moved(history, passage->to, step, source);
+    } else if (mark.kind == MARK_CREATED) {
+        int reader = open_reader(passage->new_path);
+
+        step.writers = (struct writers){{mark.writer}, 1};
+        writers_add(&step.writers, job->edit->editor.writer);
+        history_add(history, passage->to, step);
+        if (reader >= 0)
+            open_files_adopt(job->open_files, passage->to, reader, mark.writer);
+    }
 }
 
-static void complete(const struct job *job, struct passage *passage)
+static struct mark mark_for_departure(struct file *file, const struct content *content)
 {
-    struct scope *scope = job->observations->scope;
+    if (history_hand_on(file, content))
+        return (struct mark){MARK_CREATED, .writer = file->last->writers.at[0]};
+    return (struct mark){MARK_MOVED_OUT, .source = file};
+}
+
+static void complete(const struct job *job, const struct passage *passage)
+{
+    struct marks *marks = job->observations->origins;
     struct file *from = passage->from, *to = passage->to;
-    bool was_created = scope_mark_of(scope, passage->old_path) == MARK_CREATED;
     struct content content = NO_FILE;
 
     if (to || from)
         content = inspect_moved(job->observations, from ?: to, passage->new_path);
-    if (from)
-        was_created = history_ends_in(from, &content) && from->last->is_from_nothing;
+    struct mark mark =
+        from ? mark_for_departure(from, &content) : marks_get(marks, passage->old_path);
+
     if (to)
-        arrive(job, passage, content, was_created);
-    else
-        scope_mark(scope, passage->new_path, was_created ? MARK_CREATED : MARK_NONE);
-    if (from && job->edit->kind == EDIT_MOVE) {
+        arrive(job, passage, content);
+    /* A watched place may yet turn out to be ignored. */
+    marks_set(marks, passage->new_path,
+              !to || (to->last && to->last->is_from_nothing) ? mark : NO_MARK);
+    if (job->edit->kind != EDIT_MOVE)
+        return;
+    marks_set(marks, passage->old_path, NO_MARK);
+    if (from) {
         open_files_move(job->open_files, from, to);
         end_with(job, from, begin_with(job, from, content), NO_FILE);
     }

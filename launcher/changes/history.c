@@ -3,11 +3,12 @@
 #include "audit/digest.h"
 #include "common/cleanup.h"
 
-static struct digest key_of(const struct tree *tree, struct span name)
+/* A file stays the same when a repository around it comes or goes, as scaffolding tools have it. */
+static struct digest key_of(const struct tree *tree, const char *path)
 {
-    uintptr_t address = (uintptr_t)tree;
+    uintptr_t address = (uintptr_t)tree->outer;
 
-    return DIGEST(SPAN_OF(address), name);
+    return DIGEST(SPAN_OF(address), span_str(path));
 }
 
 static bool has_room(struct history *history)
@@ -16,29 +17,34 @@ static bool has_room(struct history *history)
     return !history->is_full;
 }
 
-struct file *history_find(const struct history *history, const struct tree *tree, struct span name)
+struct file *history_find(const struct history *history, const struct tree *tree, const char *path)
 {
-    struct digest key = key_of(tree, name);
+    struct digest key = key_of(tree, path);
     const size_t *number = table_get(&history->numbers, SPAN_OF(key));
 
     return number ? history->files.at[*number] : NULL;
 }
 
+void file_set_tree(struct file *file, const struct tree *tree)
+{
+    file->tree = tree;
+    file->name = file->path + strlen(tree->path) + 1;
+}
+
 struct file *history_file(struct history *history, const struct tree *tree, const char *path)
 {
-    size_t top = strlen(tree->path) + 1;
-    struct digest key = key_of(tree, span_str(path + top));
+    struct digest key = key_of(tree, path);
 
     if (!has_room(history))
         return NULL;
     size_t number = *table_add(&history->numbers, SPAN_OF(key), history->files.len);
 
     if (number == history->files.len) {
-        struct file file = {tree, .path = arena_copy(&history->memory, path, strlen(path))};
+        struct file file = {.path = arena_copy(&history->memory, path, strlen(path))};
 
-        file.name = file.path + top;
         VEC_PUSH(&history->files, arena_copy(&history->memory, &file, sizeof(file)));
     }
+    file_set_tree(history->files.at[number], tree);
     return history->files.at[number];
 }
 
@@ -120,25 +126,27 @@ void history_add(struct history *history, struct file *file, struct file_step st
         append(history, file, step);
 }
 
+bool history_hand_on(struct file *source, const struct content *content)
+{
+    if (!history_ends_in(source, content))
+        return false;
+    source->last->is_closed |= !source->last->is_from_nothing;
+    return source->last->is_from_nothing;
+}
+
 /* Most programs save a file by writing another and moving that, which needs no record. */
 void history_add_moved(struct history *history, struct file *file, struct file_step step,
                        struct file *source)
 {
-    bool is_seen = history_ends_in(source, &step.after);
-
-    if (is_seen && source->last->is_from_nothing) {
+    if (history_hand_on(source, &step.after)) {
         struct writers movers = step.writers;
 
         step.writers = source->last->writers;
         add_all(&step.writers, &movers);
-    } else if ((source->tree->kind == TREE_SUBMODULE) != (file->tree->kind == TREE_SUBMODULE)) {
-        return; /* A path means nothing in another repository. */
     } else {
         step.source = source;
         step.moved = step.after;
         source->is_source = true;
-        if (is_seen)
-            source->last->is_closed = true;
     }
     history_add(history, file, step);
 }

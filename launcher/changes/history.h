@@ -57,16 +57,17 @@ struct file {
 
 struct history {
     VEC(struct file *) files;
-    struct table numbers; /* by tree and name */
+    struct table numbers; /* by outer tree and path */
     size_t steps;
     bool is_full;
     struct arena memory;
 };
 
 /* NULL if it is not there; for the second, if the history is full. */
-struct file *history_find(const struct history *history, const struct tree *tree, struct span name);
+struct file *history_find(const struct history *history, const struct tree *tree, const char *path);
 struct file *history_file(struct history *history, const struct tree *tree, const char *path);
 
+void file_set_tree(struct file *file, const struct tree *tree);
 void writers_add(struct writers *writers, struct writer writer);
 
 /* Whether the last step left this content. */
@@ -77,6 +78,11 @@ bool history_ends_in(const struct file *file, const struct content *content);
  * change to the index: what the file held then may have been committed.
  */
 void history_add(struct history *history, struct file *file, struct file_step step);
-/* The same for a step whose result has just come from another watched file. */
+/*
+ * For content that is about to leave a file. Returns whether the run made it from nothing. If not,
+ * the step that led to it is kept whole, so that a move can refer to it.
+ */
+bool history_hand_on(struct file *source, const struct content *content);
+/* As history_add(), for a step whose result has just come from another watched file. */
 void history_add_moved(struct history *history, struct file *file, struct file_step step,
                        struct file *source);

@@ -1,7 +1,7 @@
 /* Looking at a file, and at what git thinks of it, while the run goes on. For one thread. */
 #pragma once
 
-#include "launcher/changes/history.h"
+#include "launcher/changes/marks.h"
 #include "launcher/changes/snapshot.h"
 
 /*
@@ -16,6 +16,8 @@ struct observations {
     struct jail *jail;
     const struct snapshot *launch;
     struct scope *scope;
+    struct marks *checkouts;
+    struct marks *origins; /* for a file that is moved in from where it is not watched */
     struct content_store store;
     struct history history;
     VEC(struct file *) untracked; /* read since git was last asked about them */

@@ -65,48 +65,60 @@ int observer_start(struct observer **started, struct observations *observations,
                ?: -pthread_create(&self->thread, NULL, observe, self);
 }
 
-/* Where nothing is watched, only who created a file is kept. */
-static void mark_unwatched(struct scope *scope, const struct edit *edit)
+/* A move that the observer makes gets its marks once it has succeeded. */
+static void note_origin(struct marks *origins, const struct edit *edit, bool is_wanted)
 {
     bool is_edit = edit->editor.role & ROLE_WRITES;
+    bool has_two_names = edit->kind == EDIT_MOVE || edit->kind == EDIT_LINK;
+    /* A file that never had a name can only be its creator's. */
+    bool is_new = edit->kind == EDIT_CREATE || edit->kind == EDIT_SYMLINK ||
+                  (edit->kind == EDIT_LINK && str_ends(edit->path, DELETED_SUFFIX));
 
-    if (edit->kind == EDIT_MOVE || edit->kind == EDIT_LINK)
-        scope_mark(scope, edit->to, is_edit ? scope_mark_of(scope, edit->path) : MARK_NONE);
-    if (edit->kind == EDIT_CREATE || edit->kind == EDIT_SYMLINK)
-        scope_mark(scope, edit->path, is_edit ? MARK_CREATED : MARK_NONE);
-    if (edit->kind == EDIT_MOVE || edit->kind == EDIT_REMOVE || !is_edit)
-        scope_mark(scope, edit->path, MARK_NONE);
+    if (is_new && is_edit)
+        marks_set(origins, edit->path, (struct mark){MARK_CREATED, .writer = edit->editor.writer});
+    if (has_two_names && !is_wanted)
+        marks_set(origins, edit->to, is_edit ? marks_get(origins, edit->path) : NO_MARK);
+    if (edit->kind == EDIT_REMOVE || !is_edit || (edit->kind == EDIT_MOVE && !is_wanted))
+        marks_set(origins, edit->path, NO_MARK);
 }
 
-bool observer_wants(struct observer *self, const struct edit *edit)
+/* Hook managers save unstaged work as a patch, have git discard it, and apply it again. */
+static bool is_step(struct marks *checkouts, const char *path, unsigned role)
 {
-    const struct observations *observations = self->open_files.observations;
+    if (role & ROLE_APPLIES)
+        return !marks_get(checkouts, path).kind;
+    if ((role & ROLE_IS_GIT) && !(role & ROLE_WRITES))
+        marks_set(checkouts, path, (struct mark){.kind = MARK_CHECKED_OUT});
+    return role & (ROLE_WRITES | ROLE_RESOLVES);
+}
+
+bool observer_wants(struct observer *observer, const struct edit *edit)
+{
+    const struct observations *observations = observer->open_files.observations;
     const char *to = edit->kind == EDIT_MOVE || edit->kind == EDIT_LINK ? edit->to : NULL;
 
     if (edit->kind == EDIT_INDEX)
         return edit->editor.role & (ROLE_UNTRACKS | ROLE_STAGES_MODES);
-    /* A file that never had a name can only be its creator's. */
-    if (edit->kind == EDIT_LINK && str_ends(edit->path, DELETED_SUFFIX))
-        scope_mark(observations->scope, edit->path, MARK_CREATED);
-    scope_notice(observations->scope, to ?: edit->path);
-    if (!watching_tree(observations, edit->path) && !(to && watching_tree(observations, to))) {
-        mark_unwatched(observations->scope, edit);
-        return false;
-    }
-    if (edit->editor.role & ROLE_IS_GIT && !(edit->editor.role & ROLE_WRITES))
-        scope_mark(observations->scope, to ?: edit->path, MARK_CHECKED_OUT);
-    return edit->editor.role & (ROLE_WRITES | ROLE_RESOLVES);
+    scope_notice(observations->scope, edit->path);
+    if (to)
+        scope_notice(observations->scope, to);
+    bool is_wanted =
+        (watching_tree(observations, edit->path) || (to && watching_tree(observations, to))) &&
+        is_step(observations->checkouts, to ?: edit->path, edit->editor.role);
+
+    note_origin(observations->origins, edit, is_wanted);
+    return is_wanted;
 }
 
-void observer_submit(struct observer *self, struct edit *edit)
+void observer_submit(struct observer *observer, struct edit *edit)
 {
-    if (write(self->queue[1], &(struct message){edit}, sizeof(struct message)) < 0)
+    if (write(observer->queue[1], &(struct message){edit}, sizeof(struct message)) < 0)
         die("cannot reach the monitor's own thread: %m");
 }
 
-void observer_notice(struct observer *self, const char *path)
+void observer_notice(struct observer *observer, const char *path)
 {
-    scope_notice(self->open_files.observations->scope, path);
+    scope_notice(observer->open_files.observations->scope, path);
 }
 
 static const char *advice_on(int error)
@@ -118,14 +130,14 @@ static const char *advice_on(int error)
     return strerror(-error);
 }
 
-void observer_stop(struct observer *self)
+void observer_stop(struct observer *observer)
 {
-    observer_submit(self, NULL);
-    pthread_join(self->thread, NULL);
-    if (self->open_files.error)
+    observer_submit(observer, NULL);
+    pthread_join(observer->thread, NULL);
+    if (observer->open_files.error)
         note("warning: some of the run's changes do not count as its own: %s",
-             advice_on(self->open_files.error));
-    if (self->open_files.observations->history.is_full)
+             advice_on(observer->open_files.error));
+    if (observer->open_files.observations->history.is_full)
         note("warning: the run reached %d files and changes, and later ones do not count as its "
              "own; split the work among runs",
              MAX_HISTORY);

@@ -1,6 +1,7 @@
 /*
  * The thread that makes the run's calls on watched files, since a call that the kernel makes would
- * end unseen. It is under the run's own ruleset, so Landlock is still the barrier.
+ * end unseen. Landlock is still the barrier: it has the run's rights, and those of the git that it
+ * starts.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ MUST_CHECK int observer_start(struct observer **started, struct observations *ob
 bool observer_wants(struct observer *observer, const struct edit *edit);
 /* The edit must last until it is answered. */
 void observer_submit(struct observer *observer, struct edit *edit);
-/* For a directory that the run is about to make. */
+/* For a directory that the run is about to make or remove. */
 void observer_notice(struct observer *observer, const char *path);
 
 /* Once the run is gone. Warns of what could not be observed. */

@@ -82,16 +82,17 @@ static bool is_on_network(int fd)
 
 /* Events in a row can merge, so counting them is not enough. A lease is refused while anyone
  * writes. */
-static bool has_writer(const struct open_file *open)
+static bool has_writer(int reader)
 {
-    if (fcntl(open->reader, F_SETLEASE, F_RDLCK) < 0)
-        return errno == EAGAIN && !is_on_network(open->reader);
-    fcntl(open->reader, F_SETLEASE, F_UNLCK);
+    if (fcntl(reader, F_SETLEASE, F_RDLCK) < 0)
+        return errno == EAGAIN && !is_on_network(reader);
+    fcntl(reader, F_SETLEASE, F_UNLCK);
     return false;
 }
 
-static void release(struct open_files *self, struct open_file *open)
+static void release(struct open_files *self, struct file *file)
 {
+    struct open_file *open = file->open;
     size_t position = self->list.len - 1;
 
     while (self->list.at[position] != open)
@@ -99,7 +100,7 @@ static void release(struct open_files *self, struct open_file *open)
     self->list.at[position] = self->list.at[--self->list.len];
     inotify_rm_watch(self->events, open->watch);
     close(open->reader);
-    open->file->open = NULL;
+    file->open = NULL;
     free(open);
 }
 
@@ -124,16 +125,18 @@ static void add_step(struct open_files *self, struct open_file *open, struct con
 }
 
 /* Ends the step if nobody has the file open any more. */
-static bool try_to_end(struct open_files *self, struct open_file *open)
+static bool try_to_end(struct open_files *self, struct file *file)
 {
-    if (has_writer(open))
+    struct open_file *open = file->open;
+
+    if (has_writer(open->reader))
         return false;
     struct content after = read_result(self, open);
 
-    if (has_writer(open))
+    if (has_writer(open->reader))
         return false;
     add_step(self, open, after);
-    release(self, open);
+    release(self, file);
     return true;
 }
 
@@ -141,12 +144,12 @@ void open_files_flush(struct open_files *self, struct file *file)
 {
     struct open_file *open = file->open;
 
-    if (!open || try_to_end(self, open))
+    if (!open || try_to_end(self, file))
         return;
     struct content after = read_result(self, open);
 
     read_events(self);
-    open->has_other_writer |= !open->opens && has_writer(open);
+    open->has_other_writer |= !open->opens && has_writer(open->reader);
     add_step(self, open, after);
 }
 
@@ -154,7 +157,7 @@ void open_files_drop(struct open_files *self, struct file *file)
 {
     open_files_flush(self, file);
     if (file->open)
-        release(self, file->open);
+        release(self, file);
 }
 
 void open_files_move(struct open_files *self, struct file *from, struct file *to)
@@ -162,7 +165,7 @@ void open_files_move(struct open_files *self, struct file *from, struct file *to
     struct open_file *open = from->open;
 
     if (open && !to)
-        release(self, open);
+        release(self, from);
     if (!open || !to)
         return;
     from->open = NULL;
@@ -194,7 +197,9 @@ static int add_watch(struct open_files *self, int reader)
         return self->events;
     if (self->list.len >= self->limit)
         return -ENFILE;
-    return or_errno(inotify_add_watch(self->events, fd_link(reader).path, IN_CLOSE_WRITE));
+    /* Equal events in a row merge. The opens keep one writer's close apart from the next one's. */
+    return or_errno(
+        inotify_add_watch(self->events, fd_link(reader).path, IN_OPEN | IN_CLOSE_WRITE));
 }
 
 static bool is_same_inode(int a, int b)
@@ -215,7 +220,7 @@ static bool can_go_on(struct open_files *self, struct open_file *open, int reade
         (open->due > clock_micros(CLOCK_MONOTONIC) &&
          open->step.index_stamp == index_stamp(self->observations, open->file->tree)))
         return true;
-    return !try_to_end(self, open);
+    return !try_to_end(self, open->file);
 }
 
 static void begin(struct open_files *self, struct open_file open, bool is_new, struct writer writer,
@@ -256,6 +261,20 @@ void open_files_add(struct open_files *self, struct file *file, int reader, bool
               is_new, writer, needs_conflict);
 }
 
+void open_files_adopt(struct open_files *self, struct file *file, int reader, struct writer writer)
+{
+    AUTO_CLOSE int fd = reader;
+
+    if (!has_writer(fd))
+        return;
+    open_files_add(self, file, take_fd(&fd), false, writer, false);
+    /* The close may have come just before the watch. */
+    if (file->open) {
+        file->open->due = 0;
+        file->open->retry = FIRST_RETRY_MICROS;
+    }
+}
+
 void open_files_withdraw(struct open_files *self, struct file *file)
 {
     struct open_file *open = file->open;
@@ -279,7 +298,7 @@ uint64_t open_files_serve(struct open_files *self)
     for (size_t i = self->list.len; i-- > 0;) {
         struct open_file *open = self->list.at[i];
 
-        if (open->due > now || try_to_end(self, open))
+        if (open->due > now || try_to_end(self, open->file))
             continue;
         open->due = now + open->retry;
         open->retry = 2 * open->retry < LAST_RETRY_MICROS ? 2 * open->retry : LAST_RETRY_MICROS;

@@ -26,6 +26,8 @@ struct open_files {
 void open_files_add(struct open_files *self, struct file *file, int reader, bool is_new,
                     struct writer writer, bool needs_conflict);
 void open_files_withdraw(struct open_files *self, struct file *file);
+/* For a file that the run made elsewhere and has moved in, in case it is still writing to it. */
+void open_files_adopt(struct open_files *self, struct file *file, int reader, struct writer writer);
 
 /* The next three do nothing unless the file is open. */
 

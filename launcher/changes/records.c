@@ -13,15 +13,17 @@ struct recording {
     struct table recorded; /* the names of the workspace's files that have had their records */
 };
 
+/* A path in a submodule means nothing to the verifier. */
 static bool is_valid(const struct file_step *step)
 {
-    return step->before.is_final && step->after.is_final && (!step->source || step->moved.is_final);
+    return step->before.is_final && step->after.is_final &&
+           (!step->source || (step->moved.is_final && step->source->tree->kind != TREE_SUBMODULE));
 }
 
 /* With an edit among its markers, a conflict is just someone's text. */
 static const struct conflict *untouched_conflict(const struct file_step *step)
 {
-    return step->conflict && git_ids_equal(&step->conflict->marked.id, &step->before.version.id)
+    return step->conflict && versions_equal(&step->conflict->marked, &step->before.version)
                ? step->conflict
                : NULL;
 }
@@ -71,7 +73,7 @@ static void record_gap(const struct recording *self, const char *name, const str
     AUTO_FREE char *path = path_join(self->workspace, name);
     struct change change = {span_str(name), .before = *before, .after = *after, .start = *before};
 
-    change.by_git = scope_mark_of(self->observations->scope, path) == MARK_CHECKED_OUT;
+    change.by_git = marks_get(self->observations->checkouts, path).kind == MARK_CHECKED_OUT;
     self->sink->changed(self->sink->context, &change, &(struct writers){0});
 }
 
@@ -100,9 +102,12 @@ static void record_file(struct recording *self, const struct file *file)
 }
 
 /* Whether the run's own steps, without moves, lead from one version to the other. */
-static bool is_explained(const struct file *file, const struct git_difference *difference,
-                         struct writers *writers)
+static bool is_explained(const struct history *history, const struct tree *tree,
+                         const struct git_difference *difference, struct writers *writers)
 {
+    AUTO_FREE char *path = xformat("%s/%.*s", tree->path, (int)difference->path.len,
+                                   (const char *)difference->path.data);
+    const struct file *file = history_find(history, tree, path);
     const struct version *reached = &difference->before;
 
     for (const struct file_step *step = file ? file->first : NULL; step; step = step->next) {
@@ -136,7 +141,7 @@ static bool record_submodule(const struct recording *self, const char *name,
 
     for (struct git_difference inner; rest.len;)
         if (!git_next_difference(&rest, &inner) ||
-            !is_explained(history_find(&observations->history, tree, inner.path), &inner, &writers))
+            !is_explained(&observations->history, tree, &inner, &writers))
             return false;
     self->sink->changed(self->sink->context,
                         &(struct change){span_str(name), .before = *before, .after = *after,

@@ -24,7 +24,6 @@ struct scope {
     VEC(struct area) areas;
     struct table area_numbers; /* a cache, by directory */
     struct table ignored;
-    struct table marks, older_marks;
 };
 
 struct scope *scope_new(const char *workspace, const char *repository, const char *temporaries)
@@ -50,8 +49,11 @@ static const struct tree *keep_tree(struct scope *scope, struct tree tree)
             return *known;
     tree.path = xstrdup(tree.path);
     tree.git_directory = xstrdup(tree.git_directory);
-    VEC_PUSH(&scope->trees, xmemdup(&tree, sizeof(tree)));
-    return scope->trees.at[scope->trees.len - 1];
+    struct tree *kept = xmemdup(&tree, sizeof(tree));
+
+    kept->outer = tree.outer ?: kept;
+    VEC_PUSH(&scope->trees, kept);
+    return kept;
 }
 
 /* For a directory that has a ".git". Agents keep their worktrees in ignored places too. */
@@ -62,11 +64,11 @@ static const struct tree *tree_at(struct scope *scope, const char *top, struct a
     if (!own || !common)
         return NULL;
     if (strcmp(top, scope->workspace) == 0)
-        return keep_tree(scope, (struct tree){TREE_WORKSPACE, top, own});
+        return keep_tree(scope, (struct tree){TREE_WORKSPACE, top, own, NULL});
     if (strcmp(common, scope->repository) == 0)
-        return keep_tree(scope, (struct tree){TREE_WORKTREE, top, own});
+        return keep_tree(scope, (struct tree){TREE_WORKTREE, top, own, NULL});
     if (around.tree && !around.is_ignored)
-        return keep_tree(scope, (struct tree){TREE_SUBMODULE, top, own});
+        return keep_tree(scope, (struct tree){TREE_SUBMODULE, top, own, around.tree->outer});
     return NULL;
 }
 
@@ -146,33 +148,4 @@ void scope_notice(struct scope *scope, const char *path)
         table_free(&scope->ignored);
     forget_areas(scope);
     pthread_mutex_unlock(&scope->lock);
-}
-
-static enum mark find_mark(const struct scope *scope, struct span path)
-{
-    const size_t *mark = table_get(&scope->marks, path) ?: table_get(&scope->older_marks, path);
-
-    return mark ? (enum mark)(*mark) : MARK_NONE;
-}
-
-void scope_mark(struct scope *scope, const char *path, enum mark mark)
-{
-    pthread_mutex_lock(&scope->lock);
-    if (scope->marks.len == MAX_MARKS / 2) {
-        table_free(&scope->older_marks);
-        scope->older_marks = scope->marks;
-        scope->marks = (struct table){0};
-    }
-    if (mark || find_mark(scope, span_str(path)))
-        table_set(&scope->marks, span_str(path), mark);
-    pthread_mutex_unlock(&scope->lock);
-}
-
-enum mark scope_mark_of(struct scope *scope, const char *path)
-{
-    pthread_mutex_lock(&scope->lock);
-    enum mark mark = find_mark(scope, span_str(path));
-
-    pthread_mutex_unlock(&scope->lock);
-    return mark;
 }

@@ -4,9 +4,6 @@
 
 #include "common/span.h"
 
-/* Past this many, the oldest are forgotten. */
-#define MAX_MARKS 500000
-
 struct tree {
     enum {
         TREE_WORKSPACE,
@@ -14,13 +11,7 @@ struct tree {
         TREE_SUBMODULE /* or any other repository inside one of those */
     } kind;
     const char *path, *git_directory;
-};
-
-/* What is remembered of calls that make no step. */
-enum mark {
-    MARK_NONE,
-    MARK_CREATED,    /* by the run, where nothing is watched; it may be moved in later */
-    MARK_CHECKED_OUT /* by the run's git */
+    const struct tree *outer; /* the first around it that is no submodule; or itself */
 };
 
 struct scope;
@@ -33,10 +24,7 @@ const struct tree *scope_tree_of(struct scope *scope, const char *path, bool *is
 
 /* Notes that git ignores a file, or a directory with all below it. */
 void scope_ignore(struct scope *scope, const char *path);
-/* After a directory has moved, which may have held work trees. */
+/* For when work trees may have moved, come or gone. */
 void scope_forget(struct scope *scope);
 /* For a path that is about to change. A few names decide what is watched. */
 void scope_notice(struct scope *scope, const char *path);
-
-void scope_mark(struct scope *scope, const char *path, enum mark mark);
-enum mark scope_mark_of(struct scope *scope, const char *path);

@@ -7,7 +7,7 @@ static const struct {
     const char *command, *option; /* the second, unless NULL, starts one of its arguments */
     unsigned role;
 } edits[] = {
-    {"apply", NULL, ROLE_WRITES},
+    {"apply", NULL, ROLE_WRITES | ROLE_APPLIES},
     {"config", NULL, ROLE_WRITES}, /* .gitmodules */
     {"mv", NULL, ROLE_WRITES},
     {"rm", NULL, ROLE_WRITES | ROLE_UNTRACKS},

@@ -11,6 +11,13 @@
 #include "launcher/monitor/serve.h"
 #include "launcher/monitor/task.h"
 
+/* The C library defines O_LARGEFILE as 0 on 64-bit systems, and the kernel does not. */
+#define KERNEL_O_LARGEFILE 0100000
+#define KNOWN_OPEN_FLAGS \
+    (O_ACCMODE | O_APPEND | O_ASYNC | O_CLOEXEC | O_CREAT | O_DIRECT | O_EXCL | O_NOATIME | \
+     O_NOCTTY | O_NOFOLLOW | O_NONBLOCK | O_PATH | O_SYNC | O_TMPFILE | O_TRUNC | \
+     KERNEL_O_LARGEFILE)
+
 static bool opens_unnamed_file(uint64_t flags)
 {
     return (flags & O_TMPFILE) == O_TMPFILE;
@@ -159,6 +166,17 @@ static int read_open_how(const struct request *request, struct open_how *how)
     return task_read(request->tid, request_value(request, 0), how, sizeof(*how));
 }
 
+/* The kernel checks these only in openat2, and would not if the monitor made the call. */
+static int check_open_how(struct open_how how)
+{
+    bool creates = (how.flags & O_CREAT) || opens_unnamed_file(how.flags);
+
+    if ((how.flags & ~(uint64_t)KNOWN_OPEN_FLAGS) ||
+        (how.mode & ~(uint64_t)(creates ? ALLPERMS : 0)))
+        return -EINVAL;
+    return (how.resolve & RESOLVE_CACHED) && (creates || (how.flags & O_TRUNC)) ? -EAGAIN : 0;
+}
+
 int judge_openat2(const struct request *request)
 {
     struct open_how how;
@@ -166,7 +184,7 @@ int judge_openat2(const struct request *request)
     /* Its flags are in memory, so O_TRUNC could be added after the check in judge_open(). */
     if (!landlock_judges_truncation(request))
         return -ENOSYS;
-    return read_open_how(request, &how) ?: judge_opening(request, how);
+    return read_open_how(request, &how) ?: check_open_how(how) ?: judge_opening(request, how);
 }
 
 bool open_may_block(const struct request *request)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "common/cleanup.h"
 #include "launcher/changes/observer.h"
@@ -91,6 +92,28 @@ static bool can_be_committed(const struct object *object)
     return has_whole_name(object) && (S_ISREG(object->st.st_mode) || S_ISLNK(object->st.st_mode));
 }
 
+static rlim_t limit_of(const struct request *request, enum __rlimit_resource resource)
+{
+    struct rlimit limit = {0};
+
+    prlimit(request->tid, resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+/*
+ * The kernel gives EMFILE before it creates or empties the file, and the monitor would find out
+ * only afterwards. Numbers are given out from the lowest, so one near the top tells, with a margin
+ * for other threads.
+ */
+static bool is_short_of_descriptors(const struct request *request)
+{
+    rlim_t limit = limit_of(request, RLIMIT_NOFILE);
+    struct stat st;
+
+    return !limit ||
+           lstat(task_fd_link(request->tid, (int)(limit - limit / 32 - 1)).text, &st) == 0;
+}
+
 int observe_open(const struct request *request, const struct object *object, struct open_how how)
 {
     struct edit edit = {object->fd < 0 ? EDIT_CREATE : EDIT_OPEN, .path = object->path,
@@ -100,7 +123,8 @@ int observe_open(const struct request *request, const struct object *object, str
     if (object->fd < 0 ? !has_whole_name(object)
                        : !can_be_committed(object) || (how.flags & O_ACCMODE) == O_RDONLY)
         return CONTINUE;
-    if ((how.flags & O_ACCMODE) == O_ACCMODE || how.flags > INT_MAX || !is_wanted(request, &edit))
+    if ((how.flags & O_ACCMODE) == O_ACCMODE || !is_wanted(request, &edit) ||
+        is_short_of_descriptors(request))
         return CONTINUE;
     if (edit.kind == EDIT_CREATE) {
         if (task_status(request->tid, &caller))
@@ -112,7 +136,7 @@ int observe_open(const struct request *request, const struct object *object, str
 
 int observe_truncate(const struct request *request, const struct object *object)
 {
-    if (!can_be_committed(object))
+    if (!can_be_committed(object) || request_value(request, 0) > limit_of(request, RLIMIT_FSIZE))
         return CONTINUE;
     return offer(request, (struct edit){EDIT_TRUNCATE, .path = object->path, .flags = O_WRONLY,
                                         .length = (off_t)request_value(request, 0)});
@@ -133,6 +157,8 @@ int observe_create(const struct request *request, const struct object *object, m
 
 int observe_remove(const struct request *request, const struct object *object)
 {
+    if (request->monitor->observer && S_ISDIR(object->st.st_mode))
+        observer_notice(request->monitor->observer, object->path);
     if (request_flags(request) || !can_be_committed(object))
         return CONTINUE;
     return offer(request, (struct edit){EDIT_REMOVE, .path = object->path});

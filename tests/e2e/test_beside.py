@@ -1,8 +1,11 @@
 """Coverage when a person, or other runs, work beside a run that is still open."""
+import os
+import signal
+
 import pytest
 
 from days import COMMIT, EDITORS, Shell
-from harness import hash_of, python
+from harness import children_of, hash_of, process_state, python, wait_until
 from project import edit
 
 
@@ -40,6 +43,19 @@ def test_a_person_edits_while_the_run_has_the_file_open(project, agent):
     project.hand("echo hand >>f; chmod +x h")
     agent("exec 4>&-; echo more >&5; exec 3>&- 5>&- 6>&-")
     assert covered(project, agent) == {"f": False, "g": True, "h": False}
+
+
+def test_a_person_edits_before_the_monitor_has_seen_the_close(project, agent):
+    agent("exec 3>>f 4>>g; echo agent >&3; echo agent >&4")
+    monitor, = children_of(agent.process.pid)
+    os.kill(monitor, signal.SIGSTOP)
+    wait_until(lambda: process_state(monitor) == "T")
+    agent.process.stdin.write("exec 4>&- 3>&-; echo\n")
+    agent.process.stdin.flush()
+    agent.process.stdout.readline()
+    project.hand("echo hand >>f")
+    os.kill(monitor, signal.SIGCONT)
+    assert covered(project, agent) == {"f": False, "g": True}
 
 
 def test_closes_in_a_row_do_not_leave_the_file_to_the_run(project, agent, user):
@@ -88,7 +104,36 @@ def test_a_file_that_is_moved_in_must_be_one_that_the_run_created(project, user)
     agent(f"mkdir {other}/d; echo agent >{other}/d/a")
     project.hand(f"echo hand >{other}/d/b")
     agent(f"mv {other}/d .")
-    assert covered(project, agent) == {"d/a": True, "d/b": False}
+    project.hand(f"mkdir {other}/d; echo hand >{other}/d/a")
+    agent(f"mv {other}/d e")
+    assert covered(project, agent) == {"d/a": True, "d/b": False, "e/a": False}
+
+
+def test_files_whose_place_turns_out_to_be_ignored(project):
+    project.hand("printf 'built\\n*.tmp\\n' >.git/info/exclude")
+    run = project.agent("mkdir -p built/gen; for n in $(seq 300); do echo $n >built/gen/$n; done; "
+                        "mv built/gen .; for n in $(seq 300); do echo $n >$n.tmp; mv $n.tmp $n; "
+                        "done")
+    assert [change["by_run"] for change in run.changes.values()] == [True] * 600
+
+
+def test_files_that_are_put_aside_and_back_keep_their_history(project, agent):
+    project.hand(edit(1, "hand", "h"))
+    agent(f"{edit(1, 'agent')}; mv f g h $TMPDIR; mv $TMPDIR/f $TMPDIR/h .; mv $TMPDIR/g moved")
+    assert covered(project, agent) == {"f": True, "g": True, "moved": True, "h": False}
+
+
+def test_a_file_that_is_moved_in_while_it_is_open(project):
+    run = project.agent("exec 3>$TMPDIR/t; echo 1 >&3; mv $TMPDIR/t late; echo 2 >&3")
+    assert [os.path.basename(one["path"]) for one in run.changes["late"]["written_by"]] == [
+        os.path.basename(os.path.realpath("/bin/sh")), "mv"]
+    assert covered(project) == {"late": True}
+
+
+def test_a_scaffold_whose_own_repository_is_removed(project):
+    project.agent("mkdir app; cd app; echo 1 >early; git init -q; echo 2 | tee -a early inside; "
+                  f"{COMMIT}; rm -rf .git; echo 3 | tee -a early late")
+    assert covered(project) == {"app/early": True, "app/inside": True, "app/late": True}
 
 
 def test_the_dirty_files_of_a_worktree_outside_are_not_the_run_s(project, user):
@@ -160,11 +205,28 @@ def test_calls_that_the_monitor_makes_look_as_they_do_outside(project, user):
                 call(*arguments)
             except OSError as error:
                 print(error)
+        os.mkdir("acl")
+        os.setxattr("acl", "system.posix_acl_default", bytes.fromhex(
+            "02000000 01000600ffffffff 04000000ffffffff 20000000ffffffff"))
+        os.umask(0)
+        print(oct(os.fstat(os.open("acl/file", os.O_WRONLY | os.O_CREAT, 0o666)).st_mode))
         print(sorted((name, os.lstat(name).st_size) for name in os.listdir()))
     """)
     run = user.run([*code, "inside"])
-    assert run.out == user.check(*code, "outside") and len(run.out.splitlines()) == 22
-    assert len(run.changes) == 10 and all(change["by_run"] for change in run.changes.values())
+    assert run.out == user.check(*code, "outside") and len(run.out.splitlines()) == 23
+    assert len(run.changes) == 11 and all(change["by_run"] for change in run.changes.values())
+
+
+def test_a_call_past_the_caller_s_limits_changes_nothing(project, user):
+    code = python("""
+        import resource, signal
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+        print(libc.creat(b"f", 0), libc.creat(b"new", 0), libc.truncate(b"g", 1001))
+    """)
+    run = user.run(code)
+    assert run.out == user.check(*code) == "-1 -1 -1\n" and not run.changes
 
 
 def test_a_script_can_run_as_soon_as_it_is_written(project):

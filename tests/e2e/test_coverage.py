@@ -33,6 +33,7 @@ SAVE = hand(COMMIT)
 SIDE = hand("git switch -qc side", BY_HAND[1], COMMIT, "git switch -q topic")
 RESOLVE = "sed -i '/^[<=>]/d' f"
 CONTINUE = "git add f; GIT_EDITOR=true git rebase --continue"
+SET_ASIDE = "git diff >$TMPDIR/p; git checkout -q -- .; git apply $TMPDIR/p"
 RENAME = hand("git branch -M topic")
 
 # The steps, and what then holds for the file f.
@@ -59,8 +60,9 @@ STORIES = {
         [agent("git rm -q --cached f"), hand("git commit -qm Untrack")], "covered"),
     "a mode in the index": ([agent("git update-index --chmod=+x f; git commit -qm Mode")],
                             "covered"),
-    "a patch": ([agent(A1[1], "git diff >$TMPDIR/p; git checkout -q f",
-                       "sed s/agent/patched/ $TMPDIR/p | git -C . apply"), SAVE], "covered"),
+    "a patch": ([agent("sed s/^line.5$/agent/ f | diff -u -L a/f -L b/f f - | git -C . apply"),
+                 SAVE], "covered"),
+    "a patch that sets the run's work aside": ([A1, agent(SET_ASIDE), SAVE], "covered"),
     "a backup that the run puts back": ([agent("mv f f.old; mv f.old f", A1[1]), SAVE], "covered"),
 
     "only by hand": ([BY_HAND, SAVE], "no_run"),
@@ -135,6 +137,13 @@ STORIES = {
     "hand, and the run takes its side of a conflict": (
         [hand(edit(5, "hand")), SAVE, main_edits(5),
          agent(f"{MERGE} || git checkout -q --ours f", COMMIT)], "no_run"),
+    "hand, and the run sets it aside as a patch": ([BY_HAND, agent(SET_ASIDE), SAVE], "no_run"),
+    "main's change reverted by hand, and the run resolves a conflict elsewhere": (
+        [main_edits(20), hand(MERGE, "git revert --no-edit HEAD"), A1, SAVE, main_edits(5),
+         agent(f"{MERGE} || {RESOLVE}", COMMIT)], "edited_before"),
+    "a mode by hand in a conflict": (
+        [A1, SAVE, main_edits(5), hand(f"! {MERGE}", "chmod +x f"), agent(RESOLVE, COMMIT)],
+        "content_missing"),
     "hand in a nested worktree": (
         [hand("git switch -q main; git worktree add -q w topic; cd w", BY_HAND[1]),
          agent("cd w", A1[1], COMMIT), hand("git worktree remove w; git switch -q topic")],

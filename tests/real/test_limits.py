@@ -17,7 +17,6 @@ from browser import Browser
 from enclog import PREAMBLE, Forger, LongForger, chain_after, message, sha256, version
 from harness import children_of, of_type, python, shell, wait_until
 from limits import (capped, changes_of, descriptors, gives_up, render, signed, status_of, store)
-from project import LINES, edit
 from test_sockets import FULL_BACKLOG
 from test_suggest import forge
 from world import client, libc, must

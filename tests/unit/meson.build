@@ -3,10 +3,10 @@ cmocka = dependency('cmocka')
 vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 
 foreach name : [
-  'credential', 'decide', 'dir', 'escape', 'git', 'graph', 'hello', 'host', 'http', 'interpreter',
-  'keyfile', 'manifest', 'maps', 'merkle', 'message', 'network', 'operand', 'policy', 'quote',
-  'requirements', 'resolve', 'secrets', 'signers', 'ssh', 'suggest', 'upstream', 'vectors',
-  'writer',
+  'credential', 'decide', 'dir', 'escape', 'git', 'graph', 'hello', 'history', 'host', 'http',
+  'interpreter', 'keyfile', 'manifest', 'maps', 'merkle', 'message', 'network', 'operand', 'policy',
+  'quote', 'requirements', 'resolve', 'roles', 'secrets', 'signers', 'ssh', 'suggest', 'upstream',
+  'vectors', 'writer',
 ]
   if not is_ported and name in ['interpreter', 'maps', 'operand', 'resolve']
     continue # These are parts of the monitor.
