@@ -7,7 +7,7 @@ audit_lib = static_library(
   'summary/concern.c', 'summary/denials.c', 'summary/summary.c', 'summary/traffic.c',
   'summary/words.c',
   'range/authors.c', 'range/contents.c', 'range/cover.c', 'range/graph.c', 'range/inquiry.c',
-  'range/moves.c', 'range/range.c', 'range/replay.c', 'range/repository.c',
+  'range/moves.c', 'range/range.c', 'range/rename.c', 'range/replay.c', 'range/repository.c',
   dependencies: audit_needs,
 )
 audit = declare_dependency(link_with: audit_lib, dependencies: audit_needs)

@@ -4,6 +4,7 @@
 
 #include "audit/range/inquiry.h"
 #include "audit/range/moves.h"
+#include "audit/range/rename.h"
 
 static int compare_by_run(const void *a, const void *b)
 {
@@ -55,11 +56,43 @@ static void cover_file(struct range *range, struct range_file *file)
     range->covered += is_covered(file);
 }
 
+static void set_replayed(struct range *range, struct range_file *file)
+{
+    range->covered += !is_covered(file);
+    file->coverage = COVERED_BY_REPLAY;
+    file->remaining.len = 0;
+    gather_basis(range, file);
+}
+
+/* Whether a run that counts took the file away. Only such steps are then marked as used. */
+static bool use_removal(const struct range *range, struct range_file *file)
+{
+    bool has_any = false;
+
+    FOR_EACH(step, &file->steps)
+        has_any |= step->used =
+            range->runs.at[step->run].counts && step->change.by_run && !step->change.after.mode;
+    return has_any;
+}
+
+static void cover_renames(struct range *range)
+{
+    FOR_EACH(file, &range->files) {
+        struct range_file *source = is_covered(file) ? NULL : replay_rename(range, file);
+
+        if (source)
+            set_replayed(range, file);
+        if (source && !is_covered(source) && use_removal(range, source))
+            set_replayed(range, source);
+    }
+}
+
 void range_cover(struct range *range)
 {
     range_trace_moves(range);
     FOR_EACH(file, &range->files)
         cover_file(range, file);
+    cover_renames(range);
 }
 
 void range_cover_again(struct range *range)
@@ -74,4 +107,5 @@ void range_cover_again(struct range *range)
         if (is_stale)
             cover_file(range, file);
     }
+    cover_renames(range);
 }

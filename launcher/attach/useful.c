@@ -122,9 +122,10 @@ void keep_useful_runs(const struct attachment *attachment, const struct base *ba
             FOR_EACH(step, &file->steps)
                 useful[step->run] =
                     useful[step->run] || is_needed(&choice, file, step, useful, even_with_twin);
+    /* What a move rests on is not marked in the file itself. */
     FOR_EACH(file, &range->files)
         FOR_EACH(step, &file->basis)
-            useful[(*step)->run] |= !span_equal((*step)->change.path, file->path);
+            useful[(*step)->run] |= !(*step)->used || !span_equal((*step)->change.path, file->path);
     for (size_t i = 0; i < range->runs.len; i++)
         range->runs.at[i].counts &= useful[i];
     table_free(&choice.others);

@@ -101,7 +101,9 @@ static void fold(struct history *history, struct file *file, const struct file_s
         last->moved = step->moved;
         last->is_from_nothing = false;
     }
-    if (contents_equal(&last->before, &last->after) && !last->conflict)
+    /* A moved file that is removed and written anew is being saved, and has the same history. */
+    if (contents_equal(&last->before, &last->after) && !last->conflict &&
+        !(last->source && !last->after.version.mode))
         drop_last(history, file);
 }
 

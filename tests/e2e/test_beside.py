@@ -90,6 +90,28 @@ def test_a_move_carries_the_file_s_history(project, agent):
         "lib/new": False, "final": False, "original": False, "linked": False}
 
 
+def test_saving_a_moved_file_does_not_clear_its_history(project, agent):
+    project.hand(edit(1, "hand"))
+    agent("mv f moved; " + change(EDITORS[-1], 2, "agent", "moved"))
+    assert covered(project, agent) == {"f": False, "moved": False}
+
+
+@pytest.mark.parametrize("before, after, is_covered", [
+    ("true", "true", True), (edit(20, "hand"), "true", False),
+    ("true", edit(20, "hand", "moved"), False)])
+@pytest.mark.parametrize("line", [1, 10], ids=["clean", "conflict"])
+def test_main_changes_a_file_that_runs_have_renamed(project, before, after, is_covered, line):
+    project.hand(before)
+    for script in edit(5, "agent"), "mv f moved; mv g other", edit(10, "agent", "moved"):
+        project.agent(f"{script}; {COMMIT}")
+    project.on_main(edit(line, "main", "f g"))
+    project.agent(f"git merge -q --no-edit main || sed -i '/^[<=>]/d' moved; {COMMIT} || true")
+    project.hand(f"{after}; {COMMIT} || true")
+    assert {path: status in ("covered", "replayed")
+            for path, status in project.propose().items()} == {
+        "f": is_covered, "moved": is_covered, "g": True, "other": True}
+
+
 def test_attach_takes_the_runs_that_wrote_a_file_under_earlier_names(project):
     for script in "echo 1 >a", "mv a b; echo 2 >>b", "mv b a; echo 3 >>a", "mv a c":
         project.agent(script)
