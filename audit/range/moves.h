@@ -1,5 +1,4 @@
-/* A move carries its source's history: it counts only if the base and runs explain what it moved.
- */
+/* A move counts only if the base and runs explain, at its source, the content that it moved. */
 #pragma once
 
 #include "audit/range/range.h"

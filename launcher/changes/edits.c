@@ -88,8 +88,7 @@ static bool has_default_acl(int directory)
     return getxattr(fd_link(directory).path, "system.posix_acl_default", NULL, 0) > 0;
 }
 
-/* Containers refuse unshare(2), so this thread has the process's umask. A default ACL overrides
- * any. */
+/* Containers refuse unshare(2), so the umask is the process's. A default ACL overrides any. */
 static int create_as_caller(const struct edit *edit, mode_t own_umask)
 {
     AUTO_CLOSE int parent = open_parent(edit->path);

@@ -1,5 +1,4 @@
-/* From a file's plain bytes to what git would commit: clean filters, line ends and core.fileMode.
- */
+/* From a file's plain bytes to what git would commit: filters, line ends and core.fileMode. */
 #pragma once
 
 #include "launcher/changes/inspect.h"

@@ -80,8 +80,7 @@ static bool is_on_network(int fd)
             (uint32_t)fs.f_type == SMB2_SUPER_MAGIC);
 }
 
-/* Events in a row can merge, so counting them is not enough. A lease is refused while anyone
- * writes. */
+/* Closes in a row can merge into one event. A lease is refused while anyone can write. */
 static bool has_writer(int reader)
 {
     if (fcntl(reader, F_SETLEASE, F_RDLCK) < 0)
@@ -112,8 +111,7 @@ static struct content read_result(struct open_files *self, const struct open_fil
     return content;
 }
 
-/* Events come last: whoever wrote while the content was read has closed the file, or still has it.
- */
+/* Events come last: whoever wrote during the reading has closed the file, or still has it. */
 static void add_step(struct open_files *self, struct open_file *open, struct content after)
 {
     read_events(self);

@@ -1,5 +1,4 @@
-/* Which files are watched: those in the workspace's repository that git could commit. Thread-safe.
- */
+/* Which files are watched: those that the workspace's repository could commit. Thread-safe. */
 #pragma once
 
 #include "common/span.h"

@@ -120,8 +120,7 @@ static void on_wait_while_ending(void *context, pid_t pid, int status)
         record_exit(monitor->recorder, pid, status);
 }
 
-/* Returns the next thread that has stopped or ended, or negative errno. Helpers are not waited for.
- */
+/* Returns the next thread of the run that has stopped or ended, or negative errno. */
 static pid_t wait_for_thread(struct monitor *monitor, int *status)
 {
     if (!monitor->rules->debug)
