@@ -116,13 +116,13 @@ static void leave_vanished_repository(struct scope *scope, struct file *file)
 
 static int take_last_snapshot(struct changes *changes, struct snapshot *end)
 {
-    name_list changed = {0};
+    changed_files changed = {0};
 
     scope_forget(changes->observations.scope);
     FOR_EACH(file, &changes->observations.history.files) {
         leave_vanished_repository(changes->observations.scope, *file);
         if ((*file)->first && (*file)->tree->kind == TREE_WORKSPACE)
-            VEC_PUSH(&changed, (*file)->name);
+            VEC_PUSH(&changed, (struct changed_file){(*file)->name, is_as_observed(*file)});
     }
     int result = snapshot_take(end, changes->jail, &changes->launch, &changed);
 

@@ -92,7 +92,7 @@ static bool has_default_acl(int directory)
 static int create_as_caller(const struct edit *edit, mode_t own_umask)
 {
     AUTO_CLOSE int parent = open_parent(edit->path);
-    bool umask_differs = edit->umask != own_umask && !has_default_acl(parent);
+    bool umask_differs = (edit->mode & (edit->umask ^ own_umask)) && !has_default_acl(parent);
     mode_t mode = umask_differs ? edit->mode & ~edit->umask : edit->mode;
     int fd = openat(parent, path_name(edit->path), edit->flags | O_EXCL | O_CLOEXEC, mode);
 
@@ -193,6 +193,7 @@ static void arrive(const struct job *job, const struct passage *passage, struct 
     struct file_step step = passage->arrival;
 
     step.after = content;
+    step.stamp = (passage->from ?: passage->to)->stamp;
     open_files_move(job->open_files, passage->to, NULL);
     if (source) {
         history_add_moved(history, passage->to, step, source);
@@ -278,9 +279,11 @@ static int rename_or_link(const struct edit *edit)
 
     if (edit->kind == EDIT_LINK)
         return linkat(AT_FDCWD, fd_link(edit->fd).path, to, path_name(edit->to), AT_SYMLINK_FOLLOW);
-    AUTO_CLOSE int from = open_parent(edit->path);
+    bool stays = span_equal(parent_span(edit->path), parent_span(edit->to));
+    AUTO_CLOSE int from = stays ? -1 : open_parent(edit->path);
 
-    return renameat2(from, path_name(edit->path), to, path_name(edit->to), (unsigned)edit->flags);
+    return renameat2(stays ? to : from, path_name(edit->path), to, path_name(edit->to),
+                     (unsigned)edit->flags);
 }
 
 static int move(const struct job *job)

@@ -2,6 +2,7 @@
 
 #include "audit/digest.h"
 #include "common/cleanup.h"
+#include "common/clock.h"
 
 /* A file stays the same when a repository around it comes or goes, as scaffolding tools have it. */
 static struct digest key_of(const struct tree *tree, const char *path)
@@ -93,6 +94,7 @@ static void fold(struct history *history, struct file *file, const struct file_s
 
     last->after = step->after;
     last->stamp = step->stamp;
+    last->time = step->time;
     last->branch = step->branch;
     last->needs_conflict |= step->needs_conflict;
     add_all(&last->writers, &step->writers);
@@ -122,6 +124,7 @@ void history_add(struct history *history, struct file *file, struct file_step st
 {
     if (!step.before.is_known || !step.after.is_known || contents_equal(&step.before, &step.after))
         return;
+    step.time = clock_micros(CLOCK_REALTIME);
     if (can_fold(file, &step))
         fold(history, file, &step);
     else if ((step.conflict || !step.needs_conflict) && has_room(history))

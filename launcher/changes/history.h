@@ -33,6 +33,7 @@ struct file_step {
     struct writers writers;
     const char *branch;   /* NULL if it is not known */
     uint64_t stamp;       /* of the file with `after`, or 0 */
+    uint64_t time;        /* when it ended, since 1970 */
     uint64_t index_stamp; /* of git's index, when the step began */
 
     const struct conflict *conflict; /* if `before` had one */

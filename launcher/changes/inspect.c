@@ -157,9 +157,21 @@ struct content inspect_moved(struct observations *self, struct file *file, const
     struct stat st;
 
     if (file->last && file->last->after.version.mode && file->last->stamp &&
-        lstat(path, &st) == 0 && stamp_from(&st) == file->last->stamp)
+        lstat(path, &st) == 0 && stamp_from(&st) == file->last->stamp) {
+        file->stamp = file->last->stamp;
         return file->last->after;
+    }
     return inspect_path(self, file, path);
+}
+
+bool is_as_observed(const struct file *file)
+{
+    const struct file_step *last = file->last;
+    AUTO_CLOSE int fd = open_resolving(AT_FDCWD, file->path, O_PATH, RESOLVE_NO_SYMLINKS);
+    struct stat st;
+
+    return last->after.version.mode && fstat(fd, &st) == 0 && stamp_from(&st) == last->stamp &&
+           micros_of(st.st_ctim.tv_sec, st.st_ctim.tv_nsec) <= last->time;
 }
 
 /* It only helps `attach` to choose among runs, so it is not worth a call of git. */

@@ -51,6 +51,9 @@ struct content inspect_path(struct observations *self, struct file *file, const 
  */
 struct content inspect_moved(struct observations *self, struct file *file, const char *path);
 
+/* Whether nothing has touched the file since its last step. */
+bool is_as_observed(const struct file *file);
+
 /* Changes whenever git writes the tree's index. */
 uint64_t index_stamp(struct observations *self, const struct tree *tree);
 /* All of a step but its result. Call it before the file changes. */

@@ -96,7 +96,8 @@ static void record_file(struct recording *self, const struct file *file)
         record_step(self, file, step);
     }
     if (is_in_snapshots) {
-        record_gap(self, file->name, reached, &last->now);
+        record_gap(self, file->name, reached,
+                   last->is_as_observed ? &file->last->after.version : &last->now);
         table_set(&self->recorded, span_str(file->name), 0);
     }
 }

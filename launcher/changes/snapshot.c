@@ -238,22 +238,24 @@ static int settle_doubts(struct snapshot *snapshot, struct jail *jail)
 }
 
 static void add_later_doubts(struct snapshot *snapshot, const struct snapshot *earlier,
-                             const name_list *changed)
+                             const changed_files *changed)
 {
     /* A file that has become ignored is not gone. */
     FOR_EACH(file, &earlier->files)
         if (!snapshot_match(snapshot, earlier, file)->path)
             file_at(snapshot, span_str(file->path))->in_doubt = true;
-    FOR_EACH(name, changed) {
-        struct snapshot_file *file = look_up(snapshot, span_str(*name));
+    FOR_EACH(each, changed) {
+        struct snapshot_file *file = look_up(snapshot, span_str(each->name));
 
-        if (file)
-            file->in_doubt = true;
+        if (file) {
+            file->is_as_observed = each->is_as_observed;
+            file->in_doubt = !each->is_as_observed;
+        }
     }
 }
 
 int snapshot_take(struct snapshot *snapshot, struct jail *jail, const struct snapshot *earlier,
-                  const name_list *changed)
+                  const changed_files *changed)
 {
     *snapshot = (struct snapshot){0};
     int result = list_files(snapshot, jail);

@@ -16,6 +16,7 @@ struct snapshot_file {
     struct version *stages; /* the index's 1, 2 and 3; NULL if it is merged */
     const char *skipped;    /* why `now` is unknown, or NULL */
     bool in_doubt;          /* the index may not say what it holds */
+    bool is_as_observed;    /* it holds the result of the run's last step, and `now` is not set */
     bool is_sparse;         /* left out of a sparse checkout, unless it is there */
 };
 
@@ -29,7 +30,13 @@ struct snapshot {
 /* Only for speed: has git start on the next snapshot. */
 void snapshot_ask_ahead(struct git *git);
 
-typedef VEC(const char *) name_list;
+/* A file that the run changed. The index may be wrong about it. */
+struct changed_file {
+    const char *name;
+    bool is_as_observed; /* so git need not hash it */
+};
+
+typedef VEC(struct changed_file) changed_files;
 
 /* Files for git to hash, and what the index says of them: modes and line ends depend on that. */
 struct batch {
@@ -41,12 +48,9 @@ void batch_add(struct batch *batch, const char *path, const struct version *stag
 
 /* These three return 0, or a result for git_failure(). */
 
-/*
- * For the end of a run, give the snapshot of its start, and the names that it changed: the index
- * may be wrong about those. Otherwise both are NULL.
- */
+/* For the end of a run, give the snapshot of its start and what it changed; otherwise NULL. */
 MUST_CHECK int snapshot_take(struct snapshot *snapshot, struct jail *jail,
-                             const struct snapshot *earlier, const name_list *changed);
+                             const struct snapshot *earlier, const changed_files *changed);
 /* Only what the index says: of one path, or with NULL of all. */
 MUST_CHECK int snapshot_of_index(struct snapshot *snapshot, struct jail *jail, const char *path);
 /* Sets `now` for the files of a batch, and frees that. */

@@ -159,8 +159,7 @@ def beside_first_release(user, title, command, cwd, undo, target):
         return afresh
     run = "run", "--quiet", "--"
     return Row(title, {"enclos": contender("enclos", *run),
-                       "0.1.0": contender(first_release(user), *run),
-                       "unconfined": contender()}, target, rounds=9)
+                       "0.1.0": contender(first_release(user), *run)}, target, rounds=5)
 
 
 def edit_row(user, scale, how, script):

@@ -241,9 +241,8 @@ def propose(project, entries, below=()):
 
 
 def test_output_for_a_snapshot(project, user):
-    """git lists a missing file twice."""
     _, size = capped(user, "A call of git for a snapshot")
-    propose(project, many_files(project, size // 2 // 3000 + 1), ["d" * 249] * 12)
+    propose(project, many_files(project, size // 3000 + 1), ["d" * 249] * 12)
     project.hand("rm .git/index; git -c index.version=4 read-tree topic")
     assert skipped_all(project.agent("true")) == f"git's answer is larger than {size >> 20} MiB"
 
