@@ -328,6 +328,7 @@ static int change_file(const struct job *job, struct file *file)
 void edit_make(struct open_files *open_files, struct edit *edit)
 {
     struct job job = {open_files, open_files->observations, edit};
+    struct file *file = NULL;
     int result = EDIT_NOT_MADE;
 
     job.observations->checkout.is_fresh = false;
@@ -336,10 +337,12 @@ void edit_make(struct open_files *open_files, struct edit *edit)
     } else if (edit->kind == EDIT_MOVE || edit->kind == EDIT_LINK) {
         result = move(&job);
     } else {
-        struct file *file = watched_file(job.observations, edit->path);
-
+        file = watched_file(job.observations, edit->path);
         if (file || edit->kind == EDIT_TRUNCATE)
             result = change_file(&job, file);
     }
-    edit->answer(edit, result);
+    if (file && result >= 0 && (edit->kind == EDIT_OPEN || edit->kind == EDIT_CREATE))
+        open_files_pass(open_files, file, edit, result);
+    else
+        edit->answer(edit, result);
 }

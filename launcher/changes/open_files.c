@@ -16,12 +16,16 @@
 /* How far a file's `busy_until` may be ahead before its reading is put off. */
 #define BURST_MICROS UINT64_C(100000)
 
+/* Equal events in a row merge. The opens keep one writer's close apart from the next one's. */
+#define WATCHED_EVENTS (IN_OPEN | IN_CLOSE)
+
 struct open_file {
     struct file *file;
     struct file_step step; /* without its result */
     uint32_t mode;         /* as the run has it: someone else's chmod makes no event */
     int reader, watch;
     unsigned opens; /* by the run, and not yet closed */
+    int openers;    /* opens by anyone less closes by readers; see open_files_pass() */
     bool has_other_writer;
     uint64_t due, retry; /* when to try reading it, and how long to wait if that is too early */
 };
@@ -48,10 +52,12 @@ static void note_close(struct open_file *open)
 
 static void note_event(struct open_files *self, const struct inotify_event *event)
 {
-    struct open_file *open = event->mask & IN_CLOSE_WRITE ? find_watch(self, event->wd) : NULL;
+    struct open_file *open = event->mask & WATCHED_EVENTS ? find_watch(self, event->wd) : NULL;
 
-    if (open)
+    if (open && (event->mask & IN_CLOSE_WRITE))
         note_close(open);
+    else if (open)
+        open->openers += event->mask & IN_OPEN ? 1 : -1;
     if (event->mask & IN_Q_OVERFLOW)
         FOR_EACH(each, &self->list)
             (*each)->has_other_writer = true;
@@ -195,9 +201,7 @@ static int add_watch(struct open_files *self, int reader)
         return self->events;
     if (self->list.len >= self->limit)
         return -ENFILE;
-    /* Equal events in a row merge. The opens keep one writer's close apart from the next one's. */
-    return or_errno(
-        inotify_add_watch(self->events, fd_link(reader).path, IN_OPEN | IN_CLOSE_WRITE));
+    return or_errno(inotify_add_watch(self->events, fd_link(reader).path, WATCHED_EVENTS));
 }
 
 static bool is_same_inode(int a, int b)
@@ -257,6 +261,25 @@ void open_files_add(struct open_files *self, struct file *file, int reader, bool
               (struct open_file){file, .reader = take_fd(&fd), .watch = watch, .opens = 1,
                                  .due = NEVER},
               is_new, writer, needs_conflict);
+}
+
+/*
+ * The monitor closes its copy only after the run has gone on, and on a busy machine after the run's
+ * own close. A writer that came in between then has its close merged with the monitor's.
+ */
+void open_files_pass(struct open_files *self, struct file *file, struct edit *edit, int fd)
+{
+    struct open_file *open = file->open;
+
+    read_events(self);
+    unsigned opens = open ? open->opens : 0;
+
+    if (open)
+        open->openers = 0;
+    edit->answer(edit, fd);
+    read_events(self);
+    if (open && open->opens < opens && open->openers > 0)
+        open->has_other_writer = true;
 }
 
 void open_files_adopt(struct open_files *self, struct file *file, int reader, struct writer writer)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "launcher/changes/edit.h"
 #include "launcher/changes/inspect.h"
 
 /* Or a quarter of `ulimit -n`. Writes to further ones are not credited to the run. */
@@ -26,6 +27,8 @@ struct open_files {
 void open_files_add(struct open_files *self, struct file *file, int reader, bool is_new,
                     struct writer writer, bool needs_conflict);
 void open_files_withdraw(struct open_files *self, struct file *file);
+/* If it succeeds instead: answers the edit with its descriptor. */
+void open_files_pass(struct open_files *self, struct file *file, struct edit *edit, int fd);
 /* For a file that the run made elsewhere and has moved in, in case it is still writing to it. */
 void open_files_adopt(struct open_files *self, struct file *file, int reader, struct writer writer);
 

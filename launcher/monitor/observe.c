@@ -18,16 +18,17 @@ struct waiting_edit {
     struct request request;
 };
 
-/*
- * The monitor's copy is closed before the caller goes on. Otherwise the file would stay open past
- * the run's own close: an exec of it would fail, and the next writer's close would pass for the
- * run's.
- */
+/* An exec would fail while the monitor still has the file open, so a program takes two steps. */
 static int pass_on(const struct request *request, int fd, bool close_on_exec)
 {
-    int number = give_fd(request, fd, close_on_exec);
+    AUTO_CLOSE int file = fd;
+    struct stat st;
 
-    close(fd);
+    if (fstat(file, &st) == 0 && !(st.st_mode & 0111))
+        return answer_with_fd(request, file, close_on_exec);
+    int number = give_fd(request, file, close_on_exec);
+
+    close_fd(&file);
     return number < 0 ? number : answer_with_value(request, number);
 }
 

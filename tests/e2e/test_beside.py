@@ -58,6 +58,29 @@ def test_a_person_edits_before_the_monitor_has_seen_the_close(project, agent):
     assert covered(project, agent) == {"f": False, "g": True}
 
 
+def test_a_person_edits_before_the_monitor_has_closed_its_copy(project, user):
+    """A library holds the monitor up at that point, as a busy machine does."""
+    slow = user.compile(user.home / "slow.so", """
+        #include <fcntl.h>
+        #include <sys/stat.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int close(int fd) {
+            if ((fcntl(fd, F_GETFL) & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND))
+                for (int i = 0; i < 3000 && !access(".git/hold", F_OK); i++)
+                    usleep(10000);
+            return syscall(SYS_close, fd);
+        }""", "-shared", "-fPIC")
+    agent = Shell(user, "run", "env", f"LD_PRELOAD={slow}", "enclos", "run", "--")
+    agent("true")
+    for name, meanwhile in ("f", "echo hand >>f"), ("g", "cat g"):
+        project.hand(": >.git/hold")
+        agent(f"echo agent >>{name}")
+        project.hand(f"{meanwhile}; rm .git/hold")
+        agent(": >h.tmp; rm h.tmp")  # These wait for the monitor.
+    assert covered(project, agent) == {"f": False, "g": True}
+
+
 def test_closes_in_a_row_do_not_leave_the_file_to_the_run(project, agent, user):
     user.write(user.workspace / ".git/twice.py",
                "import os\nfds = [os.open('f', os.O_WRONLY | os.O_APPEND) for _ in range(200)]\n"
