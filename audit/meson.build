@@ -8,6 +8,8 @@ audit_lib = static_library(
   'summary/words.c',
   'range/authors.c', 'range/contents.c', 'range/cover.c', 'range/graph.c', 'range/inquiry.c',
   'range/moves.c', 'range/range.c', 'range/rename.c', 'range/replay.c', 'range/repository.c',
+  'review/compliance.c', 'review/proposal.c', 'review/requirements.c', 'review/review.c',
+  'review/revoked.c', 'review/sensitive.c', 'review/signers.c',
   dependencies: audit_needs,
 )
 audit = declare_dependency(link_with: audit_lib, dependencies: audit_needs)

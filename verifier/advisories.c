@@ -7,6 +7,8 @@
 
 #define ERRATA_BITS 64
 
+typedef VEC(struct advisory) advisory_list;
+
 extern const char advisories_yml[];
 
 static bool read_release(const struct node *node, struct release *release)
@@ -107,7 +109,7 @@ static bool applies(const struct advisory *advisory, const Enclog__Header *heade
     return affects_version(advisory, field_span(header->tool_version));
 }
 
-void advisories_find(advisory_list *found, const Enclog__Header *header)
+const struct advisory *next_advisory(const Enclog__Header *header, const struct advisory *last)
 {
     static struct document document;
     static advisory_list known;
@@ -115,8 +117,9 @@ void advisories_find(advisory_list *found, const Enclog__Header *header)
     if (!document.root && !parse_list(&known, &document, span_str(advisories_yml)))
         die("this program was built with a broken list: %s", document.problem);
     FOR_EACH(advisory, &known)
-        if (applies(advisory, header))
-            VEC_PUSH(found, *advisory);
+        if ((!last || advisory > last) && applies(advisory, header))
+            return advisory;
+    return NULL;
 }
 
 void add_advisory_text(struct buf *out, const struct advisory *advisory)

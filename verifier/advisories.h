@@ -13,10 +13,8 @@ struct advisory {
     uint64_t erratum, below_abi; /* or 0 */
 };
 
-typedef VEC(struct advisory) advisory_list;
-
-/* Adds those of advisories.yml that apply. */
-void advisories_find(advisory_list *found, const Enclog__Header *header);
+/* The next of advisories.yml that applies to a log, or NULL. Start with NULL. */
+const struct advisory *next_advisory(const Enclog__Header *header, const struct advisory *last);
 
 /* "ID (isolation, all_execs): summary" */
 void add_advisory_text(struct buf *out, const struct advisory *advisory);

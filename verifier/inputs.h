@@ -1,7 +1,7 @@
 /* The files that auditverify reads. A failure here ends the program. */
 #pragma once
 
-#include "verifier/review.h"
+#include "audit/review/review.h"
 
 #define MAX_LOGS 100000
 

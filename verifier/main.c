@@ -3,6 +3,7 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/document.h"
 #include "verifier/confine.h"
 #include "verifier/inputs.h"
 #include "verifier/request.h"

@@ -12,8 +12,7 @@ endforeach
 verifier_needs = [audit, landlock, dependency('jansson', static: static)]
 verifier_lib = static_library(
   'verifier',
-  'compliance.c', 'confine.c', 'inputs.c', 'proposal.c', 'request.c', 'requirements.c', 'review.c',
-  'advisories.c', 'revoked.c', 'sensitive.c', 'signers.c',
+  'advisories.c', 'confine.c', 'inputs.c', 'request.c',
   'report/activity.c', 'report/brief.c', 'report/brief_log.c', 'report/brief_range.c',
   'report/codequality.c', 'report/events.c', 'report/html.c', 'report/json.c',
   'report/json_range.c', 'report/junit.c', 'report/markdown.c', 'report/quote.c', 'report/report.c',

@@ -1,7 +1,7 @@
 /* Reviews a log as auditverify does, and checks what every format prints about it. */
 #pragma once
 
-#include "verifier/review.h"
+#include "audit/review/review.h"
 
 /* Text that must never reach a page as markup. Seeds have it in each field. */
 #define CANARY "<evil"

@@ -1,6 +1,6 @@
 /* require.yml, and what its patterns match. */
+#include "audit/review/compliance.h"
 #include "tests/fuzz/fuzz.h"
-#include "verifier/compliance.h"
 
 /* A forbidden target must fail the check if it is spelled just as the pattern is. */
 static void check_forbidden(const struct requirements *requirements, const char *pattern)

@@ -1,8 +1,8 @@
 /* The two lists of keys: allowed_signers and revoked_keys. */
+#include "audit/review/review.h"
 #include "audit/ssh.h"
 #include "audit/sshkey.h"
 #include "tests/fuzz/fuzz.h"
-#include "verifier/review.h"
 
 #define NOW ((time_t)1800000000) /* in 2027 */
 

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "verifier/requirements.h"
+#include "audit/review/requirements.h"
 
 static const struct {
     const char *pattern, *path;

@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
+#include "audit/review/revoked.h"
+#include "audit/review/signers.h"
 #include "audit/ssh.h"
-#include "verifier/revoked.h"
-#include "verifier/signers.h"
 
 #define KEY "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 #define NOW 1893456000 /* 2030-01-01T00:00:00Z */

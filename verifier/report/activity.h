@@ -1,7 +1,7 @@
 /* The records behind the page's timeline and process tree, as JSON for page.js. */
 #pragma once
 
-#include "verifier/review.h"
+#include "audit/review/review.h"
 
 /* In one page. Further records are counted. */
 #define MAX_ACTIVITY_SIZE (64 * MIB)

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/escape.h"
+#include "verifier/advisories.h"
 #include "verifier/report/brief.h"
 
 #define MAX_DENIAL_LINES ((size_t)100) /* of one log */
@@ -132,7 +133,7 @@ static PRINTF_LIKE(2) void caution(struct subject *self, const char *format, ...
 
 static void add_host_cautions(struct subject *self, const Enclog__Header *header)
 {
-    FOR_EACH(advisory, &self->review->advisories) {
+    for (const struct advisory *advisory = NULL; (advisory = next_advisory(header, advisory));) {
         add_advisory_text(&self->foreign, advisory);
         caution(self, "falls under the advisory ");
     }

@@ -1,5 +1,6 @@
 /* --format json. The logs are printed one by one, so the overall verdict comes last. */
 #include "audit/ssh.h"
+#include "verifier/advisories.h"
 #include "verifier/report/json_range.h"
 #include "verifier/report/report.h"
 #include "verifier/report/values.h"
@@ -30,11 +31,11 @@ static json_t *guarantees_value(const struct review *review)
     return held;
 }
 
-static json_t *advisories_value(const advisory_list *advisories)
+static json_t *advisories_value(const Enclog__Header *header)
 {
     json_t *list = json_array();
 
-    FOR_EACH(advisory, advisories) {
+    for (const struct advisory *advisory = NULL; (advisory = next_advisory(header, advisory));) {
         json_t *affects = json_array();
 
         FOR_EACH_MEMBER(name, advisory->affects)
@@ -196,7 +197,7 @@ static json_t *run_value(const struct review *review)
 
     put_header(run, review->log.header);
     put(run, "guarantees", guarantees_value(review));
-    put(run, "advisories", advisories_value(&review->advisories));
+    put(run, "advisories", advisories_value(review->log.header));
     put(run, "command", summary->command.len ? argv_value(summary->command) : json_null());
     put(run, "ended", seal ? time_value(review->log.header->started + seal->time) : json_null());
     if (seal)

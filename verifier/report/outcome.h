@@ -1,7 +1,7 @@
 /* What is known once all logs are read. */
 #pragma once
 
-#include "verifier/proposal.h"
+#include "audit/review/proposal.h"
 
 struct outcome {
     enum verdict verdict;

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/escape.h"
+#include "verifier/advisories.h"
 #include "verifier/report/report.h"
 #include "verifier/report/text.h"
 
@@ -167,9 +168,9 @@ static void print_allowances(const Enclog__Header *header, const struct summary 
                    "Ran with", programs, plural(programs), libraries, libraries == 1 ? "y" : "ies");
 }
 
-static void print_advisories(const advisory_list *advisories)
+static void print_advisories(const Enclog__Header *header)
 {
-    FOR_EACH(advisory, advisories) {
+    for (const struct advisory *advisory = NULL; (advisory = next_advisory(header, advisory));) {
         AUTO_BUF struct buf text = {0};
 
         add_advisory_text(&text, advisory);
@@ -181,7 +182,7 @@ static void print_run(const struct review *review)
 {
     const Enclog__Header *header = review->log.header;
 
-    print_advisories(&review->advisories);
+    print_advisories(header);
     print_allowances(header, &review->summary);
     print_signer(review);
     print_command(&review->summary);

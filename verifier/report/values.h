@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "verifier/compliance.h"
+#include "audit/review/compliance.h"
 
 /* Stores the value, taking over its reference. */
 void put(json_t *object, const char *key, json_t *value);

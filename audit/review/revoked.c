@@ -1,4 +1,4 @@
-#include "verifier/revoked.h"
+#include "audit/review/revoked.h"
 
 #include "audit/ssh.h"
 #include "audit/sshkey.h"

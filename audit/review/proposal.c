@@ -1,4 +1,4 @@
-#include "verifier/proposal.h"
+#include "audit/review/proposal.h"
 
 #include "audit/range/cover.h"
 #include "common/cleanup.h"

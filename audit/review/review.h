@@ -1,10 +1,9 @@
 /* The last step to a log's verdict: adds trust and requirements to what the reader found. */
 #pragma once
 
-#include "verifier/advisories.h"
-#include "verifier/compliance.h"
-#include "verifier/revoked.h"
-#include "verifier/signers.h"
+#include "audit/review/compliance.h"
+#include "audit/review/revoked.h"
+#include "audit/review/signers.h"
 
 /* Whom the reviewer trusts, and what they ask of a run. */
 struct terms {
@@ -26,9 +25,7 @@ struct review {
     const struct signer *signer; /* NULL unless trusted */
     bool revoked;
     struct summary summary; /* empty without a signer */
-    /* These are empty unless the log is authentic. */
-    failures failed;
-    advisory_list advisories;
+    failures failed;        /* empty unless the log is authentic */
 };
 
 /*

@@ -1,4 +1,4 @@
-#include "verifier/requirements.h"
+#include "audit/review/requirements.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,8 +1,8 @@
 /* A merge request, as --range names it. A failure here ends the program. */
 #pragma once
 
-#include "verifier/review.h"
-#include "verifier/sensitive.h"
+#include "audit/review/review.h"
+#include "audit/review/sensitive.h"
 
 struct flag {
     struct git_difference change;

@@ -1,8 +1,8 @@
 /* Holds a run against the requirements. */
 #pragma once
 
+#include "audit/review/requirements.h"
 #include "audit/summary/summary.h"
-#include "verifier/requirements.h"
 
 struct failure {
     const char *requirement; /* its key */

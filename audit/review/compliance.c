@@ -1,4 +1,4 @@
-#include "verifier/compliance.h"
+#include "audit/review/compliance.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "verifier/review.h"
+#include "audit/review/review.h"
 
 #include <stdlib.h>
 
@@ -41,12 +41,10 @@ void review_log(struct review *review, const struct terms *terms, struct hearer 
         read_records(review, &terms->requirements, hearer);
     }
     found_also(&review->finding, &review->log.finding);
-    if (review_is_authentic(review)) {
+    if (review_is_authentic(review))
         check_requirements(review, &terms->requirements);
-        advisories_find(&review->advisories, review->log.header);
-    } else {
+    else
         review->failed.len = 0;
-    }
     /* "Verified" must be earned, not merely the absence of a complaint. */
     if (!review->log.seal || !review->signer)
         found(&review->finding, VERDICT_INCOMPLETE, 0, "it was not read to its seal");
@@ -72,7 +70,6 @@ bool review_offers_trust(const struct review *review)
 void review_free(struct review *review)
 {
     free(review->failed.at);
-    free(review->advisories.at);
     summary_free(&review->summary);
     log_close(&review->log);
 }

@@ -1,4 +1,4 @@
-#include "verifier/signers.h"
+#include "audit/review/signers.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "verifier/sensitive.h"
+#include "audit/review/sensitive.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
