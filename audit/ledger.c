@@ -233,6 +233,11 @@ static bool check_skipped(struct ledger *ledger, struct event *event)
     return is_label(event->body->skipped->reason) || not_understood(ledger);
 }
 
+static bool check_flagged(struct ledger *ledger, struct event *event)
+{
+    return is_label(event->body->flagged->kind) || not_understood(ledger);
+}
+
 static bool check_pin(struct ledger *ledger, struct event *event)
 {
     if (!add_pin(ledger, event->body->pin))
@@ -272,6 +277,7 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_DISCONNECT, 1, true, TARGET, 0, check_disconnect},
     {ENCLOG__EVENT__KIND_CHANGE, 1, false, TARGET | VERSIONS, KEY | TO, check_change},
     {ENCLOG__EVENT__KIND_SKIPPED, 1, false, TARGET, KEY, check_skipped},
+    {ENCLOG__EVENT__KIND_FLAGGED, 2, false, TARGET, 0, check_flagged},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body, uint32_t format)

@@ -1,4 +1,4 @@
-audit_needs = [common, proto, dependency('libcrypto', static: static)]
+audit_needs = [common, landlock, proto, dependency('libcrypto', static: static)]
 audit_lib = static_library(
   'audit',
   'blob.c', 'change.c', 'digest.c', 'format.c', 'frames.c', 'ledger.c', 'libcrypto.c',
@@ -9,7 +9,7 @@ audit_lib = static_library(
   'range/authors.c', 'range/contents.c', 'range/cover.c', 'range/graph.c', 'range/inquiry.c',
   'range/moves.c', 'range/range.c', 'range/rename.c', 'range/replay.c', 'range/repository.c',
   'review/compliance.c', 'review/proposal.c', 'review/requirements.c', 'review/review.c',
-  'review/revoked.c', 'review/sensitive.c', 'review/signers.c',
+  'review/revoked.c', 'review/sensitive.c', 'review/signers.c', 'review/targets.c',
   dependencies: audit_needs,
 )
 audit = declare_dependency(link_with: audit_lib, dependencies: audit_needs)

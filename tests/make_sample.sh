@@ -30,7 +30,8 @@ run 'echo 1 >draft; sed -i s/^5$/run/ rebased resolved'
 echo 1 >by-hand
 commit Work
 on_main 's/^5$/main/' resolved
-run 'git merge -q main || sed -i "/^[<=>]/d" resolved; mv draft added; cat ../home/.gitconfig; true'
+run 'git merge -q main || sed -i "/^[<=>]/d" resolved; mv draft added; : >.envrc; ls ../home; :'
+rm .envrc
 commit Merge
 on_main 's/^30$/main/' rebased
 git merge -q --no-edit main

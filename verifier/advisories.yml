@@ -28,3 +28,25 @@
     read covered files too, and make new runs with 0.2.0 or later
   affects: [coverage]
   fixed: 0.2.0
+
+- id: ENCLOS-2026-2
+  summary: >-
+    the run could have changed, with no record, an untracked hook that hook.*.command or a
+    core.hooksPath with ":(optional)" or "~user/" names, a file deep in a directory of hooks, or an
+    ignored file that agents and editors act on; the author should look at those
+  affects: [isolation]
+  fixed: 0.2.0
+
+- id: ENCLOS-2026-3
+  summary: >-
+    "enclos attach" could have run, outside the sandbox and with the key in reach, a script that git's
+    settings name and that the run had changed; an author with such a setting should get a new key
+  affects: [isolation]
+  fixed: 0.2.0
+
+- id: ENCLOS-2026-4
+  summary: >-
+    the verifier of that version let a grant of a forbidden path pass "forbid", and any file in
+    .enclos/logs/content/ pass "covered"; check requests that it accepted again with this one
+  affects: [coverage]
+  fixed: 0.2.0

@@ -94,6 +94,14 @@ static void describe_gap(struct inquiry *self, const struct replay *replay)
     self->file->remaining = arena_span(&self->range->memory, buf_span(&diff));
 }
 
+static bool is_on_mainline(const struct graph *graph, size_t node)
+{
+    FOR_EACH(start, &graph->mainline)
+        if (*start == node)
+            return true;
+    return false;
+}
+
 static void carry(struct inquiry *self, size_t node)
 {
     const struct contents *contents = &self->replayer.contents;
@@ -103,7 +111,8 @@ static void carry(struct inquiry *self, size_t node)
     struct arena *memory = &self->range->memory;
     AUTO_BUF struct buf unseen = {0};
 
-    if (!content || !base || !head || !content->id.hex[0] || content == base || content == head)
+    if (!content || !base || !head || !content->id.hex[0] || content == base || content == head ||
+        is_on_mainline(&self->graph, node))
         return;
     add_unseen_lines(&unseen, content, base, head);
     VEC_PUSH(&self->file->carried,

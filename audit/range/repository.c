@@ -37,12 +37,34 @@ void repository_check(struct repository *repository, int result, const char *pur
         die("cannot %s: %s", purpose, git_failure(&repository->git, result));
 }
 
+static void confine_git(struct repository *repository)
+{
+    const struct landlock *kernel = &repository->kernel;
+
+    if (landlock_probe(&repository->kernel))
+        return;
+    int ruleset = repository->ruleset = landlock_ruleset(kernel);
+    int error = ruleset < 0 ? ruleset : landlock_allow_path(kernel, ruleset, "/", FS_READ);
+
+    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/null", FS_WRITE_FILE);
+    error = error ?: landlock_allow_system(kernel, ruleset);
+    if (!error && scratch)
+        error = landlock_allow_path(kernel, ruleset, scratch,
+                                    FS_WRITE_FILE | FS_TRUNCATE | FS_MAKE_REG | FS_REMOVE_FILE);
+    if (error)
+        die("cannot let git run under Landlock: %s", strerror(-error));
+    repository->git.limits.prepare = landlock_enter;
+    repository->git.limits.argument = ruleset;
+}
+
 void repository_open(struct repository *repository)
 {
     struct subprocess limits = {.timeout_ms = 1000 * TIMEOUT_SECONDS, .limit = MAX_LISTING};
     AUTO_BUF struct buf to_top = {0};
 
-    *repository = (struct repository){.git.limits = limits, .plain.limits = limits};
+    *repository = (struct repository){
+        .git.limits = limits, .ruleset = -1, .plain.limits = limits, .scratch = create_scratch()};
+    confine_git(repository);
     git_add_variables(&repository->git, WORDS("LC_ALL=C"));
     git_inherit_variables(&repository->git);
     git_add_options(&repository->git,
@@ -51,7 +73,6 @@ void repository_open(struct repository *repository)
                      git_ask(&repository->git, WORDS("rev-parse", "--show-cdup"), &to_top),
                      "find a repository here");
     git_add_options(&repository->git, WORDS("-C", buf_str(&to_top)));
-    repository->scratch = create_scratch();
     git_add_variables(&repository->plain, WORDS("GIT_DIR=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
                                                 "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C"));
     git_add_options(&repository->plain, WORDS("-C", scratch ?: "/"));
@@ -71,6 +92,7 @@ void repository_write_scratch(struct repository *repository, const char *name, s
 void repository_close(struct repository *repository)
 {
     remove_scratch();
+    close_fd(&repository->ruleset);
     git_free(&repository->git);
     git_free(&repository->plain);
 }

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "common/git.h"
+#include "landlock/landlock.h"
 
 struct repository {
+    /* A run may have written its settings, so where there is Landlock it can write only `scratch`.
+     */
     struct git git;
+    struct landlock kernel;
+    int ruleset; /* negative without Landlock */
     /* For files outside the repository: it has no settings, and works in the scratch directory. */
     struct git plain;
     char *scratch; /* NULL if none could be made */

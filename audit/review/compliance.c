@@ -1,10 +1,11 @@
 #include "audit/review/compliance.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
+#include "audit/review/targets.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/path.h"
 
 #define MAX_SHOWN ((size_t)200)
 /* For "%.*s". */
@@ -25,50 +26,13 @@ void fail_requirement(failures *list, const char *requirement, uint64_t record, 
     VEC_PUSH(list, failure);
 }
 
-/* The rest of the path, from the slash that follows the directory; or NULL. */
-static const char *below(const char *path, ProtobufCBinaryData directory)
-{
-    if (!span_within(span_str(path), field_span(directory)))
-        return NULL;
-    return span_is(field_span(directory), "/") ? path : path + directory.len;
-}
-
-/* Without a port it means any. */
-static bool names_host(const char *pattern, const char *target)
-{
-    struct host_pattern hosts;
-    struct endpoint endpoint;
-
-    if (!pattern_parse(span_str(pattern), &hosts) ||
-        !endpoint_parse(span_str(target), 0, &endpoint))
-        return false;
-    if (!str_ends(pattern, ":443") && hosts.endpoint.port == HTTPS_PORT)
-        hosts.endpoint.port = endpoint.port;
-    return pattern_matches(&hosts, &endpoint);
-}
-
-static bool names_target(const char *pattern, const Enclog__Header *header, const char *target)
-{
-    const char *in_home = below(target, header->home);
-    const char *in_workspace = below(target, header->workspace);
-
-    if (pattern[0] == '~')
-        return in_home && path_matches(pattern + 1, in_home);
-    if (path_matches(pattern, target) || names_host(pattern, target))
-        return true;
-    /* A relative path may be meant in either place. */
-    return pattern[0] != '/' &&
-           ((in_home && *in_home && path_matches(pattern, in_home + 1)) ||
-            (in_workspace && *in_workspace && path_matches(pattern, in_workspace + 1)));
-}
-
 static void check_target(failures *list, const struct requirements *requirements,
                          const Enclog__Header *header, const struct event *event, struct span text)
 {
     AUTO_FREE char *target = xmemdup(text.data, span_head(text, MAX_UNPINNED_PATH_SIZE).len);
 
     FOR_EACH(pattern, &requirements->forbidden)
-        if (text.len && names_target(*pattern, header, target))
+        if (text.len && (names_path(*pattern, header, target) || names_host(*pattern, target)))
             fail_requirement(list, "forbid", event->seq,
                              "record %" PRIu64 " is a refused %s of %.*s, which matches %.80s",
                              event->seq, op_name(event->body->deny->op), SHOWN(text), *pattern);
@@ -117,6 +81,64 @@ static void check_hosts(failures *list, const struct requirements *requirements,
     }
 }
 
+static bool allows_path(const struct allowance *allowance, const Enclog__Header *header,
+                        const char *path)
+{
+    FOR_EACH(pattern, &allowance->list)
+        if (names_path(*pattern, header, path))
+            return true;
+    return !allowance->is_given;
+}
+
+static void check_grant(failures *list, const struct requirements *requirements,
+                        const Enclog__Header *header, const Enclog__Rule *rule)
+{
+    const struct {
+        Enclog__Access access;
+        const char *key;
+        const struct allowance *allowance;
+    } kinds[] = {{ENCLOG__ACCESS__READ, "read", &requirements->read},
+                 {ENCLOG__ACCESS__WRITE, "write", &requirements->write},
+                 {ENCLOG__ACCESS__SOCKET, "sockets", &requirements->sockets}};
+    AUTO_FREE char *path =
+        xmemdup(rule->path.data, span_head(field_span(rule->path), MAX_UNPINNED_PATH_SIZE).len);
+    const char *access = access_name(rule->access);
+
+    FOR_EACH_IN_ARRAY(kind, kinds)
+        if (kind->access == rule->access && !allows_path(kind->allowance, header, path))
+            fail_requirement(list, kind->key, 0, "it was granted %s %.200s, which is not listed",
+                             access, path);
+    FOR_EACH(pattern, &requirements->forbidden)
+        if (rule->access == ENCLOG__ACCESS__NET ? hosts_reach(path, *pattern)
+                                                : path_reaches(path, header, *pattern))
+            fail_requirement(list, "forbid", 0, "it was granted %s %.200s, which reaches %.80s",
+                             access, path, *pattern);
+}
+
+static bool allows_secret(const struct allowance *allowance, struct span name)
+{
+    AUTO_FREE char *text = xmemdup(name.data, span_head(name, MAX_LABEL_SIZE).len);
+
+    FOR_EACH(pattern, &allowance->list)
+        if (fnmatch(*pattern, text, 0) == 0)
+            return true;
+    return !allowance->is_given;
+}
+
+static void check_grants(failures *list, const struct requirements *requirements,
+                         const Enclog__Header *header)
+{
+    for (size_t i = 0; i < header->n_rules; i++)
+        if (!span_is(field_span(header->rules[i]->origin), ORIGIN_DEFAULT) &&
+            header->rules[i]->access != ENCLOG__ACCESS__PROTECT)
+            check_grant(list, requirements, header, header->rules[i]);
+    for (size_t i = 0; i < header->n_secrets; i++)
+        if (!allows_secret(&requirements->secrets, field_span(header->secrets[i])))
+            fail_requirement(list, "secrets", 0,
+                             "it could read the secret %.*s, which is not listed",
+                             SHOWN(field_span(header->secrets[i])));
+}
+
 static bool allows_root(const struct requirements *requirements, const struct digest *root)
 {
     FOR_EACH(allowed, &requirements->roots)
@@ -135,6 +157,11 @@ static void check_set_up(failures *list, const struct requirements *requirements
     if (requirements->refuses_debug && header->debug)
         fail_requirement(list, "debug", 0, "it ran with --debug");
     check_hosts(list, requirements, header);
+    check_grants(list, requirements, header);
+    FOR_EACH(guarantee, &requirements->guarantees)
+        if (!summary_assures(summary, *guarantee))
+            fail_requirement(list, "guarantees", 0, "it does not assure %s (%s)",
+                             (*guarantee)->meaning, (*guarantee)->name);
     FOR_EACH(pin, &summary->pins)
         if (!allows_root(requirements, &(*pin)->root))
             fail_requirement(list, "pins", 0, "%.*s has the root sha256:%s, which is not listed",

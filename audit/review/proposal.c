@@ -67,6 +67,46 @@ static void add_flag(struct proposal *proposal, struct git_difference change,
         VEC_PUSH(&proposal->flags, (struct flag){change, sensitivity});
 }
 
+static void add_named_ids(struct table *named, const struct range_file *file)
+{
+    FOR_EACH(step, &file->steps) {
+        const struct change *change = &step->change;
+        const struct version *versions[] = {&change->before, &change->after, &change->start,
+                                            change->move ? &change->move->version : &change->after};
+
+        FOR_EACH_IN_ARRAY(version, versions)
+            table_set(named, span_str((*version)->id.hex), 0);
+        for (size_t i = 0; i < change->merge_count; i++) {
+            table_set(named, span_str(change->merges[i].common.id.hex), 0);
+            table_set(named, span_str(change->merges[i].other.id.hex), 0);
+        }
+    }
+}
+
+static bool carries_content(const struct range *range)
+{
+    FOR_EACH(stored, &range->stored)
+        if (span_starts(stored->path, SPAN_LITERAL(CARRIED_CONTENT)))
+            return true;
+    return false;
+}
+
+static void flag_stored(struct proposal *proposal)
+{
+    const struct range *range = &proposal->range;
+    struct table named = {0};
+
+    if (carries_content(range)) {
+        FOR_EACH(file, &range->files)
+            add_named_ids(&named, file);
+        FOR_EACH(file, &range->others)
+            add_named_ids(&named, file);
+    }
+    FOR_EACH(stored, &range->stored)
+        add_flag(proposal, *stored, sensitivity_of_stored(stored, range->repository, &named));
+    table_free(&named);
+}
+
 void proposal_judge(struct proposal *proposal, const struct requirements *requirements,
                     failures *failed)
 {
@@ -79,8 +119,7 @@ void proposal_judge(struct proposal *proposal, const struct requirements *requir
                  sensitivity_of(file->path));
         proposal->exempt += !is_covered(file) && is_exempt(requirements, file->path);
     }
-    FOR_EACH(stored, &range->stored)
-        add_flag(proposal, *stored, sensitivity_of_stored(stored, &proposal->repository));
+    flag_stored(proposal);
     FOR_EACH(flag, &proposal->flags)
         strays += flag->sensitivity == &stray_file;
     size_t missing = range->files.len - range->covered - proposal->exempt + strays;

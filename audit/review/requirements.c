@@ -6,6 +6,7 @@
 
 #include "common/cleanup.h"
 #include "common/document.h"
+#include "common/path.h"
 
 #define MAX_PATTERN_SIZE (4 * KIB)
 
@@ -17,6 +18,7 @@ struct key {
     node_reader *read;
     bool *flag;       /* a switch's value; for a list, unless NULL, that it is given */
     node_reader *add; /* for each entry of a list */
+    patterns *list;   /* where that puts it, if several keys share it */
 };
 
 struct parser {
@@ -63,6 +65,42 @@ static bool read_refusal(struct parser *parser, const struct node *node)
     return true;
 }
 
+static bool has_between(const char *text, char open, char separator, char close)
+{
+    const char *start = strchr(text, open), *middle = start ? strchr(start, separator) : NULL;
+
+    return middle && strchr(middle, close);
+}
+
+/* Such a name is possible, so this is no error. Logs and git have plain, expanded paths. */
+static const char *why_it_never_matches(const char *pattern)
+{
+    if (has_between(pattern, '{', ',', '}') || has_between(pattern, '(', '|', ')'))
+        return "alternatives are not expanded; write one entry for each";
+    if (strstr(pattern, "${") || strstr(pattern, "$HOME") || strstr(pattern, "$USER") ||
+        strstr(pattern, "$XDG_") || strstr(pattern, "/~/"))
+        return "only a leading '~/' is expanded";
+    if (pattern[0] == '^' || str_ends(pattern, "$"))
+        return "it is no regular expression; * matches anything";
+    for (struct span rest = span_str(pattern), name; span_take_until(&rest, '/', &name);)
+        if (span_is(name, ".") || span_is(name, ".."))
+            return "paths are compared without '.' and '..'";
+    return NULL;
+}
+
+static void warn_if_idle(struct parser *parser, const struct node *node, const char *pattern)
+{
+    struct requirements *requirements = parser->requirements;
+    const char *why = why_it_never_matches(pattern);
+
+    if (!why)
+        return;
+    AUTO_FREE char *text =
+        xformat("%s: '%.80s' can never match: %s", parser->key.name, node->text, why);
+
+    VEC_PUSH(&requirements->warnings, arena_copy(&requirements->memory, text, strlen(text)));
+}
+
 static bool add_pattern(struct parser *parser, const struct node *node, struct span text,
                         patterns *list)
 {
@@ -74,6 +112,7 @@ static bool add_pattern(struct parser *parser, const struct node *node, struct s
                     "anything",
                     parser->key.name, node->text);
     VEC_PUSH(list, arena_copy(&parser->requirements->memory, text.data, text.len));
+    warn_if_idle(parser, node, list->at[list->len - 1]);
     return true;
 }
 
@@ -87,7 +126,7 @@ static bool add_exempt(struct parser *parser, const struct node *node)
 }
 
 /* A target that no record can have would make a check that cannot fail. */
-static bool add_forbidden(struct parser *parser, const struct node *node)
+static bool add_target(struct parser *parser, const struct node *node)
 {
     struct span text = span_str(node->text);
     static const char *const mistakes[] = {", ", ",~", " ~", " /", "//", "/./", "/../"};
@@ -98,15 +137,40 @@ static bool add_forbidden(struct parser *parser, const struct node *node)
 
     FOR_EACH_IN_ARRAY(mistake, mistakes)
         if (is_range || span_contains(text, span_str(*mistake)))
-            return FAIL(parser, node,
-                        "forbid: '%.80s' is not one plain path or host; write '[~/.ssh, "
-                        "example.org]'",
-                        node->text);
+            return FAIL(parser, node, "%s: '%.80s' is not one plain %s", parser->key.name,
+                        node->text,
+                        parser->key.list == &parser->requirements->forbidden
+                            ? "path or host; write '[~/.ssh, example.org]'"
+                            : "path; write '[~/a, /b]'");
     if (node->text[0] == '$' || (node->text[0] == '~' && text.len > 1 && node->text[1] != '/'))
-        return FAIL(parser, node, "forbid: '%.80s' is not expanded; start it with '~/'",
-                    node->text);
+        return FAIL(parser, node, "%s: '%.80s' is not expanded; start it with '~/'",
+                    parser->key.name, node->text);
     span_skip(&text, SPAN_LITERAL("./"));
-    return add_pattern(parser, node, text, &parser->requirements->forbidden);
+    return add_pattern(parser, node, text, parser->key.list);
+}
+
+static bool add_secret(struct parser *parser, const struct node *node)
+{
+    static const char letters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_*";
+
+    if (!node->text[0] || node->text[strspn(node->text, letters)])
+        return FAIL(parser, node, "secrets takes names of variables; write 'secrets: [A, B]'");
+    return add_pattern(parser, node, span_str(node->text), parser->key.list);
+}
+
+static bool add_guarantee(struct parser *parser, const struct node *node)
+{
+    AUTO_BUF struct buf names = {0};
+
+    FOR_EACH_IN_ARRAY(guarantee, guarantees) {
+        if (strcmp(guarantee->name, node->text) == 0) {
+            VEC_PUSH(&parser->requirements->guarantees, guarantee);
+            return true;
+        }
+        buf_format(&names, "%s%s", names.len ? ", " : "", guarantee->name);
+    }
+    return FAIL(parser, node, "guarantees: '%.80s' is none of %s", node->text, buf_str(&names));
 }
 
 static bool add_host(struct parser *parser, const struct node *node)
@@ -194,7 +258,12 @@ static bool read_member(struct parser *parser, const struct node *node)
         {"pins", read_list, .flag = &wanted->limits_pins, .add = add_root},
         {"min_abi", .read = read_min_abi},
         {"min_version", .read = read_min_version},
-        {"forbid", read_list, .add = add_forbidden},
+        {"forbid", read_list, .add = add_target, .list = &wanted->forbidden},
+        {"read", read_list, &wanted->read.is_given, add_target, &wanted->read.list},
+        {"write", read_list, &wanted->write.is_given, add_target, &wanted->write.list},
+        {"sockets", read_list, &wanted->sockets.is_given, add_target, &wanted->sockets.list},
+        {"secrets", read_list, &wanted->secrets.is_given, add_secret, &wanted->secrets.list},
+        {"guarantees", read_list, .add = add_guarantee},
     };
     const char *names[COUNT(keys)];
 
@@ -237,6 +306,12 @@ void requirements_free(struct requirements *requirements)
 {
     free(requirements->exempt.at);
     free(requirements->forbidden.at);
+    free(requirements->read.list.at);
+    free(requirements->write.list.at);
+    free(requirements->sockets.list.at);
+    free(requirements->secrets.list.at);
+    free(requirements->guarantees.at);
+    free(requirements->warnings.at);
     free(requirements->hosts.at);
     free(requirements->roots.at);
     arena_free(&requirements->memory);

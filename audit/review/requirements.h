@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/digest.h"
+#include "audit/summary/words.h"
 #include "common/arena.h"
 #include "common/host.h"
 #include "common/release.h"
@@ -10,11 +11,20 @@
 
 typedef VEC(const char *) patterns;
 
+/* What a run may have of one kind. */
+struct allowance {
+    bool is_given; /* otherwise it may have any */
+    patterns list;
+};
+
 /* All zero is what holds without a file. */
 struct requirements {
     bool refuses_build, refuses_debug, allows_withheld, allows_protected_changes, needs_coverage;
     bool limits_hosts, limits_pins;
     patterns exempt, forbidden;
+    struct allowance read, write, sockets, secrets;
+    VEC(const struct guarantee *) guarantees;
+    patterns warnings; /* about entries that cannot mean what they seem to */
     VEC(struct host_pattern) hosts;
     VEC(struct digest) roots;
     uint64_t min_abi;

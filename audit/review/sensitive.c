@@ -5,57 +5,71 @@
 
 #include "common/cleanup.h"
 
-const struct sensitivity stray_file = {"stray", "it is among the logs, but is not one"};
+const struct sensitivity stray_file = {
+    "stray", "it is among the logs, but is not one, and no log needs it", false};
 
-static const struct sensitivity existing_log = {"log", "an earlier request attached it"};
+static const struct sensitivity existing_log = {"log", "an earlier request attached it", false};
 
-/* Each pattern is for the names in a path, from any directory on. */
+/* Each pattern is for a name in a path, and for all below it. One with a slash is for two names. */
+/* clang-format off */
 static const struct {
     struct sensitivity sensitivity;
-    const char *patterns;
+    const char *const *patterns;
 } kinds[] = {
-    {{"trust", "it says who is trusted, or what later runs may do"}, ".enclos codeowners"},
-    {{"hook", "git or a hook manager acts on it, outside any sandbox"},
-     ".gitattributes .githooks .git-hooks .gitmodules .hooks .husky .huskyrc* .lefthook* "
-     ".lfsconfig .lintstagedrc* .overcommit.yml .pre-commit-config.y*ml .simple-git-hooks.* "
-     "githooks git-hooks lefthook*.* lint-staged.config.*"},
-    {{"ci", "CI runs it, perhaps with secrets"},
-     "*.gitlab-ci.y*ml .buildkite .ci .circleci .cirrus.yml .drone.yml .forgejo .gitea "
-     ".github/actions .github/workflows .gitlab .gitlab-ci* .travis.yml .woodpecker* action.y*ml "
-     "appveyor.yml azure-pipelines.y*ml bitbucket-pipelines.yml jenkinsfile*"},
-    {{"agent", "coding agents obey it"},
-     ".agents .aider* .claude .clinerules .codex .continue .cursor .cursorrules .gemini "
-     ".github/agents .github/copilot-instructions.md .github/hooks .github/instructions .mcp.json "
-     ".opencode .windsurf* agents.md claude.local.md claude.md gemini.md opencode.json*"},
-    {{"editor", "editors or shells act on it when the project is opened"},
-     "*.code-workspace .devcontainer* .dir-locals.el .envrc .exrc .helix .idea .mise.toml "
-     ".nvim.lua .nvimrc .vimrc .vscode .zed mise.toml"},
+    {{"trust", "it says who is trusted, or what later runs may do", true},
+     WORDS(".enclos", "codeowners")},
+    {{"hook", "git or a hook manager acts on it, outside any sandbox", true},
+     WORDS(".gitattributes", ".githooks", ".git-hooks", ".gitmodules", ".hooks", ".husky",
+           ".huskyrc*", ".lefthook*", ".lfsconfig", ".lintstagedrc*", ".overcommit.yml",
+           ".pre-commit-config.y*ml", ".simple-git-hooks.*", "githooks", "git-hooks", "lefthook*.*",
+           "lint-staged.config.*")},
+    {{"ci", "CI runs it, perhaps with secrets", false},
+     WORDS("*.gitlab-ci.y*ml", ".buildkite", ".ci", ".circleci", ".cirrus.yml", ".drone.yml",
+           ".forgejo", ".gitea", ".github/actions", ".github/workflows", ".gitlab", ".gitlab-ci*",
+           ".travis.yml", ".woodpecker*", "action.y*ml", "appveyor.yml", "azure-pipelines.y*ml",
+           "bitbucket-pipelines.yml", "jenkinsfile*")},
+    {{"agent", "coding agents obey it", true},
+     WORDS(".agents", ".aider*", ".claude", ".clinerules", ".codex", ".continue", ".cursor",
+           ".cursorrules", ".gemini", ".github/agents", ".github/copilot-instructions.md",
+           ".github/hooks", ".github/instructions", ".mcp.json", ".opencode", ".windsurf*",
+           "agents.md", "claude.local.md", "claude.md", "gemini.md", "opencode.json*")},
+    {{"editor", "editors or shells act on it when the project is opened", true},
+     WORDS("*.code-workspace", ".devcontainer*", ".dir-locals.el", ".envrc", ".exrc", ".helix",
+           ".idea", ".mise.toml", ".nvim.lua", ".nvimrc", ".vimrc", ".vscode", ".zed",
+           "mise.toml")},
 };
+/* clang-format on */
 
-static bool any_matches(const char *patterns, const char *path)
+/* Colleagues may have file systems that ignore case. A run's launch asks this of every file. */
+static bool matches(const char *pattern, const char *directory, const char *name)
 {
-    for (struct span rest = span_str(patterns), word; span_take_until(&rest, ' ', &word);) {
-        char pattern[64] = "";
+    if (pattern[0] != '*' && pattern[0] != tolower((uint8_t)name[0]) && pattern[0] != directory[0])
+        return false;
+    const char *slash = strchr(pattern, '/');
 
-        memcpy(pattern, word.data, span_head(word, sizeof(pattern) - 1).len);
-        if (fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-            return true;
-    }
-    return false;
+    if (slash && !span_is_nocase(span_at(pattern, (size_t)(slash - pattern)), directory))
+        return false;
+    return fnmatch(slash ? slash + 1 : pattern, name, FNM_CASEFOLD) == 0;
+}
+
+const struct sensitivity *sensitivity_of_entry(const char *directory, const char *name)
+{
+    FOR_EACH_IN_ARRAY(kind, kinds)
+        for (const char *const *pattern = kind->patterns; *pattern; pattern++)
+            if (matches(*pattern, directory, name))
+                return &kind->sensitivity;
+    return NULL;
 }
 
 const struct sensitivity *sensitivity_of(struct span path)
 {
-    AUTO_FREE char *lower = xmemdup(path.data, path.len);
+    AUTO_FREE char *names = xmemdup(path.data, path.len);
+    const struct sensitivity *found = NULL;
+    const char *directory = "";
 
-    /* Colleagues may have file systems that ignore case. */
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((uint8_t)*c);
-    for (struct span rest = span_str(lower), name; span_take_until(&rest, '/', &name);)
-        FOR_EACH_IN_ARRAY(kind, kinds)
-            if (any_matches(kind->patterns, (const char *)name.data)) /* with all that follows */
-                return &kind->sensitivity;
-    return NULL;
+    for (char *rest = names, *name; !found && (name = strsep(&rest, "/")); directory = name)
+        found = sensitivity_of_entry(directory, name);
+    return found;
 }
 
 static bool is_attributes_file(const struct git_difference *stored, struct repository *repository)
@@ -68,7 +82,8 @@ static bool is_attributes_file(const struct git_difference *stored, struct repos
 }
 
 const struct sensitivity *sensitivity_of_stored(const struct git_difference *stored,
-                                                struct repository *repository)
+                                                struct repository *repository,
+                                                const struct table *named)
 {
     struct span name = stored->path;
 
@@ -77,8 +92,9 @@ const struct sensitivity *sensitivity_of_stored(const struct git_difference *sto
     if (is_added_log(stored))
         return NULL;
     if (stored->after.mode == GIT_REGULAR &&
-        (span_skip(&name, SPAN_LITERAL(CARRIED_CONTENT)) ? span_is(name, stored->after.id.hex)
-                                                         : is_attributes_file(stored, repository)))
+        (span_skip(&name, SPAN_LITERAL(CARRIED_CONTENT))
+             ? span_is(name, stored->after.id.hex) && table_get(named, name)
+             : is_attributes_file(stored, repository)))
         return NULL;
     return &stray_file;
 }

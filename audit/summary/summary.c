@@ -50,6 +50,27 @@ static void add_protected(struct summary *summary, const struct event *event)
     VEC_PUSH(&summary->protected, change);
 }
 
+struct flagged_entry flagged_entry_of(const struct event *event)
+{
+    const Enclog__Flagged *body = event->body->flagged;
+
+    return (struct flagged_entry){body->how, !event->text,
+                                  event->text ? field_span(event->text->target)
+                                              : SPAN_LITERAL(WITHHELD_TEXT),
+                                  field_span(body->kind)};
+}
+
+static void add_flagged(struct summary *summary, const struct event *event)
+{
+    struct flagged_entry change = flagged_entry_of(event);
+
+    if (++summary->flagged_changes > MAX_PROTECTED_KEPT)
+        return;
+    change.path = arena_span(&summary->memory, change.path);
+    change.kind = arena_span(&summary->memory, change.kind);
+    VEC_PUSH(&summary->flagged, change);
+}
+
 static void add_by_kind(struct summary *summary, const struct event *event)
 {
     switch (event->body->kind_case) {
@@ -70,6 +91,9 @@ static void add_by_kind(struct summary *summary, const struct event *event)
         break;
     case ENCLOG__EVENT__KIND_PROTECTED:
         add_protected(summary, event);
+        break;
+    case ENCLOG__EVENT__KIND_FLAGGED:
+        add_flagged(summary, event);
         break;
     case ENCLOG__EVENT__KIND_CONNECT:
     case ENCLOG__EVENT__KIND_DISCONNECT:
@@ -115,6 +139,7 @@ void summary_free(struct summary *summary)
 {
     free(summary->files.at);
     free(summary->protected.at);
+    free(summary->flagged.at);
     free(summary->pins.at);
     denials_free(&summary->denials);
     traffic_free(&summary->traffic);
@@ -165,4 +190,13 @@ void add_protected_text(struct buf *out, const struct protected_entry *change)
         buf_add_str(out, " (tracked by git)");
     if (change->how == ENCLOG__PROTECTED__HOW__HIDDEN)
         buf_add_str(out, " (it could not be searched for git hooks)");
+}
+
+void add_flagged_text(struct buf *out, const struct flagged_entry *change)
+{
+    buf_format(out, "%s ", how_name(change->how));
+    buf_add(out, change->path);
+    buf_add_str(out, " (");
+    buf_add(out, change->kind);
+    buf_add_byte(out, ')');
 }

@@ -5,7 +5,7 @@
 #include "audit/summary/denials.h"
 #include "audit/summary/traffic.h"
 
-/* Of tracked files, and of the others. The rest are only counted. */
+/* Of tracked files, of the others, and of flagged ones. The rest are only counted. */
 #define MAX_PROTECTED_KEPT 1000
 
 enum role {
@@ -27,6 +27,12 @@ struct protected_entry {
     uint64_t seq;
 };
 
+struct flagged_entry {
+    Enclog__Protected__How how;
+    bool withheld;
+    struct span path, kind;
+};
+
 struct summary {
     const Enclog__Header *header;
     uint64_t events, execs, withheld, first_withheld;
@@ -41,6 +47,8 @@ struct summary {
     struct denials denials;
     struct traffic traffic;
     VEC(struct protected_entry) protected;
+    VEC(struct flagged_entry) flagged;
+    uint64_t flagged_changes;
     VEC(const struct log_pin *) pins; /* the header's, then those pinned again */
     struct arena memory;
 };
@@ -70,3 +78,7 @@ void add_changes_text(struct buf *out, const struct summary *summary);
 struct protected_entry protected_entry_of(const struct event *event);
 /* "added core.fsmonitor in /path", the same in every report. */
 void add_protected_text(struct buf *out, const struct protected_entry *change);
+
+/* The same two for a flagged file: "added /path (agent)". */
+struct flagged_entry flagged_entry_of(const struct event *event);
+void add_flagged_text(struct buf *out, const struct flagged_entry *change);

@@ -3,12 +3,7 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/table.h"
-
-static const char *const usual_names[] = {"HEAD", "main", "master", "trunk", "develop"};
-
-/* In a fork, requests go to "upstream". */
-static const char *const usual_places[] = {"refs/remotes/upstream/", "refs/remotes/origin/",
-                                           "refs/heads/"};
+#include "launcher/git/base_terms.h"
 
 static struct span short_name(struct span ref)
 {
@@ -47,15 +42,13 @@ static bool try_base(const struct attachment *attachment, const char *ref, struc
 
 bool find_main_base(const struct attachment *attachment, struct base *base)
 {
-    FOR_EACH_IN_ARRAY(place, usual_places) {
-        FOR_EACH_IN_ARRAY(name, usual_names) {
-            AUTO_FREE char *ref = xformat("%s%s", *place, *name);
+    AUTO_FREE char *own = xformat("refs/heads/%s", attachment->branch);
 
-            if (try_base(attachment, ref, base))
-                return true;
-            if (strcmp(*place, "refs/heads/") == 0 && strcmp(*name, attachment->branch) == 0)
-                return false;
-        }
+    for (const char *const *ref = usual_bases; *ref; ref++) {
+        if (try_base(attachment, *ref, base))
+            return true;
+        if (strcmp(*ref, own) == 0)
+            return false;
     }
     return false;
 }

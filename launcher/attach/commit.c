@@ -7,6 +7,8 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/attach/confine.h"
+#include "launcher/attach/sign.h"
 
 #define MESSAGE "Attach Enclos logs"
 
@@ -39,22 +41,6 @@ static struct buf store_blobs(const struct attachment *attachment)
     return entries;
 }
 
-/* To write an index git hashes other files again, with filters that a run may have written. */
-static void switch_filters_off(struct git *git)
-{
-    AUTO_BUF struct buf keys = {0};
-
-    if (git_ask(git, WORDS("config", "-z", "--name-only", "--get-regexp", "^filter\\."), &keys) < 0)
-        die("cannot list git's filters; try again");
-    for (struct span rest = buf_span(&keys), key; span_take_until(&rest, '\0', &key);) {
-        AUTO_FREE char *setting = xformat("%.*s=", (int)key.len, (const char *)key.data);
-
-        if (span_has(key, '='))
-            die("git's setting %s cannot be switched off; rename that filter", setting);
-        git_add_options(git, WORDS("-c", setting));
-    }
-}
-
 static int stage(struct git *git, const struct buf *entries)
 {
     AUTO_BUF struct buf output = {0};
@@ -62,7 +48,7 @@ static int stage(struct git *git, const struct buf *entries)
     return git_run(git, WORDS("update-index", "-z", "--index-info"), buf_span(entries), &output);
 }
 
-/* In an index of its own, since the user's may hold other changes. */
+/* In an index of its own, since the user's may hold other changes. A partial clone lacks blobs. */
 static struct git_id write_tree(const struct attachment *attachment, const struct buf *entries)
 {
     struct repository *repository = attachment->repository;
@@ -75,7 +61,7 @@ static struct git_id write_tree(const struct attachment *attachment, const struc
     VEC_PUSH(&git->environment, xformat("GIT_INDEX_FILE=%s/index", repository->scratch));
     int result = git_ask(git, WORDS("read-tree", attachment->head.hex), &output);
 
-    result = result ?: stage(git, entries) ?: git_ask_id(git, WORDS("write-tree"), &tree);
+    result = result ?: stage(git, entries) ?: git_ask_id(git, WORDS("write-tree", "--missing-ok"), &tree);
     free(git->environment.at[--git->environment.len]);
     repository_check(repository, result, "build the commit");
     return tree;
@@ -89,14 +75,13 @@ static struct git_id write_commit(const struct attachment *attachment, const str
 
     if (git_ask(git, WORDS("config", "--type=bool", "commit.gpgsign"), &signs))
         buf_truncate(&signs, 0);
-    const char *signing = span_is(buf_span(&signs), "true") ? "--gpg-sign" : "--no-gpg-sign";
+    bool is_signed = span_is(buf_span(&signs), "true");
+    const char *const *words = WORDS("commit-tree", is_signed ? "--gpg-sign" : "--no-gpg-sign",
+                                     "-p", attachment->head.hex, "-m", MESSAGE, tree->hex);
 
-    repository_check(attachment->repository,
-                     git_ask_id(git,
-                                WORDS("commit-tree", signing, "-p", attachment->head.hex, "-m",
-                                      MESSAGE, tree->hex),
-                                &commit),
-                     "commit");
+    if (is_signed)
+        return commit_and_sign(attachment->repository, words, strlen(tree->hex));
+    repository_check(attachment->repository, git_ask_id(git, words, &commit), "commit");
     return commit;
 }
 
@@ -162,7 +147,7 @@ struct git_id attachment_commit(const struct attachment *attachment)
     struct repository *repository = attachment->repository;
     AUTO_FREE char *top = repository_top(repository);
 
-    switch_filters_off(&repository->git);
+    prepare_git_to_write(repository);
     AUTO_BUF struct buf entries = store_blobs(attachment), output = {0};
     struct git_id tree = write_tree(attachment, &entries), commit = write_commit(attachment, &tree);
 

@@ -2,13 +2,11 @@
 
 #include <inttypes.h>
 
-#include "audit/ssh.h"
 #include "audit/summary/words.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "common/text.h"
 #include "launcher/attach/credential.h"
 
 #define MAX_TEXTS_SHOWN ((size_t)15) /* of each kind, for one log */
@@ -129,23 +127,6 @@ static void show_header(const Enclog__Header *header)
     show_labelled("also", SPAN_LITERAL("the policy, the programs, and the names of variables"));
 }
 
-static void warn_unless_trusted(const struct log_reader *log, struct span signers,
-                                struct table *warned)
-{
-    AUTO_BUF struct buf key = {0}, line = {0};
-
-    buf_add_base64(&key, log->signer, true);
-    if (span_contains(signers, buf_span(&key)) || table_get(warned, log->signer))
-        return;
-    table_set(warned, log->signer, 0);
-    ssh_add_signer_line(&line, field_span(log->header->principal), log->signer);
-    flush_stdout_or_die();
-    note(
-        "warning: the base does not trust this key yet; have this line merged into " TRUSTED_SIGNERS
-        " first: %s",
-        buf_str(&line));
-}
-
 static bool show_log(struct log_reader *log, const char *source, const struct range *range)
 {
     struct reading reading = {.range = range};
@@ -188,17 +169,11 @@ static bool show_carried(const struct addition *addition, struct table *shown)
     return warn_of_credential(what, addition->unseen, false);
 }
 
-bool preview_additions(const struct attachment *attachment, const struct base *base,
-                       const struct range *range)
+bool preview_additions(const struct attachment *attachment, const struct range *range)
 {
-    AUTO_BUF struct buf raw = {0}, signers = {0};
-    struct table warned = {0}, old_lines = {0};
+    struct table old_lines = {0};
     bool has_credential = false;
 
-    if (!repository_read_file(attachment->repository, &base->tip, TRUSTED_SIGNERS,
-                              MAX_TRUST_FILE_SIZE, &raw) ||
-        !text_normalise(buf_span(&raw), &signers))
-        buf_truncate(&signers, 0);
     puts("\nThis becomes public when you push:");
     FOR_EACH(addition, &attachment->additions) {
         struct log_reader log = {0};
@@ -207,13 +182,10 @@ bool preview_additions(const struct attachment *attachment, const struct base *b
             print_line(stdout, "  %s", addition->path);
         if (addition->version_of.len)
             has_credential |= show_carried(addition, &old_lines);
-        if (addition->source && log_open(&log, addition->source)) {
+        if (addition->source && log_open(&log, addition->source))
             has_credential |= show_log(&log, addition->source, range);
-            warn_unless_trusted(&log, buf_span(&signers), &warned);
-        }
         log_close(&log);
     }
-    table_free(&warned);
     table_free(&old_lines);
     return has_credential;
 }

@@ -4,5 +4,4 @@
 #include "launcher/attach/bases.h"
 
 /* Returns whether some of the additions' text looks like a credential. */
-bool preview_additions(const struct attachment *attachment, const struct base *base,
-                       const struct range *range);
+bool preview_additions(const struct attachment *attachment, const struct range *range);

@@ -78,7 +78,7 @@ struct observer *changes_observe(struct changes *changes)
     changes->observations = (struct observations){
         .jail = jail,
         .launch = &changes->launch,
-        .scope = scope_new(setup->workspace, changes->repository, jail->temporaries),
+        .scope = scope_new(setup->workspace, changes->repository),
         .checkouts = marks_new(),
         .origins = marks_new(),
         .store = {jail->scratch, changes->head.id_length, .fd = -1},

@@ -153,14 +153,12 @@ int jail_open(struct jail *jail, const struct setup *setup, const struct landloc
               const struct git_settings *settings)
 {
     AUTO_FREE char *scratch = path_join(lease_directory(), "snapshot-XXXXXX");
-    const char *temporaries = getenv("TMPDIR");
 
     *jail = (struct jail){
         .kernel = kernel, .work_tree = setup->workspace, .ruleset = landlock_ruleset(kernel)};
     if (jail->ruleset < 0 || !mkdtemp(scratch))
         return jail->ruleset < 0 ? jail->ruleset : -errno;
     jail->scratch = xstrdup(scratch);
-    jail->temporaries = temporaries ? realpath(temporaries, NULL) : NULL;
     describe_git(jail);
     int error = filter_program.len ? 0 : compile_filter();
 
@@ -198,13 +196,11 @@ void jail_use_copy(struct jail *jail, const char *path)
 
 bool is_own_file(const struct jail *jail, struct span path)
 {
-    if (!jail->temporaries)
-        return false;
     AUTO_BUF struct buf whole = {0};
 
     buf_format(&whole, "%s/", jail->work_tree);
     buf_add(&whole, path);
-    return is_in_temporary(buf_span(&whole), jail->temporaries);
+    return is_in_temporary(buf_span(&whole));
 }
 
 void jail_close(struct jail *jail)
@@ -216,5 +212,4 @@ void jail_close(struct jail *jail)
         note("warning: cannot remove %s: %s", jail->scratch, strerror(-error));
     close_fd(&jail->ruleset);
     free(jail->scratch);
-    free(jail->temporaries);
 }

@@ -17,7 +17,6 @@ struct jail {
     const struct landlock *kernel;
     const char *work_tree; /* at first the workspace */
     char *scratch;
-    char *temporaries; /* where runs get their TMPDIR if the user chose the place, or NULL */
     int ruleset;
 };
 

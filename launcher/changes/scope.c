@@ -19,19 +19,18 @@ struct area {
 
 struct scope {
     pthread_mutex_t lock;
-    const char *workspace, *repository, *temporaries;
+    const char *workspace, *repository;
     VEC(const struct tree *) trees;
     VEC(struct area) areas;
     struct table area_numbers; /* a cache, by directory */
     struct table ignored;
 };
 
-struct scope *scope_new(const char *workspace, const char *repository, const char *temporaries)
+struct scope *scope_new(const char *workspace, const char *repository)
 {
     struct scope *scope = xcalloc(1, sizeof(*scope));
 
-    *scope = (struct scope){PTHREAD_MUTEX_INITIALIZER, workspace, repository,
-                            .temporaries = temporaries};
+    *scope = (struct scope){PTHREAD_MUTEX_INITIALIZER, workspace, .repository = repository};
     return scope;
 }
 
@@ -83,8 +82,7 @@ static struct area examine(struct scope *scope, struct span directory, struct ar
         return (struct area){0};
     if (lstat(dot_git, &st) == 0)
         return (struct area){tree_at(scope, path, around), false};
-    if (scope->temporaries && is_in_temporary(span_str(dot_git), scope->temporaries) &&
-        around.tree && path_within(span_str(scope->temporaries), around.tree->path))
+    if (is_in_temporary(span_str(dot_git)) && !is_in_temporary(directory))
         return (struct area){0};
     return around;
 }

@@ -15,8 +15,8 @@ struct tree {
 
 struct scope;
 
-/* All paths here are canonical. `temporaries` is as for is_in_temporary(), or NULL. */
-struct scope *scope_new(const char *workspace, const char *repository, const char *temporaries);
+/* All paths here are canonical. */
+struct scope *scope_new(const char *workspace, const char *repository);
 
 /* The work tree of a file; NULL if it has none. Trees last as long as the process. */
 const struct tree *scope_tree_of(struct scope *scope, const char *path, bool *is_ignored);

@@ -1,19 +1,23 @@
 #include <signal.h>
 
+#include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
+#include "common/path.h"
 #include "launcher/attach/choose.h"
 #include "launcher/attach/commit.h"
+#include "launcher/attach/confine.h"
 #include "launcher/attach/coverage.h"
+#include "launcher/attach/forecast.h"
 #include "launcher/attach/preview.h"
 #include "launcher/commands/commands.h"
-#include "launcher/state/places.h"
+#include "launcher/state/lease.h"
 
 static const char usage[] =
     "Usage: enclos attach [--base REF] [--dry-run] [LOG...]\n"
     "\n"
     "Finds the runs that led to this branch's commits, or takes the named logs, and commits them\n"
-    "to " ATTACHED_LOGS ". Shows the coverage, and the text that a push will publish.\n"
+    "to " ATTACHED_LOGS ". Shows the coverage, the verdict, and what a push will publish.\n"
     "Run it again after a rebase or a merge.\n"
     "\n"
     "  --base REF  the branch that the request goes to (default: the remote's main branch)\n"
@@ -46,24 +50,60 @@ static struct request parse_request(int argc, char **argv)
 }
 
 static struct base choose_for_bases(struct attachment *attachment, const char *name,
-                                    struct range *range)
+                                    struct forecast *forecast)
 {
-    static struct range stacked; /* The additions point into it. */
+    static struct range chosen, stacked; /* The additions point into them. */
+    const struct range *range = &forecast->proposal.range;
     struct base base, parent;
     bool is_guess = !name && find_main_base(attachment, &base);
 
     if (!is_guess)
         base = name ? base_named(attachment, name) : base_of_first_run(attachment);
-    attachment_choose(attachment, &base, range);
-    show_coverage(&base, range);
-    if (!name && range->covered < range->files.len)
-        puts("  (if the request goes to another branch, name it with --base)");
-    if (is_guess && find_parent_base(attachment, &base, &parent)) {
+    attachment_choose(attachment, &base, &chosen);
+    bool is_stacked = is_guess && find_parent_base(attachment, &base, &parent);
+
+    if (is_stacked)
         attachment_choose(attachment, &parent, &stacked);
+    forecast_make(forecast, attachment, &base);
+    show_coverage(&base, range);
+    if (!name && chosen.covered < chosen.files.len)
+        puts("  (if the request goes to another branch, name it with --base)");
+    if (is_stacked)
         print_line(stdout, "As a request stacked on %s: %zu of %zu", parent.name, stacked.covered,
                    stacked.files.len);
-    }
     return base;
+}
+
+/* Returns whether there are any. A run's changes are recorded only as it ends. */
+static bool name_open_runs(const struct attachment *attachment, const struct places *places)
+{
+    AUTO_STRINGS strings names = {0};
+    bool has_any = false;
+
+    if (leases_list_logs(places, &names))
+        note("warning: cannot tell which runs are still open");
+    FOR_EACH(candidate, &attachment->candidates) {
+        FOR_EACH(name, &names) {
+            if (strcmp(*name, path_name(candidate->path)) != 0)
+                continue;
+            print_line(stdout, "Run %s is still open; end it, then attach again.", candidate->id);
+            has_any = true;
+        }
+    }
+    return has_any;
+}
+
+/* A script gets only the warning, as it cannot answer. */
+static bool user_declines(void)
+{
+    char answer[16] = "";
+
+    if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+        return false;
+    flush_stdout_or_die();
+    fputs("\nCommit text that looks like a credential? [y/N] ", stderr);
+    return !fgets(answer, sizeof(answer), stdin) ||
+           (strcasecmp(answer, "y\n") != 0 && strcasecmp(answer, "yes\n") != 0);
 }
 
 static void commit_and_advise(const struct attachment *attachment, const struct base *base,
@@ -80,7 +120,7 @@ static void commit_and_advise(const struct attachment *attachment, const struct 
     }
     printf("\nCommitted %zu log%s as %.12s.\n", logs, plural(logs), commit.hex);
     if (!strchr(base->name, ' '))
-        print_line(stdout, "For the reviewer's verdict: auditverify --range %s..HEAD", base->name);
+        print_line(stdout, "For the reviewer's report: auditverify --range %s..HEAD", base->name);
     flush_stdout_or_die();
     if (has_credential)
         note("warning: if that is a credential, do not push: undo this commit with 'git reset "
@@ -92,27 +132,34 @@ int command_attach(int argc, char **argv)
     static struct repository repository;
     static struct attachment attachment;
     static struct places places;
-    static struct range range;
+    static struct forecast forecast;
+    const struct range *range = &forecast.proposal.range;
     struct request request = parse_request(argc, argv);
 
     signal(SIGPIPE, SIG_IGN); /* so that it says why it did not commit */
     repository_open(&repository);
+    forbid_git_children(&repository);
     attachment_open(&attachment, &repository);
     places_find(&places);
     for (int i = optind; i < argc; i++)
         candidates_add_named(&attachment.candidates, argv[i]);
     if (optind == argc)
         candidates_add_local(&attachment.candidates, &repository, places.logs);
-    struct base base = choose_for_bases(&attachment, request.base, &range);
-    bool has_credential = attachment.additions.len && preview_additions(&attachment, &base, &range);
+    struct base base = choose_for_bases(&attachment, request.base, &forecast);
 
-    if (!attachment.additions.len)
-        puts(range.files.len ? "Nothing to attach: no other run led to this content."
-                             : "Nothing to attach: no commit changes a file. Commit first.");
-    else if (request.is_dry)
+    if (range->files.len || range->runs.len)
+        forecast_show(&forecast);
+    bool has_open_runs = name_open_runs(&attachment, &places);
+    bool has_credential = attachment.additions.len && preview_additions(&attachment, range);
+    bool is_declined = has_credential && !request.is_dry && user_declines();
+
+    if (attachment.additions.len && (request.is_dry || is_declined))
         puts("\nNothing was committed.");
-    else
+    else if (attachment.additions.len)
         commit_and_advise(&attachment, &base, has_credential);
+    else if (!has_open_runs)
+        puts(range->files.len ? "Nothing to attach: no other run led to this content."
+                              : "Nothing to attach: no commit changes a file. Commit first.");
     flush_stdout_or_die();
-    return 0;
+    return is_declined;
 }

@@ -31,7 +31,7 @@ static bool is_record_of(const struct trial *trial, const struct event *event)
         return false;
     if (probe->kind == ENCLOG__EVENT__KIND_EXIT)
         return (pid_t)body->pid == pid_shown(&attempt->reply) &&
-               body->exit->how_case == ENCLOG__EXIT__HOW_SIGNAL && body->exit->signal == SIGKILL;
+               body->exit->how_case == ENCLOG__EXIT__HOW_SIGNAL;
     add_target(&target, event);
     return (pid_t)body->pid == attempt->reply.pid && (probe->kind || body->deny->op == probe->op) &&
            span_is(buf_span(&target), probe->target ?: attempt->target);

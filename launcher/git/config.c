@@ -5,6 +5,7 @@
 
 #include "common/cleanup.h"
 #include "common/git.h"
+#include "common/path.h"
 #include "common/table.h"
 #include "launcher/git/command.h"
 
@@ -77,6 +78,21 @@ bool git_config_next(struct span *listing, struct git_entry *entry)
     if (!has_value)
         entry->value = SPAN_LITERAL("true");
     return true;
+}
+
+char *git_expand_path(const char *value, const char *home)
+{
+    /* git itself answers nothing for an optional file that is missing, which a run could make. */
+    if (span_starts(span_str(value), SPAN_LITERAL(OPTIONAL_PATH)))
+        value += strlen(OPTIONAL_PATH);
+    AUTO_FREE char *path = expand_home(value, home), *setting = xformat("enclos.path=%s", path);
+    AUTO_BUF struct buf answer = {0};
+
+    if ((path[0] != '~' && path[0] != '%') ||
+        git_capture(WORDS("-C", "/", "-c", setting, "config", "-z", "--type=path", "enclos.path"),
+                    SPAN_LITERAL(""), &answer))
+        return xstrdup(path);
+    return xstrdup(buf_str(&answer));
 }
 
 bool git_key_matches(struct span key, const char *pattern)

@@ -19,6 +19,11 @@ MUST_CHECK int git_config_list(struct span text, struct span *listing);
 /* Takes the next entry from a listing. */
 MUST_CHECK bool git_config_next(struct span *listing, struct git_entry *entry);
 
+/* What may start a path in a setting, from git 2.52 on. To an older one it is part of the name. */
+#define OPTIONAL_PATH ":(optional)"
+/* The path that a setting means, with "~", "~user" and the like expanded. To be freed. */
+char *git_expand_path(const char *value, const char *home);
+
 /* Whether the key matches a shell pattern. */
 bool git_key_matches(struct span key, const char *pattern);
 /* Whether everyday commands set this key, and no value of it makes git execute anything. */

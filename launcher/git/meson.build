@@ -1,1 +1,3 @@
-portable_sources += files('command.c', 'config.c', 'layout.c', 'roles.c', 'settings.c')
+portable_sources += files(
+  'base_terms.c', 'command.c', 'config.c', 'layout.c', 'roles.c', 'settings.c',
+)

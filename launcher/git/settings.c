@@ -112,7 +112,7 @@ static int read_ignore_file(const char *path, const struct places *places, struc
 static void read_ignores(struct git_settings *settings, const char *name,
                          const struct places *places)
 {
-    AUTO_FREE char *path = expand_home(name, places->home);
+    AUTO_FREE char *path = git_expand_path(name, places->home);
 
     /* A relative name means a file in the workspace, where a run could put a link to a secret. */
     int error = path[0] == '/' ? read_ignore_file(path, places, &settings->ignores) : 0;

@@ -12,6 +12,7 @@
 #include "audit/trust.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "common/dir.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "launcher/keys/keyfile.h"
@@ -103,8 +104,20 @@ static int open_key(int config)
     return or_errno(openat(config, KEY_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
 }
 
-static void load_generated(struct identity *identity, const char *config, const char *email)
+/* Either sign may be all that is left, and either may be of another key. */
+static bool has_signed_before(const struct places *places, int config)
 {
+    AUTO_STRINGS strings logs = {0};
+    struct stat signers;
+
+    return (fstatat(config, SIGNERS_FILE, &signers, 0) == 0 && signers.st_size) ||
+           (!list_with_suffix(places->logs, LOG_SUFFIX, &logs) && logs.len);
+}
+
+static void load_generated(struct identity *identity, const struct places *places,
+                           const char *email)
+{
+    const char *config = places->config;
     AUTO_CLOSE int directory = open(config, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     if (directory < 0)
@@ -115,10 +128,15 @@ static void load_generated(struct identity *identity, const char *config, const 
     /* First runs that start together must end up with one key. */
     if (fd == -ENOENT && flock(directory, LOCK_EX) == 0)
         fd = open_key(directory);
+    bool may_be_lost = fd == -ENOENT && has_signed_before(places, directory);
     int error = fd == -ENOENT ? generate(identity, directory, email) : 0;
 
     if (error)
         die("cannot create a key in %s: %s%s", config, strerror(-error), advice_on_space(error));
+    if (may_be_lost)
+        note(
+            "warning: there was no key in %s, so a new one was made, which no project trusts yet; restore the old one if it was lost, or have the line of 'enclos key' merged",
+            config);
     if (fd == -ELOOP)
         die("%s/" KEY_FILE " is a symbolic link; put the key itself there", config);
     if (fd < 0 && fd != -ENOENT)
@@ -127,14 +145,14 @@ static void load_generated(struct identity *identity, const char *config, const 
         read_key(identity, fd, config);
 }
 
-void identity_load(struct identity *identity, const struct user_key *key, const char *config,
-                   const char *email)
+void identity_load(struct identity *identity, const struct user_key *key,
+                   const struct places *places, const char *email)
 {
     *identity = (struct identity){0};
     if (prctl(PR_SET_DUMPABLE, 0L) < 0)
         die("cannot keep this process's memory private: %m");
     if (!key->path) {
-        load_generated(identity, config, email);
+        load_generated(identity, places, email);
         return;
     }
     buf_add(&identity->public_key, buf_span(&key->public));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/keys/userkey.h"
+#include "launcher/state/places.h"
 
 #define SIGNERS_FILE "allowed_signers"
 #define REVOKED_FILE "revoked_keys"
@@ -16,8 +17,8 @@ struct identity {
  * Enclos's own, which on first use is generated and added to the user's signers. Either is named
  * after the e-mail address, which may be NULL.
  */
-void identity_load(struct identity *identity, const struct user_key *key, const char *config,
-                   const char *email);
+void identity_load(struct identity *identity, const struct user_key *key,
+                   const struct places *places, const char *email);
 void identity_add_signer_line(struct buf *out, const struct identity *identity);
 /* Adds the key to the user's own signers, unless it is mentioned there. A failure only warns. */
 void identity_trust(const struct identity *identity, const char *config);

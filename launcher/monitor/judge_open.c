@@ -146,6 +146,9 @@ int judge_open(const struct request *request)
 {
     unsigned flags = request_flags(request), mode = flags & O_ACCMODE;
 
+    /* The kernel ignores an unknown flag here, until a newer one gives it a meaning. */
+    if (flags & ~(unsigned)KNOWN_OPEN_FLAGS)
+        return -EINVAL;
     if (is_plain_read(request))
         return CONTINUE;
     int answer = judge_opening(

@@ -48,5 +48,5 @@ struct command_hooks {
     bool (*signalled)(void *context, int signal, pid_t sender);
 };
 
-/* On the main thread: serves ptrace until the command ends, kills the rest, returns its status. */
+/* On the main thread: serves ptrace until the command ends, ends the rest, returns its status. */
 MUST_CHECK int trace_run(struct monitor *monitor, const struct command_hooks *command);

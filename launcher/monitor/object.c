@@ -8,6 +8,8 @@
 #include "common/cleanup.h"
 #include "common/path.h"
 
+#define LONGEST_CLIMB ((size_t)512) /* levels in one path */
+
 void object_close(struct object *object)
 {
     close_fd(&object->fd);
@@ -37,20 +39,45 @@ static void append_name(struct object *object, const char *name)
     snprintf(object->path + len, sizeof(object->path) - len, "%s%s", len > 1 ? "/" : "", name);
 }
 
+static int open_ancestor(int fd, size_t levels)
+{
+    char path[3 * LONGEST_CLIMB];
+
+    for (size_t i = 0; i < levels; i++)
+        memcpy(path + 3 * i, "../", 3);
+    path[3 * levels - 1] = '\0';
+    return or_errno(openat(fd, path, O_PATH | O_CLOEXEC));
+}
+
+/* Halves the distance each time, since a program can nest thousands of directories. */
+static int name_deepest_ancestor(int fd, struct object *object)
+{
+    AUTO_CLOSE int nameless = -1;
+
+    for (size_t levels = LONGEST_CLIMB;;) {
+        AUTO_CLOSE int ancestor = open_ancestor(nameless < 0 ? fd : nameless, levels);
+        int error = ancestor < 0 ? ancestor : fd_name(ancestor, object->path);
+
+        if (ancestor >= 0 && error == -ENAMETOOLONG) {
+            close_fd(&nameless);
+            nameless = take_fd(&ancestor);
+        } else if (levels == 1) {
+            return ancestor < 0 ? -ENAMETOOLONG : error;
+        } else {
+            levels /= 2;
+        }
+    }
+}
+
 /* No rule has a name longer than PATH_MAX, so the deepest ancestor that has a name decides. */
 static int name_directory(int fd, struct object *object)
 {
-    AUTO_CLOSE int ancestor = -1;
-    int error;
+    int error = fd_name(fd, object->path);
 
-    while ((error = fd_name(ancestor < 0 ? fd : ancestor, object->path)) == -ENAMETOOLONG) {
-        AUTO_CLOSE int child = ancestor;
-
-        ancestor = openat(child < 0 ? fd : child, "..", O_PATH | O_CLOEXEC);
-        if (ancestor < 0)
-            return -ENAMETOOLONG;
-    }
-    if (!error && ancestor >= 0)
+    if (error != -ENAMETOOLONG)
+        return error;
+    error = name_deepest_ancestor(fd, object);
+    if (!error)
         append_name(object, "...");
     return error;
 }

@@ -5,20 +5,27 @@
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
+#include "common/dir.h"
 #include "common/file.h"
+#include "launcher/monitor/task.h"
 
 #define MAX_LIST_SIZE (64 * MIB) /* room for every pid there can be */
 #define LONGEST_WAIT_NANOS 50000000
 
-int list_children(pid_list *children)
+static int read_pids(const char *path, pid_list *children)
 {
     AUTO_BUF struct buf text = {0};
-    int error = read_file(AT_FDCWD, "/proc/thread-self/children", MAX_LIST_SIZE, &text);
+    int error = read_file(AT_FDCWD, path, MAX_LIST_SIZE, &text);
     char *next = (char *)text.data;
 
     for (long pid; !error && (pid = strtol(next, &next, 10)) > 0;)
         VEC_PUSH(children, (pid_t)pid);
     return error;
+}
+
+int list_children(pid_list *children)
+{
+    return read_pids("/proc/thread-self/children", children);
 }
 
 static bool is_listed(const pid_list *list, pid_t pid)
@@ -40,6 +47,36 @@ static bool kill_current_children(const pid_list *spared)
             killed |= !is_listed(spared, *child) && kill(*child, SIGKILL) == 0;
     free(children.at);
     return killed;
+}
+
+/* Each of a process's threads has children of its own. */
+static void add_children_of(pid_t process, pid_list *found)
+{
+    AUTO_FREE char *directory = xformat("/proc/%d/task", process);
+    AUTO_STRINGS strings threads = {0};
+
+    if (list_directory(AT_FDCWD, directory, &threads))
+        return;
+    FOR_EACH(thread, &threads) {
+        AUTO_FREE char *path = xformat("%s/%s/children", directory, *thread);
+
+        read_pids(path, found);
+    }
+}
+
+/* A traced process keeps its id until the tracer has waited for it, so no stranger is hit. */
+bool ask_descendants_to_end(void)
+{
+    pid_list all = {0};
+    bool has_any = !list_children(&all) && all.len;
+
+    for (size_t i = 0; i < all.len && all.len < PID_LIMIT; i++)
+        add_children_of(all.at[i], &all);
+    FOR_EACH(pid, &all)
+        if (task_is_traced(*pid))
+            kill(*pid, SIGTERM);
+    free(all.at);
+    return has_any;
 }
 
 void await_sigchld(void)

@@ -1,6 +1,7 @@
 /* Ends what is left of a run. The caller must be a subreaper, to inherit its orphans. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "common/alloc.h"
@@ -10,6 +11,9 @@ typedef void reaped_fn(void *context, pid_t pid, int wait_status);
 
 /* The children of the calling thread; orphans go to the main one. Returns 0 or negative errno. */
 MUST_CHECK int list_children(pid_list *children);
+
+/* For the tracer: sends SIGTERM to all that it traces. Returns whether it has any child. */
+bool ask_descendants_to_end(void);
 
 /* Waits for SIGCHLD, which must be blocked, but not for long. */
 void await_sigchld(void);

@@ -277,6 +277,17 @@ void record_protected(struct recorder *recorder, const struct protected_change *
     append_finding(recorder, event, text, change->key);
 }
 
+void record_flagged(struct recorder *recorder, const struct protected_change *change)
+{
+    Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_FLAGGED);
+    Enclog__Flagged message = ENCLOG__FLAGGED__INIT;
+
+    message.how = change->how;
+    message.kind = str_field(change->flagged_as);
+    event.flagged = &message;
+    append_finding(recorder, event, text_about(span_str(change->path)), SPAN_LITERAL(""));
+}
+
 static Enclog__Writer **writer_messages(const struct writers *writers, struct arena *memory)
 {
     Enclog__Writer **messages = arena_alloc(memory, writers->len * sizeof(Enclog__Writer *));

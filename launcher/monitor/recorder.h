@@ -59,6 +59,7 @@ void record_disconnect(struct recorder *recorder, const struct actor *actor,
                        struct connection connection, struct byte_counts counts);
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial);
 void record_protected(struct recorder *recorder, const struct protected_change *change);
+void record_flagged(struct recorder *recorder, const struct protected_change *change);
 /* These two are a change_sink's; the context is the recorder. */
 void record_change(void *context, const struct change *change, const struct writers *writers);
 void record_skip(void *context, const struct skip *skip);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "launcher/monitor/editors.h"
 #include "launcher/monitor/exec_stop.h"
 #include "launcher/monitor/handover.h"
@@ -14,6 +15,7 @@
 #include "launcher/monitor/task.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
+#define GRACE_MS 500 /* between SIGTERM and SIGKILL for what outlives the command */
 
 struct tracer {
     struct monitor *monitor;
@@ -137,6 +139,34 @@ static pid_t wait_for_thread(struct monitor *monitor, int *status)
     return -ECANCELED;
 }
 
+static void on_wait(struct tracer *tracer, pid_t pid, int status)
+{
+    if (WIFSTOPPED(status)) {
+        on_ptrace_stop(tracer, pid, status);
+        return;
+    }
+    repair_forget(&tracer->repairs, pid);
+    editors_note_exit(tracer->monitor->editors, pid);
+    record_exit(tracer->monitor->recorder, pid, status);
+}
+
+/* SIGKILL would leave lock files behind. What runs meanwhile is judged and logged as ever. */
+static void let_the_rest_end(struct tracer *tracer)
+{
+    uint64_t deadline = deadline_in(GRACE_MS);
+    bool waits = !recorder_has_failed(tracer->monitor->recorder) && ask_descendants_to_end();
+
+    for (int status; waits && milliseconds_until(deadline);) {
+        pid_t pid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG);
+
+        if (pid > 0)
+            on_wait(tracer, pid, status);
+        else if (pid == 0)
+            await_sigchld();
+        waits = pid >= 0 && !recorder_has_failed(tracer->monitor->recorder);
+    }
+}
+
 int trace_run(struct monitor *monitor, const struct command_hooks *command)
 {
     struct tracer tracer = {monitor, command, .repairs.monitor = monitor};
@@ -145,17 +175,13 @@ int trace_run(struct monitor *monitor, const struct command_hooks *command)
     for (bool ended = false; !ended;) {
         pid_t pid = wait_for_thread(monitor, &status);
 
-        if (pid < 0) {
+        if (pid < 0)
             recorder_fail(monitor->recorder, pid);
-        } else if (WIFSTOPPED(status)) {
-            on_ptrace_stop(&tracer, pid, status);
-        } else {
-            repair_forget(&tracer.repairs, pid);
-            editors_note_exit(monitor->editors, pid);
-            record_exit(monitor->recorder, pid, status);
-        }
+        else
+            on_wait(&tracer, pid, status);
         ended = pid < 0 || (pid == command->pid && !WIFSTOPPED(status));
     }
+    let_the_rest_end(&tracer);
     /* The proxy is another thread's child, so this does not kill it. */
     if (monitor->keeper)
         keeper_stop(monitor->keeper);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "audit/digest.h"
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/dir.h"
@@ -12,30 +13,67 @@
 #include "launcher/policy/parse.h"
 #include "launcher/state/space.h"
 
-/* No approval reads like that of an empty file. */
-static void read_approval(struct sources sources, struct buf *content)
+/* Beside an approval lies its hash, since one that was cut short may still read as a policy. */
+#define HASH_SUFFIX ".sha256"
+
+struct approval {
+    struct buf text; /* empty if there is none */
+    bool is_damaged;
+};
+
+static int publish(struct sources sources, const char *suffix, struct span content)
+{
+    const char *approvals = sources.places->approvals;
+    AUTO_FREE char *stem = state_name(sources.workspace), *name = xformat("%s%s", stem, suffix);
+    int error = make_directories(approvals);
+    AUTO_CLOSE int directory =
+        error ? error : or_errno(open(approvals, O_PATH | O_DIRECTORY | O_CLOEXEC));
+
+    return directory < 0 ? directory
+                         : publish_file(directory, name, content, PUBLISH_REPLACE | PUBLISH_SYNC);
+}
+
+static int publish_hash(struct sources sources, struct span content)
+{
+    struct digest hash = DIGEST(content);
+
+    return publish(sources, HASH_SUFFIX, span_str(digest_hex(&hash).text));
+}
+
+/* Returns whether it is there. */
+static bool read_part(struct sources sources, const char *suffix, struct buf *content)
 {
     AUTO_FREE char *name = state_name(sources.workspace);
-    AUTO_FREE char *path = path_join(sources.places->approvals, name);
+    AUTO_FREE char *path = xformat("%s/%s%s", sources.places->approvals, name, suffix);
     int error = read_regular_file(path, MAX_DOCUMENT_SIZE, content);
 
     if (error && error != -ENOENT)
         die("cannot read the approval %s: %s; remove it, and run 'enclos trust'", path,
             strerror(-error));
+    return !error;
+}
+
+/* Version 0.1.0 kept no hash. Its approvals get one at first use, if that can be written. */
+static struct approval read_approval(struct sources sources)
+{
+    struct approval approval = {0};
+    AUTO_BUF struct buf kept = {0};
+    bool is_there = read_part(sources, "", &approval.text);
+    struct digest hash = DIGEST(buf_span(&approval.text));
+
+    if (read_part(sources, HASH_SUFFIX, &kept))
+        approval.is_damaged = !span_is(buf_span(&kept), digest_hex(&hash).text);
+    else if (is_there)
+        publish_hash(sources, buf_span(&approval.text));
+    return approval;
 }
 
 static void write_approval(struct sources sources, struct span content)
 {
-    const char *approvals = sources.places->approvals;
-    AUTO_FREE char *name = state_name(sources.workspace);
-    int error = make_directories(approvals);
-    AUTO_CLOSE int directory =
-        error ? error : or_errno(open(approvals, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    int error = publish_hash(sources, content) ?: publish(sources, "", content);
 
-    error = directory < 0 ? directory
-                          : publish_file(directory, name, content, PUBLISH_REPLACE | PUBLISH_SYNC);
     if (error)
-        die("cannot keep the approval in %s: %s%s", approvals, strerror(-error),
+        die("cannot keep the approval in %s: %s%s", sources.places->approvals, strerror(-error),
             advice_on_space(error));
 }
 
@@ -54,10 +92,13 @@ static void refuse_lost_limits(const char *path, const struct buf *approved)
 void add_approved_policy(struct policy *policy, struct sources sources)
 {
     AUTO_FREE char *path = path_join(sources.workspace, WORKSPACE_POLICY);
-    AUTO_BUF struct buf text = {0}, approved = {0};
+    struct approval approval = read_approval(sources);
+    AUTO_BUF struct buf text = {0}, approved = approval.text;
 
     read_policy_if_there(path, &text);
-    read_approval(sources, &approved);
+    if (approval.is_damaged)
+        die("your approval of %s is damaged, and may have restricted runs; see that the file is as it should be, then run 'enclos trust'",
+            path);
     if (!text.len) {
         refuse_lost_limits(path, &approved);
         return;
@@ -77,12 +118,14 @@ void add_approved_policy(struct policy *policy, struct sources sources)
 void policy_approve(struct policy *policy, struct sources sources)
 {
     AUTO_FREE char *path = path_join(sources.workspace, WORKSPACE_POLICY);
-    AUTO_BUF struct buf text = {0}, approved = {0};
+    AUTO_BUF struct buf text = {0};
 
     read_policy_if_there(path, &text);
     if (access(path, F_OK) < 0) {
-        read_approval(sources, &approved);
-        if (!approved.len)
+        struct approval approval = read_approval(sources);
+        AUTO_BUF struct buf approved = approval.text;
+
+        if (!approved.len && !approval.is_damaged)
             die("there is no %s to approve; write one first", path);
     }
     die_of(load_policy(policy, sources, path, &text));

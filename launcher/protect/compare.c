@@ -42,7 +42,7 @@ static bool is_tracked(struct comparison *comparison, const struct pair *pair)
 static void report(struct comparison *comparison, const struct pair *pair,
                    Enclog__Protected__How how, struct span key)
 {
-    struct protected_change change = {how, is_tracked(comparison, pair), pair->path, key};
+    struct protected_change change = {how, is_tracked(comparison, pair), pair->path, key, NULL};
 
     comparison->on_change(comparison->context, &change);
 }
@@ -166,6 +166,17 @@ static bool matters(const struct pair *pair)
            (pair->after->kind != FACT_INERT || (pair->before && !pair->after->is_pointer));
 }
 
+/* A new worktree or clone brings the project's scripts along, and so nothing new. */
+static bool is_checked_out_again(const struct survey *before, const struct fact *added)
+{
+    AUTO_FREE char *path =
+        added->kind == FACT_ACTIVE ? survey_counterpart(before, added->path) : NULL;
+    const struct fact *original = path ? survey_find(before, path) : NULL;
+
+    return original && original->kind == FACT_ACTIVE &&
+           digest_equal(&original->state, &added->state);
+}
+
 static void compare(struct comparison *comparison, const struct fact *before,
                     const struct fact *after)
 {
@@ -174,6 +185,8 @@ static void compare(struct comparison *comparison, const struct fact *before,
 
     if (before && after && before->kind == after->kind &&
         digest_equal(&before->state, &after->state))
+        return;
+    if (!before && !pair.guarded && is_checked_out_again(comparison->before, after))
         return;
     if (!matters(&pair) || compare_by_key(comparison, &pair))
         return;

@@ -7,7 +7,8 @@ struct protected_change {
     Enclog__Protected__How how;
     bool tracked;
     const char *path;
-    struct span key; /* in a configuration file; otherwise empty */
+    struct span key;        /* in a configuration file; otherwise empty */
+    const char *flagged_as; /* the kind, if it is only a flagged file; otherwise NULL */
 };
 
 typedef void change_fn(void *context, const struct protected_change *change);

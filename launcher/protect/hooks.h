@@ -6,8 +6,9 @@
 /* A look at one repository, or at the user's own configuration. */
 struct visit {
     struct survey *survey;
-    bool guarded;      /* what is found gets a guard, unless git tracks it */
-    strings programs;  /* as configuration names them: hook directories, the fsmonitor */
+    bool guarded; /* what is found gets a guard, unless git tracks it */
+    /* As configuration names them: directories of hooks, and the words of command lines. */
+    strings hook_places, scripts;
     struct table seen; /* configuration files, which can include each other */
 };
 
@@ -22,3 +23,5 @@ char *visit_file(struct visit *visit, const char *path);
 void visit_config(struct visit *visit, const char *path);
 /* A hook, or a directory of them. */
 void visit_hooks(struct visit *visit, const char *path);
+/* A word of a command line that git runs in the directory `base`. */
+void visit_script(struct visit *visit, const char *base, const char *word);

@@ -1,3 +1,3 @@
 portable_sources += files(
-  'compare.c', 'hooks.c', 'protect.c', 'repositories.c', 'search.c', 'survey.c',
+  'compare.c', 'flagged.c', 'hooks.c', 'protect.c', 'repositories.c', 'search.c', 'survey.c',
 )

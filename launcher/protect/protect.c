@@ -5,6 +5,7 @@
 #include "common/links.h"
 #include "common/path.h"
 #include "launcher/policy/decide.h"
+#include "launcher/protect/flagged.h"
 #include "launcher/protect/repositories.h"
 
 struct wish {
@@ -84,5 +85,6 @@ void protect_end(const struct survey *before, change_fn *on_change, void *contex
         on_change(context, &(struct protected_change){ENCLOG__PROTECTED__HOW__HIDDEN,
                                                       .path = before->workspace});
     compare_surveys(before, &after, on_change, context);
+    compare_flagged(before, &after, on_change, context);
     survey_free(&after);
 }

@@ -51,13 +51,18 @@ static char *visit_pointer(struct visit *visit, const char *path, const char *pr
     return target;
 }
 
-static void visit_programs(struct visit *visit, const strings *programs, const char *base)
+/* Without a base, only what has an absolute path. */
+static void visit_programs(struct visit *visit, const struct visit *named_by, const char *base)
 {
-    FOR_EACH(program, programs) {
-        AUTO_FREE char *path = path_from(base, *program);
+    FOR_EACH(place, &named_by->hook_places) {
+        AUTO_FREE char *path = path_from(base ?: "/", *place);
 
-        visit_hooks(visit, path);
+        if (base || **place == '/')
+            visit_hooks(visit, path);
     }
+    FOR_EACH(script, &named_by->scripts)
+        if (base || **script == '/')
+            visit_script(visit, base ?: "/", *script);
 }
 
 /* Hooks run in the base: the work tree, or without one the git directory. */
@@ -74,8 +79,8 @@ static void visit_git_directory(struct census *census, const char *own, const ch
     visit_hooks(&visit, hooks);
     /* Seen from a git directory that has a work tree, relative names are only for a push. */
     visit.guarded &= base != own;
-    visit_programs(&visit, &visit.programs, base);
-    visit_programs(&visit, &census->user.programs, base);
+    visit_programs(&visit, &visit, base);
+    visit_programs(&visit, &census->user, base);
 }
 
 static char *git_directory_of(const char *dot_git)
@@ -135,9 +140,7 @@ static void visit_user_config(struct visit *visit)
     FOR_EACH_IN_ARRAY(file, files)
         if (*file && **file == '/')
             visit_config(visit, *file);
-    FOR_EACH(program, &visit->programs)
-        if (**program == '/')
-            visit_hooks(visit, *program);
+    visit_programs(visit, visit, NULL);
 }
 
 static bool lies_in_another(const struct rules *rules, const struct rule *inner)

@@ -2,12 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
+#include "audit/review/sensitive.h"
 #include "common/cleanup.h"
 #include "common/path.h"
+#include "launcher/git/layout.h"
+#include "launcher/protect/flagged.h"
 
 #define MAX_SEARCHED_PATH (4 * (size_t)PATH_MAX)
 
@@ -51,32 +52,23 @@ static bool is_directory(DIR *dir, const struct dirent *entry)
     return fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(st.st_mode);
 }
 
-static bool lacks(int directory, const char *name)
+static void note_if_flagged(struct survey *survey, const char *directory, const char *name)
 {
-    struct stat st;
+    const struct sensitivity *sensitivity = sensitivity_of_entry(path_name(directory), name);
 
-    return fstatat(directory, name, &st, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
-}
+    if (!sensitivity || !sensitivity->acts_locally || !git_can_track(directory))
+        return;
+    AUTO_FREE char *path = path_join(directory, name);
 
-/* Quicker than a listing. On these two filesystems, each subdirectory adds to the two links. */
-static bool is_plain_leaf(int directory)
-{
-    struct statfs system;
-    struct stat st;
-
-    return fstat(directory, &st) == 0 && st.st_nlink == 2 && fstatfs(directory, &system) == 0 &&
-           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC) &&
-           lacks(directory, ".git") && lacks(directory, "HEAD");
+    survey_flagged(survey, path, sensitivity->name);
 }
 
 /* Appends the subdirectories. Returns 0 or negative errno. */
-static int scan(const char *path, strings *pending, unsigned *marks)
+static int scan(struct survey *survey, const char *path, strings *pending, unsigned *marks)
 {
     AUTO_CLOSE int fd =
         strlen(path) > MAX_SEARCHED_PATH ? -ENAMETOOLONG : open_long(AT_FDCWD, path);
 
-    if (fd >= 0 && is_plain_leaf(fd))
-        return 0;
     DIR *dir = fd < 0 ? NULL : fdopendir(fd);
     bool in_dot_git = str_ends(path, "/.git");
 
@@ -87,6 +79,7 @@ static int scan(const char *path, strings *pending, unsigned *marks)
         unsigned mark = mark_of(entry->d_name);
 
         *marks |= mark;
+        note_if_flagged(survey, path, entry->d_name);
         if (!name_is_dots(entry->d_name) && !(in_dot_git && (mark & (HAS_OBJECTS | HAS_REFS))) &&
             is_directory(dir, entry))
             VEC_PUSH(pending, path_join(path, entry->d_name));
@@ -101,12 +94,15 @@ void search_repositories(struct survey *survey, const char *top, sighting_fn *on
                          void *context)
 {
     AUTO_STRINGS strings pending = {0};
+    AUTO_FREE char *parent = path_parent(top);
 
+    if (strcmp(top, survey->workspace) != 0)
+        note_if_flagged(survey, parent, path_name(top));
     VEC_PUSH(&pending, xstrdup(top));
     while (pending.len && survey_step(survey)) {
         AUTO_FREE char *path = pending.at[--pending.len];
         unsigned marks = 0;
-        int error = scan(path, &pending, &marks);
+        int error = scan(survey, path, &pending, &marks);
 
         if (error)
             survey_add_unlisted(survey, path, error);

@@ -10,6 +10,6 @@ enum sighting {
 
 typedef void sighting_fn(void *context, const char *directory, enum sighting what);
 
-/* Follows no link. What it cannot list is noted as hidden. */
+/* Follows no link. What it cannot list is noted as hidden, and flagged files as it meets them. */
 void search_repositories(struct survey *survey, const char *top, sighting_fn *on_sighting,
                          void *context);

@@ -6,6 +6,7 @@
 #include "common/dir.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/git/layout.h"
 #include "launcher/pin/stamp.h"
 #include "launcher/policy/decide.h"
 
@@ -16,6 +17,8 @@ void survey_free(struct survey *survey)
     free(survey->facts.at);
     table_free(&survey->numbers);
     table_free(&survey->tracked);
+    free(survey->flagged.at);
+    table_free(&survey->flagged_numbers);
     arena_free(&survey->memory);
 }
 
@@ -24,6 +27,15 @@ const struct fact *survey_find(const struct survey *survey, const char *path)
     const size_t *number = table_get(&survey->numbers, span_str(path));
 
     return number ? &survey->facts.at[*number] : NULL;
+}
+
+char *survey_counterpart(const struct survey *survey, const char *path)
+{
+    AUTO_FREE char *directory = path_parent(path), *top = git_work_tree_around(directory);
+
+    if (!top || span_within(span_str(survey->workspace), span_str(top)) || !git_can_track(path))
+        return NULL;
+    return path_join(survey->workspace, path + strlen(top) + 1);
 }
 
 bool survey_step(struct survey *survey)
@@ -65,28 +77,51 @@ static bool read_content(const char *path, const struct stat *st, struct buf *co
     return len >= 0;
 }
 
-static mode_t add_entry(struct survey *survey, const char *path, bool by_content)
+mode_t examine_entry(struct fact *fact, bool by_content)
 {
     AUTO_BUF struct buf content = {0};
     struct stat st;
 
-    if (!survey_step(survey))
+    if (lstat(fact->path, &st) < 0)
         return 0;
-    if (lstat(path, &st) < 0) {
-        if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
-            survey_add_hidden(survey, path);
-        return 0;
-    }
-    if (!is_writable(survey->rules, path) || survey_find(survey, path))
-        return st.st_mode;
     struct stamp stamp = stamp_of(&st);
     bool is_active = S_ISLNK(st.st_mode) || (S_ISREG(st.st_mode) && (st.st_mode & 0111));
-    bool is_read = (by_content || !S_ISREG(st.st_mode)) && read_content(path, &st, &content);
-    struct digest state = DIGEST(SPAN_OF(st.st_mode), SPAN_OF(is_read),
-                                 is_read ? buf_span(&content) : SPAN_OF(stamp));
+    bool is_read = (by_content || !S_ISREG(st.st_mode)) && read_content(fact->path, &st, &content);
 
-    survey_add(survey, (struct fact){is_active ? FACT_ACTIVE : FACT_INERT, path, .state = state});
+    fact->kind = is_active ? FACT_ACTIVE : FACT_INERT;
+    fact->state = DIGEST(SPAN_OF(st.st_mode), SPAN_OF(is_read),
+                         is_read ? buf_span(&content) : SPAN_OF(stamp));
     return st.st_mode;
+}
+
+static mode_t add_entry(struct survey *survey, const char *path, bool by_content)
+{
+    struct fact fact = {.path = path};
+
+    if (!survey_step(survey))
+        return 0;
+    mode_t mode = examine_entry(&fact, by_content && is_writable(survey->rules, path) &&
+                                           !survey_find(survey, path));
+
+    if (mode)
+        survey_add(survey, fact);
+    else if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
+        survey_add_hidden(survey, path);
+    return mode;
+}
+
+void survey_add_script(struct survey *survey, const char *path)
+{
+    struct fact fact = {.path = path};
+
+    if (!is_writable(survey->rules, path) || !S_ISREG(examine_entry(&fact, true)))
+        return;
+    const size_t *known = table_get(&survey->numbers, span_str(path));
+
+    fact.kind = FACT_ACTIVE;
+    if (known && survey->facts.at[*known].kind == FACT_INERT)
+        survey->facts.at[*known].kind = FACT_ACTIVE;
+    survey_add(survey, fact);
 }
 
 mode_t survey_add_entry(struct survey *survey, const char *path)

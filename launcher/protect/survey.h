@@ -25,6 +25,12 @@ struct fact {
     bool is_pointer;
 };
 
+struct flagged_file {
+    const char *path, *kind;
+    struct digest state;
+    bool is_directory;
+};
+
 struct survey {
     struct rules *rules;
     const char *workspace;
@@ -33,6 +39,8 @@ struct survey {
     VEC(struct fact) facts;
     struct table numbers; /* of the facts, by path */
     struct table tracked; /* the workspace's files that got no guard because git tracks them */
+    VEC(struct flagged_file) flagged;
+    struct table flagged_numbers;
     struct arena memory;
 };
 
@@ -44,9 +52,17 @@ static inline bool is_surveyed(const struct rule *rule)
 
 void survey_free(struct survey *survey);
 const struct fact *survey_find(const struct survey *survey, const char *path);
+/* For a file in a work tree inside the workspace: the workspace's own of that name. Else NULL. */
+char *survey_counterpart(const struct survey *survey, const char *path);
 /* Counts a step. Fails past the limit. */
 MUST_CHECK bool survey_step(struct survey *survey);
 bool survey_is_complete(const struct survey *survey);
+
+/*
+ * Sets a fact's kind and state from the entry at its path: by its content if that is wanted and
+ * small, or else by its stamp. Returns its mode, or 0 with errno set.
+ */
+mode_t examine_entry(struct fact *fact, bool by_content);
 
 /* Only what is writable becomes a fact, and the first fact about a path stands. */
 
@@ -54,6 +70,8 @@ void survey_add(struct survey *survey, struct fact fact);
 void survey_add_hidden(struct survey *survey, const char *path);
 /* Notes an entry by its content, or if that is large by its stamp. Returns its mode, or 0. */
 mode_t survey_add_entry(struct survey *survey, const char *path);
+/* The same for a file that a command names, which needs no execute bit. */
+void survey_add_script(struct survey *survey, const char *path);
 /* Notes all that is at or below a path, by stamps alone. */
 void survey_add_tree(struct survey *survey, const char *path);
 

@@ -50,6 +50,23 @@ static void warn_of_protected(const struct summary *summary)
     }
 }
 
+static void warn_of_flagged(const struct summary *summary)
+{
+    uint64_t count = summary->flagged_changes;
+    AUTO_BUF struct buf text = {0};
+
+    if (count)
+        note("warning: %" PRIu64
+             " file%s changed that agents, editors or hooks act on outside a run%s",
+             count, plural(count), count > MAX_LINES_SHOWN ? " (auditverify lists more)" : "");
+    for (size_t i = 0; i < summary->flagged.len && i < MAX_LINES_SHOWN; i++) {
+        buf_add_str(&text, "  ");
+        add_flagged_text(&text, &summary->flagged.at[i]);
+        shorten_line(&text, MAX_LINE_SHOWN);
+        flush_line(stderr, &text);
+    }
+}
+
 /* Codex's sandbox stops at its directory in /tmp, before it asks for a namespace. */
 static bool tried_own_sandbox(const struct denials *denials)
 {
@@ -71,5 +88,6 @@ void print_warnings(const struct summary *summary)
     if (stale)
         note("warning: a pinned directory was updated, and a file in it was refused: %.*s",
              (int)stale->reason.len, (const char *)stale->reason.data);
+    warn_of_flagged(summary);
     warn_of_protected(summary);
 }

@@ -55,8 +55,7 @@ static bool is_sealed(const char *path)
 
 static void note_change(void *changed, const struct protected_change *change)
 {
-    (void)change;
-    *(bool *)changed = true;
+    *(bool *)changed |= !change->flagged_as;
 }
 
 void explain_killed_monitor(const struct plan *plan, int signal)

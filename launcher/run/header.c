@@ -140,7 +140,7 @@ struct log_writer *begin_log(const struct plan *plan, struct signing *signing)
     struct log_writer *writer = NULL;
     struct identity identity;
 
-    identity_load(&identity, &setup->key, setup->places.config, plan->git.email);
+    identity_load(&identity, &setup->key, &setup->places, plan->git.email);
     header.principal = span_field(buf_span(&identity.principal));
     refuse_secret_in(&header, &plan->secrets);
     int error = setup->key.path ? create_log(&writer, plan, header, signing_certify, signing)

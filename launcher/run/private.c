@@ -63,6 +63,9 @@ char *prepare_private_home(const struct places *places, const char *workspace,
     /* With these, everyday commands have no need to write the protected .git/config. */
     git_config_add(&config, SPAN_LITERAL("push.default"), SPAN_LITERAL("current"));
     git_config_add(&config, SPAN_LITERAL("branch.autosetupmerge"), SPAN_LITERAL("false"));
+    /* A job that outlives the run is ended with it, and would leave its lock for good. */
+    git_config_add(&config, SPAN_LITERAL("maintenance.autodetach"), SPAN_LITERAL("false"));
+    git_config_add(&config, SPAN_LITERAL("gc.autodetach"), SPAN_LITERAL("false"));
     if (git->ignores.len) {
         git_config_add(&config, SPAN_LITERAL("core.excludesfile"), SPAN_LITERAL("~/" IGNORES_FILE));
         put_file(home, path, IGNORES_FILE, buf_span(&git->ignores));

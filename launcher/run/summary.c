@@ -5,6 +5,7 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
+#include "launcher/git/base_terms.h"
 #include "launcher/run/advice.h"
 #include "launcher/run/finish.h"
 
@@ -82,21 +83,55 @@ static void print_whereabouts(const struct plan *plan, const struct log_reader *
             note("copy: %s", copy->path);
 }
 
+/* Of this log alone. A project that has no signers does not use reviews yet. */
+static void print_verdict(const struct base_terms *base, const struct review *review,
+                          struct finding trust, bool is_quiet)
+{
+    enum verdict verdict = verdict_worse(review->finding.verdict,
+                                         base->has_signers ? trust.verdict : VERDICT_VERIFIED);
+    bool is_set_up = base->has_signers || base->unfetched;
+
+    if (base->problem)
+        verdict = VERDICT_UNREADABLE;
+    if (!review->log.seal || (!review->failed.len && (is_quiet || (!is_set_up && !base->problem))))
+        return;
+    note("%sthe reviewer's verdict on this log: %s", verdict == VERDICT_VERIFIED ? "" : "warning: ",
+         base->unfetched && verdict == VERDICT_VERIFIED ? "unknown" : verdict_name(verdict));
+    if (base->problem)
+        print_line(stderr, "  in %s, %s", base->revision, base->problem);
+    if (base->unfetched)
+        print_line(stderr, "  " UNFETCHED_ADVICE, base->revision, base->unfetched);
+    if (base->has_signers && trust.verdict != VERDICT_VERIFIED)
+        print_line(stderr, "  %s", trust.reason);
+    FOR_EACH(failure, &review->failed)
+        print_line(stderr, "  requirement %s fails: %s", failure->requirement, failure->reason);
+}
+
+static void hear_nothing(void *context, const struct event *event)
+{
+    (void)context;
+    (void)event;
+}
+
 void print_summary(const struct plan *plan, bool was_copied)
 {
-    struct log_reader log;
-    struct summary summary;
+    static struct base_terms base; /* The program ends soon after. */
+    struct review review = {.path = plan->log_path};
 
     if (!log_exists(plan))
         return;
-    if (log_open(&log, plan->log_path)) {
-        summarise(&summary, &log);
+    if (plan->changes.repository)
+        base_terms_read(&base, plan->setup.workspace, usual_bases);
+    if (log_open(&review.log, plan->log_path)) {
+        struct finding trust =
+            base_terms_review(&base, &review, (struct hearer){hear_nothing, NULL});
+
         if (!plan->options->quiet)
-            print_activity(&summary);
-        print_warnings(&summary);
-        summary_free(&summary);
+            print_activity(&review.summary);
+        print_warnings(&review.summary);
+        print_verdict(&base, &review, trust, plan->options->quiet);
     }
     if (!plan->options->quiet)
-        print_whereabouts(plan, &log, was_copied);
-    log_close(&log);
+        print_whereabouts(plan, &review.log, was_copied);
+    review_free(&review);
 }

@@ -181,6 +181,10 @@ static void log_change(void *context, const struct protected_change *change)
 {
     struct change_log *log = context;
 
+    if (change->flagged_as) {
+        record_flagged(log->recorder, change);
+        return;
+    }
     record_protected(log->recorder, change);
     log->count++;
 }

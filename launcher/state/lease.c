@@ -34,6 +34,8 @@ static bool has_name(int fd)
     return fstat(fd, &st) < 0 || st.st_nlink;
 }
 
+static char *temporaries; /* the user's TMPDIR, or NULL */
+
 static char *read_note(const char *directory, const char *name)
 {
     AUTO_FREE char *path = path_join(directory, name);
@@ -109,6 +111,7 @@ void lease_begin(const struct places *places)
     place_create(&parent);
     lease.holder = getpid();
     atexit(end_if_holder);
+    temporaries = getenv("TMPDIR") ? realpath(getenv("TMPDIR"), NULL) : NULL;
     int error = take_new_lock(parent) ?: make_directories(lease.directory);
 
     if (error)
@@ -153,11 +156,11 @@ int lease_make_temporary(const char *parent, char **path)
     return error;
 }
 
-bool is_in_temporary(struct span path, const char *parent)
+bool is_in_temporary(struct span path)
 {
     struct span letters;
 
-    return span_skip(&path, span_str(parent)) &&
+    return temporaries && span_skip(&path, span_str(temporaries)) &&
            span_skip(&path, SPAN_LITERAL("/" TEMPORARY_PREFIX)) &&
            span_take(&path, TEMPORARY_LETTERS, &letters) && !span_has(letters, '/') &&
            span_starts(path, SPAN_LITERAL("/"));

@@ -20,8 +20,9 @@ MUST_CHECK int lease_note_log(const char *path);
 /* Removes all that the lease covers. What resists is left to a later sweep. */
 void lease_end(void);
 
-/* Whether a path is in a run's TMPDIR, this one's or another's, given where those are made. */
-bool is_in_temporary(struct span path, const char *parent);
+/* Whether a path is in a run's TMPDIR, this one's or another's, in the place that the user chose.
+ */
+bool is_in_temporary(struct span path);
 
 /* Removes a leftover, or only says that it would. Returns whether it is gone. */
 typedef bool remove_fn(void *context, const char *path);

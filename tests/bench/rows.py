@@ -127,6 +127,12 @@ def spawns(user, scale=1):
                     rounds=9)
 
 
+def nested_directories(user):
+    code = "for _ in range(1000): os.mkdir('abcdefghij'); os.chdir('abcdefghij')"
+    return workload(user, "1,000 nested directories, made and removed",
+                    f'/usr/bin/python3 -c "import os\n{code}"; rm -r abcdefghij', user.workspace, 0)
+
+
 def git_status(user, scale=1):
     return workload(user, f"git status in {FILES * scale:,} files", "git status",
                     repository(user, scale), 1.7, rounds=21)

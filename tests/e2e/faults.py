@@ -158,6 +158,11 @@ def named(top, name):
     return found
 
 
+def without_key_warning(text):
+    """Scene.reset() leaves a log and no key, which is what a lost key looks like."""
+    return re.sub("enclos: warning: there was no key in .*\n", "", text)
+
+
 class Scene:
     """The home, TMPDIR and --log copy are on `disk`. This process adopts whatever is orphaned."""
 
@@ -204,6 +209,7 @@ class Scene:
         front = self.user.start(*self.command(*flags, steps=steps, width=width), **options)
         meanwhile(front)
         front.out, front.err = front.communicate(timeout=TIMEOUT)
+        front.err = without_key_warning(front.err)
         return front
 
     def orphans(self):
@@ -265,7 +271,7 @@ class Scene:
     def check_recovery(self, front):
         """The next run needs no repair, and sweeps what was left."""
         result = self.user.call(*self.command("--quiet", steps=0))
-        assert (result.returncode, result.stderr) == (0, ""), front.err
+        assert (result.returncode, without_key_warning(result.stderr)) == (0, ""), front.err
         report = self.user.call("auditverify", self.copy)
         assert (report.returncode, report.stderr) == (0, ""), front.err
         assert not self.leftovers(front)

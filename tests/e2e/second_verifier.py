@@ -36,8 +36,8 @@ KEY_TYPES = {b"ssh-ed25519": None, b"sk-ssh-ed25519@openssh.com": None,
              **{b"ecdsa-sha2-" + curve: curve for curve in CURVES}}
 RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256, b"rsa-sha2-512": hashes.SHA512}
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
-WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped")
-WITHOUT_PID = ("pin", "protected", "change", "skipped")
+WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped", "flagged")
+WITHOUT_PID = ("pin", "protected", "change", "skipped", "flagged")
 MODES = (0o100644, 0o100755, 0o120000, 0o160000)
 
 # Fields are numbered from 1 by position. A name ends in ? if optional, * if repeated, and | if
@@ -52,7 +52,7 @@ SCHEMA = {
     "Pin": "path:bytes root:bytes leaves:u64",
     "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
              "load|:Use handover|:Handover protected|:Protected connect|:Connect "
-             "disconnect|:Disconnect change|:Change skipped|:Skipped",
+             "disconnect|:Disconnect change|:Change skipped|:Skipped flagged|:Flagged",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
@@ -63,6 +63,7 @@ SCHEMA = {
     "Version": "mode:u32 id:bytes",
     "Merge": "common:Version other:Version",
     "Versions": "before:Version after:Version start?:Version merges*:Merge moved?:Version",
+    "Flagged": "how:How kind:bytes",
     "Skipped": "all:bool reason:bytes",
     "Connect": "port:u32 upstream?:bool",
     "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
@@ -421,6 +422,12 @@ class Content:
         understood(is_label(skipped["reason"]))
         understood(text is None or text.keys() - {"key"} == {"target"})
         return {"path": text and text["target"], **skipped}
+
+    def read_flagged(self, flagged, opening):
+        text = open_text(opening)
+        understood(self.format > 1 and is_label(flagged["kind"]))
+        understood(text is None or text.keys() == {"target"})
+        return {"path": text and text["target"], "kind": flagged["kind"]}
 
     def read_connect(self, connect, opening):
         text = open_text(opening)

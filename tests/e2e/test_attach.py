@@ -2,7 +2,7 @@
 import pytest
 
 from enclog import Forger
-from harness import of_type, shell
+from harness import Terminal, of_type, shell
 from project import Project, edit, introduce
 
 TOKEN = "ghp_" + "Ab1" * 12
@@ -213,3 +213,75 @@ def test_a_run_id_is_no_path(user):
     project.attach(user.write(user.root / "log", Forger({3: b"../../x"}).seal().encode()))
     name, = project.attached()
     assert len(name) == len(".enclog") + 32
+
+
+@pytest.mark.parametrize("required, script, verdict, reason", [
+    ("covered: true", "true", "verified", ""),
+    ("", "git init -q dist/r; git -C dist/r config core.hooksPath .h", "rejected",
+     "requirement protected_changes fails"),
+    ("protected_changes: true", "git init -q dist/r; git -C dist/r config core.hooksPath .h",
+     "verified", ""),
+    ("forbid: /root", "ls /root || true", "rejected", "requirement forbid fails"),
+    ("coverd: true", "true", "unreadable", "coverd"),
+])
+def test_the_author_is_told_the_reviewer_s_verdict(project, required, script, verdict, reason):
+    project.require(required)
+    project.hand("echo dist >>.git/info/exclude")
+    run = project.user.call("enclos", "run", "--", *shell(f"{script}; {edit(1, 'x')}"))
+    project.commit()
+    preview, report = project.attach(), project.review()
+    assert report["verdict"] == verdict
+    assert f"verdict on this log: {verdict}\n" in run.stderr and reason in run.stderr
+    assert f"The reviewer's verdict: {verdict}\n" in preview and reason in preview
+    if "range" in report:
+        assert preview.startswith(f"{report['range']['covered']} of 1 files covered")
+
+
+@pytest.mark.parametrize("on_main, verdict", [
+    ("enclos key >.enclos/revoked_keys", "untrusted"),
+    ("sed -i 's/ ssh-/ valid-before=\"20200101\"&/' .enclos/allowed_signers", "untrusted"),
+    ("echo 'covered: true' >.enclos/require.yml", "rejected"),
+])
+def test_attach_foretells_distrust_and_missing_coverage(project, run, on_main, verdict):
+    project.on_main(on_main)
+    project.hand("echo hand >>h; git commit -qam Hand")
+    assert f"The reviewer's verdict: {verdict}\n" in project.attach()
+    assert project.review()["verdict"] == verdict
+
+
+def test_a_run_that_is_still_open_is_named(project, user):
+    def attach():
+        project.hand(f"{edit(1, 'x')}; git commit -qam Work")
+        previews.append(project.attach())
+    previews = []
+    log = user.run_meanwhile(attach).log
+    assert f"Run {log.stem} is still open" in previews[0] and "Nothing to" not in previews[0]
+    assert "still open" not in project.attach()
+
+
+@pytest.mark.parametrize("answer, status", [("", 1), ("no", 1), ("y", 0)])
+def test_a_terminal_is_asked_before_a_credential_is_committed(project, user, answer, status):
+    project.agent(f"{edit(1, 'x')}; git commit -qam Work; : ghp_{'a1B2' * 9}")
+    terminal = Terminal(user, "enclos", "attach")
+    terminal.expect("[y/N]")
+    assert not project.attached()
+    terminal.type(answer + "\n")
+    terminal.expect("Nothing was committed" if status else "Committed 1 log")
+    assert terminal.process.wait() == status and len(project.attached()) == 1 - status
+
+
+@pytest.mark.parametrize("index", ["", "--sparse-index"])
+def test_it_works_in_a_partial_and_sparse_clone(project, user, index):
+    clone = user.root / "partial"
+    project.on_main("mkdir in out; echo 1 >in/a; echo 2 >out/a")
+    project.hand(f"git config uploadpack.allowFilter true; git clone -q -b main --filter=blob:none "
+                 f"--sparse file://$PWD {clone}; cd {clone}; git sparse-checkout set {index} in; "
+                 "git remote set-head origin main; git switch -qc work")
+    run = project.agent("echo 3 >>in/a; git commit -qam Work", cwd=clone)
+    preview = project.attach(cwd=clone)
+    assert preview.startswith("1 of 1 files covered") and "Committed 1 log" in preview
+    assert "verdict: unknown" in preview and "partial clone" in run.err
+    project.hand(preview.split("fetch it with '")[1].split("'")[0], cwd=clone)
+    assert "verdict: verified" in project.attach(cwd=clone)
+    assert not project.hand("git status -s; git push -q origin work", cwd=clone)
+    assert project.statuses(range="main..work") == {"in/a": "covered"}

@@ -138,3 +138,23 @@ def test_hostile_names_stay_text_in_protected_records(user):
         ("added", f"{user.workspace}/a\n\x1b[2J</script>`x`@all\\xff/.git/hooks/x")]
     for text in run.err, user.call("auditverify", run.log).stdout:
         assert r"a\x0a\x1b[2J</script>`x`@all\xff/.git" in text and "\x1b" not in text
+
+
+def test_an_unknown_open_flag_is_refused(user):
+    code = python("syscall(257, -100, b'made', os.O_WRONLY | os.O_CREAT | 1 << 30, 0o600)")
+    assert user.run(code).status == 22 and not (user.workspace / "made").exists()
+    user.check(*code)
+
+
+def test_a_rule_decides_far_below_the_longest_name(user):
+    run = user.run(python("""
+        for _ in range(1200):
+            os.mkdir("abcdefghij")
+            os.chdir("abcdefghij")
+        open("fine", "w")
+        os.mknod("device", 0o20600, 0x103)
+    """))
+    (op, target), = run.denials
+    named = str(user.workspace) + "/abcdefghij" * ((4095 - len(str(user.workspace))) // 11)
+    assert (op, target) == ("create", f"{named}/.../device")
+    user.check("rm", "-r", "abcdefghij")

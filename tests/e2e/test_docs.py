@@ -196,9 +196,9 @@ def test_no_command_escapes_in_another_kind_of_block(page, helps):
 
 @each(PAGES)
 def test_the_commands_and_options_that_a_page_mentions_exist(page, helps):
-    dev = re.findall(r"^(\w+)\)$", (PROJECT / "dev").read_text(), re.M) + ["help"]
+    dev = re.findall(r"^([\w-]+)\)$", (PROJECT / "dev").read_text(), re.M) + ["help"]
     for text in page.spans() + [command.line for command in page.commands()]:
-        assert set(re.findall(r"\./dev (\w+)", text)) <= set(dev), text
+        assert set(re.findall(r"\./dev (\w[\w-]*)", text)) <= set(dev), text
         if call := re.match(r"(enclos \w+|auditverify)( .*|$)", text.partition(" -- ")[0]):
             # These two take the options of run.
             shared = helps["enclos run"] * (call[1] in ("enclos policy", "enclos why"))

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from faults import JOB, SEED, SHIM, THOROUGH, Scene, children, named, sample
+from faults import (JOB, SEED, SHIM, THOROUGH, Scene, children, named, sample,
+                    without_key_warning)
 from harness import IS_ROOT, UID, User, of_type, python, shell, wait_until
 from project import Project
 from world import Server, client, echo, libc, must
@@ -217,7 +218,8 @@ def damaged(content, chance):
 @pytest.mark.parametrize("pattern, advice", [
     (".config/enclos/key", "move it away"),
     (".local/state/enclos/pins/" + "?" * 32, "enclos pin"),
-    (".local/state/enclos/approvals/*", "enclos trust"),
+    (".local/state/enclos/approvals/" + "?" * 32, "enclos trust"),
+    (".local/state/enclos/approvals/*.sha256", "enclos trust"),
 ])
 def test_a_damaged_file_is_refused_with_the_way_out_or_does_no_harm(scene, pattern, advice):
     scene.user.write(scene.user.workspace / ".enclos/policy.yml", "build: false\n")
@@ -283,7 +285,8 @@ def test_twenty_first_runs_at_once(scene):
     for front in fronts:
         front.out, front.err = front.communicate()
         # They write the same file, perhaps while another's git is reading it.
-        assert front.returncode == 0 and re.fullmatch("(.*covers? no file.*\n)?", front.err)
+        assert re.fullmatch("(.*covers? no file.*\n)?", without_key_warning(front.err))
+        assert front.returncode == 0
     new = set(scene.user.logs()) - set(scene.earlier)
     assert [log["verdict"] for log in scene.user.report(*new)["logs"]] == ["verified"] * 20
     assert (scene.user.config / "allowed_signers").read_text().count("\n") == 1

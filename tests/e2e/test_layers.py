@@ -26,7 +26,7 @@ def test_an_include_may_point_down_or_sideways(tmp_path, path, included):
 @pytest.mark.parametrize("path, included", [
     ("common/a.h", "audit/b.h"), ("audit/reader.c", "audit/summary/words.h"),
     ("audit/review/review.c", "verifier/report/text.h"), ("verifier/main.c", "launcher/state/b.h"),
-    ("launcher/main.c", "audit/review/review.h"), ("audit/a.c", "audit/../verifier/b.h"),
+    ("launcher/main.c", "verifier/report/text.h"), ("audit/a.c", "audit/../verifier/b.h"),
     ("verifier/a.c", "audit/unlisted/b.h"),
 ])
 def test_an_include_may_not_point_up_or_to_the_other_program(tmp_path, path, included):

@@ -57,7 +57,7 @@ def test_what_outlives_the_command_is_killed_and_logged(user):
     daemon = int(run.out.split()[1])
     assert run.status == 0 and not process_state(daemon)
     assert [event["signal"] for event in of_type(run.events, "exit")
-            if event["pid"] == daemon] == [9]
+            if event["pid"] == daemon] == [15]
 
 
 def test_children_of_the_shell_that_became_enclos_are_spared(user):

@@ -166,15 +166,6 @@ def test_searched_paths(user):
         assert [how for how, _ in run.protected] == ["hidden"] * (size - most)
 
 
-def test_levels_of_hooks(user):
-    most, = capped(user, "Levels in a directory of hooks")
-    user.init_repository()
-    deepest = user.workspace / ".git/hooks" / ("d/" * (most - 1))
-    run = user.run(shell(f"mkdir -p {deepest}/d; cp /bin/true {deepest}; cp /bin/true {deepest}/d"),
-                   "--without", "git", verdict="rejected")
-    assert run.protected == [("added", f"{deepest}/true")]
-
-
 def test_path_in_a_pin(user):
     most, = capped(user, "Path inside a pin")
     for size in most, most + 1:

@@ -248,3 +248,81 @@ def test_what_runs_later_and_what_hides_among_the_logs_is_flagged(proposed, user
     assert {flag["path"]: flag["kind"] for flag in report["flagged"]} == expected
     assert not any(file["path"].startswith(".enclos/logs/") for file in report["files"])
     assert failed(user, "covered: true\nexempt: '*'", "--range", "main..topic") == ["covered"]
+
+
+@pytest.mark.parametrize("flag, granted, pattern, fails", [
+    ("--read", ".ssh", "~/.ssh", True), ("--write", ".ssh/sub", "~/.ssh", True),
+    ("--pin", ".ssh", "~/.ssh", True), ("--read", "a", "~/a/b/c", True),
+    ("--read", "a/b", "~/a/*/key", True), ("--read", "a", "a/b", True),
+    ("--read", "a", "{home}/a/b", True), ("--read", ".ssh2", "~/.ssh", False),
+    ("--read", "a/b", "~/a/c/d", False), ("--read", "a", "*.pem", False),
+    ("--read", "a", "a.test", False), ("--protect", ".ssh", "~/.ssh", False),
+    ("--read", "a", "/etc/shadow", False), ("--read", "a/b", "~/*/hosts.yml", True),
+    ("--read", ".ssh", "*.ssh/*", True), ("--read", "a", "*.ssh/*", False),
+])
+def test_a_grant_that_reaches_a_forbidden_path_fails(user, flag, granted, pattern, fails):
+    log = user.run(["true"], flag, user.mkdir(user.home / granted)).log
+    assert failed(user, f"forbid: '{pattern.format(home=user.home)}'", log) == ["forbid"] * fails
+
+
+@pytest.mark.parametrize("granted, pattern, fails", [
+    ("a.test:22", "a.test", True), ("*.a.test", "x.a.test", True), ("x.a.test", "*.a.test", True),
+    ("*.a.test", "*.x.a.test", True), ("*.a.test", "a.test", False), ("a.test", "a.test:22", False),
+    ("localhost:80", "*localhost*", True), ("paste.test", "paste.*", True), ("a.test", "b.*", False),
+])
+def test_a_grant_that_reaches_a_forbidden_host_fails(user, granted, pattern, fails):
+    log = user.run(["true"], "--net", granted).log
+    assert failed(user, f"forbid: '{pattern}'", log) == ["forbid"] * fails
+
+
+def test_grants_and_secrets_must_be_listed(user):
+    none = "read: []\nwrite: []\nsockets: []\nsecrets: []\n"
+    plain = user.run(["true"], "--read", "/etc").log
+    log = user.run(["true"], "--read", user.mkdir(user.home / "r/sub"), "--socket", "@name",
+                   "--write", user.mkdir(user.root / "w"), "--secret", "A_KEY",
+                   env={"A_KEY": "hunter2hunter2"}).log
+    assert failed(user, none, plain) == failed(user, "", log) == []
+    assert sorted(failed(user, none, log)) == ["read", "secrets", "sockets", "write"]
+    assert failed(user, f"read: ~/r\nwrite: {user.root}/w\nsockets: '@name'\nsecrets: '*_KEY'",
+                  log) == []
+    assert failed(user, "read: ~/r/sub/deeper\nsecrets: A", log) == ["read", "secrets"]
+
+
+def test_guarantees_must_be_assured(user):
+    forger = Forger({9: [1, 2]}).exec().end()
+    arguments = ("--signers", user.write(user.root / "signers", forger.signers_line()),
+                 user.write(user.root / "log", forger.encode()))
+    assert failed(user, "guarantees: [hashed_code, isolation]", *arguments) == []
+    assert failed(user, "guarantees: [isolation, all_execs]", *arguments) == ["guarantees"]
+    result = user.call("auditverify", "--require",
+                       user.write(user.root / "bad", "guarantees: all"), *arguments)
+    assert result.returncode == 2 and "all_execs" in result.stderr
+
+
+@pytest.mark.parametrize("key, pattern", [("forbid", "~/.{ssh,aws}"), ("forbid", "../keys"),
+                                          ("forbid", "/home/$USER/.ssh"), ("exempt", "*.(a|b)")])
+def test_a_pattern_that_can_never_match_is_named(user, key, pattern):
+    log = user.run(["true"]).log
+    arguments = "--require", user.write(user.root / "r", f"{key}: ['{pattern}', '[a]/{{x}}']"), log
+    warning, = user.report(*arguments)["warnings"]
+    assert pattern in warning
+    for form in "text", "markdown", "html":
+        assert "can never match" in user.check("auditverify", "--format", form, *arguments)
+
+
+def test_content_that_no_log_needs_is_a_stray_file(project):
+    project.require("covered: true")
+    name = project.hand("echo payload | git hash-object --stdin")
+    project.hand(f"mkdir -p .enclos/logs/content; echo payload >.enclos/logs/content/{name}")
+    project.commit()
+    report = project.review()
+    assert report["verdict"] == "rejected"
+    assert [(flag["path"], flag["kind"]) for flag in report["flagged"]] == [
+        (f".enclos/logs/content/{name}", "stray")]
+
+
+def test_the_text_report_says_that_text_is_withheld(user):
+    user.check("enclos", "redact", user.run(shell("ls; ls")).log, "4", "-o", "log")
+    text = user.check("auditverify", "--require", user.write(user.root / "r", "withheld: true"),
+                      "log")
+    assert "Withheld    the text of 1 record, first that of record 4" in text

@@ -176,6 +176,7 @@ def skipped(forger, fields=None, text=None):
                         {3: b"big", **(text or {})})
 
 
+FLAGGED = {2: None, 15: message({1: 1, 2: b"editor"})}
 WRITER = message({1: 0, 2: 0})
 MERGE = message({1: version(None), 2: version(bytes(32))})
 BUILD, DEBUG = {17: 1}, {18: 1}
@@ -197,6 +198,7 @@ FORGERIES = {
         "scripts": lambda: Forger().exec(fields={4: [unpinned_use(1), message({1: 0})]}).end(),
         "tracked hook": lambda: protected(Forger({19: [b"TOKEN"]}), {2: 1}).end(),
         "huge uploads": lambda: disconnect(disconnect(connect(Forger(), {2: 1}))).end(),
+        "a flagged file": lambda: Forger().event(FLAGGED, {3: b"/w/.envrc"}).end(),
         "format 1": lambda: Forger(format=1).exec().change(b"f", None, bytes(20)).end(),
         "a move, with its writer": lambda: Forger().exec().change(
             b"f", None, bytes(20), {5: version(bytes(20))}, {2: WRITER}, b"g").end(),
@@ -272,6 +274,7 @@ FORGERIES = {
         "a move of nothing": lambda: Forger().change(b"f", None, bytes(20), source=b"g").end(),
         "a move from nowhere": lambda: Forger().change(
             b"f", None, bytes(20), {5: version(bytes(20))}).end(),
+        "a flagged file in format 1": lambda: Forger(format=1).event(FLAGGED, {3: b"/f"}).end(),
         "writers in format 1": lambda: Forger(format=1).exec().change(
             b"f", None, bytes(20), fields={2: WRITER}).end(),
         "a move in format 1": lambda: Forger(format=1).change(

@@ -119,6 +119,11 @@ void brief_finish(struct brief *brief, const struct outcome *outcome)
         brief_add_range(brief, outcome);
     FOR_EACH(failure, &outcome->failed)
         brief_add_failure(brief, failure, SPAN_LITERAL(""));
+    FOR_EACH(warning, &outcome->terms->requirements.warnings) {
+        buf_add_str(&text, "A requirement does nothing: ");
+        add_quote(&text, span_str(*warning));
+        brief_add(brief, TOPIC_FLAGS, (struct item){.level = LEVEL_WARNING}, &text);
+    }
     add_hosts(brief);
     close_denials(brief);
     FOR_EACH_IN_ARRAY(section, brief->sections)

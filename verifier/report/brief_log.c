@@ -173,6 +173,17 @@ static void add_cautions(struct subject *self, const Enclog__Header *header,
                                                   (shown < MAX_LISTED ? shown : MAX_LISTED);
 }
 
+static void add_flagged(struct subject *self, const struct summary *summary)
+{
+    size_t shown = summary->flagged.len < MAX_LISTED ? summary->flagged.len : MAX_LISTED;
+
+    for (size_t i = 0; i < shown; i++) {
+        add_flagged_text(&self->foreign, &summary->flagged.at[i]);
+        caution(self, "left a file different that acts outside a run: ");
+    }
+    self->brief->sections[TOPIC_FLAGS].omitted += summary->flagged_changes - shown;
+}
+
 static void add_denial(struct subject *self, const struct denial_group *line)
 {
     static const char *const leads[] = {
@@ -237,6 +248,7 @@ void brief_add_log(struct brief *brief, const struct review *review, size_t numb
         add_run(&self);
         add_host_cautions(&self, review->log.header);
         add_cautions(&self, review->log.header, &review->summary);
+        add_flagged(&self, &review->summary);
         add_activity(&self, &review->summary);
     }
     buf_free(&self.text);

@@ -69,6 +69,13 @@ static void put_protected_event(json_t *object, const struct event *event)
     put_protected(object, &change);
 }
 
+static void put_flagged_event(json_t *object, const struct event *event)
+{
+    struct flagged_entry change = flagged_entry_of(event);
+
+    put_flagged(object, &change);
+}
+
 static void put_connect_event(json_t *object, const struct event *event)
 {
     const Enclog__Text *text = event->text;
@@ -156,6 +163,7 @@ static const struct {
     [ENCLOG__EVENT__KIND_DISCONNECT] = {"disconnect", put_disconnect_event},
     [ENCLOG__EVENT__KIND_CHANGE] = {"change", put_change_event},
     [ENCLOG__EVENT__KIND_SKIPPED] = {"skipped", put_skipped_event},
+    [ENCLOG__EVENT__KIND_FLAGGED] = {"flagged", put_flagged_event},
 };
 
 static void print_event(const struct event *event)
@@ -188,6 +196,8 @@ static void warn_unless_verified(const struct review *review, size_t index)
 
 static void warn_of_failures(const struct outcome *outcome)
 {
+    FOR_EACH(warning, &outcome->terms->requirements.warnings)
+        note("warning: requirement %s", *warning);
     FOR_EACH(failure, &outcome->failed)
         note("rejected: requirement %s fails: %s", failure->requirement, failure->reason);
 }

@@ -171,6 +171,19 @@ static json_t *protected_value(const struct summary *summary)
     return changes;
 }
 
+static json_t *flagged_value(const struct summary *summary)
+{
+    json_t *changes = json_array();
+
+    FOR_EACH(change, &summary->flagged) {
+        json_t *object = json_object();
+
+        put_flagged(object, change);
+        append(changes, object);
+    }
+    return changes;
+}
+
 static json_t *counts_value(const struct summary *summary)
 {
     json_t *counts = json_object();
@@ -181,6 +194,7 @@ static json_t *counts_value(const struct summary *summary)
     put(counts, "denials", number_value(summary->denials.total));
     put(counts, "ungrouped_denials", number_value(summary->denials.ungrouped));
     put(counts, "protected", number_value(summary->protected_changes + summary->tracked_changes));
+    put(counts, "flagged", number_value(summary->flagged_changes));
     put(counts, "changes", number_value(summary->changes));
     put(counts, "skipped", number_value(summary->skipped + summary->changes_unknown));
     put(counts, "handovers", number_value(summary->handovers));
@@ -210,6 +224,7 @@ static json_t *run_value(const struct review *review)
     put(run, "hosts", hosts_value(summary));
     put(run, "denials", denials_value(summary));
     put(run, "protected", protected_value(summary));
+    put(run, "flagged", flagged_value(summary));
     return run;
 }
 
@@ -256,12 +271,23 @@ static void close_logs(void)
     fputs(has_logs ? "\n]," : "{\"logs\":[],", stdout);
 }
 
+static json_t *warnings_value(const struct requirements *requirements)
+{
+    json_t *list = json_array();
+
+    FOR_EACH(warning, &requirements->warnings)
+        append(list, text_value(span_str(*warning)));
+    return list;
+}
+
 static void print_end(const struct outcome *outcome)
 {
     close_logs();
     if (outcome->proposal)
         print_range_fields(outcome);
-    fputs("\"failed\":", stdout);
+    fputs("\"warnings\":", stdout);
+    print_value(warnings_value(&outcome->terms->requirements));
+    fputs(",\"failed\":", stdout);
     print_value(failures_value(&outcome->failed));
     printf(",\"verdict\":\"%s\"}\n", verdict_name(outcome->verdict));
 }

@@ -156,6 +156,10 @@ static void print_allowances(const Enclog__Header *header, const struct summary 
 {
     size_t programs = summary->unpinned[AS_PROGRAM], libraries = summary->unpinned[AS_LIBRARY];
 
+    if (summary->withheld)
+        print_line(stdout, LABEL "the text of %" PRIu64 " record%s, first that of record %" PRIu64,
+                   "Withheld", summary->withheld, plural(summary->withheld),
+                   summary->first_withheld);
     if (header->debug)
         print_line(stdout,
                    LABEL "--debug: %" PRIu64 " hand-over%s to a debugger, %" PRIu64
@@ -194,6 +198,7 @@ static void print_run(const struct review *review)
     print_host(header);
     print_guarantees(&review->summary);
     print_protected(&review->summary);
+    print_flagged(&review->summary);
     print_code(header, &review->summary);
     print_traffic(&review->summary.traffic);
     print_denials(&review->summary.denials);
@@ -231,6 +236,8 @@ static void print_end(const struct outcome *outcome)
         putchar('\n');
     }
     print_failures(&outcome->failed);
+    FOR_EACH(warning, &outcome->terms->requirements.warnings)
+        print_line(stdout, "Warning: requirement %s", *warning);
 }
 
 const struct report text_report = {.name = "text", .log = print_log, .end = print_end};

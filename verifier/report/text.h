@@ -27,3 +27,4 @@ void print_code(const Enclog__Header *header, const struct summary *summary);
 void print_traffic(const struct traffic *traffic);
 void print_denials(const struct denials *denials);
 void print_protected(const struct summary *summary);
+void print_flagged(const struct summary *summary);

@@ -77,3 +77,20 @@ void print_protected(const struct summary *summary)
     if (left > shown)
         printf("  and %" PRIu64 " more; --events lists them all\n", left - shown);
 }
+
+void print_flagged(const struct summary *summary)
+{
+    AUTO_BUF struct buf line = {0};
+
+    if (summary->flagged_changes)
+        printf("\nFiles that act outside a run, and changed during this one: %" PRIu64 "\n",
+               summary->flagged_changes);
+    for (size_t i = 0; i < summary->flagged.len && i < MAX_LINES_SHOWN; i++) {
+        buf_add_str(&line, "  ");
+        add_flagged_text(&line, &summary->flagged.at[i]);
+        show(&line);
+    }
+    if (summary->flagged_changes > MAX_LINES_SHOWN)
+        printf("  and %" PRIu64 " more; --events lists them all\n",
+               summary->flagged_changes - MAX_LINES_SHOWN);
+}

@@ -131,6 +131,13 @@ void put_protected(json_t *object, const struct protected_entry *change)
     put(object, "tracked", json_boolean(change->tracked));
 }
 
+void put_flagged(json_t *object, const struct flagged_entry *change)
+{
+    put(object, "path", change->withheld ? json_null() : text_value(change->path));
+    put(object, "how", json_string(how_name(change->how)));
+    put(object, "kind", text_value(change->kind));
+}
+
 json_t *id_value(const struct git_id *id)
 {
     return id->hex[0] ? json_string(id->hex) : json_null();

@@ -24,6 +24,7 @@ void put_file(json_t *object, const struct log_file *file, enum role role);
 json_t *author_value(const struct author *author);
 void put_pin(json_t *object, const struct log_pin *pin);
 void put_exit(json_t *object, const Enclog__Exit *exit);
+void put_flagged(json_t *object, const struct flagged_entry *change);
 void put_protected(json_t *object, const struct protected_entry *change);
 /* "old", "new" and their modes. */
 void put_versions(json_t *object, const struct version *before, const struct version *after);
