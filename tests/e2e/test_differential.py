@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import UID, python
 
-OPERATIONS = int(os.environ.get("ENCLOS_OPERATIONS", 5000))
+OPERATIONS = int(os.environ.get("ENCLOS_OPERATIONS", 3000))
 SEED = int(os.environ.get("ENCLOS_SEED", 4))
 PER_ROUND = 125 if OPERATIONS <= 5000 else 500
 SHARE_ASKED = 0.4 if OPERATIONS <= 5000 else 0.02

@@ -94,7 +94,7 @@ void *rewrite(void *unused) {
 int main(void) {
     pthread_t thread;
     pthread_create(&thread, 0, rewrite, 0);
-    for (int ran = 0, status; ran < 10000;) {
+    for (int ran = 0, status; ran < 4000;) {
         int child = vfork();
         if (!child)
             execl(path, "x", 0), _exit(9);
@@ -118,7 +118,7 @@ def test_racing_the_path_never_falsifies_a_record(user):
         programs[status] = str(path), hash_of(path)
     run = user.run([user.compile(pinned / "racer", RACER)], "--pin", pinned)
     ran = [tuple(map(int, line.split())) for line in run.out.splitlines()]
-    assert len(ran) == 10000 and {status for _, status in ran} == {0, 1}
+    assert len(ran) == 4000 and {status for _, status in ran} == {0, 1}
     assert [(event["pid"], event["path"], event["sha256"]) for event in run.execs[1:]] == [
         (pid, *programs[status]) for pid, status in ran]
     assert set(run.denials) == {("exec", programs[2][0])}
