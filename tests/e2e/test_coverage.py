@@ -361,8 +361,10 @@ def start(user, script):
 
 @pytest.mark.parametrize("first_ends_first", [True, False])
 def test_concurrent_runs_in_one_working_tree(project, user, first_ends_first):
-    first = start(user, "echo 1 >>f; echo; read _; echo 2 >>f; echo 1 >g")
-    second = start(user, "echo 3 >>f; echo; read _; echo 4 >>f; echo 1 >h")
+    # The monitor reads a closed file between two later edits. Until then, no other run may write.
+    pause = ": >scratch; rm scratch; echo; read _"
+    first = start(user, f"echo 1 >>f; {pause}; echo 2 >>f; echo 1 >g")
+    second = start(user, f"echo 3 >>f; {pause}; echo 4 >>f; echo 1 >h")
     for process in (first, second) if first_ends_first else (second, first):
         process.communicate("\n")
     project.commit()

@@ -268,7 +268,8 @@ def test_a_grant_that_reaches_a_forbidden_path_fails(user, flag, granted, patter
 @pytest.mark.parametrize("granted, pattern, fails", [
     ("a.test:22", "a.test", True), ("*.a.test", "x.a.test", True), ("x.a.test", "*.a.test", True),
     ("*.a.test", "*.x.a.test", True), ("*.a.test", "a.test", False), ("a.test", "a.test:22", False),
-    ("localhost:80", "*localhost*", True), ("paste.test", "paste.*", True), ("a.test", "b.*", False),
+    ("localhost:80", "*localhost*", True), ("paste.test", "paste.*", True),
+    ("a.test", "b.*", False),
 ])
 def test_a_grant_that_reaches_a_forbidden_host_fails(user, granted, pattern, fails):
     log = user.run(["true"], "--net", granted).log
