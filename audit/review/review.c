@@ -22,7 +22,8 @@ static void read_records(struct review *review, const struct requirements *requi
             continue;
         summary_add(&review->summary, event);
         check_record(&review->failed, requirements, review->log.header, event);
-        hearer.hear(hearer.context, event);
+        if (hearer.hear)
+            hearer.hear(hearer.context, event);
     }
 }
 

@@ -13,7 +13,7 @@ struct terms {
 };
 
 struct hearer {
-    void (*hear)(void *context, const struct event *event);
+    void (*hear)(void *context, const struct event *event); /* may be NULL */
     void *context;
 };
 

@@ -28,6 +28,13 @@ bool git_can_track(const char *path)
     return !strstr(path, "/.git/") && !str_ends(path, "/.git");
 }
 
+bool git_is_work_tree(const char *directory)
+{
+    AUTO_FREE char *dot_git = path_join(directory, ".git");
+
+    return access(dot_git, F_OK) == 0;
+}
+
 char *git_work_tree_around(const char *path)
 {
     AUTO_FREE char *directory = xstrdup(path);

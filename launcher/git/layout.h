@@ -16,6 +16,8 @@ int git_read_pointer(const char *file, const char *prefix, char **target);
 /* Whether the name is one that a commit can have. */
 bool git_can_track(const char *path);
 
+/* Whether the directory itself has a ".git". */
+bool git_is_work_tree(const char *directory);
 /* The nearest directory at or above a canonical path that has a ".git", or NULL. */
 char *git_work_tree_around(const char *path);
 

@@ -3,20 +3,13 @@
 #include "common/cleanup.h"
 #include "common/links.h"
 #include "common/path.h"
+#include "launcher/git/layout.h"
 #include "launcher/policy/decide.h"
 #include "launcher/state/lease.h"
 
 static bool is_enclos_s_own(const char *path)
 {
     return str_ends(path, "/.enclos/logs") || is_in_temporary(span_str(path));
-}
-
-/* Agents keep whole worktrees below their own directories. The search meets those by itself. */
-static bool is_work_tree(const char *directory)
-{
-    AUTO_FREE char *dot_git = path_join(directory, ".git");
-
-    return access(dot_git, F_OK) == 0;
 }
 
 static void note_entry(struct survey *survey, const char *path, const char *kind, bool is_top,
@@ -35,7 +28,8 @@ static void note_entry(struct survey *survey, const char *path, const char *kind
                                    fact.state, S_ISDIR(mode)});
     if (end)
         survey_flagged(survey, end, kind);
-    if (S_ISDIR(mode) && (is_top || !is_work_tree(path)))
+    /* Agents keep whole worktrees below their own directories. The search meets those by itself. */
+    if (S_ISDIR(mode) && (is_top || !git_is_work_tree(path)))
         survey_list(survey, path, pending);
     free(end);
 }

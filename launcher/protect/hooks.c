@@ -277,12 +277,11 @@ static void note_hooks(struct visit *visit, const char *path, int level, int las
 void visit_hooks(struct visit *visit, const char *path)
 {
     AUTO_FREE char *end = visit_path(visit, path);
-    AUTO_FREE char *dot_git = end ? path_join(end, ".git") : NULL;
 
     if (!end)
         return;
     /* With core.hooksPath at ".", a guard would make the whole work tree read-only. */
-    bool is_work_tree = access(dot_git, F_OK) == 0;
+    bool is_work_tree = git_is_work_tree(end);
 
     if (!is_work_tree)
         guard(visit, end);
@@ -306,8 +305,8 @@ void visit_script(struct visit *visit, const char *base, const char *word)
         return;
     AUTO_FREE char *end = visit_path(visit, path);
 
-    if (end)
-        guard_as(visit, end, "a command in git's settings names it");
-    if (end)
-        survey_add_script(visit->survey, end);
+    if (!end)
+        return;
+    guard_as(visit, end, "a command in git's settings names it");
+    survey_add_script(visit->survey, end);
 }

@@ -107,12 +107,6 @@ static void print_verdict(const struct base_terms *base, const struct review *re
         print_line(stderr, "  requirement %s fails: %s", failure->requirement, failure->reason);
 }
 
-static void hear_nothing(void *context, const struct event *event)
-{
-    (void)context;
-    (void)event;
-}
-
 void print_summary(const struct plan *plan, bool was_copied)
 {
     static struct base_terms base; /* The program ends soon after. */
@@ -123,8 +117,7 @@ void print_summary(const struct plan *plan, bool was_copied)
     if (plan->changes.repository)
         base_terms_read(&base, plan->setup.workspace, usual_bases);
     if (log_open(&review.log, plan->log_path)) {
-        struct finding trust =
-            base_terms_review(&base, &review, (struct hearer){hear_nothing, NULL});
+        struct finding trust = base_terms_review(&base, &review, (struct hearer){0});
 
         if (!plan->options->quiet)
             print_activity(&review.summary);
