@@ -34,6 +34,12 @@ void print_hints(const struct denials *denials)
         note("'enclos suggest' turns refusals into policy lines");
 }
 
+static void show(struct buf *line)
+{
+    shorten_line(line, MAX_LINE_SHOWN);
+    flush_line(stderr, line);
+}
+
 static void warn_of_protected(const struct summary *summary)
 {
     uint64_t count = summary->protected_changes + summary->tracked_changes;
@@ -45,8 +51,7 @@ static void warn_of_protected(const struct summary *summary)
     for (size_t i = 0; i < summary->protected.len && i < MAX_LINES_SHOWN; i++) {
         buf_add_str(&text, "  ");
         add_protected_text(&text, &summary->protected.at[i]);
-        shorten_line(&text, MAX_LINE_SHOWN);
-        flush_line(stderr, &text);
+        show(&text);
     }
 }
 
@@ -62,8 +67,7 @@ static void warn_of_flagged(const struct summary *summary)
     for (size_t i = 0; i < summary->flagged.len && i < MAX_LINES_SHOWN; i++) {
         buf_add_str(&text, "  ");
         add_flagged_text(&text, &summary->flagged.at[i]);
-        shorten_line(&text, MAX_LINE_SHOWN);
-        flush_line(stderr, &text);
+        show(&text);
     }
 }
 

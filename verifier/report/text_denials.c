@@ -6,6 +6,12 @@
 
 #define MAX_LINES_SHOWN ((size_t)50)
 
+static void print_omitted(uint64_t count)
+{
+    if (count)
+        printf("  and %" PRIu64 " more; --events lists them all\n", count);
+}
+
 static void print_denial(const struct denial_group *group)
 {
     AUTO_BUF struct buf line = {0};
@@ -46,8 +52,7 @@ void print_denials(const struct denials *denials)
         print_denial(line);
     }
     free(lines.at);
-    if (left)
-        printf("  and %" PRIu64 " more; --events lists them all\n", left);
+    print_omitted(left);
     if (!denials->habits.len)
         return;
     buf_add_str(&harmless, "  ");
@@ -74,23 +79,21 @@ void print_protected(const struct summary *summary)
             shown++;
         }
     }
-    if (left > shown)
-        printf("  and %" PRIu64 " more; --events lists them all\n", left - shown);
+    print_omitted(left - shown);
 }
 
 void print_flagged(const struct summary *summary)
 {
     AUTO_BUF struct buf line = {0};
+    size_t shown = 0;
 
     if (summary->flagged_changes)
         printf("\nFiles that act outside a run, and changed during this one: %" PRIu64 "\n",
                summary->flagged_changes);
-    for (size_t i = 0; i < summary->flagged.len && i < MAX_LINES_SHOWN; i++) {
+    for (; shown < summary->flagged.len && shown < MAX_LINES_SHOWN; shown++) {
         buf_add_str(&line, "  ");
-        add_flagged_text(&line, &summary->flagged.at[i]);
+        add_flagged_text(&line, &summary->flagged.at[shown]);
         show(&line);
     }
-    if (summary->flagged_changes > MAX_LINES_SHOWN)
-        printf("  and %" PRIu64 " more; --events lists them all\n",
-               summary->flagged_changes - MAX_LINES_SHOWN);
+    print_omitted(summary->flagged_changes - shown);
 }
