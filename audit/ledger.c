@@ -177,11 +177,20 @@ static bool check_exit(struct ledger *ledger, struct event *event)
     return event->body->exit->how_case != ENCLOG__EXIT__HOW__NOT_SET || not_understood(ledger);
 }
 
+static bool is_code(ProtobufCBinaryData field)
+{
+    for (size_t i = 0; i < field.len; i++)
+        if ((field.data[i] < 'a' || field.data[i] > 'z') && field.data[i] != '_')
+            return false;
+    return field.len && is_label(field);
+}
+
 static bool check_deny(struct ledger *ledger, struct event *event)
 {
     const Enclog__Deny *deny = event->body->deny;
 
-    if (!is_label(deny->reason))
+    if (!is_label(deny->reason) ||
+        (deny->has_code && (ledger->header->format == 1 || !is_code(deny->code))))
         return not_understood(ledger);
     return !deny->has_program || use_code(ledger, deny->program, NULL, event);
 }

@@ -4,7 +4,7 @@ if not is_ported
   warning('enclos will refuse to run commands on @0@'.format(host_machine.cpu_family()))
 endif
 
-portable_sources = files('setup.c')
+portable_sources = files('reasons.c', 'setup.c')
 ported_sources = []
 foreach part : [
   'attach', 'changes', 'commands', 'doctor', 'git', 'kernel', 'keys', 'monitor', 'net', 'pin',

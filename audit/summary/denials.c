@@ -21,13 +21,15 @@ static void set_key(struct buf *key, const struct denial_group *group, struct sp
                     struct span to)
 {
     const uint32_t program = group->program ? group->program->number : UINT32_MAX, no_op = 0;
-    const uint32_t head[] = {group->op, group->withheld, program, (uint32_t)target.len,
-                             (uint32_t)to.len};
+    const uint32_t head[] = {group->op,        group->withheld,
+                             program,          (uint32_t)target.len,
+                             (uint32_t)to.len, (uint32_t)group->code.len};
 
     buf_truncate(key, 0);
     buf_add(key, SPAN_OF(head));
     buf_add(key, target);
     buf_add(key, to);
+    buf_add(key, group->code);
     buf_add(key, group->reason);
     if (key->len <= MAX_PLAIN_KEY)
         return;
@@ -43,6 +45,7 @@ static void add_group(struct denials *denials, struct denial_group group, struct
     group.target = arena_span(&denials->memory, group.target);
     group.to = arena_span(&denials->memory, group.to);
     group.reason = arena_span(&denials->memory, group.reason);
+    group.code = arena_span(&denials->memory, group.code);
     table_set(&denials->group_numbers, key, denials->groups.len);
     VEC_PUSH(&denials->groups, group);
     denials->groups_of[group.concern]++;
@@ -89,6 +92,7 @@ static struct denial_group group_of(const struct event *event)
         .op = event->body->deny->op,
         .withheld = !event->text,
         .reason = field_span(event->body->deny->reason),
+        .code = field_span(event->body->deny->code),
         .program = event->program,
         .first_seq = event->seq,
         .count = 1,

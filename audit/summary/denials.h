@@ -16,6 +16,7 @@ struct denial_group {
     const char *habit; /* if it is harmless */
     bool withheld, folded;
     struct span target, to, reason;
+    struct span code;               /* empty in format 1 */
     const struct log_file *program; /* or NULL */
     uint64_t first_seq, count;
     size_t fold;

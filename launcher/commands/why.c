@@ -51,7 +51,7 @@ static void ask(struct answer *answer, const struct setup *setup, Enclog__Deny__
     if (op == ENCLOG__DENY__OP__SYSCALL)
         ask_about_call(answer, &setup->rules, operands[0]);
     else if (op == ENCLOG__DENY__OP__SIGNAL)
-        buf_add_str(&answer->because, outside_the_run);
+        buf_add_str(&answer->because, reason_text(REASON_OUTSIDE_PROCESS));
     else if (op == ENCLOG__DENY__OP__CONNECT || op == ENCLOG__DENY__OP__BIND)
         ask_about_address(answer, &setup->rules, op, operands[0]);
     else if (op == ENCLOG__DENY__OP__EXEC)

@@ -21,7 +21,7 @@ static void ask_about_socket(struct answer *answer, const struct rules *rules, c
     if (rule)
         buf_format(&answer->because, "by socket %s (%s)", rule->name, rule->origin);
     else
-        buf_format(&answer->because, "%s" OWN_SERVERS, net_reason(NET_SOCKET));
+        buf_format(&answer->because, "%s" OWN_SERVERS, reason_text(REASON_OUTSIDE_SOCKET));
 }
 
 static void ask_about_host(struct answer *answer, const struct rules *rules,
@@ -58,7 +58,7 @@ static void ask_about_binding(struct answer *answer, const struct host *host)
         !host || is_this_machine(host) || (host->is_address && is_any_address(&host->address));
     buf_add_str(&answer->because, answer->allowed
                                       ? "a run can have servers, which only this machine can reach"
-                                      : net_reason(NET_NOT_LOOPBACK));
+                                      : reason_text(REASON_NOT_LOOPBACK));
 }
 
 void ask_about_address(struct answer *answer, const struct rules *rules, Enclog__Deny__Op op,

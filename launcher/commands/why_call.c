@@ -11,8 +11,8 @@ static const char *blanket_refusal(const struct call *call, const struct rules *
     if (call->when.test != ALWAYS)
         return NULL;
     if (call->judge == judge_ptrace || call->judge == judge_memory_write)
-        return rules->debug ? NULL : needs_debug;
-    return call->judge ? call->reason
+        return rules->debug ? NULL : reason_text(REASON_NEEDS_DEBUG);
+    return call->judge ? reason_text(call->reason)
                        : "it fails with ENOSYS, and programs fall back to older calls";
 }
 

@@ -108,19 +108,19 @@ static bool has_drifted(struct answer *answer, const struct rules *rules,
     pins_add(&pins, rule->path, rule->root, false);
     if (action->rights != FS_EXECUTE && !pins_must_check(&pins, action->path, &st))
         return false;
-    const char *reason = pins_admit(&pins, fd, action->path, &file);
+    enum reason reason = pins_admit(&pins, fd, action->path, &file);
+    AUTO_FREE char *text = reason ? pins_explain(&pins, reason, action->path) : NULL;
 
-    if (reason)
-        buf_add_str(&answer->because, reason);
+    buf_add_str(&answer->because, text ?: "");
     return reason;
 }
 
 static void explain_denial(struct answer *answer, const struct rules *rules,
-                           const struct action *action, const char *reason)
+                           const struct action *action, enum reason reason)
 {
     const struct guard *guard = guard_against(rules, action);
 
-    buf_add_str(&answer->because, reason);
+    buf_add_str(&answer->because, reason_text(reason));
     if (guard && is_default(guard->origin))
         buf_format(&answer->because, " (protect %s: %s, by default)", guard->path, guard->title);
     else if (guard)
@@ -145,7 +145,7 @@ static bool is_allowed(struct answer *answer, const struct rules *rules,
                        const struct action *action)
 {
     if (reveals_outsider(action->path)) {
-        buf_add_str(&answer->because, OUTSIDE_PROCESS_REASON);
+        buf_add_str(&answer->because, reason_text(REASON_OUTSIDE_PROC_FILE));
         return false;
     }
     if (is_served(rules, action)) {
@@ -153,7 +153,7 @@ static bool is_allowed(struct answer *answer, const struct rules *rules,
                     "a run gets terminals and shared memory of its own (default)");
         return true;
     }
-    const char *reason = decide(rules, action).reason;
+    enum reason reason = decide(rules, action).reason;
 
     if (reason)
         explain_denial(answer, rules, action, reason);

@@ -29,8 +29,8 @@
 /* clang-format off */
 #define CALL(call, ...) {.number = SYS_##call, .name = #call, __VA_ARGS__}
 #define REFUSE(call, why, ...) \
-    {.number = SYS_##call, .name = #call, .judge = judge_refused, .reason = why, .error = EPERM, \
-     __VA_ARGS__}
+    {.number = SYS_##call, .name = #call, .judge = judge_refused, .reason = REASON_##why, \
+     .error = EPERM, __VA_ARGS__}
 #define METADATA(call, how, ...) \
     {.number = SYS_##call, .name = #call, .judge = judge_metadata, .perform = how, __VA_ARGS__}
 #define OPEN(call, how, ...) \
@@ -49,13 +49,6 @@
 #define ANY_BIT(n, bits) .when = {IF_ANY_BIT, (n), (bits)}
 #define INT_EQUALS(n, value) .when = {IF_INT_EQUALS, (n), (value)}
 #define UNLESS(n, flag) .unless = {(n), (flag)}
-
-static const char unseen[] = "it would act where the monitor cannot see";
-static const char mounts[] = NAMESPACE_REASON;
-static const char keyrings[] = "a run cannot use the user's keyrings";
-static const char queues[] = "POSIX message queues are shared with all of the user's programs";
-static const char special[] = "a run cannot use this feature of the filesystem";
-static const char typing[] = "a run cannot type into the terminal";
 
 /* Of several rows for one call, the first whose condition holds applies. */
 const struct call calls[] = {
@@ -81,7 +74,7 @@ const struct call calls[] = {
     CALL(mprotect, .judge = judge_protection, ANY_BIT(3, PROT_EXEC), .value = 1),
     CALL(pkey_mprotect, .judge = judge_protection, ANY_BIT(3, PROT_EXEC), .value = 1),
     CALL(personality, .judge = judge_personality, ANY_BIT(1, READ_IMPLIES_EXEC), .value = 1),
-    REFUSE(uselib, unseen),
+    REFUSE(uselib, UNOBSERVABLE),
 
     CALL(ptrace, .judge = judge_ptrace, .value = 1),
     CALL(process_vm_writev, .judge = judge_memory_write, .value = 1),
@@ -131,15 +124,15 @@ const struct call calls[] = {
     INODE_FLAGS(EXT4_IOC_SETVERSION),
     INODE_FLAGS(FAT_IOCTL_SET_ATTRIBUTES),
     /* These change a file or a directory through a descriptor that is only for reading. */
-    REFUSE(ioctl, special, INT_EQUALS(2, FS_IOC_ENABLE_VERITY)),
-    REFUSE(ioctl, special, INT_EQUALS(2, FS_IOC_SET_ENCRYPTION_POLICY)),
-    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_CREATE)),
-    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_CREATE_V2)),
-    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_DESTROY)),
-    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SNAP_DESTROY_V2)),
-    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SUBVOL_CREATE)),
-    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SUBVOL_CREATE_V2)),
-    REFUSE(ioctl, special, INT_EQUALS(2, BTRFS_IOC_SUBVOL_SETFLAGS)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, FS_IOC_ENABLE_VERITY)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, FS_IOC_SET_ENCRYPTION_POLICY)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, BTRFS_IOC_SNAP_CREATE)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, BTRFS_IOC_SNAP_CREATE_V2)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, BTRFS_IOC_SNAP_DESTROY)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, BTRFS_IOC_SNAP_DESTROY_V2)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, BTRFS_IOC_SUBVOL_CREATE)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, BTRFS_IOC_SUBVOL_CREATE_V2)),
+    REFUSE(ioctl, FILESYSTEM_FEATURE, INT_EQUALS(2, BTRFS_IOC_SUBVOL_SETFLAGS)),
 
     CALL(shmget, .judge = judge_ipc_get, .flags = 3),
     CALL(semget, .judge = judge_ipc_get, .flags = 3),
@@ -152,8 +145,8 @@ const struct call calls[] = {
     CALL(semtimedop, .judge = judge_ipc_use),
     CALL(msgsnd, .judge = judge_ipc_use),
     CALL(msgrcv, .judge = judge_ipc_use),
-    REFUSE(mq_open, queues),
-    REFUSE(mq_unlink, queues),
+    REFUSE(mq_open, MESSAGE_QUEUE),
+    REFUSE(mq_unlink, MESSAGE_QUEUE),
 
     CALL(socket, .judge = judge_socket),
     CALL(socketpair, .judge = judge_socket),
@@ -162,8 +155,8 @@ const struct call calls[] = {
     CALL(listen, .judge = judge_listen),
     CALL(setsockopt, .judge = judge_fast_open_option, INT_EQUALS(3, TCP_FASTOPEN_CONNECT)),
     CALL(sendto, .judge = judge_fast_open, ANY_BIT(4, MSG_FASTOPEN), .value = 5),
-    REFUSE(sendmsg, no_fast_open, ANY_BIT(3, MSG_FASTOPEN)),
-    REFUSE(sendmmsg, no_fast_open, ANY_BIT(4, MSG_FASTOPEN)),
+    REFUSE(sendmsg, FAST_OPEN, ANY_BIT(3, MSG_FASTOPEN)),
+    REFUSE(sendmmsg, FAST_OPEN, ANY_BIT(4, MSG_FASTOPEN)),
     SEND(sendto, judge_send_to, NOT_ZERO(5), .value = 5, .flags = 4),
     SEND(sendmsg, judge_messages, .flags = 3),
     SEND(sendmmsg, judge_messages, .value = 3, .flags = 4),
@@ -195,35 +188,35 @@ const struct call calls[] = {
     CALL(sched_setparam, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
     CALL(sched_setscheduler, .judge = judge_aimed, NOT_ZERO(1), .value = 1),
     CALL(setpriority, .judge = judge_aimed, INT_EQUALS(1, PRIO_PROCESS), .value = 2),
-    REFUSE(setpriority, outside_the_run),
+    REFUSE(setpriority, OUTSIDE_PROCESS),
     CALL(ioprio_set, .judge = judge_aimed, INT_EQUALS(1, IOPRIO_OF_PROCESS), .value = 2),
-    REFUSE(ioprio_set, outside_the_run),
+    REFUSE(ioprio_set, OUTSIDE_PROCESS),
 
-    REFUSE(io_uring_setup, unseen),
-    REFUSE(io_uring_enter, unseen),
-    REFUSE(io_uring_register, unseen),
-    REFUSE(bpf, unseen),
-    REFUSE(userfaultfd, unseen),
-    REFUSE(seccomp, unseen, ANY_BIT(2, SECCOMP_FILTER_FLAG_NEW_LISTENER)),
-    REFUSE(clone, mounts, ANY_BIT(1, NEW_NAMESPACES)),
+    REFUSE(io_uring_setup, UNOBSERVABLE),
+    REFUSE(io_uring_enter, UNOBSERVABLE),
+    REFUSE(io_uring_register, UNOBSERVABLE),
+    REFUSE(bpf, UNOBSERVABLE),
+    REFUSE(userfaultfd, UNOBSERVABLE),
+    REFUSE(seccomp, UNOBSERVABLE, ANY_BIT(2, SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+    REFUSE(clone, NAMESPACE, ANY_BIT(1, NEW_NAMESPACES)),
     CALL(clone, .judge = judge_untraced_clone, ANY_BIT(1, CLONE_UNTRACED)),
-    REFUSE(unshare, mounts, ANY_BIT(1, NEW_NAMESPACES | CLONE_NEWTIME)),
-    REFUSE(setns, mounts),
-    REFUSE(mount, mounts),
-    REFUSE(umount2, mounts),
-    REFUSE(pivot_root, mounts),
-    REFUSE(open_tree, mounts),
-    REFUSE(move_mount, mounts),
-    REFUSE(fsopen, mounts),
-    REFUSE(fsconfig, mounts),
-    REFUSE(fsmount, mounts),
-    REFUSE(fspick, mounts),
-    REFUSE(mount_setattr, mounts),
-    REFUSE(add_key, keyrings),
-    REFUSE(request_key, keyrings),
-    REFUSE(keyctl, keyrings),
-    REFUSE(ioctl, typing, INT_EQUALS(2, TIOCSTI)),
-    REFUSE(ioctl, typing, INT_EQUALS(2, TIOCLINUX)),
+    REFUSE(unshare, NAMESPACE, ANY_BIT(1, NEW_NAMESPACES | CLONE_NEWTIME)),
+    REFUSE(setns, NAMESPACE),
+    REFUSE(mount, NAMESPACE),
+    REFUSE(umount2, NAMESPACE),
+    REFUSE(pivot_root, NAMESPACE),
+    REFUSE(open_tree, NAMESPACE),
+    REFUSE(move_mount, NAMESPACE),
+    REFUSE(fsopen, NAMESPACE),
+    REFUSE(fsconfig, NAMESPACE),
+    REFUSE(fsmount, NAMESPACE),
+    REFUSE(fspick, NAMESPACE),
+    REFUSE(mount_setattr, NAMESPACE),
+    REFUSE(add_key, KEYRING),
+    REFUSE(request_key, KEYRING),
+    REFUSE(keyctl, KEYRING),
+    REFUSE(ioctl, TERMINAL_INPUT, INT_EQUALS(2, TIOCSTI)),
+    REFUSE(ioctl, TERMINAL_INPUT, INT_EQUALS(2, TIOCLINUX)),
     CALL(ioctl, .judge = judge_terminal_peer, INT_EQUALS(2, TIOCGPTPEER)),
     CALL(ioctl, .judge = judge_device_control, .may_block = device_control_may_block,
          .first = FD(1), .for_read_only_devices = true),

@@ -5,8 +5,7 @@
 
 #include "launcher/monitor/arch.h"
 #include "launcher/policy/rules.h"
-
-#define NAMESPACE_REASON "a run cannot mount, or enter or make namespaces"
+#include "launcher/reasons.h"
 
 struct request;
 
@@ -39,7 +38,7 @@ struct call {
     const char *name;
     int number;
     int error; /* for a call that is refused whatever its operands, with its reason */
-    const char *reason;
+    enum reason reason;
     /* Returns the answer. Without a judge, the filter itself returns -error. */
     int (*judge)(const struct request *request);
     /* Whether the call, made without the monitor, could be waiting, and so be interrupted. */

@@ -16,47 +16,47 @@ bool is_build_place(const struct monitor *monitor, const char *path)
     return (rights & FS_EXECUTE) && (rights & FS_WRITE_FILE);
 }
 
-static const char *place_refusal(const struct monitor *monitor, const char *path)
+static enum reason place_refusal(const struct monitor *monitor, const char *path)
 {
     if (name_is_anonymous(path))
-        return "code runs only from files in directories, never from a file in memory";
-    const char *reason = refusal(monitor->rules, FS_EXECUTE, span_str(path));
+        return REASON_CODE_IN_MEMORY;
+    enum reason reason = refusal(monitor->rules, FS_EXECUTE, span_str(path));
 
-    return reason || rules_are_current(monitor->rules, path) ? reason : REPLACED_REASON;
+    return reason || rules_are_current(monitor->rules, path) ? reason : REASON_RULE_REPLACED;
 }
 
-static const char *hashing_refusal(const struct object *object)
+static enum reason hashing_refusal(const struct object *object)
 {
     if (!S_ISREG(object->st.st_mode) || !object_is_readable(object))
-        return "the user cannot read it as a file, so it has no hash";
+        return REASON_CODE_UNREADABLE;
     if ((uint64_t)object->st.st_size > MAX_HASHED_GIB * KIB * MIB)
-        return "outside the pins, no file over " TEXT_OF(MAX_HASHED_GIB) " GiB is hashed; --pin it";
-    return NULL;
+        return REASON_CODE_TOO_LARGE;
+    return NO_REASON;
 }
 
-static const char *hash_unpinned(struct monitor *monitor, const struct object *object,
+static enum reason hash_unpinned(struct monitor *monitor, const struct object *object,
                                  struct hashed_file *file)
 {
-    const char *reason = hashing_refusal(object);
+    enum reason reason = hashing_refusal(object);
 
     file->directory = NULL;
     file->path = span_str(object->path);
     if (!reason && rehash(&monitor->pins->known, object->fd, &file->sha256))
-        return "it could not be hashed: it keeps changing, or is leased or unreadable";
+        return REASON_CODE_UNSTABLE;
     return reason;
 }
 
-const char *foresee_code(struct monitor *monitor, const struct object *object,
+enum reason foresee_code(struct monitor *monitor, const struct object *object,
                          struct hashed_file *file)
 {
-    const char *reason = place_refusal(monitor, object->path);
+    enum reason reason = place_refusal(monitor, object->path);
 
     if (reason || is_build_place(monitor, object->path))
         return reason ?: hashing_refusal(object);
     return pins_admit(monitor->pins, object->fd, object->path, file);
 }
 
-const char *admit_code(struct monitor *monitor, const struct object *object,
+enum reason admit_code(struct monitor *monitor, const struct object *object,
                        struct hashed_file *file)
 {
     if (is_build_place(monitor, object->path))
@@ -64,17 +64,17 @@ const char *admit_code(struct monitor *monitor, const struct object *object,
     return foresee_code(monitor, object, file);
 }
 
-const char *admit_mapping(struct monitor *monitor, const struct mapping *mapping,
+enum reason admit_mapping(struct monitor *monitor, const struct mapping *mapping,
                           struct object *object, struct hashed_file *file)
 {
-    const char *reason = place_refusal(monitor, mapping->path);
+    enum reason reason = place_refusal(monitor, mapping->path);
     int fd = reason ? -1 : open_resolving(AT_FDCWD, mapping->path, O_PATH, RESOLVE_NO_SYMLINKS);
 
     if (fd >= 0 && !object_adopt(object, fd) &&
         mapping_is_of(mapping, object, is_build_place(monitor, mapping->path)))
         return admit_code(monitor, object, file);
     snprintf(object->path, sizeof(object->path), "%s", mapping->path);
-    return reason ?: "the mapped file no longer has that name, so it cannot be hashed";
+    return reason ?: REASON_MAPPING_RENAMED;
 }
 
 /* The hash of a file that the run cannot read would tell the log's readers about it. */
@@ -87,10 +87,10 @@ bool can_be_script(const struct monitor *monitor, const struct object *object)
            !refusal(monitor->rules, FS_READ_FILE, span_str(object->path));
 }
 
-const char *admit_script(struct monitor *monitor, const struct object *object,
+enum reason admit_script(struct monitor *monitor, const struct object *object,
                          struct hashed_file *file)
 {
     return pins_admit(monitor->pins, object->fd, object->path, file)
                ? hash_unpinned(monitor, object, file)
-               : NULL;
+               : NO_REASON;
 }

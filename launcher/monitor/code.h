@@ -1,6 +1,6 @@
 /*
- * Which files may become code, and their hashes. Functions return NULL to admit the object, and
- * otherwise the reason to log. The file then points into the object.
+ * Which files may become code, and their hashes. Functions return NO_REASON to admit the object.
+ * The file then points into the object.
  */
 #pragma once
 
@@ -14,17 +14,17 @@
 bool is_build_place(const struct monitor *monitor, const char *path);
 
 /* For a program or a library. */
-MUST_CHECK const char *admit_code(struct monitor *monitor, const struct object *object,
+MUST_CHECK enum reason admit_code(struct monitor *monitor, const struct object *object,
                                   struct hashed_file *file);
 /* The same answer, but a built file is not hashed yet. */
-MUST_CHECK const char *foresee_code(struct monitor *monitor, const struct object *object,
+MUST_CHECK enum reason foresee_code(struct monitor *monitor, const struct object *object,
                                     struct hashed_file *file);
 /* The same for the file behind a mapping, which it opens as the object. */
-MUST_CHECK const char *admit_mapping(struct monitor *monitor, const struct mapping *mapping,
+MUST_CHECK enum reason admit_mapping(struct monitor *monitor, const struct mapping *mapping,
                                      struct object *object, struct hashed_file *file);
 
 /* Whether the object is a file whose text an interpreter in the run could read. */
 bool can_be_script(const struct monitor *monitor, const struct object *object);
 /* Such a file may be anywhere, so this fails only if it cannot be hashed. */
-MUST_CHECK const char *admit_script(struct monitor *monitor, const struct object *object,
+MUST_CHECK enum reason admit_script(struct monitor *monitor, const struct object *object,
                                     struct hashed_file *file);

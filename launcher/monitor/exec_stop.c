@@ -15,9 +15,6 @@
 /* Each of up to five interpreters puts its name and an argument before the script's name. */
 #define LAST_SCRIPT_POSITION 10
 
-static const char unreadable[] =
-    "the monitor could not read the new program, so it was killed unrun";
-
 static int inspect(struct image *image)
 {
     int exe = task_open(image->tid, "exe", O_PATH);
@@ -78,7 +75,7 @@ static bool is_familiar_loader(struct monitor *monitor, const struct mapping *ma
 }
 
 /* Beside the program, the kernel has mapped the loader that the program names. */
-static const char *admit_loader(struct image *image)
+static enum reason admit_loader(struct image *image)
 {
     AUTO_MAPS struct maps maps = maps_open(image->tid, 0, UINT64_MAX);
     bool name_can_move = is_build_place(image->monitor, image->program.path);
@@ -88,23 +85,23 @@ static const char *admit_loader(struct image *image)
         if (mapping_is_of(&mapping, &image->program, name_can_move))
             continue;
         if (is_familiar_loader(image->monitor, &mapping))
-            return NULL;
+            return NO_REASON;
         image->refused = &image->loader;
         return admit_mapping(image->monitor, &mapping, &image->loader, &image->hashed_loader);
     }
-    return maps.error ? unreadable : NULL;
+    return maps.error ? REASON_PROGRAM_UNREADABLE : NO_REASON;
 }
 
-static const char *admit(struct image *image)
+static enum reason admit(struct image *image)
 {
     if (inspect(image))
-        return unreadable;
-    const char *reason = image_admit_program(image);
+        return REASON_PROGRAM_UNREADABLE;
+    enum reason reason = image_admit_program(image);
 
     if (!reason && arch_of_stopped(image->tid) != NATIVE_AUDIT_ARCH)
-        reason = "a run cannot start 32-bit programs";
+        reason = REASON_FOREIGN_PROGRAM;
     if (!reason && find_marked_script(image))
-        reason = unreadable;
+        reason = REASON_PROGRAM_UNREADABLE;
     if (!reason)
         reason = admit_loader(image);
     return reason ?: image_admit_scripts(image);

@@ -29,7 +29,7 @@ void image_free(struct image **image)
     free(*image);
 }
 
-const char *image_admit_program(struct image *image)
+enum reason image_admit_program(struct image *image)
 {
     image->refused = &image->program;
     return admit_code(image->monitor, &image->program, &image->start.program);
@@ -54,7 +54,7 @@ static void find_operand(const struct image *image, struct object *script)
         find_script(image, operand.name, operand.suffix, script);
 }
 
-const char *image_admit_scripts(struct image *image)
+enum reason image_admit_scripts(struct image *image)
 {
     struct object *marked = &image->scripts[0], *operand = &image->scripts[1];
     struct start *start = &image->start;
@@ -67,14 +67,14 @@ const char *image_admit_scripts(struct image *image)
     FOR_EACH_IN_ARRAY(script, image->scripts) {
         if (script->fd < 0 || !can_be_script(image->monitor, script))
             continue;
-        const char *reason =
+        enum reason reason =
             admit_script(image->monitor, script, &start->scripts[start->script_count++]);
 
         image->refused = script;
         if (reason)
             return reason;
     }
-    return NULL;
+    return NO_REASON;
 }
 
 bool image_record(struct image *image)

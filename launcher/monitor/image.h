@@ -19,12 +19,12 @@ struct image {
 struct image *image_new(struct monitor *monitor, pid_t tid);
 void image_free(struct image **image);
 
-/* These two return NULL, or the reason why the image must not run. */
+/* These two return NO_REASON, or the reason why the image must not run. */
 
 /* Hashes the program. */
-MUST_CHECK const char *image_admit_program(struct image *image);
+MUST_CHECK enum reason image_admit_program(struct image *image);
 /* Hashes the file with "#!", if that is open as the first script, and the program's operand. */
-MUST_CHECK const char *image_admit_scripts(struct image *image);
+MUST_CHECK enum reason image_admit_scripts(struct image *image);
 
 /* Returns whether the exec, and the load of its loader, are in the log. */
 MUST_CHECK bool image_record(struct image *image);

@@ -9,12 +9,10 @@
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
-const char needs_debug[] = "a run cannot trace or alter processes; --debug would allow it";
-
 static int judge_attach(const struct request *request, pid_t target)
 {
     if (target > 0 && task_membership(target) == TASK_OUTSIDE)
-        return deny_call(request, EPERM, outside_the_run);
+        return deny_call(request, EPERM, REASON_OUTSIDE_PROCESS);
     return handover_ask(request, target, task_process(request->tid));
 }
 
@@ -23,7 +21,7 @@ static int judge_traceme(const struct request *request)
     struct task_status status;
 
     if (task_status(request->tid, &status) || status.parent == getpid())
-        return deny_call(request, EPERM, "its parent is the monitor, which is no debugger");
+        return deny_call(request, EPERM, REASON_NO_DEBUGGER);
     return handover_ask(request, request->tid, status.parent);
 }
 
@@ -32,7 +30,7 @@ int judge_ptrace(const struct request *request)
     uint64_t operation = request_value(request, 0);
 
     if (!request->monitor->rules->debug)
-        return deny_call(request, EPERM, needs_debug);
+        return deny_call(request, EPERM, REASON_NEEDS_DEBUG);
     if (operation == PTRACE_ATTACH || operation == PTRACE_SEIZE)
         return judge_attach(request, (pid_t)request_value(request, 1));
     return operation == PTRACE_TRACEME ? judge_traceme(request) : CONTINUE;
@@ -42,26 +40,25 @@ int judge_ptrace(const struct request *request)
 int judge_untraced_clone(const struct request *request)
 {
     if (!request->monitor->rules->debug)
-        return deny_call(request, EPERM,
-                         "the monitor would not see the child; --debug would allow it");
+        return deny_call(request, EPERM, REASON_UNTRACED_CHILD);
     return record_handover(request->monitor->recorder, request->tid, 0) ? CONTINUE : -EPERM;
 }
 
 /* Writing into a traced process could change its arguments while the monitor records them. */
-static const char *alteration_refusal(const struct request *request, pid_t target)
+static enum reason alteration_refusal(const struct request *request, pid_t target)
 {
     if (task_membership(target) == TASK_OUTSIDE)
-        return outside_the_run;
+        return REASON_OUTSIDE_PROCESS;
     if (!request->monitor->rules->debug)
-        return needs_debug;
+        return REASON_NEEDS_DEBUG;
     if (task_is_traced(target) && task_process(target) != task_process(request->tid))
-        return "only a process that a debugger has attached to can be altered";
-    return NULL;
+        return REASON_NOT_ATTACHED;
+    return NO_REASON;
 }
 
 int judge_memory_write(const struct request *request)
 {
-    const char *reason = alteration_refusal(request, (pid_t)request_value(request, 0));
+    enum reason reason = alteration_refusal(request, (pid_t)request_value(request, 0));
 
     return reason ? deny_call(request, EPERM, reason) : CONTINUE;
 }
@@ -73,7 +70,7 @@ int judge_memory_file(const struct request *request, const struct object *object
         return 0;
     AUTO_FREE char *directory = path_parent(object->path);
     pid_t target = (pid_t)strtol(path_name(directory), NULL, 10);
-    const char *reason = alteration_refusal(request, target);
+    enum reason reason = alteration_refusal(request, target);
 
     if (reason)
         return deny_object(request, ENCLOG__DENY__OP__WRITE, object, reason);

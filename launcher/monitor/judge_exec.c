@@ -27,7 +27,7 @@ static int judge_file(const struct request *request, const struct object *object
 
     if (!S_ISREG(object->st.st_mode) || !(object->st.st_mode & 0111))
         return CONTINUE; /* File permissions refuse it. */
-    const char *reason = foresee_code(request->monitor, object, &file);
+    enum reason reason = foresee_code(request->monitor, object, &file);
 
     return reason ? deny_object(request, to_execute.op, object, reason) : 0;
 }
@@ -95,9 +95,9 @@ static int read_arguments(const struct request *request, struct buf *argv)
     return error;
 }
 
-static const char *admit_attempt(struct image *image)
+static enum reason admit_attempt(struct image *image)
 {
-    const char *reason = image_admit_program(image);
+    enum reason reason = image_admit_program(image);
 
     if (!reason && image->loader.fd >= 0) {
         image->refused = &image->loader;
@@ -115,7 +115,7 @@ static int record_attempt(const struct request *request, struct image *image)
         return error;
     actor_of(request->tid, image->program.fd, &image->start.actor);
     image->start.unconfirmed = true;
-    const char *reason = admit_attempt(image);
+    enum reason reason = admit_attempt(image);
 
     if (reason)
         return deny_object(request, to_execute.op, image->refused, reason);

@@ -25,7 +25,7 @@ static int require_own(const struct request *request, struct ipc_object object)
         return CONTINUE;
     if (!ipc_exists(object))
         return -EINVAL;
-    return deny_call(request, EACCES, "a run can use only the System V objects that it made");
+    return deny_call(request, EACCES, REASON_OUTSIDE_IPC);
 }
 
 int judge_ipc_get(const struct request *request)

@@ -10,10 +10,8 @@
 
 #define PERSONALITY_QUERY UINT32_MAX
 
-static const char unidentified[] = "the monitor could not tell which file it would make executable";
-
 static int load_or_deny(const struct request *request, const struct object *object,
-                        const struct hashed_file *file, const char *reason)
+                        const struct hashed_file *file, enum reason reason)
 {
     if (reason)
         return deny_object(request, ENCLOG__DENY__OP__LOAD, object, reason);
@@ -46,7 +44,7 @@ int judge_mapping(const struct request *request)
     if (fd == -EBADF)
         return fd;
     if (fd < 0 || object_adopt(&object, fd))
-        return deny_call(request, EACCES, unidentified);
+        return deny_call(request, EACCES, REASON_MAPPING_UNKNOWN);
     /* /dev/zero is plain memory, and the other kinds cannot be mapped. */
     if (!S_ISREG(object.st.st_mode) && !S_ISBLK(object.st.st_mode))
         return CONTINUE;
@@ -57,7 +55,7 @@ static int judge_mapped_file(const struct request *request, const struct mapping
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct hashed_file file;
-    const char *reason = admit_mapping(request->monitor, mapping, &object, &file);
+    enum reason reason = admit_mapping(request->monitor, mapping, &object, &file);
 
     return load_or_deny(request, &object, &file, reason);
 }
@@ -75,12 +73,12 @@ int judge_protection(const struct request *request)
     while (answer == CONTINUE && maps_next(&maps, &mapping))
         if (!mapping.executable)
             answer = judge_mapped_file(request, &mapping);
-    return maps.error ? deny_call(request, EACCES, unidentified) : answer;
+    return maps.error ? deny_call(request, EACCES, REASON_MAPPING_UNKNOWN) : answer;
 }
 
 int judge_personality(const struct request *request)
 {
     if ((uint32_t)request_value(request, 0) == PERSONALITY_QUERY)
         return CONTINUE;
-    return deny_call(request, EPERM, "READ_IMPLIES_EXEC would make files executable unseen");
+    return deny_call(request, EPERM, REASON_READ_IMPLIES_EXEC);
 }

@@ -96,7 +96,7 @@ static int judge_drift(const struct request *request, const struct object *objec
 
     if (!pins_must_check(pins, object->path, &object->st))
         return CONTINUE;
-    const char *reason = pins_admit(pins, object->fd, object->path, &file);
+    enum reason reason = pins_admit(pins, object->fd, object->path, &file);
 
     if (!reason)
         return CONTINUE;
@@ -157,8 +157,7 @@ int judge_open(const struct request *request)
     /* Last, so that what the policy refuses anyway is logged with its path. */
     if (answer == CONTINUE && (flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR &&
         !landlock_judges_truncation(request))
-        return deny_call(request, EACCES,
-                         "this kernel cannot confine O_TRUNC without write access");
+        return deny_call(request, EACCES, REASON_TRUNCATE_UNCONFINED);
     return answer;
 }
 

@@ -9,8 +9,6 @@
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
-const char outside_the_run[] = "it is aimed at a process outside the run";
-
 static pid_t aim_of(const struct request *request)
 {
     return (pid_t)request_value(request, 0);
@@ -34,7 +32,7 @@ static int deny_signal(const struct request *request, pid_t aim)
     return deny(request, EPERM,
                 (struct denial){.op = ENCLOG__DENY__OP__SIGNAL,
                                 .target = span_str(target),
-                                .reason = outside_the_run});
+                                .reason = REASON_OUTSIDE_PROCESS});
 }
 
 static int judge_one(const struct request *request, pid_t aim)
@@ -82,7 +80,7 @@ int judge_owner_in_memory(const struct request *request)
     bool is_extended = request->call->number == SYS_fcntl;
 
     if (!landlock_scopes_signals(request))
-        return deny_call(request, EINVAL, "this kernel cannot confine it; use F_SETOWN");
+        return deny_call(request, EINVAL, REASON_OWNER_UNCONFINED);
     int error = task_read(request->tid, request_value(request, 0),
                           is_extended ? (void *)&owner : &owner.pid,
                           is_extended ? sizeof(owner) : sizeof(owner.pid));
@@ -113,7 +111,7 @@ int judge_pidfd_signal(const struct request *request)
 
 static int require_inside(const struct request *request, pid_t aim)
 {
-    return is_outside(aim) ? deny_call(request, EPERM, outside_the_run) : CONTINUE;
+    return is_outside(aim) ? deny_call(request, EPERM, REASON_OUTSIDE_PROCESS) : CONTINUE;
 }
 
 int judge_aimed(const struct request *request)

@@ -36,7 +36,6 @@ int judge_protection(const struct request *request);
 int judge_personality(const struct request *request);
 
 /* judge_debug.c */
-extern const char needs_debug[];
 int judge_ptrace(const struct request *request);
 int judge_untraced_clone(const struct request *request);
 int judge_memory_write(const struct request *request);
@@ -62,7 +61,6 @@ int remove_attribute(const struct request *request, int fd);
 int set_inode_flags(const struct request *request, int fd);
 
 /* sockets/judge_socket.c */
-extern const char no_fast_open[], no_such_sockets[];
 int judge_socket(const struct request *request);
 int judge_fast_open(const struct request *request);
 int judge_fast_open_option(const struct request *request);
@@ -78,7 +76,6 @@ int judge_listen(const struct request *request);
 int judge_connect(const struct request *request);
 
 /* judge_process.c */
-extern const char outside_the_run[];
 int judge_signal(const struct request *request);
 int judge_kill(const struct request *request);
 int judge_pidfd_signal(const struct request *request);

@@ -23,7 +23,7 @@ static int refuse_foreign(const struct request *request, int number)
     return deny(request, ENOSYS,
                 (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
                                 .target = span_str(name),
-                                .reason = "a run can make only the machine's native system calls"});
+                                .reason = REASON_FOREIGN_CALL});
 }
 
 static int answer_to(struct monitor *monitor, const struct seccomp_notif *notification)

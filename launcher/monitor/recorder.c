@@ -11,6 +11,7 @@ struct recorder {
     pthread_mutex_t lock;
     struct log_writer *writer; /* NULL once closed */
     int command_pidfd, error;
+    const struct pins *pins;
     const struct secrets *secrets;
     struct catalog catalog;
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
@@ -24,6 +25,7 @@ struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins
     pthread_mutex_init(&recorder->lock, NULL);
     recorder->writer = writer;
     recorder->command_pidfd = command_pidfd;
+    recorder->pins = pins;
     recorder->secrets = secrets;
     catalog_init(&recorder->catalog, pins, secrets);
     return recorder;
@@ -209,11 +211,16 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
     Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_DENY);
     Enclog__Deny deny = ENCLOG__DENY__INIT;
     Enclog__Text text = text_about(denial->target);
+    AUTO_FREE char *path = xmemdup(denial->target.data, denial->target.len);
+    AUTO_FREE char *reason = pins_explain(recorder->pins, denial->reason, path);
+    struct reason_code code = reason_code(denial->reason);
 
     text.has_to = denial->to.len > 0;
     text.to = span_field(denial->to);
     deny.op = denial->op;
-    deny.reason = str_field(denial->reason);
+    deny.reason = str_field(reason);
+    deny.has_code = true;
+    deny.code = str_field(code.text);
     event.deny = &deny;
 
     pthread_mutex_lock(&recorder->lock);

@@ -14,7 +14,7 @@ struct recorder;
 struct denial {
     Enclog__Deny__Op op;
     struct span target, to; /* `to` only for rename and link */
-    const char *reason;
+    enum reason reason;
 };
 
 struct connection {

@@ -101,13 +101,13 @@ int deny(const struct request *request, int error, struct denial denial)
 }
 
 int deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
-                const char *reason)
+                enum reason reason)
 {
     return deny(request, EACCES,
                 (struct denial){.op = op, .target = span_str(object->path), .reason = reason});
 }
 
-int deny_call(const struct request *request, int error, const char *reason)
+int deny_call(const struct request *request, int error, enum reason reason)
 {
     return deny(request, error,
                 (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
@@ -123,7 +123,7 @@ int require(const struct request *request, struct action action)
 
     if (!decision.reason &&
         !(rules_are_current(rules, action.path) && rules_are_current(rules, to)))
-        decision = (struct decision){REPLACED_REASON, EACCES};
+        decision = (struct decision){REASON_RULE_REPLACED, EACCES};
     if (!decision.reason)
         return CONTINUE;
     return deny(request, decision.error,
@@ -137,7 +137,7 @@ int require_own_process(const struct request *request, Enclog__Deny__Op op,
 
     if (process <= 0 || task_membership(process) != TASK_OUTSIDE)
         return CONTINUE;
-    return deny_object(request, op, object, OUTSIDE_PROCESS_REASON);
+    return deny_object(request, op, object, REASON_OUTSIDE_PROC_FILE);
 }
 
 unsigned how_to_find(unsigned at_flags)
@@ -164,7 +164,7 @@ static int read_path(const struct request *request, argument number, char path[P
 
     /* What the monitor cannot read never continues: the kernel might be able to. */
     if (error && error != -EFAULT && error != -ENAMETOOLONG)
-        return deny_call(request, EACCES, "the monitor could not read its arguments");
+        return deny_call(request, EACCES, REASON_ARGUMENTS_UNREADABLE);
     return error;
 }
 
@@ -172,7 +172,7 @@ int answer_to_failed_search(const struct request *request, struct search search,
                             const struct object *object, int error)
 {
     if (error == OUTSIDE_PROCESS)
-        return deny_object(request, search.op, object, OUTSIDE_PROCESS_REASON);
+        return deny_object(request, search.op, object, REASON_OUTSIDE_PROC_FILE);
     return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
 }
 

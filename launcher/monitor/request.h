@@ -52,9 +52,9 @@ int answer_with_fd(const struct request *request, int fd, bool close_on_exec);
 int deny(const struct request *request, int error, struct denial denial);
 /* Denies with EACCES, and the object as the target. */
 int deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
-                const char *reason);
+                enum reason reason);
 /* Denies with the call's name as the target. */
-int deny_call(const struct request *request, int error, const char *reason);
+int deny_call(const struct request *request, int error, enum reason reason);
 
 struct search {
     Enclog__Deny__Op op;

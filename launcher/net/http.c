@@ -60,13 +60,13 @@ static bool take_http_scheme(struct span *url)
     return span_is_nocase(scheme, "http");
 }
 
-enum net_refusal http_parse_line(struct span line, struct http_request *request)
+enum reason http_parse_line(struct span line, struct http_request *request)
 {
     struct span url = {0};
 
     *request = (struct http_request){.culprit = line};
     if (!span_take_until(&line, ' ', &request->method) || !span_take_until(&line, ' ', &url))
-        return NET_NOT_HTTP;
+        return REASON_NOT_HTTP;
     request->version = line;
     request->is_tunnel = span_is(request->method, "CONNECT");
     bool is_usable = request->is_tunnel || take_http_scheme(&url);
@@ -76,10 +76,10 @@ enum net_refusal http_parse_line(struct span line, struct http_request *request)
     request->path = url;
     if (!is_usable || !is_token(request->method) ||
         !(span_is(line, "HTTP/1.1") || span_is(line, "HTTP/1.0")))
-        return NET_NOT_HTTP;
+        return REASON_NOT_HTTP;
     if (!endpoint_parse(request->culprit, request->is_tunnel ? 0 : HTTP_PORT, &request->endpoint))
-        return NET_NOT_A_HOST;
-    return has_control(url) || span_has(url, '\t') ? NET_AMBIGUOUS : NET_ALLOWED;
+        return REASON_NOT_A_HOST;
+    return has_control(url) || span_has(url, '\t') ? REASON_MALFORMED_REQUEST : NO_REASON;
 }
 
 static bool parse_field(struct span line, struct field *field)
@@ -114,7 +114,7 @@ static bool names_other_host(const struct field *field, const struct http_reques
              hosts_equal(&named.host, &request->endpoint.host));
 }
 
-enum net_refusal http_parse_fields(struct span fields, struct http_request *request)
+enum reason http_parse_fields(struct span fields, struct http_request *request)
 {
     size_t framings = 0;
     struct field field;
@@ -123,13 +123,13 @@ enum net_refusal http_parse_fields(struct span fields, struct http_request *requ
     for (struct span line; http_take_line(&fields, &line);) {
         if (!parse_field(line, &field) ||
             (frames_body(&field) && (framings++ || !read_framing(&field, request))))
-            return NET_AMBIGUOUS;
+            return REASON_MALFORMED_REQUEST;
         if (!request->is_tunnel && names_other_host(&field, request)) {
             request->culprit = field.value;
-            return NET_OTHER_NAME;
+            return REASON_OTHER_HOST;
         }
     }
-    return NET_ALLOWED;
+    return NO_REASON;
 }
 
 static bool is_dropped(const struct field *field)

@@ -23,8 +23,8 @@ bool http_can_start(uint8_t byte);
 MUST_CHECK bool http_take_line(struct span *text, struct span *line);
 
 /* These two fill in the request, which points into their text. */
-enum net_refusal http_parse_line(struct span line, struct http_request *request);
-enum net_refusal http_parse_fields(struct span fields, struct http_request *request);
+enum reason http_parse_line(struct span line, struct http_request *request);
+enum reason http_parse_fields(struct span fields, struct http_request *request);
 
 /* For an upstream proxy, `credentials` is its field or empty; for the server itself it is NULL. */
 void http_add_head(struct buf *out, const struct http_request *request, const char *credentials);

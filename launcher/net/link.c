@@ -8,7 +8,7 @@
 
 #define CONNECT_TIMEOUT_MS 30000
 
-void session_deny(struct session *session, enum net_refusal refusal, struct span target)
+void session_deny(struct session *session, enum reason refusal, struct span target)
 {
     /* What comes before an "@" can be a password. */
     const uint8_t *at = target.len ? memrchr(target.data, '@', target.len) : NULL;
@@ -69,20 +69,21 @@ static bool keep_allowed(struct session *session, struct addresses *addresses)
 {
     const struct endpoint *asked = &session->endpoint;
     struct endpoint first = {host_at(addresses->at[0]), asked->port};
-    enum net_refusal refusal = judge_address(&session->proxy->hosts, asked, addresses->at[0]);
+    enum reason refusal = judge_address(&session->proxy->hosts, asked, addresses->at[0]);
     struct endpoint_text name = endpoint_text(asked);
     size_t kept = 0;
 
     for (size_t i = 0; i < addresses->len; i++)
-        if (judge_address(&session->proxy->hosts, asked, addresses->at[i]) == NET_ALLOWED)
+        if (judge_address(&session->proxy->hosts, asked, addresses->at[i]) == NO_REASON)
             addresses->at[kept++] = addresses->at[i];
     addresses->len = kept;
     if (kept)
         return true;
     session_deny(session, refusal, span_str(name.text));
     return session_fail(session, 403, "%s leads to the %s address %s; --net %s would allow it",
-                        name.text, refusal == NET_PRIVATE ? "private" : "local", first.host.text,
-                        refusal == NET_PRIVATE ? name.text : endpoint_text(&first).text);
+                        name.text, refusal == REASON_PRIVATE_ADDRESS ? "private" : "local",
+                        first.host.text,
+                        refusal == REASON_PRIVATE_ADDRESS ? name.text : endpoint_text(&first).text);
 }
 
 static bool open_upstream_tunnel(struct session *session, uint64_t deadline)

@@ -50,12 +50,12 @@ static int read_fields(struct relay *relay, uint64_t deadline, struct buf *field
     }
 }
 
-static bool refuse(struct session *session, enum net_refusal refusal, struct span target)
+static bool refuse(struct session *session, enum reason refusal, struct span target)
 {
     session_deny(session, refusal, target);
     /* Without the target, which is the client's own text and could be anything. */
-    return session_fail(session, refusal == NET_OTHER_NAME ? 403 : 400, "refused: %s",
-                        net_reason(refusal));
+    return session_fail(session, refusal == REASON_OTHER_HOST ? 403 : 400, "refused: %s",
+                        reason_text(refusal));
 }
 
 static int pass_trailers(struct relay *relay)
@@ -111,7 +111,8 @@ static bool pass_request(struct session *session, const struct http_request *req
     for (uint64_t size = request->is_chunked; size && !error;)
         error = pass_chunk(relay, &size);
     if (error == -EBADMSG || error == -EMSGSIZE)
-        return refuse(session, error == -EMSGSIZE ? NET_LONG_HEAD : NET_AMBIGUOUS,
+        return refuse(session,
+                      error == -EMSGSIZE ? REASON_REQUEST_TOO_LONG : REASON_MALFORMED_REQUEST,
                       span_str(endpoint_text(&session->endpoint).text));
     return !error;
 }
@@ -133,7 +134,7 @@ static bool await_request(struct relay *relay)
 static bool fail_to_read(struct session *session, int error, struct span culprit)
 {
     if (error == -EMSGSIZE)
-        return refuse(session, NET_LONG_HEAD, culprit);
+        return refuse(session, REASON_REQUEST_TOO_LONG, culprit);
     return error == -ETIMEDOUT &&
            session_fail(session, 408, "the request's head took more than %d s",
                         HEAD_TIMEOUT_MS / 1000);
@@ -145,7 +146,7 @@ static bool check_listed(struct session *session, const struct endpoint *endpoin
 
     if (host_rule_for(&session->proxy->hosts, endpoint))
         return true;
-    session_deny(session, NET_UNLISTED, span_str(name.text));
+    session_deny(session, REASON_HOST_NOT_LISTED, span_str(name.text));
     return session_fail(session, 403, "%s is not allowed; --net %s would allow it", name.text,
                         name.text);
 }
@@ -158,9 +159,9 @@ static bool serve_request(struct session *session)
     struct http_request request;
 
     if (!http_can_start(relay_input(session->relay).data[0]))
-        return refuse(session, NET_NOT_HTTP, SPAN_LITERAL("(not HTTP)"));
+        return refuse(session, REASON_NOT_HTTP, SPAN_LITERAL("(not HTTP)"));
     int error = read_line(session->relay, deadline, &line);
-    enum net_refusal refusal = http_parse_line(line_from(&line, 0), &request);
+    enum reason refusal = http_parse_line(line_from(&line, 0), &request);
 
     if (error)
         return fail_to_read(session, error, request.culprit);

@@ -38,6 +38,6 @@ void link_finish(struct session *session);
 void link_drop(struct session *session);
 
 /* Returns once the refusal is in the log. */
-void session_deny(struct session *session, enum net_refusal refusal, struct span target);
+void session_deny(struct session *session, enum reason refusal, struct span target);
 /* Most clients show nothing but the status line, so all is said there. Returns false. */
 bool session_fail(struct session *session, int status, const char *format, ...) PRINTF_LIKE(3);

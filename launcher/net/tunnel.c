@@ -34,9 +34,10 @@ static bool check_server_name(struct session *session)
     }
     if (hello == HELLO_OTHER_NAME) {
         buf_format(&name, ":%u", session->endpoint.port);
-        session_deny(session, NET_OTHER_NAME, buf_span(&name));
+        session_deny(session, REASON_OTHER_HOST, buf_span(&name));
     } else if (hello != HELLO_FINE) {
-        session_deny(session, hello == HELLO_TOO_LONG ? NET_LONG_HELLO : NET_NOT_A_HELLO,
+        session_deny(session,
+                     hello == HELLO_TOO_LONG ? REASON_HELLO_TOO_LONG : REASON_MALFORMED_HELLO,
                      span_str(endpoint_text(&session->endpoint).text));
     }
     return hello == HELLO_FINE;

@@ -1,6 +1,7 @@
 #include "launcher/pin/pins.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "audit/summary/words.h"
@@ -9,24 +10,11 @@
 #include "common/escape.h"
 #include "common/path.h"
 
-enum state {
-    PINNED,
-    ADDED,
-    CHANGED,
-    UNREADABLE,
-    DAMAGED
-};
-
-static const char *const causes[] = {
-    [ADDED] = "it was added after its directory was pinned",
-    [CHANGED] = "it changed after its directory was pinned",
-    [DAMAGED] = "the record of its pin is damaged",
-};
+#define REPIN_COMMAND "run: enclos pin "
 
 void pins_init(struct pins *pins, const char *store)
 {
-    *pins = (struct pins){
-        .store = store, .known.lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *pins = (struct pins){.store = store, .known.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 char *repin_command(const char *directory)
@@ -98,33 +86,33 @@ bool pins_must_check(const struct pins *pins, const char *path, const struct sta
 }
 
 /* A run can map a file of the user's for writing if it has a second name. */
-static enum state compare_content(struct pins *pins, int fd, const struct stat *st,
-                                  const struct entry *entry)
+static enum reason compare_content(struct pins *pins, int fd, const struct stat *st,
+                                   const struct entry *entry)
 {
     struct stamp stamp = stamp_of(st);
     struct digest content;
 
     if (stamp_equal(&stamp, &entry->stamp) &&
         (st->st_nlink == 1 || only_root_writes(st) || new_writers_move_stamp(fd)))
-        return PINNED;
+        return NO_REASON;
     if (rehash(&pins->known, fd, &content))
-        return UNREADABLE;
-    return digest_equal(&content, &entry->content) ? PINNED : CHANGED;
+        return REASON_PIN_UNREADABLE;
+    return digest_equal(&content, &entry->content) ? NO_REASON : REASON_PIN_CHANGED;
 }
 
-static enum state examine(struct pins *pins, const struct manifest *manifest, int fd,
-                          const struct stat *st, struct hashed_file *file)
+static enum reason examine(struct pins *pins, const struct manifest *manifest, int fd,
+                           const struct stat *st, struct hashed_file *file)
 {
     if (!manifest_find(manifest, file->path, &file->leaf))
-        return ADDED;
+        return REASON_PIN_ADDED;
     if (!manifest_prove(manifest, file->leaf, &file->proof))
-        return DAMAGED;
+        return REASON_PIN_DAMAGED;
     struct entry entry = manifest_entry(manifest, file->leaf);
 
     if (entry.kind == LEAF_UNREADABLE && access(fd_link(fd).path, R_OK) < 0)
-        return UNREADABLE;
+        return REASON_PIN_UNREADABLE;
     if (!S_ISREG(st->st_mode) || entry.kind != file_kind(st))
-        return CHANGED;
+        return REASON_PIN_CHANGED;
     file->root = manifest->root;
     file->leaves = manifest->count;
     file->executable = entry.kind == LEAF_EXECUTABLE;
@@ -132,64 +120,78 @@ static enum state examine(struct pins *pins, const struct manifest *manifest, in
     return compare_content(pins, fd, st, &entry);
 }
 
-/* A program that an upgrade has replaced can still start itself again, as /proc/self/exe. */
-static enum state examine_deleted(struct pins *pins, const struct pin *pin, int fd,
-                                  const struct stat *st, struct hashed_file *file)
+static const struct manifest *newest_manifest(const struct pin *pin)
 {
-    file->path.len -= strlen(DELETED_SUFFIX);
-    FOR_EACH(manifest, &pin->earlier)
-        if (examine(pins, manifest, fd, st, file) == PINNED)
-            return PINNED;
-    return examine(pins, &pin->manifest, fd, st, file);
+    const struct repin *repin = pin->repins;
+
+    return repin ? &repin->manifest : &pin->manifest;
 }
 
-/* A package upgrade needs nothing from the user. */
-static bool repin_if_root_changed(struct pins *pins, struct pin *pin, const char *path,
-                                  const struct stat *st)
+/* A program that an upgrade has replaced can still start itself again, as /proc/self/exe. */
+static enum reason examine_deleted(struct pins *pins, const struct pin *pin, int fd,
+                                   const struct stat *st, struct hashed_file *file)
+{
+    file->path.len -= strlen(DELETED_SUFFIX);
+    if (!examine(pins, &pin->manifest, fd, st, file))
+        return NO_REASON;
+    for (const struct repin *repin = pin->repins; repin; repin = repin->earlier)
+        if (!examine(pins, &repin->manifest, fd, st, file))
+            return NO_REASON;
+    return examine(pins, newest_manifest(pin), fd, st, file);
+}
+
+/* A package upgrade needs nothing from the user. Returns the new manifest, or NULL. */
+static const struct manifest *repin_if_root_changed(const struct pins *pins, struct pin *pin,
+                                                    const char *path, const struct stat *st,
+                                                    enum reason reason)
 {
     struct pin_job job = {pins->store, pin->directory, PIN_ROOT_CHANGES, false};
     AUTO_FREE char *parent = path_parent(path);
-    struct manifest renewed;
+    struct repin made = {.earlier = pin->repins};
 
     if (pin->fixed || !st->st_nlink || !only_root_writes(st) ||
-        !only_root_writes_directory(parent) || pin_update(&job, &renewed))
-        return false;
-    if (digest_equal(&renewed.root, &pin->manifest.root))
-        manifest_unmap(&pin->manifest);
-    else
-        VEC_PUSH(&pin->earlier, pin->manifest);
-    pin->manifest = renewed;
-    return true;
+        !only_root_writes_directory(parent) || pin_update(&job, &made.manifest))
+        return NULL;
+    const struct manifest *known = newest_manifest(pin);
+
+    /* Or a run could use up the monitor's mappings by asking for the same file again and again. */
+    if (reason != REASON_PIN_DAMAGED && digest_equal(&known->root, &made.manifest.root)) {
+        manifest_unmap(&made.manifest);
+        return known;
+    }
+    struct repin *repin = xmemdup(&made, sizeof(made));
+
+    while (!atomic_compare_exchange_weak(&pin->repins, &repin->earlier, repin))
+        continue;
+    return &repin->manifest;
 }
 
-static const char *explain(enum state state, const struct pin *pin, struct hashed_file *file)
-{
-    if (state == UNREADABLE)
-        return "the user cannot read it, so it has no hash";
-    if (pin->fixed && state != DAMAGED)
-        return "it is not in the root that the policy fixes; restore it, or fix another root";
-    AUTO_FREE char *command = repin_command(pin->directory);
-
-    snprintf(file->reason, sizeof(file->reason), "%s; to accept it, %s", causes[state], command);
-    return file->reason;
-}
-
-const char *pins_admit(struct pins *pins, int fd, const char *path, struct hashed_file *file)
+enum reason pins_admit(struct pins *pins, int fd, const char *path, struct hashed_file *file)
 {
     struct pin *pin = pin_holding(pins, path);
+    const struct manifest *renewed;
     struct stat st;
 
     if (!pin || fstat(fd, &st) < 0)
-        return "it is not in a pinned directory";
+        return REASON_PIN_MISSING;
     file->directory = pin->directory;
     file->path = span_str(path + strlen(pin->directory) + 1);
-    pthread_mutex_lock(&pins->lock);
-    enum state state = examine(pins, &pin->manifest, fd, &st, file);
+    enum reason reason = examine(pins, newest_manifest(pin), fd, &st, file);
 
-    if (state == ADDED && str_ends(path, DELETED_SUFFIX) && access(path, F_OK) < 0)
-        state = examine_deleted(pins, pin, fd, &st, file);
-    else if (state != PINNED && state != UNREADABLE && repin_if_root_changed(pins, pin, path, &st))
-        state = examine(pins, &pin->manifest, fd, &st, file);
-    pthread_mutex_unlock(&pins->lock);
-    return state == PINNED ? NULL : explain(state, pin, file);
+    if (reason == REASON_PIN_ADDED && str_ends(path, DELETED_SUFFIX) && access(path, F_OK) < 0)
+        reason = examine_deleted(pins, pin, fd, &st, file);
+    else if (reason_remedy(reason) == REMEDY_REPIN &&
+             (renewed = repin_if_root_changed(pins, pin, path, &st, reason)))
+        reason = examine(pins, renewed, fd, &st, file);
+    bool differs = reason == REASON_PIN_ADDED || reason == REASON_PIN_CHANGED;
+
+    return pin->fixed && differs ? REASON_PIN_FIXED : reason;
+}
+
+char *pins_explain(const struct pins *pins, enum reason reason, const char *path)
+{
+    const struct pin *pin = reason_remedy(reason) == REMEDY_REPIN ? pin_holding(pins, path) : NULL;
+    AUTO_FREE char *command = pin ? repin_command(pin->directory) : NULL;
+
+    return xformat("%s%s%s", reason_text(reason), pin ? "; to accept it, " : "", command ?: "");
 }

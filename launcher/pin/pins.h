@@ -4,29 +4,32 @@
 #include "audit/format.h"
 #include "launcher/pin/rehash.h"
 #include "launcher/pin/store.h"
-
-/* In the reason of each refusal that pinning again would lift. */
-#define REPIN_COMMAND "run: enclos pin "
+#include "launcher/reasons.h"
 
 /*
- * That with a directory, which may start with "~/". It is for pasting into a shell, so it has "DIR"
- * for a name that is long or that a terminal would show escaped. Free it.
+ * "run: enclos pin DIRECTORY", which may start with "~/". It is for pasting into a shell, so it has
+ * "DIR" for a name that is long or that a terminal would show escaped. Free it.
  */
 char *repin_command(const char *directory);
+
+/* A manifest made during the run. It stays mapped for good, so that readers need no lock. */
+struct repin {
+    struct manifest manifest;
+    struct repin *earlier;
+};
 
 struct pin {
     const char *directory;
     bool only_root_writes;
-    bool fixed; /* by the policy, so it is never pinned again */
-    struct manifest manifest;
-    VEC(struct manifest) earlier; /* those that an upgrade replaced during the run */
+    bool fixed;                   /* by the policy, so it is never pinned again */
+    struct manifest manifest;     /* at launch */
+    struct repin *_Atomic repins; /* after upgrades, the newest first */
 };
 
 struct pins {
     const char *store;
     VEC(struct pin) list;
     struct known_hashes known;
-    pthread_mutex_t lock;
 };
 
 /* All that the log says of a file. Outside the pins it has only a path and a hash. */
@@ -38,7 +41,6 @@ struct hashed_file {
     size_t leaves, leaf;
     bool executable;
     struct merkle_proof proof;
-    char reason[MAX_LABEL_SIZE]; /* room for the text of a refusal */
 };
 
 void pins_init(struct pins *pins, const char *store);
@@ -49,11 +51,13 @@ void pins_init(struct pins *pins, const char *store);
 void pins_add(struct pins *pins, const char *directory, const char *root, bool show_progress);
 
 /*
- * Checks the object behind fd, whose canonical name is path. Returns NULL and fills in the file if
- * its content is pinned, and otherwise the reason to log. Thread-safe.
+ * Checks the object behind fd, whose canonical name is path. Returns NO_REASON and fills in the
+ * file if its content is pinned. Thread-safe.
  */
-MUST_CHECK const char *pins_admit(struct pins *pins, int fd, const char *path,
+MUST_CHECK enum reason pins_admit(struct pins *pins, int fd, const char *path,
                                   struct hashed_file *file);
 
 /* Whether the file is in a pin, and someone but root could have changed it or put it there. */
 bool pins_must_check(const struct pins *pins, const char *path, const struct stat *st);
+/* The text of any reason, with the command to pin the path's directory again if that would help. */
+char *pins_explain(const struct pins *pins, enum reason reason, const char *path);

@@ -40,27 +40,27 @@ bool crosses_writable_link(const struct rules *rules, const char *path)
     return crosses_link_in(path, takes_links, rules);
 }
 
-const char *refusal(const struct rules *rules, uint64_t wanted, struct span path)
+enum reason refusal(const struct rules *rules, uint64_t wanted, struct span path)
 {
     uint64_t granted = rights_at(rules, path), missing = wanted & ~granted;
 
     if (!missing)
-        return NULL;
+        return NO_REASON;
     if (!granted && belongs_to_enclos(rules->places, path))
-        return "Enclos's own files are out of every run's reach";
+        return REASON_ENCLOS_FILES;
     if ((missing & FS_EXECUTE) && (granted & RIGHT_METADATA))
-        return "it is in a writable place, not a pinned one; --build would let it run";
+        return REASON_NEEDS_BUILD;
     if (missing & FS_EXECUTE)
-        return "it is not in a pinned directory; --pin its directory to allow that";
+        return REASON_NOT_PINNED;
     if (!(missing & ~access_rights(ENCLOG__ACCESS__READ)))
-        return "no rule lets the run read it; --read would";
+        return REASON_NO_READ_RULE;
     if (is_pinned(rules, path))
-        return "a pinned directory is read-only";
+        return REASON_READ_ONLY_PIN;
     if (missing == FS_IOCTL_DEV)
-        return "controlling a device counts as writing to it; --write would allow that";
+        return REASON_DEVICE_CONTROL;
     if (missing & ~access_rights(ENCLOG__ACCESS__WRITE))
-        return "a run cannot make device files";
-    return "no rule lets the run write there; --write would";
+        return REASON_MAKE_DEVICE;
+    return REASON_NO_WRITE_RULE;
 }
 
 bool makes_terminals(const struct rules *rules, const struct stat *device)
@@ -127,10 +127,10 @@ static uint64_t right_to_make(mode_t mode)
 }
 
 /* Landlock goes by the parent. A place with one of the rights to change names has them all. */
-static const char *name_refusal(const struct rules *rules, const struct action *action)
+static enum reason name_refusal(const struct rules *rules, const struct action *action)
 {
     Enclog__Deny__Op op = action->op;
-    const char *reason = NULL;
+    enum reason reason = NO_REASON;
 
     if (op == ENCLOG__DENY__OP__REMOVE || op == ENCLOG__DENY__OP__RENAME)
         reason = refusal(rules, FS_REMOVE_FILE, parent_span(action->path));
@@ -139,21 +139,21 @@ static const char *name_refusal(const struct rules *rules, const struct action *
     return refusal(rules, right_to_make(action->mode), parent_span(action->to ?: action->path));
 }
 
-static const char *object_refusal(const struct rules *rules, const struct action *action)
+static enum reason object_refusal(const struct rules *rules, const struct action *action)
 {
     struct span path = span_str(action->path);
-    const char *reason = refusal(rules, action->rights, path);
+    enum reason reason = refusal(rules, action->rights, path);
 
     /* Landlock would refuse its ioctls where the monitor does not look. */
     if (!reason && is_device(action->mode) && !rules->read_only_devices &&
         !(rights_at(rules, path) & FS_IOCTL_DEV))
-        return "a device outside /dev needs a rule of its own; --read the device itself";
+        return REASON_DEVICE_RULE;
     return reason;
 }
 
 struct decision decide(const struct rules *rules, const struct action *action)
 {
-    const char *reason =
+    enum reason reason =
         action->rights ? object_refusal(rules, action) : name_refusal(rules, action);
 
     if (reason)
@@ -162,14 +162,12 @@ struct decision decide(const struct rules *rules, const struct action *action)
     if (action->op == ENCLOG__DENY__OP__LINK &&
         (!(rights_at(rules, parent_span(action->path)) & FS_REFER) ||
          guard_over(rules, action->path)))
-        return (struct decision){"a second name would make the file writable; copy it instead",
-                                 EXDEV};
+        return (struct decision){REASON_HARD_LINK, EXDEV};
     const struct guard *guard = guard_against(rules, action);
 
     if (!guard)
         return (struct decision){0};
     if (guard->of_git)
-        return (struct decision){GIT_GUARD_REASON, EACCES};
-    return (struct decision){"it is protected, or holds what is; change it outside the run",
-                             EACCES};
+        return (struct decision){REASON_GIT_PROTECTED, EACCES};
+    return (struct decision){REASON_PROTECTED, EACCES};
 }

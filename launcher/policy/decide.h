@@ -7,9 +7,6 @@
 
 #define SHARED_MEMORY "/dev/shm"
 
-/* How the summary of a run knows that git's settings were in the way. */
-#define GIT_GUARD_REASON "git would later act on it outside the sandbox; change it outside the run"
-
 struct action {
     Enclog__Deny__Op op;
     mode_t mode;     /* of the object, or of the one to be made */
@@ -19,7 +16,7 @@ struct action {
 };
 
 struct decision {
-    const char *reason; /* to log; NULL if the action is allowed */
+    enum reason reason; /* NO_REASON if the action is allowed */
     int error;
 };
 
@@ -32,8 +29,8 @@ bool is_writable(const struct rules *rules, const char *path);
 /* Whether the path takes a symbolic link that a run could have made, or could change. */
 bool crosses_writable_link(const struct rules *rules, const char *path);
 
-/* NULL if the rules grant all the wanted rights at the path; otherwise the reason. */
-const char *refusal(const struct rules *rules, uint64_t wanted, struct span path);
+/* NO_REASON if the rules grant all the wanted rights at the path. */
+enum reason refusal(const struct rules *rules, uint64_t wanted, struct span path);
 
 /* Whether the run gets pseudo-terminals of its own from this device. */
 bool makes_terminals(const struct rules *rules, const struct stat *device);

@@ -27,31 +27,6 @@ static const struct range private_ranges[] = {
 static const struct range nat64 = IPV6(96, 0, 0x64, 0xff, 0x9b);
 static const struct range six_to_four = IPV6(16, 0x20, 0x02);
 
-const char *net_reason(enum net_refusal refusal)
-{
-    static const char *const reasons[NET_REFUSAL_COUNT] = {
-        [NET_UNLISTED] = "the host is not listed with this port; --net would allow it",
-        [NET_NOT_A_HOST] = "it is not a host's name or address, with a port",
-        [NET_PRIVATE] = ("it leads to a private address, which no wildcard allows; --net with the "
-                         "exact name would"),
-        [NET_LOCAL] = ("it leads to a loopback or link-local address; --net with that address "
-                       "would allow it"),
-        [NET_NOT_HTTP] = "the proxy takes only CONNECT, and requests for http:// URLs",
-        [NET_AMBIGUOUS] = "the request is malformed, and a server could misread it",
-        [NET_LONG_HEAD] = "the request has a line or a block of fields over the limit of 64 KiB",
-        [NET_OTHER_NAME] = "the client named this host inside a connection to another one",
-        [NET_NOT_A_HELLO] = "it starts like TLS, but its server name cannot be read",
-        [NET_LONG_HELLO] = "its TLS hello is over the limit of 64 KiB",
-        [NET_DIRECT] = ("a run reaches hosts only through its proxy, which needs --net HOST and a "
-                        "client that honours HTTPS_PROXY"),
-        [NET_SERVICE] = "it is a service outside the run; --net localhost:PORT would allow it",
-        [NET_SOCKET] = "the socket is outside the run; --socket would allow it",
-        [NET_NOT_LOOPBACK] = "a run's own sockets stay on loopback; use 127.0.0.1 or 0.0.0.0",
-    };
-
-    return reasons[refusal];
-}
-
 static bool is_in(const struct range *range, const struct in6_addr *address)
 {
     return addresses_share(&range->first, address, range->bits);
@@ -107,23 +82,23 @@ static struct in6_addr translated(struct in6_addr address)
     return is_in(&six_to_four, &address) ? mapped_address(address.s6_addr + 2) : address;
 }
 
-enum net_refusal judge_address(const host_rules *rules, const struct endpoint *asked,
-                               struct in6_addr address)
+enum reason judge_address(const host_rules *rules, const struct endpoint *asked,
+                          struct in6_addr address)
 {
     const struct host_rule *rule = host_rule_for(rules, asked);
     struct in6_addr reached = translated(address);
 
     if (!rule)
-        return NET_UNLISTED;
+        return REASON_HOST_NOT_LISTED;
     if (host_rule_for(rules, &(struct endpoint){host_at(address), asked->port}))
-        return NET_ALLOWED;
+        return NO_REASON;
     FOR_EACH_IN_ARRAY(range, local_ranges)
         if (is_in(range, &reached))
-            return NET_LOCAL;
+            return REASON_LOCAL_ADDRESS;
     FOR_EACH_IN_ARRAY(range, private_ranges)
         if (is_in(range, &reached) && rule->pattern.is_wildcard)
-            return NET_PRIVATE;
-    return NET_ALLOWED;
+            return REASON_PRIVATE_ADDRESS;
+    return NO_REASON;
 }
 
 const struct socket_rule *socket_rule_for(const socket_rules *rules, struct span name)

@@ -66,9 +66,6 @@ void rules_add_standard_streams(struct rules *rules);
 /* Copies the path. Fails if the table is full. */
 bool rules_add_guard(struct rules *rules, struct guard guard);
 
-#define REPLACED_REASON \
-    "what its rule names was replaced during the run; grant the directory around it"
-
 /*
  * Whether Landlock still grants at the path what the table says. It does not once something outside
  * the run has replaced a rule's file or directory.

@@ -4,29 +4,35 @@
 
 #include "common/diag.h"
 #include "common/escape.h"
-#include "launcher/monitor/calls.h"
-#include "launcher/pin/pins.h"
-#include "launcher/policy/decide.h"
+#include "launcher/reasons.h"
 
 #define MAX_LINES_SHOWN ((size_t)5)
 #define MAX_LINE_SHOWN ((size_t)200)
 
 /* The denial that explains a failure may be far down the list. */
-static const struct denial_group *find_reason(const struct denials *denials, const char *cue)
+static const struct denial_group *find_remedy(const struct denials *denials, enum remedy remedy)
 {
     FOR_EACH(group, &denials->groups)
-        if (span_contains(group->reason, span_str(cue)))
+        if (reason_remedy(reason_with_code(group->code)) == remedy)
             return group;
     return NULL;
 }
 
+static bool has_reason(const struct denials *denials, enum reason reason)
+{
+    FOR_EACH(group, &denials->groups)
+        if (span_is(group->code, reason_code(reason).text))
+            return true;
+    return false;
+}
+
 void print_hints(const struct denials *denials)
 {
-    if (find_reason(denials, "--build"))
+    if (find_remedy(denials, REMEDY_BUILD))
         note("--build lets programs and libraries in writable places run; the report then says so");
-    if (find_reason(denials, "--debug"))
+    if (find_remedy(denials, REMEDY_DEBUG))
         note("--debug lets debuggers and sanitizers work; the report then says so");
-    if (find_reason(denials, GIT_GUARD_REASON))
+    if (has_reason(denials, REASON_GIT_PROTECTED))
         note("git's hooks and settings stayed as they were, even if git exited 0; run 'git push "
              "-u', 'remote add', 'branch -m', 'config' and hook installers outside");
     if (denials->total >
@@ -77,12 +83,12 @@ static bool tried_own_sandbox(const struct denials *denials)
     FOR_EACH(group, &denials->groups)
         if (span_starts(group->target, SPAN_LITERAL("/tmp/codex-daemon-")))
             return true;
-    return find_reason(denials, NAMESPACE_REASON);
+    return has_reason(denials, REASON_NAMESPACE);
 }
 
 void print_warnings(const struct summary *summary)
 {
-    const struct denial_group *stale = find_reason(&summary->denials, REPIN_COMMAND);
+    const struct denial_group *stale = find_remedy(&summary->denials, REMEDY_REPIN);
 
     /* Codex, for one, then fails every command and still exits 0. */
     if (tried_own_sandbox(&summary->denials))

@@ -10,49 +10,64 @@
 
 #define MAX_NAME_SHOWN ((size_t)200)
 
-/* A reason names the option that would help, and only the monitor words it. */
+/* Format 1 has no codes. These are the starts of its sentences that have a remedy. */
 static const struct {
-    const char *words;
-    enum key key;
-} remedies[] = {
-    {"; --read would", KEY_READ},
-    {"; --read the device", KEY_READ},
-    {"; --write would", KEY_WRITE},
-    {"; --pin its directory", KEY_PIN},
-    {"; --build would", KEY_BUILD},
-    {"; --debug would", KEY_DEBUG},
-    {"; --socket would", KEY_SOCKETS},
-    {"; --net would", KEY_NET},
-    {"; --net with the exact name", KEY_NET},
-    {"; --net localhost:PORT", KEY_NET},
+    const char *start;
+    enum remedy remedy;
+} format_1_remedies[] = {
+    {"no rule lets the run read", REMEDY_READ},
+    {"a device outside /dev", REMEDY_READ},
+    {"no rule lets the run write", REMEDY_WRITE},
+    {"controlling a device", REMEDY_WRITE},
+    {"what its rule names was replaced", REMEDY_PARENT},
+    {"it is in a writable place", REMEDY_BUILD},
+    {"it is not in a pinned directory;", REMEDY_PIN},
+    {"it was added after", REMEDY_REPIN},
+    {"it changed after", REMEDY_REPIN},
+    {"the record of its pin", REMEDY_REPIN},
+    {"a run cannot trace", REMEDY_DEBUG},
+    {"the monitor would not see the child", REMEDY_DEBUG},
+    {"the socket is outside", REMEDY_SOCKET},
+    {"it is a service outside", REMEDY_NET},
+    {"the host is not listed", REMEDY_NET},
+    {"it leads to a private address", REMEDY_NET},
 };
 
-struct denial {
+static enum remedy remedy_of(const Enclog__Header *header, const Enclog__Deny *deny)
+{
+    if (header->format == 1)
+        FOR_EACH_IN_ARRAY(row, format_1_remedies)
+            if (span_starts(field_span(deny->reason), span_str(row->start)))
+                return row->remedy;
+    return reason_remedy(reason_with_code(field_span(deny->code)));
+}
+
+struct logged_denial {
     struct suggestion *suggestion;
     const Enclog__Header *header;
     Enclog__Deny__Op op;
     const char *target, *to, *reason, *words;
 };
 
-static void need(const struct denial *denial, enum key key, const char *value)
+static void need(const struct logged_denial *denial, enum key key, const char *value)
 {
     suggestion_need(denial->suggestion, key, (struct need){value, denial->words, 1});
 }
 
-static void need_parent(const struct denial *denial, enum key key, const char *path)
+static void need_parent(const struct logged_denial *denial, enum key key, const char *path)
 {
     AUTO_FREE char *parent = path_parent(path);
 
     need(denial, key, parent);
 }
 
-static void decline(const struct denial *denial, const char *reason)
+static void decline(const struct logged_denial *denial, const char *reason)
 {
     suggestion_decline(denial->suggestion, reason, (struct need){"", denial->words, 1});
 }
 
 /* The run's innermost rule of this kind at or above the path, or NULL. Free it. */
-static char *rule_over(const struct denial *denial, Enclog__Access access, struct span path)
+static char *rule_over(const struct logged_denial *denial, Enclog__Access access, struct span path)
 {
     struct span best = {0};
 
@@ -67,7 +82,7 @@ static char *rule_over(const struct denial *denial, Enclog__Access access, struc
 }
 
 /* Names are made and removed by rights on their directory. */
-static void need_name(const struct denial *denial, const char *path)
+static void need_name(const struct logged_denial *denial, const char *path)
 {
     AUTO_FREE char *rule = rule_over(denial, ENCLOG__ACCESS__WRITE, parent_span(path));
 
@@ -76,7 +91,7 @@ static void need_name(const struct denial *denial, const char *path)
 }
 
 /* Whether the right is needed on the target itself, and not on its directory. */
-static bool writes_to_target(const struct denial *denial)
+static bool writes_to_target(const struct logged_denial *denial)
 {
     switch (denial->op) {
     case ENCLOG__DENY__OP__WRITE:
@@ -91,7 +106,7 @@ static bool writes_to_target(const struct denial *denial)
     }
 }
 
-static void need_write(const struct denial *denial)
+static void need_write(const struct logged_denial *denial)
 {
     bool renames = denial->op == ENCLOG__DENY__OP__RENAME;
 
@@ -105,7 +120,7 @@ static void need_write(const struct denial *denial)
         need_parent(denial, KEY_WRITE, denial->target);
 }
 
-static void note_credential(const struct denial *denial)
+static void note_credential(const struct logged_denial *denial)
 {
     const char *path = is_credential(denial->target) ? denial->target : denial->to;
     struct table *seen = &denial->suggestion->credential_numbers;
@@ -117,7 +132,7 @@ static void note_credential(const struct denial *denial)
     decline(denial, CREDENTIAL_REASON);
 }
 
-static void need_key(const struct denial *denial, enum key key)
+static void need_key(const struct logged_denial *denial, enum key key)
 {
     if (keys[key].is_switch)
         need(denial, key, "");
@@ -131,7 +146,7 @@ static void need_key(const struct denial *denial, enum key key)
         need(denial, key, denial->target);
 }
 
-static bool need_around_replaced(const struct denial *denial)
+static bool need_around_replaced(const struct logged_denial *denial)
 {
     static const enum key kinds[] = {KEY_WRITE, KEY_READ};
 
@@ -146,7 +161,7 @@ static bool need_around_replaced(const struct denial *denial)
     return false;
 }
 
-static void advise_pinning(const struct denial *denial)
+static void advise_pinning(const struct logged_denial *denial)
 {
     AUTO_FREE char *pin = rule_over(denial, ENCLOG__ACCESS__PIN, span_str(denial->target));
     AUTO_BUF struct buf name = {0};
@@ -159,19 +174,19 @@ static void advise_pinning(const struct denial *denial)
     decline(denial, advice);
 }
 
-static void classify(const struct denial *denial)
+static void classify(const struct logged_denial *denial, enum remedy remedy)
 {
-    if (strstr(denial->reason, REPIN_COMMAND)) {
+    static const enum key key_for[] = {
+        [REMEDY_READ] = KEY_READ,      [REMEDY_WRITE] = KEY_WRITE, [REMEDY_PIN] = KEY_PIN,
+        [REMEDY_BUILD] = KEY_BUILD,    [REMEDY_DEBUG] = KEY_DEBUG, [REMEDY_NET] = KEY_NET,
+        [REMEDY_SOCKET] = KEY_SOCKETS,
+    };
+
+    if (remedy == REMEDY_REPIN)
         advise_pinning(denial);
-        return;
-    }
-    FOR_EACH_IN_ARRAY(remedy, remedies) {
-        if (strstr(denial->reason, remedy->words)) {
-            need_key(denial, remedy->key);
-            return;
-        }
-    }
-    if (strcmp(denial->reason, REPLACED_REASON) != 0 || !need_around_replaced(denial))
+    else if (remedy != REMEDY_NONE && remedy != REMEDY_PARENT)
+        need_key(denial, key_for[remedy]);
+    else if (remedy == REMEDY_NONE || !need_around_replaced(denial))
         decline(denial, denial->reason);
 }
 
@@ -203,10 +218,11 @@ static void gather_text(struct suggestion *suggestion, const Enclog__Header *hea
         buf_add_str(&words, " to ");
         add_name(&words, suggestion, field_span(text->to));
     }
-    struct denial denial = {suggestion, header, deny->op, target, to, reason, buf_str(&words)};
+    struct logged_denial denial = {suggestion, header, deny->op,       target,
+                                   to,         reason, buf_str(&words)};
 
     if (strlen(target) == text->target.len && strlen(to) == text->to.len)
-        classify(&denial);
+        classify(&denial, remedy_of(header, deny));
     else
         decline(&denial, UNSPELLABLE_REASON);
 }

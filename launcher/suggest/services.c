@@ -38,7 +38,7 @@ static bool is_link_local(const struct host *host)
     host_rules rules = {&rule, 1, 1};
 
     return host->is_address && !is_this_machine(host) &&
-           judge_address(&rules, &rule.pattern.endpoint, host->address) == NET_LOCAL;
+           judge_address(&rules, &rule.pattern.endpoint, host->address) == REASON_LOCAL_ADDRESS;
 }
 
 const char *host_objection(const struct endpoint *endpoint)

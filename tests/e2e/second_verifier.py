@@ -5,6 +5,7 @@ from the C sources would hide a gap in the specification.
 """
 import base64
 import hashlib
+import re
 import struct
 
 from cryptography.exceptions import InvalidSignature
@@ -68,7 +69,7 @@ SCHEMA = {
     "Connect": "port:u32 upstream?:bool",
     "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
     "Exit": "status|:u32 signal|:u32",
-    "Deny": "op:Op reason:bytes program?:u32",
+    "Deny": "op:Op reason:bytes program?:u32 code?:bytes",
     "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes key?:bytes versions?:Versions",
     "Seal": "time:u64 events:u64 command:Exit",
 }
@@ -385,6 +386,8 @@ class Content:
         if "program" in deny:
             self.use_code({"file": deny["program"]})
         understood(is_label(deny["reason"]))
+        if "code" in deny:
+            understood(self.format > 1 and re.fullmatch(rb"[a-z_]{1,512}", deny["code"]))
         text = open_text(opening)
         understood(text is None or text.keys() - {"to"} == {"target"})
         return {"target": None if text is None else text["target"]}

@@ -215,7 +215,7 @@ def test_a_built_file_too_large_to_hash_is_refused_at_once(user):
     os.truncate(user.copy_program("/bin/true", user.workspace / "t"), (4 << 30) + 1)
     user.check("./t")
     run = user.run(["./t"], "--build")
-    assert run.status == 126 and "4 GiB" in of_type(run.events, "deny")[0]["reason"]
+    assert run.status == 126 and of_type(run.events, "deny")[0]["code"] == "code_too_large"
 
 
 def test_the_summary_names_build_even_after_many_other_denials(user, tools):

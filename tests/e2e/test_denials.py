@@ -76,7 +76,7 @@ def test_a_granted_file_that_is_replaced_meanwhile_is_a_logged_refusal(user):
     run = user.run_meanwhile(lambda: user.write(user.home / "new", "new").rename(settings),
                              "--read", settings, then=f"cat {settings}")
     denial, = of_type(run.events, "deny")
-    assert (run.out, denial["target"]) == ("", str(settings)) and "replaced" in denial["reason"]
+    assert (run.out, denial["target"], denial["code"]) == ("", str(settings), "rule_replaced")
 
 
 @pytest.mark.parametrize("name", ["'same'", "str(i)"])

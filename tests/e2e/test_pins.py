@@ -166,7 +166,7 @@ def test_a_program_that_the_user_cannot_read_never_runs(user, tools):
     assert user.check(program, "ran") == "ran\n"
     run = user.run([program, "ran"], "--pin", tools)
     assert (run.status, run.out, run.execs) == (126, "", [])
-    assert "cannot read" in of_type(run.events, "deny")[0]["reason"]
+    assert of_type(run.events, "deny")[0]["code"] == "pin_unreadable"
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="needs root")

@@ -14,12 +14,9 @@ from harness import python, shell
 from world import client, echo
 
 # For logs of what no test may try, or would take long to. The round trips use the real reasons.
-FORGED = {"read": (1, "no rule lets the run read it; --read would"),
-          "write": (2, "no rule lets the run write there; --write would"),
-          "create": (3, "no rule lets the run write there; --write would"),
-          "exec": (8, "it is not in a pinned directory; --pin its directory to allow that"),
-          "net": (10, "the host is not listed with this port; --net would allow it"),
-          "socket": (10, "the socket is outside the run; --socket would allow it")}
+FORGED = {"read": (1, "no_read_rule"), "write": (2, "no_write_rule"),
+          "create": (3, "no_write_rule"), "exec": (8, "not_pinned"),
+          "net": (10, "host_not_listed"), "socket": (10, "outside_socket")}
 ATTEMPTS = {"read": 'cat "$1"', "list": 'ls "$1"', "write": 'echo >>"$1"',
             "create": 'echo >"$1"', "exec": '"$1"'}
 ENTRY = re.compile(r'  - ("(?:[^"\\]|\\.)*"|\S+) +# \w+ .*')
@@ -68,8 +65,8 @@ def forge(user, denials, rules=()):
     log = LongForger({12: bytes(user.workspace), 13: bytes(user.home), 14: [
         message({1: access, 2: bytes(path), 3: b"default"}) for access, path in rules]})
     for kind, target in denials:
-        op, reason = FORGED[kind]
-        log.deny({1: op, 2: reason.encode()}, os.fsencode(target))
+        op, code = FORGED[kind]
+        log.deny({1: op, 4: code.encode()}, os.fsencode(target))
     return user.write(user.root / "forged.enclog", log.end().encode())
 
 

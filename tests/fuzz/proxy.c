@@ -89,13 +89,13 @@ void link_drop(struct session *session)
     session->relay->server = -1;
 }
 
-void session_deny(struct session *session, enum net_refusal refusal, struct span target)
+void session_deny(struct session *session, enum reason refusal, struct span target)
 {
     AUTO_BUF struct buf logged = {0};
 
     (void)session;
     buf_add(&logged, target); /* so that the sanitizer sees where it points */
-    REQUIRE(refusal != NET_ALLOWED && refusal < NET_REFUSAL_COUNT);
+    REQUIRE(refusal >= FIRST_PROXY_REASON && refusal < REASON_COUNT);
     wire.exchange->refusals++;
 }
 

@@ -53,7 +53,7 @@ static void check_random_policy(const struct places *own)
     assert_int_equal(!refusal(&rules, FS_READ_FILE | FS_WRITE_FILE, path),
                      has[ENCLOG__ACCESS__WRITE]);
     assert_int_equal(!refusal(&rules, RIGHT_METADATA, path), has[ENCLOG__ACCESS__WRITE]);
-    assert_non_null(refusal(&rules, FS_MAKE_CHAR, path));
+    assert_int_not_equal(refusal(&rules, FS_MAKE_CHAR, path), NO_REASON);
     FOR_EACH(rule, &rules.list)
         free((char *)rule->path);
     free(rules.list.at);

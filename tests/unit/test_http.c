@@ -1,7 +1,7 @@
 #include "launcher/net/http.h"
 #include "tests/unit/unit.h"
 
-static enum net_refusal parse(struct span head, struct http_request *request)
+static enum reason parse(struct span head, struct http_request *request)
 {
     struct span line;
 
@@ -13,25 +13,25 @@ TEST(what_a_server_could_misread_is_refused)
 {
     static const struct {
         const char *head;
-        enum net_refusal refusal;
+        enum reason refusal;
     } rows[] = {
-        {"GET / HTTP/1.1", NET_NOT_HTTP},
-        {"GET https://a/ HTTP/1.1", NET_NOT_HTTP},
-        {"GET http://a/ x HTTP/1.1", NET_NOT_HTTP},
-        {"PRI * HTTP/2.0", NET_NOT_HTTP},
-        {"CONNECT a HTTP/1.1", NET_NOT_A_HOST},
-        {"GET http://a@b/ HTTP/1.1", NET_NOT_A_HOST},
-        {"GET http://a/\rb HTTP/1.1", NET_AMBIGUOUS},
-        {"GET http://a/ HTTP/1.1\nHost: a\nhost: b", NET_OTHER_NAME},
-        {"GET http://a/ HTTP/1.1\nHost : b", NET_AMBIGUOUS},
-        {"GET http://a/ HTTP/1.1\nA: b\n Host: b", NET_AMBIGUOUS},
-        {"GET http://a/ HTTP/1.1\nA: b\rHost: b", NET_AMBIGUOUS},
-        {"PUT http://a/ HTTP/1.1\nContent-Length: 1\nContent-Length: 1", NET_AMBIGUOUS},
-        {"PUT http://a/ HTTP/1.1\nContent-Length: +1", NET_AMBIGUOUS},
-        {"PUT http://a/ HTTP/1.1\nContent-Length: 18446744073709551617", NET_AMBIGUOUS},
-        {"PUT http://a/ HTTP/1.1\nTransfer-Encoding: gzip, chunked", NET_AMBIGUOUS},
-        {"PUT http://a/ HTTP/1.0\nTransfer-Encoding: chunked", NET_AMBIGUOUS},
-        {"PUT HTTP://A.:80 HTTP/1.1\nHost: a\nTransfer-Encoding:\tChunked ", NET_ALLOWED},
+        {"GET / HTTP/1.1", REASON_NOT_HTTP},
+        {"GET https://a/ HTTP/1.1", REASON_NOT_HTTP},
+        {"GET http://a/ x HTTP/1.1", REASON_NOT_HTTP},
+        {"PRI * HTTP/2.0", REASON_NOT_HTTP},
+        {"CONNECT a HTTP/1.1", REASON_NOT_A_HOST},
+        {"GET http://a@b/ HTTP/1.1", REASON_NOT_A_HOST},
+        {"GET http://a/\rb HTTP/1.1", REASON_MALFORMED_REQUEST},
+        {"GET http://a/ HTTP/1.1\nHost: a\nhost: b", REASON_OTHER_HOST},
+        {"GET http://a/ HTTP/1.1\nHost : b", REASON_MALFORMED_REQUEST},
+        {"GET http://a/ HTTP/1.1\nA: b\n Host: b", REASON_MALFORMED_REQUEST},
+        {"GET http://a/ HTTP/1.1\nA: b\rHost: b", REASON_MALFORMED_REQUEST},
+        {"PUT http://a/ HTTP/1.1\nContent-Length: 1\nContent-Length: 1", REASON_MALFORMED_REQUEST},
+        {"PUT http://a/ HTTP/1.1\nContent-Length: +1", REASON_MALFORMED_REQUEST},
+        {"PUT http://a/ HTTP/1.1\nContent-Length: 18446744073709551617", REASON_MALFORMED_REQUEST},
+        {"PUT http://a/ HTTP/1.1\nTransfer-Encoding: gzip, chunked", REASON_MALFORMED_REQUEST},
+        {"PUT http://a/ HTTP/1.0\nTransfer-Encoding: chunked", REASON_MALFORMED_REQUEST},
+        {"PUT HTTP://A.:80 HTTP/1.1\nHost: a\nTransfer-Encoding:\tChunked ", NO_REASON},
     };
     struct http_request request;
 
@@ -80,7 +80,7 @@ TEST(a_damaged_head_is_refused_or_passed_on_with_the_same_meaning)
         http_add_head(&out, &request, "");
         assert_lines_are_clean(buf_span(&out));
         assert_null(strcasestr(buf_str(&out), "\nupgrade:"));
-        assert_int_equal(parse(span_at(out.data, out.len - 2), &again), NET_ALLOWED);
+        assert_int_equal(parse(span_at(out.data, out.len - 2), &again), NO_REASON);
         assert_true(endpoints_equal(&request.endpoint, &again.endpoint));
         assert_int_equal(request.length, again.length);
         passed++;

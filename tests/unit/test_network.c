@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 /* The list is separated by spaces. */
-static enum net_refusal judge(const char *list, const char *name, const char *address)
+static enum reason judge(const char *list, const char *name, const char *address)
 {
     struct span words = span_str(list);
     host_rules rules = {0};
@@ -16,7 +16,7 @@ static enum net_refusal judge(const char *list, const char *name, const char *ad
     }
     assert_true(endpoint_parse(span_str(name), HTTPS_PORT, &asked));
     assert_true(host_parse(span_str(address), &reached) && reached.is_address);
-    enum net_refusal refusal = judge_address(&rules, &asked, reached.address);
+    enum reason refusal = judge_address(&rules, &asked, reached.address);
 
     free(rules.at);
     return refusal;
@@ -30,10 +30,10 @@ TEST(any_listed_name_may_be_public)
     };
 
     FOR_EACH_IN_ARRAY(address, addresses) {
-        assert_int_equal(judge("*.test", "a.test", *address), NET_ALLOWED);
-        assert_int_equal(judge("", "a.test", *address), NET_UNLISTED);
-        assert_int_equal(judge("*.test", "a.test:80", *address), NET_UNLISTED);
-        assert_int_equal(judge("*.test", *address, *address), NET_UNLISTED);
+        assert_int_equal(judge("*.test", "a.test", *address), NO_REASON);
+        assert_int_equal(judge("", "a.test", *address), REASON_HOST_NOT_LISTED);
+        assert_int_equal(judge("*.test", "a.test:80", *address), REASON_HOST_NOT_LISTED);
+        assert_int_equal(judge("*.test", *address, *address), REASON_HOST_NOT_LISTED);
     }
 }
 
@@ -45,9 +45,9 @@ TEST(only_an_exact_name_may_be_private)
     };
 
     FOR_EACH_IN_ARRAY(address, addresses) {
-        assert_int_equal(judge("*.test", "a.test", *address), NET_PRIVATE);
-        assert_int_equal(judge("*.test a.test", "a.test", *address), NET_ALLOWED);
-        assert_int_equal(judge("*.test b.test", "a.test", *address), NET_PRIVATE);
+        assert_int_equal(judge("*.test", "a.test", *address), REASON_PRIVATE_ADDRESS);
+        assert_int_equal(judge("*.test a.test", "a.test", *address), NO_REASON);
+        assert_int_equal(judge("*.test b.test", "a.test", *address), REASON_PRIVATE_ADDRESS);
     }
 }
 
@@ -61,21 +61,21 @@ TEST(loopback_and_link_local_need_their_address_listed)
     FOR_EACH_IN_ARRAY(address, addresses) {
         AUTO_FREE char *list = xformat("a.test %s", *address);
 
-        assert_int_equal(judge("*.test a.test", "a.test", *address), NET_LOCAL);
-        assert_int_equal(judge(list, "a.test", *address), NET_ALLOWED);
+        assert_int_equal(judge("*.test a.test", "a.test", *address), REASON_LOCAL_ADDRESS);
+        assert_int_equal(judge(list, "a.test", *address), NO_REASON);
     }
-    assert_int_equal(judge("a.test 127.0.0.1:80", "a.test", "127.0.0.1"), NET_LOCAL);
-    assert_int_equal(judge("a.test localhost", "a.test", "0.0.0.0"), NET_LOCAL);
-    assert_int_equal(judge("a.test localhost", "a.test", "::"), NET_LOCAL);
+    assert_int_equal(judge("a.test 127.0.0.1:80", "a.test", "127.0.0.1"), REASON_LOCAL_ADDRESS);
+    assert_int_equal(judge("a.test localhost", "a.test", "0.0.0.0"), REASON_LOCAL_ADDRESS);
+    assert_int_equal(judge("a.test localhost", "a.test", "::"), REASON_LOCAL_ADDRESS);
 }
 
 TEST(localhost_is_its_two_addresses)
 {
-    assert_int_equal(judge("localhost:81", "127.0.0.1:81", "127.0.0.1"), NET_ALLOWED);
-    assert_int_equal(judge("localhost:81", "localhost:81", "::1"), NET_ALLOWED);
-    assert_int_equal(judge("localhost:81", "127.0.0.2:81", "127.0.0.2"), NET_UNLISTED);
-    assert_int_equal(judge("127.0.0.1:81", "localhost:81", "127.0.0.1"), NET_ALLOWED);
-    assert_int_equal(judge("127.0.0.1:81", "localhost:81", "::1"), NET_LOCAL);
+    assert_int_equal(judge("localhost:81", "127.0.0.1:81", "127.0.0.1"), NO_REASON);
+    assert_int_equal(judge("localhost:81", "localhost:81", "::1"), NO_REASON);
+    assert_int_equal(judge("localhost:81", "127.0.0.2:81", "127.0.0.2"), REASON_HOST_NOT_LISTED);
+    assert_int_equal(judge("127.0.0.1:81", "localhost:81", "127.0.0.1"), NO_REASON);
+    assert_int_equal(judge("127.0.0.1:81", "localhost:81", "::1"), REASON_LOCAL_ADDRESS);
 }
 
 RUN_TESTS(cmocka_unit_test(any_listed_name_may_be_public),

@@ -53,6 +53,8 @@ static void put_deny_event(json_t *object, const struct event *event)
     put(object, "target", text ? field_value(text->target) : json_null());
     if (text && text->has_to)
         put(object, "to", field_value(text->to));
+    put(object, "code",
+        event->body->deny->has_code ? field_value(event->body->deny->code) : json_null());
     put(object, "reason", field_value(event->body->deny->reason));
     put(object, "program", path_value(event->program));
 }

@@ -129,6 +129,7 @@ static json_t *denials_value(const struct summary *summary)
         put(object, "target", group->withheld ? json_null() : text_value(group->target));
         if (group->to.len)
             put(object, "to", text_value(group->to));
+        put(object, "code", group->code.len ? text_value(group->code) : json_null());
         put(object, "reason", text_value(group->reason));
         put(object, "program", path_value(group->program));
         put(object, "concern", json_string(concern_name(group->concern)));

@@ -110,12 +110,12 @@ static bool enter_connect(struct accounts *accounts, const struct report *report
 
 static bool enter_denial(struct accounts *accounts, const struct report *report)
 {
-    if (report->refusal == NET_ALLOWED || report->refusal >= NET_REFUSAL_COUNT)
+    if (report->refusal < FIRST_PROXY_REASON || report->refusal >= REASON_COUNT)
         return false;
     record_deny(accounts->monitor->recorder, &accounts->at[report->slot].actor,
                 &(struct denial){.op = ENCLOG__DENY__OP__CONNECT,
                                  .target = span_at(report->target, report->target_len),
-                                 .reason = net_reason(report->refusal)});
+                                 .reason = report->refusal});
     return true;
 }
 

@@ -24,9 +24,7 @@ int socket_call_take(struct socket_call *call)
 {
     call->fd = task_copy_fd(call->request->tid, (int)request_arg(call->request, 1));
     if (call->fd == -EPERM)
-        return deny_call(
-            call->request, EACCES,
-            "the monitor could not take the socket; a container must allow pidfd_getfd");
+        return deny_call(call->request, EACCES, REASON_SOCKET_UNREADABLE);
     if (call->fd < 0 || !request_is_live(call->request))
         return call->fd < 0 ? call->fd : -ESRCH;
     call->family = socket_option(call->fd, SOL_SOCKET, SO_DOMAIN);
@@ -124,7 +122,7 @@ bool tie_to_loopback(int fd)
     return socket_option(fd, SOL_SOCKET, SO_BINDTOIFINDEX) == LOOPBACK_INDEX;
 }
 
-int refuse_socket_call(const struct socket_call *call, const char *reason)
+int refuse_socket_call(const struct socket_call *call, enum reason reason)
 {
     return deny(
         call->request, EACCES,

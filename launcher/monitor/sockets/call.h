@@ -45,4 +45,4 @@ void add_abstract_name(struct buf *out, const struct socket_address *address);
 /* For good: it takes privilege to undo. Fails if the run has tied it to another device. */
 MUST_CHECK bool tie_to_loopback(int fd);
 
-int refuse_socket_call(const struct socket_call *call, const char *reason);
+int refuse_socket_call(const struct socket_call *call, enum reason reason);

@@ -16,7 +16,7 @@ static int bind_tcp(const struct socket_call *call)
     if (call->address.any.sa_family != call->family)
         return -EAFNOSUPPORT;
     if (!(is_loopback(address) || is_any_address(address)) || !tie_to_loopback(call->fd))
-        return refuse_socket_call(call, net_reason(NET_NOT_LOOPBACK));
+        return refuse_socket_call(call, REASON_NOT_LOOPBACK);
     return bind_for(call);
 }
 
@@ -56,7 +56,7 @@ int judge_bind(const struct request *request)
     case SOCKET_ROUTES:
         return CONTINUE;
     default:
-        return refuse_socket_call(&call, no_such_sockets);
+        return refuse_socket_call(&call, REASON_SOCKET_TYPE);
     }
 }
 
@@ -73,7 +73,7 @@ int judge_listen(const struct request *request)
         return -EOPNOTSUPP;
     /* Without an earlier bind, listen takes a port on every interface. */
     if (call.kind != SOCKET_TCP || !tie_to_loopback(call.fd))
-        return deny_call(request, EACCES, net_reason(NET_NOT_LOOPBACK));
+        return deny_call(request, EACCES, REASON_NOT_LOOPBACK);
     return listeners_add(request->monitor->listeners, call.fd)
                ?: or_errno(listen(call.fd, backlog));
 }

@@ -75,9 +75,8 @@ static int connect_on_loopback(const struct socket_call *call, const struct endp
     if (host_rule_for(&monitor->rules->hosts, endpoint))
         return connect_to_proxy(call, endpoint);
     if (listener == LISTENER_OUTSIDE)
-        return refuse_socket_call(call, net_reason(NET_SERVICE));
-    return refuse_socket_call(call, "the kernel did not say whose the port is; it needs the "
-                                    "tcp_diag module, and the monitor a free descriptor");
+        return refuse_socket_call(call, REASON_OUTSIDE_SERVICE);
+    return refuse_socket_call(call, REASON_PORT_OWNER_UNKNOWN);
 }
 
 static int connect_tcp(const struct socket_call *call)
@@ -87,10 +86,10 @@ static int connect_tcp(const struct socket_call *call)
     if (is_any_address(&endpoint.host.address))
         endpoint.host = host_at(loopback_address(family_of(&endpoint.host.address)));
     if (!is_loopback(&endpoint.host.address))
-        return refuse_socket_call(call, net_reason(NET_DIRECT));
+        return refuse_socket_call(call, REASON_DIRECT_CONNECTION);
     /* Or a routing header, or another device, could still take its packets off the machine. */
     if (!tie_to_loopback(call->fd))
-        return refuse_socket_call(call, net_reason(NET_NOT_LOOPBACK));
+        return refuse_socket_call(call, REASON_NOT_LOOPBACK);
     return connect_on_loopback(call, &endpoint);
 }
 
@@ -137,7 +136,7 @@ static int connect_unix(const struct socket_call *call)
         return CONTINUE;
     if (socket_rule_for(&monitor->rules->sockets, buf_span(&call->target)))
         return connect_to_granted(call, &address);
-    return await_closing(call, &address) ?: refuse_socket_call(call, net_reason(NET_SOCKET));
+    return await_closing(call, &address) ?: refuse_socket_call(call, REASON_OUTSIDE_SOCKET);
 }
 
 static int connect_in_own_thread(const struct request *request)
@@ -150,7 +149,7 @@ static int connect_in_own_thread(const struct request *request)
     if (answer)
         return answer;
     if (call.kind == SOCKET_OTHER)
-        return refuse_socket_call(&call, no_such_sockets);
+        return refuse_socket_call(&call, REASON_SOCKET_TYPE);
     /* The first merely disconnects. */
     if (family == AF_UNSPEC || call.kind == SOCKET_ROUTES)
         return connect_for(request, call.fd, &call.address);

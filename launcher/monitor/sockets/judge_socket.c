@@ -13,10 +13,6 @@
 #include "launcher/monitor/sockets/rehearsal.h"
 #include "launcher/monitor/task.h"
 
-const char no_fast_open[] = "TCP Fast Open would connect where the monitor cannot see";
-const char no_such_sockets[] = "a run has only TCP and unix sockets; so it has no DNS, and reaches "
-                               "hosts only through the proxy of --net";
-
 static bool is_called_by_glibc(pid_t tid)
 {
     uint64_t site = task_call_site(tid);
@@ -46,8 +42,7 @@ static int deny_probe(const struct request *request)
     return deny(request, EACCES,
                 (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
                                 .target = SPAN_LITERAL("socket (glibc probe)"),
-                                .reason = "a run has no UDP; glibc wanted it only to ask the "
-                                          "kernel about routes or interfaces"});
+                                .reason = REASON_GLIBC_PROBE});
 }
 
 int judge_socket(const struct request *request)
@@ -58,17 +53,18 @@ int judge_socket(const struct request *request)
 
     if (kind == SOCKET_OTHER)
         return is_glibc_probe(request) ? deny_probe(request)
-                                       : deny_call(request, EACCES, no_such_sockets);
+                                       : deny_call(request, EACCES, REASON_SOCKET_TYPE);
     if (kind == SOCKET_UNIX && type != SOCK_STREAM && type != SOCK_SEQPACKET &&
         !landlock_judges_datagrams(request))
-        return deny_call(request, EACCES, "unix datagram sockets need Landlock ABI 9 (Linux 7.1)");
+        return deny_call(request, EACCES, REASON_DATAGRAM_UNCONFINED);
     return CONTINUE;
 }
 
 int judge_fast_open_option(const struct request *request)
 {
-    return (int)request_arg(request, 2) == IPPROTO_TCP ? deny_call(request, EACCES, no_fast_open)
-                                                       : CONTINUE;
+    return (int)request_arg(request, 2) == IPPROTO_TCP
+               ? deny_call(request, EACCES, REASON_FAST_OPEN)
+               : CONTINUE;
 }
 
 int judge_fast_open(const struct request *request)
@@ -76,7 +72,7 @@ int judge_fast_open(const struct request *request)
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
     int answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
 
-    return answer ?: refuse_socket_call(&call, no_fast_open);
+    return answer ?: refuse_socket_call(&call, REASON_FAST_OPEN);
 }
 
 static int judge_datagram(const struct socket_call *call)
@@ -89,9 +85,9 @@ static int judge_datagram(const struct socket_call *call)
     if (landlock_judges_datagrams(call->request) &&
         names_include(call->request->monitor->socket_names, call))
         return CONTINUE;
-    const char *reason = socket_rule_for(granted, buf_span(&call->target))
-                             ? "a granted socket must be connected to, so that the log has it"
-                             : net_reason(NET_SOCKET);
+    enum reason reason = socket_rule_for(granted, buf_span(&call->target))
+                             ? REASON_DATAGRAM_UNCONNECTED
+                             : REASON_OUTSIDE_SOCKET;
 
     return probe_unix_socket(SOCK_DGRAM, &address) ?: refuse_socket_call(call, reason);
 }
@@ -111,7 +107,7 @@ static int judge_destination(const struct request *request, uint64_t address, ui
     if (answer)
         return answer;
     return call.kind == SOCKET_UNIX ? judge_datagram(&call)
-                                    : refuse_socket_call(&call, no_such_sockets);
+                                    : refuse_socket_call(&call, REASON_SOCKET_TYPE);
 }
 
 int judge_send_to(const struct request *request)
