@@ -9,6 +9,19 @@
 
 struct request;
 
+/* What becomes of a trapped call: one of these, or the negative errno that it fails with. */
+typedef int outcome;
+enum {
+    SUCCEEDED, /* the monitor has made the call itself, and it returns 0 */
+    /*
+     * The kernel makes the call. The caller can still change what its pointers lead to, so this is
+     * right only where Landlock is the barrier or the judge looked at registers alone.
+     */
+    CONTINUE,
+    ANSWERED,  /* the caller has its result already, or another thread will send it */
+    UNDECIDED, /* only from a step within a judge, which goes on to its next step */
+};
+
 /* Arguments are numbered from 1, so that a field left out means "none". */
 typedef uint8_t argument;
 
@@ -39,8 +52,8 @@ struct call {
     int number;
     int error; /* for a call that is refused whatever its operands, with its reason */
     enum reason reason;
-    /* Returns the answer. Without a judge, the filter itself returns -error. */
-    int (*judge)(const struct request *request);
+    /* Without a judge, the filter itself returns -error. */
+    outcome (*judge)(const struct request *request);
     /* Whether the call, made without the monitor, could be waiting, and so be interrupted. */
     bool (*may_block)(const struct request *request);
     struct condition when;

@@ -26,7 +26,7 @@ struct handovers *handovers_new(void)
     return handovers;
 }
 
-int handover_ask(const struct request *request, pid_t target, pid_t debugger)
+outcome handover_ask(const struct request *request, pid_t target, pid_t debugger)
 {
     struct handovers *handovers = request->monitor->handovers;
 
@@ -40,7 +40,7 @@ int handover_ask(const struct request *request, pid_t target, pid_t debugger)
     return ANSWERED;
 }
 
-static void answer_once(struct handover *handover, int answer)
+static void answer_once(struct handover *handover, outcome answer)
 {
     if (!handover->answered)
         send_answer(handover->request.monitor, handover->request.id, answer);

@@ -10,7 +10,7 @@
 struct handovers *handovers_new(void);
 
 /* From a judge. Returns its answer; the call is continued once the target is free. */
-int handover_ask(const struct request *request, pid_t target, pid_t debugger);
+outcome handover_ask(const struct request *request, pid_t target, pid_t debugger);
 
 /* The rest is for the tracing thread. */
 

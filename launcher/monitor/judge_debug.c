@@ -9,14 +9,14 @@
 #include "launcher/monitor/judges.h"
 #include "launcher/monitor/task.h"
 
-static int judge_attach(const struct request *request, pid_t target)
+static outcome judge_attach(const struct request *request, pid_t target)
 {
     if (target > 0 && task_membership(target) == TASK_OUTSIDE)
         return deny_call(request, EPERM, REASON_OUTSIDE_PROCESS);
     return handover_ask(request, target, task_process(request->tid));
 }
 
-static int judge_traceme(const struct request *request)
+static outcome judge_traceme(const struct request *request)
 {
     struct task_status status;
 
@@ -25,7 +25,7 @@ static int judge_traceme(const struct request *request)
     return handover_ask(request, request->tid, status.parent);
 }
 
-int judge_ptrace(const struct request *request)
+outcome judge_ptrace(const struct request *request)
 {
     uint64_t operation = request_value(request, 0);
 
@@ -37,7 +37,7 @@ int judge_ptrace(const struct request *request)
 }
 
 /* LeakSanitizer's helper, which then attaches to its parent. */
-int judge_untraced_clone(const struct request *request)
+outcome judge_untraced_clone(const struct request *request)
 {
     if (!request->monitor->rules->debug)
         return deny_call(request, EPERM, REASON_UNTRACED_CHILD);
@@ -56,7 +56,7 @@ static enum reason alteration_refusal(const struct request *request, pid_t targe
     return NO_REASON;
 }
 
-int judge_memory_write(const struct request *request)
+outcome judge_memory_write(const struct request *request)
 {
     enum reason reason = alteration_refusal(request, (pid_t)request_value(request, 0));
 
@@ -64,10 +64,10 @@ int judge_memory_write(const struct request *request)
 }
 
 /* gdb sets its breakpoints through /proc/PID/mem, where Landlock lets nothing be written. */
-int judge_memory_file(const struct request *request, const struct object *object, int flags)
+outcome judge_memory_file(const struct request *request, const struct object *object, int flags)
 {
     if (!str_ends(object->path, "/mem") || !is_in_proc(object->fd))
-        return 0;
+        return UNDECIDED;
     AUTO_FREE char *directory = path_parent(object->path);
     pid_t target = (pid_t)strtol(path_name(directory), NULL, 10);
     enum reason reason = alteration_refusal(request, target);

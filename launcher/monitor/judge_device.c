@@ -36,13 +36,14 @@ static bool is_generic(uint32_t command)
     return false;
 }
 
-int judge_device_control(const struct request *request)
+outcome judge_device_control(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct search search = {.op = ENCLOG__DENY__OP__WRITE, .operand = request->call->first};
 
-    if (is_generic((uint32_t)request_arg(request, 2)) || find_object(request, search, &object) ||
-        !is_device(object.st.st_mode) || !object.st.st_nlink || is_served(request, &object))
+    if (is_generic((uint32_t)request_arg(request, 2)) ||
+        find_object(request, search, &object) != UNDECIDED || !is_device(object.st.st_mode) ||
+        !object.st.st_nlink || is_served(request, &object))
         return CONTINUE;
     return require(request, action_on(search.op, &object, FS_IOCTL_DEV));
 }

@@ -19,9 +19,9 @@
 
 static const struct search to_execute = {.op = ENCLOG__DENY__OP__EXEC};
 
-/* These return 0 to go on, or the answer. */
+/* These are UNDECIDED if the file may run. */
 
-static int judge_file(const struct request *request, const struct object *object)
+static outcome judge_file(const struct request *request, const struct object *object)
 {
     struct hashed_file file;
 
@@ -29,10 +29,11 @@ static int judge_file(const struct request *request, const struct object *object
         return CONTINUE; /* File permissions refuse it. */
     enum reason reason = foresee_code(request->monitor, object, &file);
 
-    return reason ? deny_object(request, to_execute.op, object, reason) : 0;
+    return reason ? deny_object(request, to_execute.op, object, reason) : UNDECIDED;
 }
 
-static int judge_interpreter(const struct request *request, const char *name, struct object *object)
+static outcome judge_interpreter(const struct request *request, const char *name,
+                                 struct object *object)
 {
     int error = resolve_name(request->tid, name, object);
 
@@ -41,29 +42,29 @@ static int judge_interpreter(const struct request *request, const char *name, st
 }
 
 /* The loader is not looked up again, so the run must have no way to make its name mean another. */
-static int judge_loader(const struct request *request, const char *name, struct image *image)
+static outcome judge_loader(const struct request *request, const char *name, struct image *image)
 {
     struct monitor *monitor = request->monitor;
-    int answer = judge_interpreter(request, name, &image->loader);
+    outcome answer = judge_interpreter(request, name, &image->loader);
 
-    if (!answer && name[0] == '/' && can_be_familiar(monitor, &image->loader) &&
+    if (answer == UNDECIDED && name[0] == '/' && can_be_familiar(monitor, &image->loader) &&
         !strstr(name, "/..") && !crosses_writable_link(monitor->rules, name))
         familiar_add(monitor, &image->program, FAMILIAR_PROGRAM);
     return answer;
 }
 
 /* Follows "#!" lines to the real program, and that to its loader. */
-static int judge_interpreters(const struct request *request, struct image *image)
+static outcome judge_interpreters(const struct request *request, struct image *image)
 {
     char name[PATH_MAX];
-    int answer = 0;
+    outcome answer = UNDECIDED;
 
-    for (int depth = 0; !answer; depth++) {
+    for (int depth = 0; answer == UNDECIDED; depth++) {
         AUTO_CLOSE int fd = reopen(image->program.fd, O_RDONLY | O_NONBLOCK);
         enum interpreter kind = interpreter_of(fd, name);
 
         if (kind != SCRIPT_INTERPRETER)
-            return kind == ELF_LOADER ? judge_loader(request, name, image) : 0;
+            return kind == ELF_LOADER ? judge_loader(request, name, image) : UNDECIDED;
         if (depth == MAX_SCRIPT_DEPTH)
             return -ELOOP;
         if (depth == 0) {
@@ -107,7 +108,7 @@ static enum reason admit_attempt(struct image *image)
 }
 
 /* No exec stop will come for a process that was handed to a debugger. */
-static int record_attempt(const struct request *request, struct image *image)
+static outcome record_attempt(const struct request *request, struct image *image)
 {
     int error = resolve_cwd(request->tid, &image->cwd) ?: read_arguments(request, &image->argv);
 
@@ -122,23 +123,23 @@ static int record_attempt(const struct request *request, struct image *image)
     return request_is_live(request) && image_record(image) ? CONTINUE : -EACCES;
 }
 
-int judge_exec(const struct request *request)
+outcome judge_exec(const struct request *request)
 {
     AUTO_IMAGE struct image *image = image_new(request->monitor, request->tid);
     struct search search = {.op = to_execute.op,
                             .operand = request->call->first,
                             .how = how_to_find(request_flags(request))};
     bool will_stop = !request->monitor->rules->debug || task_is_traced(request->tid);
-    int answer = find_object(request, search, &image->program);
+    outcome answer = find_object(request, search, &image->program);
 
-    if (!answer && will_stop &&
+    if (answer == UNDECIDED && will_stop &&
         is_familiar(request->monitor, image->program.path, &image->program.st, FAMILIAR_PROGRAM))
         return CONTINUE;
-    if (!answer)
+    if (answer == UNDECIDED)
         answer = judge_file(request, &image->program);
-    if (!answer)
+    if (answer == UNDECIDED)
         answer = judge_interpreters(request, image);
-    if (!answer && !will_stop)
+    if (answer == UNDECIDED && !will_stop)
         answer = record_attempt(request, image);
-    return answer ?: CONTINUE;
+    return or_continue(answer);
 }

@@ -19,7 +19,7 @@ static struct ipc_object object_with(const struct request *request, int id)
                                id};
 }
 
-static int require_own(const struct request *request, struct ipc_object object)
+static outcome require_own(const struct request *request, struct ipc_object object)
 {
     if (belongings_include_ipc(request->monitor->belongings, object))
         return CONTINUE;
@@ -28,7 +28,7 @@ static int require_own(const struct request *request, struct ipc_object object)
     return deny_call(request, EACCES, REASON_OUTSIDE_IPC);
 }
 
-int judge_ipc_get(const struct request *request)
+outcome judge_ipc_get(const struct request *request)
 {
     uint64_t args[] = {request->args[0], request->args[1], request->args[2]};
     uint64_t *flags = &args[request->call->flags - 1], asked = *flags;
@@ -44,12 +44,12 @@ int judge_ipc_get(const struct request *request)
     }
     *flags = asked & ~(uint64_t)IPC_CREAT;
     object.id = or_errno(syscall(request->call->number, args[0], args[1], args[2]));
-    int answer = object.id < 0 ? object.id : require_own(request, object);
+    outcome answer = object.id < 0 ? object.id : require_own(request, object);
 
     return answer == CONTINUE ? answer_with_value(request, object.id) : answer;
 }
 
-int judge_ipc_use(const struct request *request)
+outcome judge_ipc_use(const struct request *request)
 {
     return require_own(request, object_with(request, (int)request_arg(request, 1)));
 }
@@ -66,14 +66,14 @@ static bool is_survey(struct ipc_object object, unsigned command)
     return command == MSG_INFO || command == MSG_STAT || command == MSG_STAT_ANY;
 }
 
-int judge_ipc_control(const struct request *request)
+outcome judge_ipc_control(const struct request *request)
 {
     struct ipc_object object = object_with(request, (int)request_arg(request, 1));
     unsigned command = request_flags(request);
 
     if (is_survey(object, command))
         return CONTINUE;
-    int answer = require_own(request, object);
+    outcome answer = require_own(request, object);
 
     if (answer == CONTINUE && command == IPC_RMID)
         return belongings_remove_ipc(request->monitor->belongings, object);

@@ -10,8 +10,8 @@
 
 #define PERSONALITY_QUERY UINT32_MAX
 
-static int load_or_deny(const struct request *request, const struct object *object,
-                        const struct hashed_file *file, enum reason reason)
+static outcome load_or_deny(const struct request *request, const struct object *object,
+                            const struct hashed_file *file, enum reason reason)
 {
     if (reason)
         return deny_object(request, ENCLOG__DENY__OP__LOAD, object, reason);
@@ -31,7 +31,7 @@ static bool maps_familiar_file(const struct request *request, int number)
            is_familiar(request->monitor, name, &st, FAMILIAR_LOAD);
 }
 
-int judge_mapping(const struct request *request)
+outcome judge_mapping(const struct request *request)
 {
     int number = (int)request_value(request, 0);
 
@@ -51,7 +51,7 @@ int judge_mapping(const struct request *request)
     return load_or_deny(request, &object, &file, admit_code(request->monitor, &object, &file));
 }
 
-static int judge_mapped_file(const struct request *request, const struct mapping *mapping)
+static outcome judge_mapped_file(const struct request *request, const struct mapping *mapping)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct hashed_file file;
@@ -60,11 +60,11 @@ static int judge_mapped_file(const struct request *request, const struct mapping
     return load_or_deny(request, &object, &file, reason);
 }
 
-int judge_protection(const struct request *request)
+outcome judge_protection(const struct request *request)
 {
     uint64_t start = request_value(request, 0), end = start + request_value(request, 1);
     struct mapping mapping;
-    int answer = CONTINUE;
+    outcome answer = CONTINUE;
 
     if (end <= start)
         return CONTINUE; /* It does nothing, or fails. */
@@ -76,7 +76,7 @@ int judge_protection(const struct request *request)
     return maps.error ? deny_call(request, EACCES, REASON_MAPPING_UNKNOWN) : answer;
 }
 
-int judge_personality(const struct request *request)
+outcome judge_personality(const struct request *request)
 {
     if ((uint32_t)request_value(request, 0) == PERSONALITY_QUERY)
         return CONTINUE;

@@ -19,10 +19,10 @@
 #include "launcher/monitor/task.h"
 
 /* Returns CONTINUE if the caller may change the object, and is still there to ask for it. */
-static int permit(const struct request *request, Enclog__Deny__Op op, uint64_t right,
-                  const struct object *object)
+static outcome permit(const struct request *request, Enclog__Deny__Op op, uint64_t right,
+                      const struct object *object)
 {
-    int answer = CONTINUE;
+    outcome answer = CONTINUE;
 
     if (!name_is_anonymous(object->path) &&
         !belongings_include(request->monitor->belongings, object))
@@ -38,7 +38,7 @@ static uint64_t right_to_change(const struct request *request)
     return touches ? FS_WRITE_FILE : RIGHT_METADATA;
 }
 
-int judge_metadata(const struct request *request)
+outcome judge_metadata(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     unsigned flags = request_flags(request);
@@ -49,24 +49,24 @@ int judge_metadata(const struct request *request)
 
     if (flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
-    int answer = find_object(request, search, &object);
+    outcome answer = find_object(request, search, &object);
 
-    if (!answer)
+    if (answer == UNDECIDED)
         answer = permit(request, search.op, right_to_change(request), &object);
     if (answer != CONTINUE)
         return answer;
     return request->call->perform(request, object.fd) ?: observe_mode(request, &object);
 }
 
-int judge_truncate(const struct request *request)
+outcome judge_truncate(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct search search = {.op = ENCLOG__DENY__OP__WRITE,
                             .operand = request->call->first,
                             .monitor_acts = !landlock_judges_truncation(request)};
-    int answer = find_object(request, search, &object);
+    outcome answer = find_object(request, search, &object);
 
-    if (answer)
+    if (answer != UNDECIDED)
         return answer;
     if (!S_ISREG(object.st.st_mode))
         return S_ISDIR(object.st.st_mode) ? -EISDIR : -EINVAL;

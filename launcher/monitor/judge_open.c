@@ -78,7 +78,7 @@ static bool is_tmpfile(uint64_t flags, const struct object *object)
            strcmp(object->path, "/tmp") == 0;
 }
 
-static int answer_with_tmpfile(const struct request *request, uint64_t flags)
+static outcome answer_with_tmpfile(const struct request *request, uint64_t flags)
 {
     AUTO_CLOSE int directory =
         open_resolving(AT_FDCWD, request->monitor->temporary, O_PATH, RESOLVE_NO_SYMLINKS);
@@ -89,7 +89,7 @@ static int answer_with_tmpfile(const struct request *request, uint64_t flags)
 }
 
 /* An agent may be JavaScript, so what is read from a user's pin is checked like a program. */
-static int judge_drift(const struct request *request, const struct object *object)
+static outcome judge_drift(const struct request *request, const struct object *object)
 {
     struct pins *pins = request->monitor->pins;
     struct hashed_file file;
@@ -105,27 +105,28 @@ static int judge_drift(const struct request *request, const struct object *objec
     return deny_object(request, ENCLOG__DENY__OP__READ, object, reason);
 }
 
-static int judge_existing(const struct request *request, Enclog__Deny__Op op,
-                          const struct object *object, uint64_t flags)
+static outcome judge_existing(const struct request *request, Enclog__Deny__Op op,
+                              const struct object *object, uint64_t flags)
 {
     if (request->monitor->temporary && is_tmpfile(flags, object))
         return answer_with_tmpfile(request, flags);
-    int answer = changes_content(flags) ? judge_memory_file(request, object, (int)flags) : 0;
+    outcome answer =
+        changes_content(flags) ? judge_memory_file(request, object, (int)flags) : UNDECIDED;
 
-    if (!answer)
+    if (answer == UNDECIDED)
         answer = require_own_process(request, op, object);
     if (answer == CONTINUE)
         answer = require(request, action_on(op, object, rights_to_open(flags, object->st.st_mode)));
     return answer == CONTINUE ? judge_drift(request, object) : answer;
 }
 
-static int judge_opening(const struct request *request, struct open_how how)
+static outcome judge_opening(const struct request *request, struct open_how how)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct search search = search_to_open(request, how);
-    int answer = how.flags & O_PATH ? CONTINUE : find_object(request, search, &object);
+    outcome answer = how.flags & O_PATH ? CONTINUE : find_object(request, search, &object);
 
-    if (answer)
+    if (answer != UNDECIDED)
         return answer;
     if (object.fd < 0
             ? object.slash_follows
@@ -142,7 +143,7 @@ static int judge_opening(const struct request *request, struct open_how how)
     return answer == CONTINUE ? observe_open(request, &object, how) : answer;
 }
 
-int judge_open(const struct request *request)
+outcome judge_open(const struct request *request)
 {
     unsigned flags = request_flags(request), mode = flags & O_ACCMODE;
 
@@ -151,7 +152,7 @@ int judge_open(const struct request *request)
         return -EINVAL;
     if (is_plain_read(request))
         return CONTINUE;
-    int answer = judge_opening(
+    outcome answer = judge_opening(
         request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
 
     /* Last, so that what the policy refuses anyway is logged with its path. */
@@ -179,7 +180,7 @@ static int check_open_how(struct open_how how)
     return (how.resolve & RESOLVE_CACHED) && (creates || (how.flags & O_TRUNC)) ? -EAGAIN : 0;
 }
 
-int judge_openat2(const struct request *request)
+outcome judge_openat2(const struct request *request)
 {
     struct open_how how;
 
@@ -198,6 +199,6 @@ bool open_may_block(const struct request *request)
         return false;
     if ((how.flags & O_NONBLOCK) || (how.flags & O_ACCMODE) == O_RDWR)
         return false;
-    return find_object(request, search_to_open(request, how), &object) == 0 &&
+    return find_object(request, search_to_open(request, how), &object) == UNDECIDED &&
            S_ISFIFO(object.st.st_mode) && !name_is_anonymous(object.path);
 }

@@ -24,7 +24,7 @@ static bool landlock_scopes_signals(const struct request *request)
     return request->monitor->kernel->scoped & SCOPE_SIGNAL;
 }
 
-static int deny_signal(const struct request *request, pid_t aim)
+static outcome deny_signal(const struct request *request, pid_t aim)
 {
     char target[16];
 
@@ -35,13 +35,13 @@ static int deny_signal(const struct request *request, pid_t aim)
                                 .reason = REASON_OUTSIDE_PROCESS});
 }
 
-static int judge_one(const struct request *request, pid_t aim)
+static outcome judge_one(const struct request *request, pid_t aim)
 {
     return is_outside(aim) ? deny_signal(request, aim) : CONTINUE;
 }
 
 /* With Landlock's scope the signal reaches the run's part of a group, and the call succeeds. */
-static int judge_group(const struct request *request, pid_t aim)
+static outcome judge_group(const struct request *request, pid_t aim)
 {
     pid_t own = getpgid(request->tid), group = aim ? -aim : own;
     bool scoped = landlock_scopes_signals(request);
@@ -53,28 +53,28 @@ static int judge_group(const struct request *request, pid_t aim)
     return members.outside && !(scoped && members.inside) ? deny_signal(request, aim) : CONTINUE;
 }
 
-static int judge_aim(const struct request *request, pid_t aim)
+static outcome judge_aim(const struct request *request, pid_t aim)
 {
     return aim > 0 || aim == INT_MIN ? judge_one(request, aim) : judge_group(request, aim);
 }
 
-int judge_signal(const struct request *request)
+outcome judge_signal(const struct request *request)
 {
     return judge_one(request, aim_of(request));
 }
 
-int judge_kill(const struct request *request)
+outcome judge_kill(const struct request *request)
 {
     return aim_of(request) == -1 ? deny_signal(request, -1) : judge_aim(request, aim_of(request));
 }
 
 /* A file's owner gets its SIGIO, or whichever signal F_SETSIG has chosen. */
-int judge_owner(const struct request *request)
+outcome judge_owner(const struct request *request)
 {
     return aim_of(request) ? judge_aim(request, aim_of(request)) : CONTINUE;
 }
 
-int judge_owner_in_memory(const struct request *request)
+outcome judge_owner_in_memory(const struct request *request)
 {
     struct f_owner_ex owner = {F_OWNER_PID, 0};
     bool is_extended = request->call->number == SYS_fcntl;
@@ -104,34 +104,34 @@ static pid_t process_behind(const struct request *request)
 }
 
 /* Another thread could swap the descriptor after the check. Callers fall back to kill. */
-int judge_pidfd_signal(const struct request *request)
+outcome judge_pidfd_signal(const struct request *request)
 {
     return landlock_scopes_signals(request) ? judge_one(request, process_behind(request)) : -ENOSYS;
 }
 
-static int require_inside(const struct request *request, pid_t aim)
+static outcome require_inside(const struct request *request, pid_t aim)
 {
     return is_outside(aim) ? deny_call(request, EPERM, REASON_OUTSIDE_PROCESS) : CONTINUE;
 }
 
-int judge_aimed(const struct request *request)
+outcome judge_aimed(const struct request *request)
 {
     return require_inside(request, aim_of(request));
 }
 
-int judge_aimed_at_two(const struct request *request)
+outcome judge_aimed_at_two(const struct request *request)
 {
-    int answer = judge_aimed(request);
+    outcome answer = judge_aimed(request);
 
     return answer == CONTINUE ? require_inside(request, (pid_t)request_value(request, 1)) : answer;
 }
 
-int judge_aimed_by_pidfd(const struct request *request)
+outcome judge_aimed_by_pidfd(const struct request *request)
 {
     return require_inside(request, process_behind(request));
 }
 
-int judge_refused(const struct request *request)
+outcome judge_refused(const struct request *request)
 {
     return deny_call(request, request->call->error, request->call->reason);
 }

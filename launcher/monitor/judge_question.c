@@ -9,16 +9,16 @@
 #include "launcher/monitor/serve.h"
 
 /* access(2) knows nothing of Landlock, and a program that is told yes may retry for long. */
-int judge_may_write(const struct request *request)
+outcome judge_may_write(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct search search = {.op = ENCLOG__DENY__OP__WRITE,
                             .operand = request->call->first,
                             .how = how_to_find(request_flags(request))};
-    int answer = find_object(request, search, &object);
+    outcome answer = find_object(request, search, &object);
 
-    if (answer || name_is_anonymous(object.path) || is_served(request, &object))
-        return answer ?: CONTINUE;
+    if (answer != UNDECIDED || name_is_anonymous(object.path) || is_served(request, &object))
+        return or_continue(answer);
     struct action action = action_on(search.op, &object, FS_WRITE_FILE);
 
     return decide(request->monitor->rules, &action).reason ? -EACCES : CONTINUE;
@@ -37,7 +37,7 @@ static bool meets_no_link(const struct request *request)
 }
 
 /* readlink and chdir, which Landlock refuses only for another process's links in /proc. */
-int judge_lookup(const struct request *request)
+outcome judge_lookup(const struct request *request)
 {
     if (meets_no_link(request))
         return CONTINUE;
@@ -45,9 +45,9 @@ int judge_lookup(const struct request *request)
     struct search search = {.op = ENCLOG__DENY__OP__READ,
                             .operand = request->call->first,
                             .how = how_to_find(request_flags(request))};
-    int answer = find_object(request, search, &object);
+    outcome answer = find_object(request, search, &object);
 
-    if (answer || !S_ISLNK(object.st.st_mode))
-        return answer ?: CONTINUE;
+    if (answer != UNDECIDED || !S_ISLNK(object.st.st_mode))
+        return or_continue(answer);
     return require_own_process(request, search.op, &object);
 }

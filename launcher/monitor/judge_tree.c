@@ -7,42 +7,42 @@
 #include "launcher/monitor/observe.h"
 #include "launcher/monitor/serve.h"
 
-static int find_entry(const struct request *request, Enclog__Deny__Op op, struct operand operand,
-                      unsigned how, struct object *object)
+static outcome find_entry(const struct request *request, Enclog__Deny__Op op,
+                          struct operand operand, unsigned how, struct object *object)
 {
     return find_object(
         request, (struct search){.op = op, .operand = operand, .how = how | FIND_ENTRY}, object);
 }
 
-int judge_create(const struct request *request)
+outcome judge_create(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     Enclog__Deny__Op op = ENCLOG__DENY__OP__CREATE;
     mode_t mode = request_flags(request);
-    int answer = find_entry(request, op, request->call->first, FIND_MAY_BE_MISSING, &object);
+    outcome answer = find_entry(request, op, request->call->first, FIND_MAY_BE_MISSING, &object);
 
-    if (answer || object.fd >= 0 || (object.slash_follows && !S_ISDIR(mode)))
-        return answer ?: CONTINUE;
+    if (answer != UNDECIDED || object.fd >= 0 || (object.slash_follows && !S_ISDIR(mode)))
+        return or_continue(answer);
     answer = require(request, (struct action){op, mode, .path = object.path});
     return answer == CONTINUE ? observe_create(request, &object, mode) : answer;
 }
 
-int judge_remove(const struct request *request)
+outcome judge_remove(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     Enclog__Deny__Op op = ENCLOG__DENY__OP__REMOVE;
-    int answer = find_entry(request, op, request->call->first, 0, &object);
+    outcome answer = find_entry(request, op, request->call->first, 0, &object);
 
-    if (answer || (object.slash_follows && !(request_flags(request) & AT_REMOVEDIR)))
-        return answer ?: CONTINUE;
+    if (answer != UNDECIDED || (object.slash_follows && !(request_flags(request) & AT_REMOVEDIR)))
+        return or_continue(answer);
     answer = serve_remove(request, &object);
     if (answer == CONTINUE)
         answer = require(request, action_on(op, &object, 0));
     return answer == CONTINUE ? observe_remove(request, &object) : answer;
 }
 
-static int require_pair(const struct request *request, Enclog__Deny__Op op,
-                        const struct object *from, const struct object *to)
+static outcome require_pair(const struct request *request, Enclog__Deny__Op op,
+                            const struct object *from, const struct object *to)
 {
     return require(request, (struct action){op, from->st.st_mode, 0, from->path, to->path});
 }
@@ -61,23 +61,23 @@ static bool rename_fails_before_landlock(unsigned flags, const struct object *fr
            path_within(parent_span(from->path), to->path);
 }
 
-int judge_rename(const struct request *request)
+outcome judge_rename(const struct request *request)
 {
     AUTO_OBJECT struct object from = NO_OBJECT, to = NO_OBJECT;
     Enclog__Deny__Op op = ENCLOG__DENY__OP__RENAME;
-    int answer = find_entry(request, op, request->call->first, 0, &from);
+    outcome answer = find_entry(request, op, request->call->first, 0, &from);
 
-    if (!answer)
+    if (answer == UNDECIDED)
         answer = find_entry(request, op, request->call->second, FIND_MAY_BE_MISSING, &to);
-    if (answer || rename_fails_before_landlock(request_flags(request), &from, &to))
-        return answer ?: CONTINUE;
+    if (answer != UNDECIDED || rename_fails_before_landlock(request_flags(request), &from, &to))
+        return or_continue(answer);
     answer = serve_rename(request, &from, &to);
     if (answer == CONTINUE)
         answer = require_pair(request, op, &from, &to);
     return answer == CONTINUE ? observe_rename(request, &from, &to) : answer;
 }
 
-int judge_link(const struct request *request)
+outcome judge_link(const struct request *request)
 {
     AUTO_OBJECT struct object from = NO_OBJECT, to = NO_OBJECT;
     unsigned flags = request_flags(request);
@@ -86,12 +86,12 @@ int judge_link(const struct request *request)
         .operand = request->call->first,
         .how = how_to_find(flags) | (flags & AT_SYMLINK_FOLLOW ? 0 : FIND_NO_FOLLOW),
     };
-    int answer = find_object(request, source, &from);
+    outcome answer = find_object(request, source, &from);
 
-    if (!answer)
+    if (answer == UNDECIDED)
         answer = find_entry(request, source.op, request->call->second, FIND_MAY_BE_MISSING, &to);
-    if (answer || to.fd >= 0 || to.slash_follows || from.st.st_dev != to.st.st_dev)
-        return answer ?: CONTINUE;
+    if (answer != UNDECIDED || to.fd >= 0 || to.slash_follows || from.st.st_dev != to.st.st_dev)
+        return or_continue(answer);
     answer = serve_link(request, &from, &to);
     if (answer == CONTINUE)
         answer = require_pair(request, source.op, &from, &to);

@@ -15,7 +15,7 @@
 #define NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define NOTIF_SYNC_WAKE_UP 1UL
 
-static int refuse_foreign(const struct request *request, int number)
+static outcome refuse_foreign(const struct request *request, int number)
 {
     char name[32];
 
@@ -26,7 +26,7 @@ static int refuse_foreign(const struct request *request, int number)
                                 .reason = REASON_FOREIGN_CALL});
 }
 
-static int answer_to(struct monitor *monitor, const struct seccomp_notif *notification)
+static outcome answer_to(struct monitor *monitor, const struct seccomp_notif *notification)
 {
     const struct seccomp_data *data = &notification->data;
     struct request request = {

@@ -19,7 +19,7 @@ struct waiting_edit {
 };
 
 /* An exec would fail while the monitor still has the file open, so a program takes two steps. */
-static int pass_on(const struct request *request, int fd, bool close_on_exec)
+static outcome pass_on(const struct request *request, int fd, bool close_on_exec)
 {
     AUTO_CLOSE int file = fd;
     struct stat st;
@@ -36,7 +36,7 @@ static void answer(struct edit *edit, int result)
 {
     struct waiting_edit *waiting = (struct waiting_edit *)edit;
     const struct request *request = &waiting->request;
-    int reply = result == EDIT_NOT_MADE && edit->kind != EDIT_MODE ? CONTINUE : 0;
+    outcome reply = result == EDIT_NOT_MADE && edit->kind != EDIT_MODE ? CONTINUE : SUCCEEDED;
 
     /* Where Landlock does not judge truncate(2), the kernel must never make it. */
     if (edit->kind == EDIT_TRUNCATE)
@@ -61,7 +61,7 @@ static bool is_wanted(const struct request *request, struct edit *edit)
     return observer_wants(monitor->observer, edit);
 }
 
-static int hand_over(const struct request *request, struct edit edit)
+static outcome hand_over(const struct request *request, struct edit edit)
 {
     struct waiting_edit waiting = {edit, *request};
 
@@ -76,7 +76,7 @@ static int hand_over(const struct request *request, struct edit edit)
     return ANSWERED;
 }
 
-static int offer(const struct request *request, struct edit edit)
+static outcome offer(const struct request *request, struct edit edit)
 {
     return is_wanted(request, &edit) ? hand_over(request, edit) : CONTINUE;
 }
@@ -114,7 +114,8 @@ static bool is_short_of_descriptors(const struct request *request)
            lstat(task_fd_link(request->tid, (int)(limit - limit / 32 - 1)).text, &st) == 0;
 }
 
-int observe_open(const struct request *request, const struct object *object, struct open_how how)
+outcome observe_open(const struct request *request, const struct object *object,
+                     struct open_how how)
 {
     struct edit edit = {object->fd < 0 ? EDIT_CREATE : EDIT_OPEN, .path = object->path,
                         .flags = (int)how.flags, .mode = (mode_t)how.mode & ALLPERMS};
@@ -134,7 +135,7 @@ int observe_open(const struct request *request, const struct object *object, str
     return hand_over(request, edit);
 }
 
-int observe_truncate(const struct request *request, const struct object *object)
+outcome observe_truncate(const struct request *request, const struct object *object)
 {
     if (!can_be_committed(object) || request_value(request, 0) > limit_of(request, RLIMIT_FSIZE))
         return CONTINUE;
@@ -142,7 +143,7 @@ int observe_truncate(const struct request *request, const struct object *object)
                                         .length = (off_t)request_value(request, 0)});
 }
 
-int observe_create(const struct request *request, const struct object *object, mode_t type)
+outcome observe_create(const struct request *request, const struct object *object, mode_t type)
 {
     char target[PATH_MAX];
 
@@ -155,7 +156,7 @@ int observe_create(const struct request *request, const struct object *object, m
     return offer(request, (struct edit){EDIT_SYMLINK, .path = object->path, .to = target});
 }
 
-int observe_remove(const struct request *request, const struct object *object)
+outcome observe_remove(const struct request *request, const struct object *object)
 {
     if (request->monitor->observer && S_ISDIR(object->st.st_mode))
         observer_notice(request->monitor->observer, object->path);
@@ -165,7 +166,7 @@ int observe_remove(const struct request *request, const struct object *object)
 }
 
 /* git works from the top of its work tree. */
-static int offer_index(const struct request *request, const struct object *lock)
+static outcome offer_index(const struct request *request, const struct object *lock)
 {
     struct edit edit = {EDIT_INDEX, .path = lock->path};
     AUTO_OBJECT struct object top = NO_OBJECT;
@@ -176,15 +177,15 @@ static int offer_index(const struct request *request, const struct object *lock)
     return hand_over(request, edit);
 }
 
-int observe_rename(const struct request *request, const struct object *from,
-                   const struct object *to)
+outcome observe_rename(const struct request *request, const struct object *from,
+                       const struct object *to)
 {
     unsigned flags = request_flags(request);
 
     if ((flags & ~(unsigned)RENAME_NOREPLACE) || !has_whole_name(from) || !has_whole_name(to) ||
         objects_are_same(from, to))
         return CONTINUE;
-    int answer = str_ends(from->path, "/index.lock") ? offer_index(request, from) : CONTINUE;
+    outcome answer = str_ends(from->path, "/index.lock") ? offer_index(request, from) : CONTINUE;
 
     if (answer != CONTINUE)
         return answer;
@@ -192,7 +193,8 @@ int observe_rename(const struct request *request, const struct object *from,
                                         .flags = (int)flags, .mode = from->st.st_mode});
 }
 
-int observe_link(const struct request *request, const struct object *from, const struct object *to)
+outcome observe_link(const struct request *request, const struct object *from,
+                     const struct object *to)
 {
     if ((request_flags(request) & ~(unsigned)AT_SYMLINK_FOLLOW) || S_ISDIR(from->st.st_mode) ||
         !has_whole_name(to))
@@ -202,16 +204,17 @@ int observe_link(const struct request *request, const struct object *from, const
 }
 
 /* Setting an ACL can change it too. */
-int observe_mode(const struct request *request, const struct object *object)
+outcome observe_mode(const struct request *request, const struct object *object)
 {
     struct stat st;
 
     if (!can_be_committed(object) || fstat(object->fd, &st) < 0 ||
         !((st.st_mode ^ object->st.st_mode) & S_IXUSR))
-        return 0;
-    int answer = offer(request, (struct edit){EDIT_MODE, .path = object->path, .mode = st.st_mode});
+        return SUCCEEDED;
+    outcome answer =
+        offer(request, (struct edit){EDIT_MODE, .path = object->path, .mode = st.st_mode});
 
-    return answer == ANSWERED ? ANSWERED : 0;
+    return answer == ANSWERED ? ANSWERED : SUCCEEDED;
 }
 
 struct awaited_edit {
@@ -244,7 +247,7 @@ void observe_inherited(const struct monitor *monitor, pid_t command)
     }
 }
 
-int judge_own_sandbox(const struct request *request)
+outcome judge_own_sandbox(const struct request *request)
 {
     editors_note_own_sandbox(request->monitor->editors, request->tid);
     return CONTINUE;

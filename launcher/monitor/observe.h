@@ -8,15 +8,17 @@
 
 #include "launcher/monitor/request.h"
 
-int observe_open(const struct request *request, const struct object *object, struct open_how how);
-int observe_truncate(const struct request *request, const struct object *object);
-int observe_create(const struct request *request, const struct object *object, mode_t type);
-int observe_remove(const struct request *request, const struct object *object);
-int observe_rename(const struct request *request, const struct object *from,
-                   const struct object *to);
-int observe_link(const struct request *request, const struct object *from, const struct object *to);
-/* For a call on metadata that the monitor has made with success. Returns ANSWERED or 0. */
-int observe_mode(const struct request *request, const struct object *object);
+outcome observe_open(const struct request *request, const struct object *object,
+                     struct open_how how);
+outcome observe_truncate(const struct request *request, const struct object *object);
+outcome observe_create(const struct request *request, const struct object *object, mode_t type);
+outcome observe_remove(const struct request *request, const struct object *object);
+outcome observe_rename(const struct request *request, const struct object *from,
+                       const struct object *to);
+outcome observe_link(const struct request *request, const struct object *from,
+                     const struct object *to);
+/* For a call on metadata that the monitor has made with success. Returns ANSWERED or SUCCEEDED. */
+outcome observe_mode(const struct request *request, const struct object *object);
 
 /* The monitor never sees the open of a file that the user's shell redirected output to. */
 void observe_inherited(const struct monitor *monitor, pid_t command);

@@ -42,8 +42,10 @@ static void respond(const struct monitor *monitor, struct seccomp_notif_resp res
     TEMP_FAILURE_RETRY(ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
-void send_answer(const struct monitor *monitor, uint64_t id, int answer)
+void send_answer(const struct monitor *monitor, uint64_t id, outcome answer)
 {
+    if (answer == UNDECIDED)
+        answer = -EIO; /* a judge's mistake, which must not pass for success */
     if (answer != ANSWERED)
         respond(monitor, (struct seccomp_notif_resp){
                              .id = id,
@@ -52,7 +54,7 @@ void send_answer(const struct monitor *monitor, uint64_t id, int answer)
                          });
 }
 
-int answer_with_value(const struct request *request, int value)
+outcome answer_with_value(const struct request *request, int value)
 {
     respond(request->monitor, (struct seccomp_notif_resp){.id = request->id, .val = value});
     return ANSWERED;
@@ -75,7 +77,7 @@ int give_fd(const struct request *request, int fd, bool close_on_exec)
     return add_fd(request, fd, close_on_exec, 0);
 }
 
-int answer_with_fd(const struct request *request, int fd, bool close_on_exec)
+outcome answer_with_fd(const struct request *request, int fd, bool close_on_exec)
 {
     int number = add_fd(request, fd, close_on_exec, SECCOMP_ADDFD_FLAG_SEND);
 
@@ -91,7 +93,7 @@ struct actor caller_of(const struct request *request)
     return actor;
 }
 
-int deny(const struct request *request, int error, struct denial denial)
+outcome deny(const struct request *request, int error, struct denial denial)
 {
     struct actor actor = caller_of(request);
 
@@ -100,14 +102,14 @@ int deny(const struct request *request, int error, struct denial denial)
     return -error;
 }
 
-int deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
-                enum reason reason)
+outcome deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
+                    enum reason reason)
 {
     return deny(request, EACCES,
                 (struct denial){.op = op, .target = span_str(object->path), .reason = reason});
 }
 
-int deny_call(const struct request *request, int error, enum reason reason)
+outcome deny_call(const struct request *request, int error, enum reason reason)
 {
     return deny(request, error,
                 (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
@@ -115,7 +117,7 @@ int deny_call(const struct request *request, int error, enum reason reason)
                                 .reason = reason});
 }
 
-int require(const struct request *request, struct action action)
+outcome require(const struct request *request, struct action action)
 {
     const struct rules *rules = request->monitor->rules;
     struct decision decision = decide(rules, &action);
@@ -130,8 +132,8 @@ int require(const struct request *request, struct action action)
                 (struct denial){action.op, span_str(action.path), span_str(to), decision.reason});
 }
 
-int require_own_process(const struct request *request, Enclog__Deny__Op op,
-                        const struct object *object)
+outcome require_own_process(const struct request *request, Enclog__Deny__Op op,
+                            const struct object *object)
 {
     pid_t process = process_revealed_by(object->path);
 
@@ -168,15 +170,15 @@ static int read_path(const struct request *request, argument number, char path[P
     return error;
 }
 
-int answer_to_failed_search(const struct request *request, struct search search,
-                            const struct object *object, int error)
+outcome answer_to_failed_search(const struct request *request, struct search search,
+                                const struct object *object, int error)
 {
     if (error == OUTSIDE_PROCESS)
         return deny_object(request, search.op, object, REASON_OUTSIDE_PROC_FILE);
     return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
 }
 
-int find_object(const struct request *request, struct search search, struct object *object)
+outcome find_object(const struct request *request, struct search search, struct object *object)
 {
     struct operand operand = search.operand;
     char path[PATH_MAX] = "";
@@ -192,5 +194,5 @@ int find_object(const struct request *request, struct search search, struct obje
     if (error || (!operand.path && lookup.dirfd < 0))
         return error ? error : -EBADF;
     error = resolve(&lookup, object);
-    return error ? answer_to_failed_search(request, search, object, error) : 0;
+    return error ? answer_to_failed_search(request, search, object, error) : UNDECIDED;
 }

@@ -1,7 +1,4 @@
-/*
- * One trapped call, and the steps that judges share. An "answer" is CONTINUE, ANSWERED, or what the
- * call returns: 0 or negative errno.
- */
+/* One trapped call, and the steps that judges share. */
 #pragma once
 
 #include "common/path.h"
@@ -9,14 +6,6 @@
 #include "launcher/monitor/monitor.h"
 #include "launcher/monitor/resolve.h"
 #include "launcher/policy/decide.h"
-
-/*
- * Lets the kernel make the call. The caller can still change what its pointers lead to, so this is
- * right only where Landlock is the barrier or the judge looked at registers alone.
- */
-#define CONTINUE 1
-/* The judge has answered the call itself. */
-#define ANSWERED 2
 
 struct request {
     struct monitor *monitor;
@@ -40,21 +29,21 @@ MUST_CHECK bool request_is_live(const struct request *request);
 struct actor caller_of(const struct request *request);
 
 /* Ends the wait of the call with this id, unless the answer is ANSWERED. */
-void send_answer(const struct monitor *monitor, uint64_t id, int answer);
+void send_answer(const struct monitor *monitor, uint64_t id, outcome answer);
 
-int answer_with_value(const struct request *request, int value);
+outcome answer_with_value(const struct request *request, int value);
 /* Gives the caller a copy of the descriptor. Returns its number there, or negative errno. */
 int give_fd(const struct request *request, int fd, bool close_on_exec);
 /* Makes the call return a copy of the descriptor. */
-int answer_with_fd(const struct request *request, int fd, bool close_on_exec);
+outcome answer_with_fd(const struct request *request, int fd, bool close_on_exec);
 
 /* Logs the denial, and returns -error: a record is true because the refusal is made right here. */
-int deny(const struct request *request, int error, struct denial denial);
+outcome deny(const struct request *request, int error, struct denial denial);
 /* Denies with EACCES, and the object as the target. */
-int deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
-                enum reason reason);
+outcome deny_object(const struct request *request, Enclog__Deny__Op op, const struct object *object,
+                    enum reason reason);
 /* Denies with the call's name as the target. */
-int deny_call(const struct request *request, int error, enum reason reason);
+outcome deny_call(const struct request *request, int error, enum reason reason);
 
 struct search {
     Enclog__Deny__Op op;
@@ -67,18 +56,24 @@ struct search {
 /* The FIND_ flags for AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
 unsigned how_to_find(unsigned at_flags);
 
-/* Resolves an operand. Returns 0, or the answer to give because it could not. */
-MUST_CHECK int find_object(const struct request *request, struct search search,
-                           struct object *object);
-/* That answer, for an error of resolve(). */
-int answer_to_failed_search(const struct request *request, struct search search,
-                            const struct object *object, int error);
+/* Resolves an operand. UNDECIDED if it has found the object. */
+MUST_CHECK outcome find_object(const struct request *request, struct search search,
+                               struct object *object);
+/* Its outcome for an error of resolve(). */
+outcome answer_to_failed_search(const struct request *request, struct search search,
+                                const struct object *object, int error);
 
 /* Returns CONTINUE if the policy allows the action, and otherwise denies it. */
-MUST_CHECK int require(const struct request *request, struct action action);
+MUST_CHECK outcome require(const struct request *request, struct action action);
 /* The same for what /proc shows only to a process that could trace the one in question. */
-MUST_CHECK int require_own_process(const struct request *request, Enclog__Deny__Op op,
-                                   const struct object *object);
+MUST_CHECK outcome require_own_process(const struct request *request, Enclog__Deny__Op op,
+                                       const struct object *object);
+
+/* For a judge that has no more steps, and no objection. */
+static inline outcome or_continue(outcome step)
+{
+    return step == UNDECIDED ? CONTINUE : step;
+}
 
 static inline struct action action_on(Enclog__Deny__Op op, const struct object *object,
                                       uint64_t rights)

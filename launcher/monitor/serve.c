@@ -31,7 +31,7 @@ bool is_served(const struct request *request, const struct object *object)
            shares_memory(request->monitor->rules, span_str(object->path));
 }
 
-static int create_file(const struct request *request, const char *path, struct open_how how)
+static outcome create_file(const struct request *request, const char *path, struct open_how how)
 {
     bool is_named = how.flags & O_CREAT;
     struct task_status caller;
@@ -49,7 +49,7 @@ static int create_file(const struct request *request, const char *path, struct o
     return fd < 0 ? fd : answer_with_fd(request, fd, how.flags & O_CLOEXEC);
 }
 
-static int open_again(const struct request *request, const struct object *object, int flags)
+static outcome open_again(const struct request *request, const struct object *object, int flags)
 {
     if (!request_is_live(request))
         return -ESRCH;
@@ -62,7 +62,7 @@ static int open_again(const struct request *request, const struct object *object
     return error ?: answer_with_fd(request, fd, flags & O_CLOEXEC);
 }
 
-int serve_open(const struct request *request, const struct object *object, struct open_how how)
+outcome serve_open(const struct request *request, const struct object *object, struct open_how how)
 {
     bool is_unnamed = (how.flags & O_TMPFILE) == O_TMPFILE;
 
@@ -74,7 +74,7 @@ int serve_open(const struct request *request, const struct object *object, struc
     return CONTINUE;
 }
 
-int judge_terminal_peer(const struct request *request)
+outcome judge_terminal_peer(const struct request *request)
 {
     AUTO_OBJECT struct object peer = NO_OBJECT;
     int index = task_fd_info(request->tid, (int)request_arg(request, 1), "\ntty-index:");
@@ -89,7 +89,7 @@ int judge_terminal_peer(const struct request *request)
                                             FS_READ_FILE | FS_WRITE_FILE, .path = peer.path});
 }
 
-int serve_remove(const struct request *request, const struct object *object)
+outcome serve_remove(const struct request *request, const struct object *object)
 {
     if (!S_ISREG(object->st.st_mode) || !is_own(request, object))
         return CONTINUE;
@@ -98,7 +98,8 @@ int serve_remove(const struct request *request, const struct object *object)
     return or_errno(unlinkat(AT_FDCWD, object->path, (int)request_flags(request)));
 }
 
-int serve_rename(const struct request *request, const struct object *from, const struct object *to)
+outcome serve_rename(const struct request *request, const struct object *from,
+                     const struct object *to)
 {
     unsigned flags = request_flags(request);
 
@@ -112,7 +113,8 @@ int serve_rename(const struct request *request, const struct object *from, const
 }
 
 /* sem_open(3) fills in a file, and then gives it its name. */
-int serve_link(const struct request *request, const struct object *from, const struct object *to)
+outcome serve_link(const struct request *request, const struct object *from,
+                   const struct object *to)
 {
     if (!is_own(request, from) || !is_free_name(request, to))
         return CONTINUE;

@@ -9,10 +9,12 @@
 
 #include "launcher/monitor/request.h"
 
-int serve_open(const struct request *request, const struct object *object, struct open_how how);
-int serve_remove(const struct request *request, const struct object *object);
-int serve_rename(const struct request *request, const struct object *from, const struct object *to);
-int serve_link(const struct request *request, const struct object *from, const struct object *to);
+outcome serve_open(const struct request *request, const struct object *object, struct open_how how);
+outcome serve_remove(const struct request *request, const struct object *object);
+outcome serve_rename(const struct request *request, const struct object *from,
+                     const struct object *to);
+outcome serve_link(const struct request *request, const struct object *from,
+                   const struct object *to);
 
 /* Whether the object is the run's own, or is where it gets more of them. */
 bool is_served(const struct request *request, const struct object *object);

@@ -23,11 +23,11 @@ def test_the_manual_has_every_code_with_its_reason():
     ('cat "$1"', "no_read_rule"),
     ('echo >>"$1"', "no_write_rule"),
     ("cp /bin/true . && ./true", "needs_build"),
-    ("kill -0 $2", "outside_process"),
+    ("kill -0 $PPID", "outside_process"),
 ])
 def test_a_denial_has_its_code_in_events_and_in_the_report(user, script, code):
     private = user.write(user.home / "private", "text")
-    run = user.run("sh", "-c", script.replace("$2", "$PPID"), "sh", private)
+    run = user.run(["sh", "-c", script, "sh", private])
     for denials in of_type(run.events, "deny"), user.report()["denials"]:
         assert {denial["code"]: denial["reason"] for denial in denials}[code] == \
             table_of_reasons()[code]

@@ -20,7 +20,7 @@ enum socket_kind kind_of_socket(int family, int type, int protocol)
     return family == AF_UNIX ? SOCKET_UNIX : SOCKET_OTHER;
 }
 
-int socket_call_take(struct socket_call *call)
+outcome socket_call_take(struct socket_call *call)
 {
     call->fd = task_copy_fd(call->request->tid, (int)request_arg(call->request, 1));
     if (call->fd == -EPERM)
@@ -31,7 +31,7 @@ int socket_call_take(struct socket_call *call)
     call->type = socket_option(call->fd, SOL_SOCKET, SO_TYPE);
     call->kind =
         kind_of_socket(call->family, call->type, socket_option(call->fd, SOL_SOCKET, SO_PROTOCOL));
-    return call->family < 0 ? call->family : 0;
+    return call->family < 0 ? call->family : UNDECIDED;
 }
 
 bool has_path(const struct socket_address *address)
@@ -61,7 +61,7 @@ void add_abstract_name(struct buf *out, const struct socket_address *address)
 }
 
 /* Fails as the kernel would if the path leads nowhere: a missing socket is no denial. */
-static int find_file(struct socket_call *call)
+static outcome find_file(struct socket_call *call)
 {
     struct search search = {.op = call->op, .monitor_acts = true};
     struct lookup lookup = {
@@ -73,10 +73,10 @@ static int find_file(struct socket_call *call)
     int error = resolve(&lookup, &call->file);
 
     buf_add_str(&call->target, call->file.path);
-    return error ? answer_to_failed_search(call->request, search, &call->file, error) : 0;
+    return error ? answer_to_failed_search(call->request, search, &call->file, error) : UNDECIDED;
 }
 
-static int name_target(struct socket_call *call)
+static outcome name_target(struct socket_call *call)
 {
     const struct socket_address *address = &call->address;
     int family = address->any.sa_family;
@@ -96,10 +96,10 @@ static int name_target(struct socket_call *call)
     } else {
         buf_format(&call->target, "address family %d", family);
     }
-    return 0;
+    return UNDECIDED;
 }
 
-int socket_call_read(struct socket_call *call, uint64_t address, uint64_t len)
+outcome socket_call_read(struct socket_call *call, uint64_t address, uint64_t len)
 {
     call->address = (struct socket_address){.bytes = {0}, .len = (socklen_t)len};
     if (call->address.len > sizeof(struct sockaddr_storage))
@@ -122,7 +122,7 @@ bool tie_to_loopback(int fd)
     return socket_option(fd, SOL_SOCKET, SO_BINDTOIFINDEX) == LOOPBACK_INDEX;
 }
 
-int refuse_socket_call(const struct socket_call *call, enum reason reason)
+outcome refuse_socket_call(const struct socket_call *call, enum reason reason)
 {
     return deny(
         call->request, EACCES,

@@ -29,9 +29,9 @@ struct socket_call {
 
 enum socket_kind kind_of_socket(int family, int type, int protocol);
 
-/* These two return 0, or the answer to give because they could not. */
-MUST_CHECK int socket_call_take(struct socket_call *call);
-MUST_CHECK int socket_call_read(struct socket_call *call, uint64_t address, uint64_t len);
+/* These two are UNDECIDED if all is well. */
+MUST_CHECK outcome socket_call_take(struct socket_call *call);
+MUST_CHECK outcome socket_call_read(struct socket_call *call, uint64_t address, uint64_t len);
 void socket_call_end(struct socket_call *call);
 
 bool has_path(const struct socket_address *address);
@@ -45,4 +45,4 @@ void add_abstract_name(struct buf *out, const struct socket_address *address);
 /* For good: it takes privilege to undo. Fails if the run has tied it to another device. */
 MUST_CHECK bool tie_to_loopback(int fd);
 
-int refuse_socket_call(const struct socket_call *call, enum reason reason);
+outcome refuse_socket_call(const struct socket_call *call, enum reason reason);

@@ -9,7 +9,7 @@ static int bind_for(const struct socket_call *call)
     return or_errno(bind(call->fd, &call->address.any, call->address.len));
 }
 
-static int bind_tcp(const struct socket_call *call)
+static outcome bind_tcp(const struct socket_call *call)
 {
     const struct in6_addr *address = &call->endpoint.host.address;
 
@@ -24,27 +24,27 @@ static int bind_tcp(const struct socket_call *call)
  * The caller makes this call, so that Landlock guards the directory and the socket's name is the
  * one that it gave. A thread that swaps in a TCP socket gains nothing: that still needs listen.
  */
-static int bind_path(const struct socket_call *call)
+static outcome bind_path(const struct socket_call *call)
 {
     const struct request *request = call->request;
 
     if (call->file.fd >= 0 || call->file.slash_follows)
         return CONTINUE;
-    int answer = require(request, (struct action){call->op, S_IFSOCK, .path = call->file.path});
+    outcome answer = require(request, (struct action){call->op, S_IFSOCK, .path = call->file.path});
 
     if (answer != CONTINUE)
         return answer;
     return names_claim_path(request->monitor->socket_names, call->fd, call->file.path) ?: CONTINUE;
 }
 
-int judge_bind(const struct request *request)
+outcome judge_bind(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, BIND);
-    int answer = socket_call_take(&call);
+    outcome answer = socket_call_take(&call);
 
-    answer =
-        answer ?: socket_call_read(&call, request_value(request, 0), request_value(request, 1));
-    if (answer)
+    if (answer == UNDECIDED)
+        answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+    if (answer != UNDECIDED)
         return answer;
     switch (call.kind) {
     case SOCKET_TCP:
@@ -60,12 +60,13 @@ int judge_bind(const struct request *request)
     }
 }
 
-int judge_listen(const struct request *request)
+outcome judge_listen(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, BIND);
-    int answer = socket_call_take(&call), backlog = (int)request_arg(request, 2);
+    outcome answer = socket_call_take(&call);
+    int backlog = (int)request_arg(request, 2);
 
-    if (answer)
+    if (answer != UNDECIDED)
         return answer;
     if (call.kind == SOCKET_UNIX)
         return names_listen(request->monitor->socket_names, call.fd, backlog);

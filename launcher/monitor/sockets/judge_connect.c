@@ -32,7 +32,7 @@ static int connect_to_nobody(const struct socket_call *call, const struct endpoi
 }
 
 /* A listed service is reached this way too, which is how it gets recorded and its bytes counted. */
-static int connect_to_proxy(const struct socket_call *call, const struct endpoint *service)
+static outcome connect_to_proxy(const struct socket_call *call, const struct endpoint *service)
 {
     struct monitor *monitor = call->request->monitor;
     struct actor actor = caller_of(call->request);
@@ -55,7 +55,7 @@ static bool is_unconnected(int fd)
     return state == TCP_CLOSE;
 }
 
-static int connect_on_loopback(const struct socket_call *call, const struct endpoint *endpoint)
+static outcome connect_on_loopback(const struct socket_call *call, const struct endpoint *endpoint)
 {
     struct monitor *monitor = call->request->monitor;
 
@@ -79,7 +79,7 @@ static int connect_on_loopback(const struct socket_call *call, const struct endp
     return refuse_socket_call(call, REASON_PORT_OWNER_UNKNOWN);
 }
 
-static int connect_tcp(const struct socket_call *call)
+static outcome connect_tcp(const struct socket_call *call)
 {
     struct endpoint endpoint = call->endpoint;
 
@@ -93,7 +93,8 @@ static int connect_tcp(const struct socket_call *call)
     return connect_on_loopback(call, &endpoint);
 }
 
-static int connect_to_granted(const struct socket_call *call, const struct socket_address *address)
+static outcome connect_to_granted(const struct socket_call *call,
+                                  const struct socket_address *address)
 {
     struct connection connection = {buf_span(&call->target), 0};
     struct actor actor = caller_of(call->request);
@@ -120,7 +121,7 @@ static int await_closing(const struct socket_call *call, const struct socket_add
     return error;
 }
 
-static int connect_unix(const struct socket_call *call)
+static outcome connect_unix(const struct socket_call *call)
 {
     struct monitor *monitor = call->request->monitor;
     struct socket_address address = checked_address(call);
@@ -139,14 +140,15 @@ static int connect_unix(const struct socket_call *call)
     return await_closing(call, &address) ?: refuse_socket_call(call, REASON_OUTSIDE_SOCKET);
 }
 
-static int connect_in_own_thread(const struct request *request)
+static outcome connect_in_own_thread(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
-    int answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+    outcome answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
     int family = call.address.any.sa_family;
 
-    answer = answer ?: socket_call_take(&call);
-    if (answer)
+    if (answer == UNDECIDED)
+        answer = socket_call_take(&call);
+    if (answer != UNDECIDED)
         return answer;
     if (call.kind == SOCKET_OTHER)
         return refuse_socket_call(&call, REASON_SOCKET_TYPE);
@@ -158,7 +160,7 @@ static int connect_in_own_thread(const struct request *request)
     return call.kind == SOCKET_TCP ? connect_tcp(&call) : connect_unix(&call);
 }
 
-int judge_connect(const struct request *request)
+outcome judge_connect(const struct request *request)
 {
     return answer_in_own_thread(request, connect_in_own_thread);
 }

@@ -37,7 +37,7 @@ static bool is_glibc_probe(const struct request *request)
 }
 
 /* Under a target of its own, so that reports can fold it and still show DNS and other UDP. */
-static int deny_probe(const struct request *request)
+static outcome deny_probe(const struct request *request)
 {
     return deny(request, EACCES,
                 (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
@@ -45,7 +45,7 @@ static int deny_probe(const struct request *request)
                                 .reason = REASON_GLIBC_PROBE});
 }
 
-int judge_socket(const struct request *request)
+outcome judge_socket(const struct request *request)
 {
     int type = (int)request_arg(request, 2) & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
     enum socket_kind kind =
@@ -60,22 +60,22 @@ int judge_socket(const struct request *request)
     return CONTINUE;
 }
 
-int judge_fast_open_option(const struct request *request)
+outcome judge_fast_open_option(const struct request *request)
 {
     return (int)request_arg(request, 2) == IPPROTO_TCP
                ? deny_call(request, EACCES, REASON_FAST_OPEN)
                : CONTINUE;
 }
 
-int judge_fast_open(const struct request *request)
+outcome judge_fast_open(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
-    int answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+    outcome answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
 
-    return answer ?: refuse_socket_call(&call, REASON_FAST_OPEN);
+    return answer != UNDECIDED ? answer : refuse_socket_call(&call, REASON_FAST_OPEN);
 }
 
-static int judge_datagram(const struct socket_call *call)
+static outcome judge_datagram(const struct socket_call *call)
 {
     const socket_rules *granted = &call->request->monitor->rules->sockets;
     struct socket_address address = checked_address(call);
@@ -92,34 +92,34 @@ static int judge_datagram(const struct socket_call *call)
     return probe_unix_socket(SOCK_DGRAM, &address) ?: refuse_socket_call(call, reason);
 }
 
-static int judge_destination(const struct request *request, uint64_t address, uint64_t len)
+static outcome judge_destination(const struct request *request, uint64_t address, uint64_t len)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
-    int answer = socket_call_take(&call);
+    outcome answer = socket_call_take(&call);
 
-    if (answer)
+    if (answer != UNDECIDED)
         return answer;
     /* A stream goes to its peer, whatever address comes with the data. */
     if (!len || call.kind == SOCKET_ROUTES ||
         (call.kind != SOCKET_OTHER && call.type != SOCK_DGRAM))
         return CONTINUE;
     answer = socket_call_read(&call, address, len);
-    if (answer)
+    if (answer != UNDECIDED)
         return answer;
     return call.kind == SOCKET_UNIX ? judge_datagram(&call)
                                     : refuse_socket_call(&call, REASON_SOCKET_TYPE);
 }
 
-int judge_send_to(const struct request *request)
+outcome judge_send_to(const struct request *request)
 {
     return judge_destination(request, request_value(request, 0), request_value(request, 1));
 }
 
 /* The address is in memory. Where datagram sockets can be made at all, Landlock is the barrier. */
-int judge_messages(const struct request *request)
+outcome judge_messages(const struct request *request)
 {
     uint32_t count = request->call->value ? (uint32_t)request_value(request, 0) : 1;
-    int answer = CONTINUE;
+    outcome answer = CONTINUE;
 
     for (size_t i = 0; i < count && i < IOV_MAX && answer == CONTINUE; i++) {
         struct msghdr message;

@@ -18,7 +18,7 @@
 
 struct waiter {
     struct request request;
-    int (*judge)(const struct request *request);
+    outcome (*judge)(const struct request *request);
 };
 
 static sem_t turns;
@@ -70,13 +70,13 @@ static bool still_waits(const struct request *request)
     return request_is_live(request) && !has_signal_to_handle(request->tid);
 }
 
-static int await_turn(const struct request *request)
+static outcome await_turn(const struct request *request)
 {
     do {
         struct timespec until = tick_after(clock_micros(CLOCK_MONOTONIC));
 
         if (sem_clockwait(&turns, CLOCK_MONOTONIC, &until) == 0)
-            return 0;
+            return UNDECIDED;
     } while (still_waits(request));
     return -EINTR;
 }
@@ -86,9 +86,9 @@ static void *wait_and_answer(void *context)
     AUTO_FREE struct waiter *waiter = context;
 
     waiters++;
-    int answer = await_turn(&waiter->request);
+    outcome answer = await_turn(&waiter->request);
 
-    if (!answer) {
+    if (answer == UNDECIDED) {
         answer = waiter->judge(&waiter->request);
         sem_post(&turns);
     }
@@ -97,7 +97,8 @@ static void *wait_and_answer(void *context)
     return NULL;
 }
 
-int answer_in_own_thread(const struct request *request, int (*judge)(const struct request *))
+outcome answer_in_own_thread(const struct request *request,
+                             outcome (*judge)(const struct request *))
 {
     struct waiter *waiter = xmemdup(&(struct waiter){*request, judge}, sizeof(*waiter));
     int error = start_detached(wait_and_answer, waiter);

@@ -8,7 +8,8 @@
 size_t waiting_init(void);
 
 /* Has a new thread give the judge's answer. */
-int answer_in_own_thread(const struct request *request, int (*judge)(const struct request *));
+outcome answer_in_own_thread(const struct request *request,
+                             outcome (*judge)(const struct request *));
 
 /* connect(2), in such a thread. -EINTR once the caller has a signal to handle, or is gone. */
 int connect_for(const struct request *request, int fd, const struct socket_address *address);
