@@ -7,7 +7,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
 #include "launcher/commands/usage.h"
-#include "launcher/monitor/judges.h"
+#include "launcher/monitor/calls/judges.h"
 #include "launcher/policy/environment.h"
 
 #define EXIT_DENIED 1

@@ -3,7 +3,7 @@
 #include <seccomp.h>
 
 #include "common/diag.h"
-#include "launcher/monitor/judges.h"
+#include "launcher/monitor/calls/judges.h"
 
 /* NULL unless the row refuses the call whatever its arguments. */
 static const char *blanket_refusal(const struct call *call, const struct rules *rules)

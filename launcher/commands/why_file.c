@@ -7,7 +7,7 @@
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
-#include "launcher/monitor/interpreter.h"
+#include "launcher/monitor/code/interpreter.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/decide.h"
 #include "launcher/policy/procfs.h"
@@ -67,7 +67,7 @@ static struct action action_for(Enclog__Deny__Op op, const char *path, const cha
 }
 
 /* Whether the monitor would do it for the run, though no rule grants it. */
-static bool is_served(const struct rules *rules, const struct action *action)
+static bool is_emulated(const struct rules *rules, const struct action *action)
 {
     struct stat st;
 
@@ -148,7 +148,7 @@ static bool is_allowed(struct answer *answer, const struct rules *rules,
         buf_add_str(&answer->because, reason_text(REASON_OUTSIDE_PROC_FILE));
         return false;
     }
-    if (is_served(rules, action)) {
+    if (is_emulated(rules, action)) {
         buf_add_str(&answer->because,
                     "a run gets terminals and shared memory of its own (default)");
         return true;

@@ -14,7 +14,7 @@
 #include "launcher/kernel/seccomp.h"
 #include "launcher/monitor/monitor.h"
 #include "launcher/monitor/sockets/listeners.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/task/task.h"
 
 /* A seccomp profile may answer a call by killing the caller. */
 static int in_child(int (*attempt)(void))

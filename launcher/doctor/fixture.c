@@ -16,7 +16,7 @@
 #include "launcher/doctor/scene.h"
 #include "launcher/doctor/worker.h"
 #include "launcher/monitor/sockets/call.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/task/task.h"
 
 #define MAX_CONTENT (16 * MIB)
 #define ARRIVAL_MS 1000

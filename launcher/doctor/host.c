@@ -9,8 +9,8 @@
 #include "common/release.h"
 #include "launcher/doctor/features.h"
 #include "launcher/kernel/yama.h"
-#include "launcher/monitor/reap.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/processes/reap.h"
+#include "launcher/monitor/task/task.h"
 
 #define ERRATUM_DISCONNECTED_DIRECTORY (1 << 2)
 #define GIT_TIMEOUT_MS 30000

@@ -12,7 +12,7 @@
 #include "common/cleanup.h"
 #include "launcher/doctor/probe.h"
 #include "launcher/doctor/prober.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/task/task.h"
 
 static int read_variable(const struct order *order)
 {

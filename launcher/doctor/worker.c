@@ -11,7 +11,7 @@
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/path.h"
-#include "launcher/monitor/reap.h"
+#include "launcher/monitor/processes/reap.h"
 
 static struct {
     pid_t pid;

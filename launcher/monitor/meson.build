@@ -1,12 +1,19 @@
-subdir('sockets')
 ported_sources += files(
-  'actor.c', 'editors.c', 'object.c', 'observe.c', 'task_memory.c', 'walk.c',
-  'belongings.c', 'calls.c', 'catalog.c', 'code.c', 'exec_stop.c', 'familiar.c', 'filter.c',
-  'handover.c', 'image.c', 'interpreter.c', 'judge_debug.c', 'judge_device.c', 'judge_exec.c',
-  'judge_ipc.c', 'judge_load.c', 'judge_metadata.c', 'judge_open.c', 'judge_process.c',
-  'judge_question.c', 'judge_tree.c', 'maps.c', 'notify.c', 'operand.c', 'plain_read.c', 'reap.c',
-  'recorder.c', 'remainder.c', 'repair.c', 'request.c', 'resolve.c', 'serve.c', 'task.c', 'trace.c',
+  'calls/notify.c', 'calls/request.c', 'calls/table.c',
+  'task/maps.c', 'task/resolve.c', 'task/task.c',
+  'files/editors.c', 'files/emulate.c', 'files/judge_metadata.c', 'files/judge_open.c',
+  'files/judge_query.c', 'files/judge_tree.c', 'files/observe.c', 'files/owned_objects.c',
+  'code/admit.c', 'code/code_cache.c', 'code/image.c', 'code/interpreter.c', 'code/judge_exec.c',
+  'code/judge_load.c', 'code/operand.c',
+  'processes/handover.c', 'processes/judge_debug.c', 'processes/judge_ipc.c',
+  'processes/judge_process.c', 'processes/reap.c', 'processes/syscall_restart.c',
+  'processes/trace.c',
+  'sockets/blocking_connect.c', 'sockets/call.c', 'sockets/connect_probe.c',
+  'sockets/connection_table.c', 'sockets/judge_bind.c', 'sockets/judge_connect.c',
+  'sockets/judge_socket.c', 'sockets/listeners.c', 'sockets/names.c', 'sockets/proxy_listener.c',
+  'sockets/proxy_supervisor.c',
+  'log/catalog.c', 'log/recorder.c',
 )
 if is_ported
-  ported_sources += files('arch_@0@.c'.format(host_machine.cpu_family()))
+  ported_sources += files('task/arch_@0@.c'.format(host_machine.cpu_family()))
 endif

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "launcher/monitor/recorder.h"
+#include "launcher/monitor/log/recorder.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/rules.h"
 
@@ -16,14 +16,14 @@ struct monitor {
     struct recorder *recorder;
     const char *temporary; /* the run's TMPDIR, or NULL */
     struct handovers *handovers;
-    struct belongings *belongings;
-    struct familiar *familiar;
+    struct owned_objects *owned;
+    struct code_cache *code_cache;
     struct editors *editors;
     struct observer *observer; /* NULL if changes are not recorded */
     struct listeners *listeners;
     struct socket_names *socket_names;
-    struct gate *gate; /* these two are NULL if no host is listed */
-    struct keeper *keeper;
+    struct proxy_listener *proxy_listener; /* these two are NULL if no host is listed */
+    struct proxy_supervisor *proxy_supervisor;
     int listener;
 };
 

@@ -8,8 +8,8 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "launcher/monitor/reap.h"
-#include "launcher/monitor/sockets/gate.h"
+#include "launcher/monitor/processes/reap.h"
+#include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/job.h"
 #include "launcher/run/summary.h"
@@ -132,8 +132,8 @@ int front_run(struct plan *plan)
     if (monitor == 0)
         supervise(plan, front, ends[1]);
     release_standard_streams();
-    if (plan->gate)
-        gate_close(plan->gate);
+    if (plan->proxy_listener)
+        proxy_listener_close(plan->proxy_listener);
     bool interrupted = stand_in(signals, ends[0], monitor);
     int status = wait_for_monitor(plan, monitor, &inherited);
 

@@ -9,7 +9,7 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/keys/identity.h"
-#include "launcher/monitor/catalog.h"
+#include "launcher/monitor/log/catalog.h"
 #include "launcher/state/space.h"
 
 static Enclog__Guarantee held[] = {

@@ -9,7 +9,7 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "launcher/keys/signing.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/task/task.h"
 
 #define ECHO_MICROS 250000
 #define STOP_CHECK_MS 50

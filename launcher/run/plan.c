@@ -8,7 +8,7 @@
 #include "common/diag.h"
 #include "common/path.h"
 #include "launcher/kernel/yama.h"
-#include "launcher/monitor/sockets/gate.h"
+#include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
 #include "launcher/run/private.h"
@@ -55,7 +55,7 @@ static void open_gate(struct plan *plan)
     upstreams_free(&upstreams);
     if (problem && leaves_machine)
         die("%s", problem);
-    int error = plan->setup.rules.hosts.len ? gate_open(&plan->gate) : 0;
+    int error = plan->setup.rules.hosts.len ? proxy_listener_open(&plan->proxy_listener) : 0;
 
     if (error)
         die("cannot listen on 127.0.0.1 for the run's proxy: %s; is the loopback interface up?",
@@ -103,14 +103,15 @@ static void add_temporary(struct plan *plan)
 static void add_environment(struct plan *plan)
 {
     const struct setup *setup = &plan->setup;
-    struct run_facts facts = {plan->home, plan->temporary, plan->gate ? gate_port(plan->gate) : 0};
+    struct run_facts facts = {plan->home, plan->temporary,
+                              plan->proxy_listener ? proxy_listener_port(plan->proxy_listener) : 0};
 
     environment_add_defaults(&plan->environment, &setup->policy, &setup->rules, &setup->tools);
     if (plan->home)
         environment_set(&plan->environment, "HOME", plan->home);
     if (plan->temporary)
         environment_set(&plan->environment, "TMPDIR", plan->temporary);
-    if (plan->gate)
+    if (plan->proxy_listener)
         environment_add_proxy(&plan->environment, facts.proxy_port);
     environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
 }

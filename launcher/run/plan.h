@@ -26,8 +26,8 @@ struct plan {
     const struct run_options *options;
     struct landlock kernel;
     struct setup setup;
-    char *home, *temporary; /* the private ones; NULL if the policy goes without */
-    struct gate *gate;      /* NULL if no host is listed */
+    char *home, *temporary;                /* the private ones; NULL if the policy goes without */
+    struct proxy_listener *proxy_listener; /* NULL if no host is listed */
     struct pins pins;
     struct git_settings git;
     struct changes changes;

@@ -11,16 +11,16 @@
 #include "common/diag.h"
 #include "common/fdpass.h"
 #include "common/subprocess.h"
-#include "launcher/monitor/belongings.h"
-#include "launcher/monitor/editors.h"
-#include "launcher/monitor/familiar.h"
-#include "launcher/monitor/handover.h"
-#include "launcher/monitor/sockets/gate.h"
-#include "launcher/monitor/sockets/keeper.h"
+#include "launcher/monitor/code/code_cache.h"
+#include "launcher/monitor/files/editors.h"
+#include "launcher/monitor/files/owned_objects.h"
+#include "launcher/monitor/processes/handover.h"
+#include "launcher/monitor/sockets/blocking_connect.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/names.h"
-#include "launcher/monitor/sockets/waiting.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/sockets/proxy_listener.h"
+#include "launcher/monitor/sockets/proxy_supervisor.h"
+#include "launcher/monitor/task/task.h"
 #include "launcher/run/confine.h"
 #include "launcher/run/finish.h"
 #include "launcher/run/header.h"
@@ -110,11 +110,11 @@ static void attach_to_command(struct supervisor *self)
 static void start_network(struct supervisor *self)
 {
     struct monitor *monitor = &self->monitor;
-    size_t descriptors = waiting_init();
+    size_t descriptors = blocking_connect_init();
 
     monitor->listeners = listeners_new();
     monitor->socket_names = socket_names_new();
-    if (!monitor->gate && !monitor->rules->sockets.len)
+    if (!monitor->proxy_listener && !monitor->rules->sockets.len)
         return;
     AUTO_CLOSE int sample = task_copy_fd(self->job.command, STDIN_FILENO);
 
@@ -122,10 +122,10 @@ static void start_network(struct supervisor *self)
     if (sample < 0)
         die("cannot make connections for the run: %s; a container must allow pidfd_getfd(2)",
             strerror(-sample));
-    int error = monitor->gate ? gate_start(monitor->gate) : 0;
+    int error = monitor->proxy_listener ? proxy_listener_start(monitor->proxy_listener) : 0;
 
-    if (monitor->gate && !error)
-        error = keeper_start(&monitor->keeper, monitor, descriptors);
+    if (monitor->proxy_listener && !error)
+        error = supervisor_start(&monitor->proxy_supervisor, monitor, descriptors);
     if (error)
         die("cannot start the proxy: %s; nothing was run", strerror(-error));
 }
@@ -216,7 +216,7 @@ static noreturn void finish(struct plan *plan, struct supervisor *self, int stat
         explain_unsealed(error);
     bool is_safe = !error && flush_log(plan);
 
-    belongings_remove(self->monitor.belongings);
+    owned_remove(self->monitor.owned);
     remove_temporary(plan);
     if (job_is_abandoned(&self->job)) {
         state_end(&plan->logins, &plan->setup);
@@ -236,11 +236,11 @@ void supervise(struct plan *plan, pid_t front, int socket)
                                     .rules = &plan->setup.rules,
                                     .pins = &plan->pins,
                                     .temporary = plan->temporary,
-                                    .gate = plan->gate,
+                                    .proxy_listener = plan->proxy_listener,
                                     .editors = editors_new(),
                                     .handovers = handovers_new(),
-                                    .belongings = belongings_new(),
-                                    .familiar = familiar_new()};
+                                    .owned = owned_new(),
+                                    .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     fork_command(plan, &self);
     prepare_signing(plan, &self);

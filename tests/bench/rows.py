@@ -75,7 +75,7 @@ def launch_in_git(user, scale=1):
 
 def trapped_calls():
     """The calls that the monitor sees in any form. strace cannot choose by arguments."""
-    table = (PROJECT / "launcher/monitor/calls.c").read_text()
+    table = (PROJECT / "launcher/monitor/calls/table.c").read_text()
     rows = re.findall(r"^    (?:CALL|OPEN|METADATA|SEND)\((\w+), (?!\.error)(?!.*\b(?:ANY_BIT|"
                       r"INT_EQUALS|NOT_ZERO)\()", table, re.M)
     return ",".join("?" + name for name in sorted(set(rows) - {"ioctl"}))

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "launcher/monitor/interpreter.h"
+#include "launcher/monitor/code/interpreter.h"
 
 static enum interpreter interpreter_in(struct span content, char name[PATH_MAX])
 {

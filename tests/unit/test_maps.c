@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "common/dir.h"
-#include "launcher/monitor/maps.h"
-#include "launcher/monitor/resolve.h"
+#include "launcher/monitor/task/maps.h"
+#include "launcher/monitor/task/resolve.h"
 
 #define PAGE ((size_t)4096)
 

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "launcher/monitor/operand.h"
+#include "launcher/monitor/code/operand.h"
 
 /* Words are separated by spaces. Each option is complete, and each ending excludes a script. */
 static const struct interpreter {

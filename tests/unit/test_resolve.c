@@ -5,7 +5,7 @@
 
 #include "common/dir.h"
 #include "common/links.h"
-#include "launcher/monitor/resolve.h"
+#include "launcher/monitor/task/resolve.h"
 
 static char *random_path(const char *top)
 {

@@ -4,7 +4,7 @@
 #include <linux/netlink.h>
 
 #include "common/cleanup.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/task/task.h"
 
 #define LOOPBACK_INDEX 1
 #define NAME_START offsetof(struct sockaddr_un, sun_path)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/address.h"
-#include "launcher/monitor/request.h"
+#include "launcher/monitor/calls/request.h"
 
 enum socket_kind {
     SOCKET_OTHER, /* the run cannot make one, but may inherit it */

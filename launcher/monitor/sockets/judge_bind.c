@@ -1,6 +1,6 @@
 /* A run's own servers. */
 #include "common/cleanup.h"
-#include "launcher/monitor/judges.h"
+#include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/names.h"
 

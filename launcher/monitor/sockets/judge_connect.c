@@ -6,13 +6,13 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "launcher/monitor/judges.h"
-#include "launcher/monitor/sockets/gate.h"
-#include "launcher/monitor/sockets/keeper.h"
+#include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/sockets/blocking_connect.h"
+#include "launcher/monitor/sockets/connect_probe.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/names.h"
-#include "launcher/monitor/sockets/rehearsal.h"
-#include "launcher/monitor/sockets/waiting.h"
+#include "launcher/monitor/sockets/proxy_listener.h"
+#include "launcher/monitor/sockets/proxy_supervisor.h"
 
 #define CLOSING_MS 500
 #define CLOSING_LOOK_MICROS 1000
@@ -38,11 +38,12 @@ static outcome connect_to_proxy(const struct socket_call *call, const struct end
     struct actor actor = caller_of(call->request);
     int family = service ? family_of(&service->host.address) : AF_INET;
     AUTO_CLOSE int client = -1;
-    int result = gate_connect(monitor->gate, call->request, call->fd, family, &client);
+    int result =
+        proxy_listener_connect(monitor->proxy_listener, call->request, call->fd, family, &client);
 
     if (client >= 0 && !service)
-        keeper_serve(monitor->keeper, &actor, client);
-    else if (client >= 0 && keeper_join(monitor->keeper, &actor, client, service))
+        supervisor_serve(monitor->proxy_supervisor, &actor, client);
+    else if (client >= 0 && supervisor_join(monitor->proxy_supervisor, &actor, client, service))
         return -ECONNABORTED;
     return result;
 }
@@ -62,9 +63,9 @@ static outcome connect_on_loopback(const struct socket_call *call, const struct 
     /* Programs call connect again to learn how the first one went. */
     if (!is_unconnected(call->fd))
         return connect_to_nobody(call, endpoint);
-    if (monitor->gate &&
+    if (monitor->proxy_listener &&
         endpoints_equal(endpoint, &(struct endpoint){host_at(loopback_address(AF_INET)),
-                                                     gate_port(monitor->gate)}))
+                                                     proxy_listener_port(monitor->proxy_listener)}))
         return connect_to_proxy(call, NULL);
     enum listener listener = listener_at(monitor->listeners, endpoint);
 
@@ -98,7 +99,7 @@ static outcome connect_to_granted(const struct socket_call *call,
 {
     struct connection connection = {buf_span(&call->target), 0};
     struct actor actor = caller_of(call->request);
-    int error = rehearse_connect(call, address);
+    int error = probe_connect(call, address);
 
     if (error)
         return error;

@@ -7,11 +7,11 @@
 
 #include "common/cleanup.h"
 #include "common/path.h"
-#include "launcher/monitor/judges.h"
-#include "launcher/monitor/maps.h"
+#include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/sockets/connect_probe.h"
 #include "launcher/monitor/sockets/names.h"
-#include "launcher/monitor/sockets/rehearsal.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/task/maps.h"
+#include "launcher/monitor/task/task.h"
 
 static bool is_called_by_glibc(pid_t tid)
 {

@@ -6,9 +6,9 @@
 
 #include "common/cleanup.h"
 #include "common/table.h"
+#include "launcher/monitor/sockets/connect_probe.h"
 #include "launcher/monitor/sockets/listeners.h"
-#include "launcher/monitor/sockets/rehearsal.h"
-#include "launcher/monitor/task.h"
+#include "launcher/monitor/task/task.h"
 
 #define MAX_LIST_SIZE (256 * MIB)
 

@@ -1,0 +1,76 @@
+/* The first channel: a small pool of threads that answer the filter's notifications. */
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+#include "common/cleanup.h"
+#include "common/cpus.h"
+#include "launcher/monitor/calls/request.h"
+
+#define FEWEST_THREADS 2
+#define MOST_THREADS 4
+
+/* Linux 6.6: hand the processor straight from the caller to the monitor and back. */
+#define NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define NOTIF_SYNC_WAKE_UP 1UL
+
+static outcome refuse_foreign(const struct request *request, int number)
+{
+    char name[32];
+
+    snprintf(name, sizeof(name), "32-bit call %d", number & ~FIRST_FOREIGN_CALL);
+    return deny(request, ENOSYS,
+                (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
+                                .target = span_str(name),
+                                .reason = REASON_FOREIGN_CALL});
+}
+
+static outcome answer_to(struct monitor *monitor, const struct seccomp_notif *notification)
+{
+    const struct seccomp_data *data = &notification->data;
+    struct request request = {
+        .monitor = monitor, .id = notification->id, .tid = (pid_t)notification->pid};
+
+    memcpy(request.args, data->args, sizeof(request.args));
+    if (data->arch != NATIVE_AUDIT_ARCH || data->nr >= FIRST_FOREIGN_CALL)
+        return refuse_foreign(&request, data->nr);
+    request.call = find_call(monitor->rules, data->nr, request.args);
+    return request.call ? request.call->judge(&request) : -ENOSYS;
+}
+
+static bool has_no_callers_left(int listener)
+{
+    struct pollfd hangup = {.fd = listener};
+
+    return poll(&hangup, 1, 0) > 0 && (hangup.revents & POLLHUP);
+}
+
+static void *serve(void *context)
+{
+    struct monitor *monitor = context;
+
+    for (;;) {
+        struct seccomp_notif notification = {0};
+
+        if (ioctl(monitor->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0) {
+            send_answer(monitor, notification.id, answer_to(monitor, &notification));
+        } else if (errno != ENOENT && errno != EINTR) {
+            recorder_fail(monitor->recorder, -errno);
+            return NULL;
+        } else if (has_no_callers_left(monitor->listener)) {
+            return NULL;
+        }
+    }
+}
+
+int notify_start(struct monitor *monitor)
+{
+    pthread_t thread;
+    int error = 0;
+
+    ioctl(monitor->listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP); /* only for speed */
+    for (size_t left = count_cpus(FEWEST_THREADS, MOST_THREADS); left && !error; left--)
+        error = pthread_create(&thread, NULL, serve, monitor);
+    return -error;
+}

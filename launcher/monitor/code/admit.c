@@ -1,0 +1,96 @@
+#include "launcher/monitor/code/admit.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+
+#include "common/cleanup.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "launcher/policy/decide.h"
+
+bool is_build_place(const struct monitor *monitor, const char *path)
+{
+    uint64_t rights = rights_at(monitor->rules, span_str(path));
+
+    return (rights & FS_EXECUTE) && (rights & FS_WRITE_FILE);
+}
+
+static enum reason place_refusal(const struct monitor *monitor, const char *path)
+{
+    if (name_is_anonymous(path))
+        return REASON_CODE_IN_MEMORY;
+    enum reason reason = refusal(monitor->rules, FS_EXECUTE, span_str(path));
+
+    return reason || rules_are_current(monitor->rules, path) ? reason : REASON_RULE_REPLACED;
+}
+
+static enum reason hashing_refusal(const struct object *object)
+{
+    if (!S_ISREG(object->st.st_mode) || !object_is_readable(object))
+        return REASON_CODE_UNREADABLE;
+    if ((uint64_t)object->st.st_size > MAX_HASHED_GIB * KIB * MIB)
+        return REASON_CODE_TOO_LARGE;
+    return NO_REASON;
+}
+
+static enum reason hash_unpinned(struct monitor *monitor, const struct object *object,
+                                 struct hashed_file *file)
+{
+    enum reason reason = hashing_refusal(object);
+
+    file->directory = NULL;
+    file->path = span_str(object->path);
+    if (!reason && rehash(&monitor->pins->known, object->fd, &file->sha256))
+        return REASON_CODE_UNSTABLE;
+    return reason;
+}
+
+enum reason foresee_code(struct monitor *monitor, const struct object *object,
+                         struct hashed_file *file)
+{
+    enum reason reason = place_refusal(monitor, object->path);
+
+    if (reason || is_build_place(monitor, object->path))
+        return reason ?: hashing_refusal(object);
+    return pins_admit(monitor->pins, object->fd, object->path, file);
+}
+
+enum reason admit_code(struct monitor *monitor, const struct object *object,
+                       struct hashed_file *file)
+{
+    if (is_build_place(monitor, object->path))
+        return hash_unpinned(monitor, object, file);
+    return foresee_code(monitor, object, file);
+}
+
+enum reason admit_mapping(struct monitor *monitor, const struct mapping *mapping,
+                          struct object *object, struct hashed_file *file)
+{
+    enum reason reason = place_refusal(monitor, mapping->path);
+    int fd = reason ? -1 : open_resolving(AT_FDCWD, mapping->path, O_PATH, RESOLVE_NO_SYMLINKS);
+
+    if (fd >= 0 && !object_adopt(object, fd) &&
+        mapping_is_of(mapping, object, is_build_place(monitor, mapping->path)))
+        return admit_code(monitor, object, file);
+    snprintf(object->path, sizeof(object->path), "%s", mapping->path);
+    return reason ?: REASON_MAPPING_RENAMED;
+}
+
+/* The hash of a file that the run cannot read would tell the log's readers about it. */
+bool can_be_script(const struct monitor *monitor, const struct object *object)
+{
+    if (!S_ISREG(object->st.st_mode) || object->path[0] != '/' || is_in_proc(object->fd) ||
+        !object_is_readable(object))
+        return false;
+    return name_is_anonymous(object->path) ||
+           !refusal(monitor->rules, FS_READ_FILE, span_str(object->path));
+}
+
+enum reason admit_script(struct monitor *monitor, const struct object *object,
+                         struct hashed_file *file)
+{
+    return pins_admit(monitor->pins, object->fd, object->path, file)
+               ? hash_unpinned(monitor, object, file)
+               : NO_REASON;
+}

@@ -1,0 +1,99 @@
+/* Adding, removing and moving names. Landlock is the barrier, and goes by the parent directory. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/files/emulate.h"
+#include "launcher/monitor/files/observe.h"
+
+static outcome find_entry(const struct request *request, Enclog__Deny__Op op,
+                          struct operand operand, unsigned how, struct object *object)
+{
+    return find_object(
+        request, (struct search){.op = op, .operand = operand, .how = how | FIND_ENTRY}, object);
+}
+
+outcome judge_create(const struct request *request)
+{
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    Enclog__Deny__Op op = ENCLOG__DENY__OP__CREATE;
+    mode_t mode = request_flags(request);
+    outcome answer = find_entry(request, op, request->call->first, FIND_MAY_BE_MISSING, &object);
+
+    if (answer != UNDECIDED || object.fd >= 0 || (object.slash_follows && !S_ISDIR(mode)))
+        return or_continue(answer);
+    answer = require(request, (struct action){op, mode, .path = object.path});
+    return answer == CONTINUE ? observe_create(request, &object, mode) : answer;
+}
+
+outcome judge_remove(const struct request *request)
+{
+    AUTO_OBJECT struct object object = NO_OBJECT;
+    Enclog__Deny__Op op = ENCLOG__DENY__OP__REMOVE;
+    outcome answer = find_entry(request, op, request->call->first, 0, &object);
+
+    if (answer != UNDECIDED || (object.slash_follows && !(request_flags(request) & AT_REMOVEDIR)))
+        return or_continue(answer);
+    answer = emulate_remove(request, &object);
+    if (answer == CONTINUE)
+        answer = require(request, action_on(op, &object, 0));
+    return answer == CONTINUE ? observe_remove(request, &object) : answer;
+}
+
+static outcome require_pair(const struct request *request, Enclog__Deny__Op op,
+                            const struct object *from, const struct object *to)
+{
+    return require(request, (struct action){op, from->st.st_mode, 0, from->path, to->path});
+}
+
+/* EXDEV, EEXIST, ENOENT, ENOTDIR, EINVAL and ENOTEMPTY, which are no denials. */
+static bool rename_fails_before_landlock(unsigned flags, const struct object *from,
+                                         const struct object *to)
+{
+    const struct object *named = flags & RENAME_EXCHANGE ? to : from;
+
+    return from->st.st_dev != to->st.st_dev ||
+           (flags & (to->fd >= 0 ? RENAME_NOREPLACE : RENAME_EXCHANGE)) ||
+           (from->slash_follows && !S_ISDIR(from->st.st_mode)) ||
+           (to->slash_follows && !S_ISDIR(named->st.st_mode)) ||
+           path_within(parent_span(to->path), from->path) ||
+           path_within(parent_span(from->path), to->path);
+}
+
+outcome judge_rename(const struct request *request)
+{
+    AUTO_OBJECT struct object from = NO_OBJECT, to = NO_OBJECT;
+    Enclog__Deny__Op op = ENCLOG__DENY__OP__RENAME;
+    outcome answer = find_entry(request, op, request->call->first, 0, &from);
+
+    if (answer == UNDECIDED)
+        answer = find_entry(request, op, request->call->second, FIND_MAY_BE_MISSING, &to);
+    if (answer != UNDECIDED || rename_fails_before_landlock(request_flags(request), &from, &to))
+        return or_continue(answer);
+    answer = emulate_rename(request, &from, &to);
+    if (answer == CONTINUE)
+        answer = require_pair(request, op, &from, &to);
+    return answer == CONTINUE ? observe_rename(request, &from, &to) : answer;
+}
+
+outcome judge_link(const struct request *request)
+{
+    AUTO_OBJECT struct object from = NO_OBJECT, to = NO_OBJECT;
+    unsigned flags = request_flags(request);
+    struct search source = {
+        .op = ENCLOG__DENY__OP__LINK,
+        .operand = request->call->first,
+        .how = how_to_find(flags) | (flags & AT_SYMLINK_FOLLOW ? 0 : FIND_NO_FOLLOW),
+    };
+    outcome answer = find_object(request, source, &from);
+
+    if (answer == UNDECIDED)
+        answer = find_entry(request, source.op, request->call->second, FIND_MAY_BE_MISSING, &to);
+    if (answer != UNDECIDED || to.fd >= 0 || to.slash_follows || from.st.st_dev != to.st.st_dev)
+        return or_continue(answer);
+    answer = emulate_link(request, &from, &to);
+    if (answer == CONTINUE)
+        answer = require_pair(request, source.op, &from, &to);
+    return answer == CONTINUE ? observe_link(request, &from, &to) : answer;
+}

@@ -1,0 +1,24 @@
+/*
+ * Hands allowed calls that change files to the observer. Each returns ANSWERED if that has taken
+ * the call, and otherwise CONTINUE.
+ */
+#pragma once
+
+#include <linux/openat2.h>
+
+#include "launcher/monitor/calls/request.h"
+
+outcome observe_open(const struct request *request, const struct object *object,
+                     struct open_how how);
+outcome observe_truncate(const struct request *request, const struct object *object);
+outcome observe_create(const struct request *request, const struct object *object, mode_t type);
+outcome observe_remove(const struct request *request, const struct object *object);
+outcome observe_rename(const struct request *request, const struct object *from,
+                       const struct object *to);
+outcome observe_link(const struct request *request, const struct object *from,
+                     const struct object *to);
+/* For a call on metadata that the monitor has made with success. Returns ANSWERED or SUCCEEDED. */
+outcome observe_mode(const struct request *request, const struct object *object);
+
+/* The monitor never sees the open of a file that the user's shell redirected output to. */
+void observe_inherited(const struct monitor *monitor, pid_t command);

@@ -1,0 +1,202 @@
+#include "launcher/monitor/processes/syscall_restart.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "common/cleanup.h"
+#include "common/path.h"
+#include "launcher/monitor/calls/request.h"
+#include "launcher/monitor/task/task.h"
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#define PIECE_LENGTH 2 /* the argument of a piece that has its length */
+
+#define MAX_TRANSFER 0x7ffff000 /* of one call: the kernel's limit */
+
+static bool aim_at(struct stopped_call *piece, uint64_t address, uint64_t len, uint64_t done)
+{
+    piece->args[1] = address + done;
+    piece->args[PIECE_LENGTH] = len - done;
+    return done < len;
+}
+
+static bool aim_in_vector(pid_t tid, struct stopped_call *piece, uint64_t address, uint64_t count,
+                          uint64_t done)
+{
+    struct iovec vector[IOV_MAX];
+
+    if (count > IOV_MAX || task_read(tid, address, vector, count * sizeof(*vector)))
+        return false;
+    for (size_t i = 0; i < count; done -= vector[i++].iov_len)
+        if (aim_at(piece, (uintptr_t)vector[i].iov_base, vector[i].iov_len, done))
+            return true;
+    return false;
+}
+
+/* Its address and control data went with the first bytes. */
+static bool aim_in_message(pid_t tid, const struct stopped_call *call, struct stopped_call *piece)
+{
+    struct msghdr message;
+
+    piece->args[3] = call->args[2];
+    return !task_read(tid, call->args[1], &message, sizeof(message)) &&
+           aim_in_vector(tid, piece, (uintptr_t)message.msg_iov, message.msg_iovlen,
+                         (uint64_t)call->result);
+}
+
+static bool aim(pid_t tid, const struct stopped_call *call, struct stopped_call *piece)
+{
+    const uint64_t *args = call->args, done = (uint64_t)call->result;
+
+    switch (call->number) {
+    case SYS_recvfrom:
+        return (args[3] & (MSG_WAITALL | MSG_PEEK | MSG_OOB)) == MSG_WAITALL &&
+               aim_at(piece, args[1], args[2], done);
+    case SYS_write:
+    case SYS_sendto:
+        return aim_at(piece, args[1], args[2], done);
+    case SYS_writev:
+        piece->number = SYS_write;
+        return aim_in_vector(tid, piece, args[1], args[2], done);
+    case SYS_sendmsg:
+        piece->number = SYS_sendto;
+        return aim_in_message(tid, call, piece);
+    default:
+        return false;
+    }
+}
+
+static bool is_stream_socket(int fd)
+{
+    char protocol[32] = "";
+
+    getxattr(fd_link(fd).path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
+    return strncmp(protocol, "TCP", 3) == 0 || strcmp(protocol, "UNIX-STREAM") == 0;
+}
+
+/* A short count means something else for a regular file, and for a datagram. */
+static bool is_stream(pid_t tid, int number)
+{
+    AUTO_CLOSE int fd = task_open_fd(tid, number);
+    struct stat st;
+
+    return fd >= 0 && fstat(fd, &st) == 0 &&
+           (S_ISFIFO(st.st_mode) || S_ISCHR(st.st_mode) || is_stream_socket(fd));
+}
+
+/*
+ * Whether the call moved some of its bytes, and would have waited to move more. If so, the piece is
+ * a call that moves the rest of the buffer that it had got to.
+ */
+static bool next_piece(pid_t tid, const struct stopped_call *call, struct stopped_call *piece)
+{
+    *piece = *call;
+    piece->args[4] = piece->args[5] = 0; /* no address */
+    return call->result > 0 && call->result < MAX_TRANSFER && aim(tid, call, piece) &&
+           is_stream(tid, (int)call->args[0]);
+}
+
+static struct transfer *transfer_of(const struct restarts *restarts, pid_t tid)
+{
+    FOR_EACH(transfer, &restarts->transfers)
+        if (transfer->tid == tid)
+            return transfer;
+    return NULL;
+}
+
+void restart_forget(struct restarts *restarts, pid_t tid)
+{
+    struct transfer *transfer = transfer_of(restarts, tid);
+
+    if (transfer)
+        *transfer = restarts->transfers.at[--restarts->transfers.len];
+}
+
+void restart_abandon(struct restarts *restarts, pid_t tid)
+{
+    const struct transfer *transfer = transfer_of(restarts, tid);
+
+    if (transfer)
+        arch_return_from(tid, &transfer->call);
+    restart_forget(restarts, tid);
+}
+
+static void begin_piece(struct transfer *transfer, const struct stopped_call *piece)
+{
+    transfer->piece_length = piece->args[PIECE_LENGTH];
+    transfer->piece_has_begun = false;
+    arch_make_call(transfer->tid, piece);
+}
+
+/* If another signal cuts the piece short, the stop for that signal decides how to go on. */
+bool restart_step(struct restarts *restarts, pid_t tid)
+{
+    struct transfer *transfer = transfer_of(restarts, tid);
+    struct stopped_call piece;
+
+    if (!transfer)
+        return false;
+    if (!transfer->piece_has_begun) {
+        transfer->piece_has_begun = true;
+        return true;
+    }
+    int64_t moved = arch_get_call(tid, &piece) && piece.result > 0 ? piece.result : 0;
+
+    transfer->call.result += moved;
+    if ((uint64_t)moved == transfer->piece_length && next_piece(tid, &transfer->call, &piece)) {
+        begin_piece(transfer, &piece);
+        return true;
+    }
+    restart_abandon(restarts, tid);
+    return false;
+}
+
+static bool is_ignored(pid_t tid, int signal)
+{
+    struct task_status status;
+
+    return !signal || (!task_status(tid, &status) && (status.ignored & signal_bit(signal)));
+}
+
+static bool waited_only_for_monitor(struct monitor *monitor, pid_t tid,
+                                    const struct stopped_call *call)
+{
+    struct request request = {.monitor = monitor, .tid = tid};
+
+    memcpy(request.args, call->args, sizeof(request.args));
+    request.call = find_call(monitor->rules, call->number, call->args);
+    return request.call && !(request.call->may_block && request.call->may_block(&request));
+}
+
+static void restart(pid_t tid, struct stopped_call call, int how)
+{
+    call.result = -how;
+    arch_return_from(tid, &call);
+}
+
+bool restart_call(struct restarts *restarts, pid_t tid, int signal)
+{
+    struct transfer transfer = {.tid = tid};
+    const struct stopped_call *call = &transfer.call;
+    struct stopped_call piece;
+
+    if (!arch_get_call(tid, &transfer.call))
+        return false;
+    if (call->result == -ERESTARTSYS && waited_only_for_monitor(restarts->monitor, tid, call))
+        restart(tid, *call, ERESTARTNOINTR);
+    /* The monitor ended it for this signal. Only here is a restart sure not to leak as an errno. */
+    if (call->result == -EINTR && call->number == SYS_connect)
+        restart(tid, *call, ERESTARTSYS);
+    /* An interrupted close has closed its descriptor. */
+    if (call->result == -EINTR && call->number != SYS_close && is_ignored(tid, signal))
+        restart(tid, *call, ERESTARTNOHAND);
+    /* SIGPIPE comes from the write itself, and would again. */
+    if (signal == SIGPIPE || !next_piece(tid, call, &piece) || !is_ignored(tid, signal))
+        return false;
+    begin_piece(&transfer, &piece);
+    VEC_PUSH(&restarts->transfers, transfer);
+    return true;
+}
