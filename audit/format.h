@@ -1,4 +1,4 @@
-/* The bytes of a log, as its writer and its reader share them. See docs/log-format.md. */
+/* The bytes of a log, as its writer and its reader share them. See docs/reference/log-format.md. */
 #pragma once
 
 #include "audit/digest.h"

@@ -64,7 +64,8 @@ list_notices() {
     tail -v -n +1 /usr/share/common-licenses/{LGPL-2.1,GPL-3}
 }
 
-[ -e .git ] || die "a release is made from a git checkout; to build this tree, see docs/install.md"
+[ -e .git ] ||
+    die "a release is made from a git checkout; to build this tree, see docs/guides/install.md"
 git diff --quiet HEAD -- || die "a release holds only what is committed; commit or stash first"
 version=$(sed -n "s/^  version: '\(.*\)',$/\1/p" meson.build)
 readonly version source=$work/enclos-$version

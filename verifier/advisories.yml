@@ -3,7 +3,7 @@
 #
 #   id           ENCLOS-YEAR-NUMBER, or the CVE of a flaw in the kernel
 #   summary      what a run could have done, and what to do; it completes "ID: ..."
-#   affects      the guarantees in doubt, by their names in docs/threat-model.md
+#   affects      the guarantees in doubt, by their names in docs/security/threat-model.md
 #   introduced   the first affected version of Enclos; without it, the first ever
 #   fixed        the first version with the fix; without it, all later ones are affected
 #   erratum      only kernels that do not report this Landlock erratum as fixed

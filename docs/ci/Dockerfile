@@ -1,4 +1,4 @@
-# An image for the CI jobs, to be built in build/dist. See ../maintainers.md.
+# An image for the CI jobs, to be built in build/dist. See ../guides/maintainers.md.
 # Any base will do that has a shell, and git in /usr/bin or /usr/local/bin.
 FROM debian:12-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates git \

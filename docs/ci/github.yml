@@ -1,4 +1,4 @@
-# Checks a pull request's Enclos logs. See ../maintainers.md.
+# Checks a pull request's Enclos logs. See ../guides/maintainers.md.
 # Set the repository variable ENCLOS_IMAGE to an image with git and the static auditverify;
 # see Dockerfile.
 name: Enclos

@@ -1,4 +1,4 @@
-# Checks a merge request's Enclos logs. See ../maintainers.md.
+# Checks a merge request's Enclos logs. See ../guides/maintainers.md.
 # Set the CI variable ENCLOS_IMAGE to an image with git and the static auditverify; see Dockerfile.
 enclos:
   image: $ENCLOS_IMAGE

@@ -1,4 +1,4 @@
-"""The table in docs/limits.md, from which the tests of limits take their values and their caps."""
+"""The table in docs/reference/limits.md, from which the tests of limits take their values and their caps."""
 import json
 import re
 import resource
@@ -17,7 +17,7 @@ def numbers(text):
 
 def table():
     """The limit and the cap of each input."""
-    section = (PROJECT / "docs/limits.md").read_text().split("\n## Sizes\n")[1].split("\n## ")[0]
+    section = (PROJECT / "docs/reference/limits.md").read_text().split("\n## Sizes\n")[1].split("\n## ")[0]
     rows = [[cell.strip() for cell in line.split("|")[1:-1]]
             for line in section.splitlines() if line.startswith("| ")][1:]
     return [(name, limit, cap or USUAL_CAP) for name, limit, _, cap in rows]

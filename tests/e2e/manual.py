@@ -85,4 +85,4 @@ def shows(lines, output):
     return bool(re.fullmatch("".join(map(pattern_of, lines)), output, re.M))
 
 
-PAGES = [Page(path) for path in sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])]
+PAGES = [Page(path) for path in sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")])]

@@ -1,4 +1,4 @@
-"""A second verifier for .enclog files, written from docs/log-format.md alone.
+"""A second verifier for .enclog files, written from docs/reference/log-format.md alone.
 
 It knows only that page and the schema it links to, proto/enclog.proto. Keep it so: a rule taken
 from the C sources would hide a gap in the specification.

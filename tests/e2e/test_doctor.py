@@ -139,7 +139,8 @@ def test_every_way_out_is_held_and_logged_by_the_right_layers(user):
 
 
 def test_the_table_and_the_manual_have_each_probe(user):
-    text, manual = user.check("enclos", "doctor"), (PROJECT / "docs/doctor.md").read_text()
+    text = user.check("enclos", "doctor")
+    manual = (PROJECT / "docs/reference/doctor.md").read_text()
     report = doctor(user)
     rows = {row[0]: row[1:] for row in (re.split("  +", line) for line in text.splitlines())}
     for name, probe in report.probes.items():

@@ -1,4 +1,4 @@
-/* What the fuzz targets share. See docs/fuzzing.md. */
+/* What the fuzz targets share. See docs/development/fuzzing.md. */
 #pragma once
 
 #include <stdnoreturn.h>

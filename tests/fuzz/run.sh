@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# run.sh [SECONDS] [TARGET...]: builds the fuzz targets and runs each. See docs/fuzzing.md.
+# run.sh [SECONDS] [TARGET...]: builds the fuzz targets and runs each.
+# See docs/development/fuzzing.md.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 

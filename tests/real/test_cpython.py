@@ -46,7 +46,7 @@ class Refusal:
         return re.search(self.symptom, result.text)
 
 
-# docs/suites.md gives the reasons.
+# docs/development/suites.md gives the reasons.
 DENIED = r"\[Errno 13\] Permission denied"
 REFUSALS = {
     "listing /": Refusal("test_os", rf"os\.listdir\(os\.sep\)(?s:.*){DENIED}", ("read", "/")),

@@ -129,7 +129,8 @@ def test_from_the_package(dist, root):
     for name in ("man/man1/enclos.1.gz", "man/man1/auditverify.1.gz", "man/man5/enclos-policy.5.gz",
                  "bash-completion/completions/enclos", "zsh/vendor-completions/_enclos",
                  "fish/vendor_completions.d/enclos.fish", "doc/enclos/copyright",
-                 "doc/enclos/docs/ci/github.yml", "enclos/enclog.proto"):
+                 "doc/enclos/docs/ci/github.yml", "doc/enclos/docs/guides/install.md",
+                 "enclos/enclog.proto"):
         assert (root / "usr/share" / name).stat().st_size
     assert_the_main_job_runs(root, "/usr")
     do(*dpkg, "--purge", "enclos")
