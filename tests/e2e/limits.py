@@ -1,38 +1,103 @@
-"""The table in docs/reference/limits.md, from which the tests of limits take their values and their caps."""
+"""The product's size and time limits, and what the tests that reach them share."""
 import json
-import re
 import resource
 
 from enclog import LongForger
-from harness import PROJECT, shell
+from harness import shell
 
-UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
-USUAL_CAP = "256 MiB"
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+
+# Sizes are in bytes. docs/reference/limits.md must state each value.
+LIMITS = {
+    "policy_rules": [500],
+    "protected_paths": [4_000],
+    "secrets": [100, 1_000],  # count, words in each
+    # size, levels, aliases, entries, size of an entry
+    "policy_file": [MIB, 8, 100, 2_000, 32 * KIB],
+    "profiles": [100, 2_000],  # count, entries in all
+    "names": [64, 253],  # of a profile or a state, of a host
+    "login_file": [MIB],
+    "key_files": [4 * KIB, 16 * KIB],  # the generated key, that of --key
+    "rsa_bits": [2_048, 16_384],  # fewest, most
+    "git_settings": [16 * MIB, 5, MIB],  # size, seconds, size of the global ignores
+    "hook_search_entries": [2_000_000],
+    "hook_search_path": [16 * KIB],
+    "git_configurations": [2_000, MIB],  # count, size
+    "hook_lookups": [200],
+    "pin_entries": [4_000_000],
+    "pin_path": [4_095],
+    "unpinned_file": [4 * GIB],
+    "terminals": [256],
+    "proxy_connections": [4_096, 8],  # count, descriptors to spare
+    "proxy_head": [64 * KIB],
+    "proxy_seconds": [10, 60],  # for a head or a TLS hello, for the first byte
+    "proxy_connect": [30, 16],  # seconds, addresses
+    "denied_host": [KIB],
+    "final_upload_seconds": [2],
+    "blocked_connects": [8_192],
+    "untracked_file": [100 * MIB],
+    "snapshot_files": [500_000],
+    "snapshot_git": [120, 512 * MIB],  # seconds, output
+    "files_and_steps": [2_000_000],
+    "open_for_writing": [8_192],
+    "filter_content": [GIB, 64],  # size, versions of a file
+    "change_writers": [16],
+    "unwatched_files": [250_000],
+    "log_size": [GIB],
+    "log_in_memory": [GIB],
+    "record_text": [16 * MIB],
+    "logs_per_call": [100_000],
+    "key_lists": [16 * MIB],
+    "requirements_file": [MIB, 1_000, 4 * KIB],  # size, entries in a list, size of an entry
+    "range_files": [1_000_000],
+    "range_git": [120, 256 * MIB],  # seconds, output
+    "changes_per_file": [1_000],
+    "moves": [500_000, 100],  # changes outside the diff, moves in a row
+    "conflict_commits": [64],
+    "replay_versions": [512, 8 * MIB, 256 * MIB],  # count, size, total
+    "replay_merges": [2_000, 512 * MIB],  # count, content
+    "remaining_diffs": [200, 16 * KIB],  # count, size
+    "summary_items": [10_000, 50, 100],  # kept, in text, in Markdown
+    "html_records": [64 * MIB, 2_000, 50],  # size, size of a text, timelines
+    "report_unpinned": [50],
+    "report_hosts": [50, 10_000],  # in text, in JSON
+    "report_denials": [50, 100, 10_000],  # in text, in a summary, in JSON
+    "report_protected": [50, 1_000],  # in text, in JSON
+    "suggest_targets": [100_000],
+    "suggest_lines": [40],
+    "suggest_path": [1_024, 64],  # size, levels
+    "suggest_search": [100_000, 1_000_000],  # below one directory, in all
+    "suggest_links": [4, 100_000],  # levels, entries
+}
+
+# The memory that each process may use while a limit is tried, where the usual cap is too little.
+USUAL_CAP = 256 * MIB
+CAPS = {
+    "hook_search_entries": 2 * GIB,
+    "pin_entries": 2 * GIB,
+    "proxy_connections": 4 * GIB,
+    "blocked_connects": 3 * GIB,
+    "snapshot_files": GIB,
+    "snapshot_git": GIB,
+    "files_and_steps": 2 * GIB,
+    "log_in_memory": 2 * GIB,
+    "range_files": GIB,
+    "range_git": GIB,
+    "moves": GIB,
+    "replay_versions": GIB,
+    "replay_merges": GIB,
+}
 
 
-def numbers(text):
-    return [int(digits.replace(",", "")) * UNITS[unit]
-            for digits, unit in re.findall(r"(\d+(?:,\d{3})*) ?([KMG]iB|)", text)]
-
-
-def table():
-    """The limit and the cap of each input."""
-    section = (PROJECT / "docs/reference/limits.md").read_text().split("\n## Sizes\n")[1].split("\n## ")[0]
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]]
-            for line in section.splitlines() if line.startswith("| ")][1:]
-    return [(name, limit, cap or USUAL_CAP) for name, limit, _, cap in rows]
-
-
-def capped(user, row):
-    """Puts all that the user starts under the row's cap, and returns the numbers of its limit."""
-    (limit, cap), = [rest for name, *rest in table() if name == row]
-    size, = numbers(cap)
+def capped(user, key):
+    """Puts all that the user starts under the limit's memory cap, and returns its values."""
+    size = CAPS.get(key, USUAL_CAP)
     prefix = "prlimit", f"--data={size}"
     user.call = lambda *argv, **options: type(user).call(user, *prefix, *argv, **options)
     user.start = lambda *argv, **options: type(user).start(user, *prefix, *argv, **options)
     probe = user.check(*shell("ulimit -Hd"))
     assert int(probe) * 1024 == size
-    return numbers(limit)
+    return LIMITS[key]
 
 
 def descriptors():

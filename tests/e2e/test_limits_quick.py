@@ -1,24 +1,35 @@
 """Each cheap limit, at its value and just past it. tests/real/test_limits.py has the others."""
 import os
 import re
+from collections import Counter
 from errno import ENOSPC
 
 import test_code
 import test_execs
 from enclog import Forger, LongForger, message, mpint, sha256, SshKey
 from harness import PROJECT, of_type, python, shell
-from limits import (capped, changes_of, descriptors, gives_up, padded, render, signed, status_of,
-                    store, table)
+from limits import (CAPS, GIB, KIB, LIMITS, MIB, capped, changes_of, descriptors, gives_up, padded,
+                    render, signed, status_of, store)
 from project import LINES
 from test_profiles import write_profile
 from test_suggest import forge
 from world import client, echo
 
 
-def test_every_row_is_tried():
+def test_every_limit_is_tried():
     sources = [PROJECT / "tests/e2e/test_limits_quick.py", PROJECT / "tests/real/test_limits.py"]
     tried = re.findall(r'capped\(\s*user,\s*"(.+?)"\)', "".join(s.read_text() for s in sources))
-    assert sorted(set(tried)) == sorted(name for name, *_ in table())
+    assert set(tried) == set(LIMITS) >= set(CAPS)
+
+
+def test_the_manual_states_every_value():
+    """Only the numbers count, wherever they stand. A value of two limits must be there twice."""
+    units = {"": 1, "KiB": KIB, "MiB": MIB, "GiB": GIB}
+    page = (PROJECT / "docs/reference/limits.md").read_text()
+    stated = Counter(int(digits.replace(",", "")) * units[unit]
+                     for digits, unit in re.findall(r"(\d+(?:,\d{3})*)\s?([KMG]iB|)", page))
+    missing = Counter(value for values in LIMITS.values() for value in values) - stated
+    assert [(key, value) for key in LIMITS for value in LIMITS[key] if value in missing] == []
 
 
 def policy(user, text):
@@ -34,7 +45,7 @@ def rule_count(user, run, *kinds):
 
 
 def test_rules(user):
-    most, = capped(user, "Rules in a policy")
+    most, = capped(user, "policy_rules")
     room = most - rule_count(user, user.run(["true"]), "pin", "read", "write", "stream")
     flags = [f"--read={user.mkdir(user.root / str(number))}" for number in range(room + 1)]
     assert user.run(["true"], *flags[:room]).status == 0
@@ -43,7 +54,7 @@ def test_rules(user):
 
 def test_protected_paths(user):
     """An entry that is reached through links protects each of them."""
-    most, = capped(user, "Protected paths")
+    most, = capped(user, "protected_paths")
     room = most - rule_count(user, user.run(["true"]), "protect")
     for number in range(room):
         if number % 4:
@@ -58,7 +69,7 @@ def test_protected_paths(user):
 
 
 def test_secrets(user):
-    most, words = capped(user, "Secrets")
+    most, words = capped(user, "secrets")
     env = {f"S{n}": " ".join(f"w{n:03}x{word:03}" for word in range(words)) for n in range(most)}
     flags = [f"--secret={name}" for name in env]
     run = user.run(["true", f"w{most - 1:03}x{words - 1:03}"], *flags, env=env)
@@ -68,7 +79,7 @@ def test_secrets(user):
 
 
 def test_policy_file(user):
-    size, levels, aliases, entries, entry_size = capped(user, "Policy file")
+    size, levels, aliases, entries, entry_size = capped(user, "policy_file")
     for make, most, words in [
         (lambda n: padded("build: no\n", n), size, f"{size >> 10} KiB"),
         (lambda n: "env: [&a A" + ", *a" * n + "]", aliases, f"{aliases} aliases"),
@@ -84,7 +95,7 @@ def test_policy_file(user):
 
 
 def test_profiles(user):
-    most, entries = capped(user, "Profiles in a run")
+    most, entries = capped(user, "profiles")
     for number in range(most + 1):
         write_profile(user, f"p{number}", "env: A")
     flags = [f"--profile=p{number}" for number in range(most + 1)]
@@ -96,7 +107,7 @@ def test_profiles(user):
 
 
 def test_names(user):
-    most, host = capped(user, "Name of a profile or a state; of a host")
+    most, host = capped(user, "names")
     write_profile(user, "p" * most, "state: " + "S" * most)
     name = (("h" * 49 + ".") * 9)[:host]
     user.check("enclos", "policy", "--profile", "p" * most, "--net", name)
@@ -106,7 +117,7 @@ def test_names(user):
 
 
 def test_login_file(user):
-    most, = capped(user, "Login file")
+    most, = capped(user, "login_file")
     flags = policy(user, "state: S\nlogin: S/token")
     for size in most, most + 1:
         run = user.run(shell(f"head -c {size} /dev/zero >$S/token"), *flags)
@@ -115,7 +126,7 @@ def test_login_file(user):
 
 
 def test_key_files(user):
-    generated, own = capped(user, "Generated key's file; that of `--key`")
+    generated, own = capped(user, "key_files")
     user.check("enclos", "key")
     key, = [path for path in user.config.iterdir() if b"PRIVATE" in path.read_bytes()]
     user.check("ssh-keygen", "-qted25519", "-N", "", "-f", user.home / "own")
@@ -129,7 +140,7 @@ def test_key_files(user):
 
 def test_rsa_keys(user):
     """The signature is no good, so a key whose size passes gets as far as "altered"."""
-    fewest, most = capped(user, "RSA key")
+    fewest, most = capped(user, "rsa_bits")
     words = f"{fewest} to {most} bits"
     for bits in fewest - 1, fewest, most, most + 1:
         key = SshKey(b"ssh-rsa", mpint(65537), mpint((1 << bits) - 1))
@@ -143,7 +154,7 @@ def test_rsa_keys(user):
 
 
 def test_git_settings(user):
-    size, _, ignores = capped(user, "Your git settings; global ignores")
+    size, _, ignores = capped(user, "git_settings")
     for excess in 0, 1:
         value = "x" * (size if excess else size - 200)  # The rest of the listing counts too.
         user.write(user.home / ".gitconfig", f"[a]\nb = {value}\n")
@@ -154,7 +165,7 @@ def test_git_settings(user):
 
 
 def test_searched_paths(user):
-    most, = capped(user, "Path of a directory there")
+    most, = capped(user, "hook_search_path")
     for size in most, most + 1:
         run = user.run(python("""
             left = int(sys.argv[1]) - len(os.getcwd())
@@ -167,7 +178,7 @@ def test_searched_paths(user):
 
 
 def test_path_in_a_pin(user):
-    most, = capped(user, "Path inside a pin")
+    most, = capped(user, "pin_path")
     for size in most, most + 1:
         top = user.mkdir(user.root / str(size))
         user.check(*python("""
@@ -181,7 +192,7 @@ def test_path_in_a_pin(user):
 
 
 def test_built_files(user):
-    most, = capped(user, "A built program or library, or an unpinned script")
+    most, = capped(user, "unpinned_file")
     test_code.test_a_built_file_too_large_to_hash_is_refused_at_once(user)
     os.truncate(user.write(user.workspace / "script", "echo ran; exit\n"), most + 1)
     for command in ["sh", "script"], python("libc.mmap(0, 1, 5, 2, os.open('t', 0), 0)"):
@@ -190,7 +201,7 @@ def test_built_files(user):
 
 
 def test_terminals(user):
-    most, = capped(user, "Open pseudo-terminals")
+    most, = capped(user, "terminals")
     run = user.run(python("""
         for count in range(1, 999):
             os.open("/dev/ptmx", os.O_RDWR | os.O_NOCTTY); print(count)
@@ -199,7 +210,7 @@ def test_terminals(user):
 
 
 def test_heads_and_hellos(user, world):
-    most, *_ = capped(user, "Head of a proxy request; TLS hello")
+    most, *_ = capped(user, "proxy_head")
     world.serve(echo)
     run = user.run(client(r"""
         def vector(width, data):
@@ -221,7 +232,7 @@ def test_heads_and_hellos(user, world):
 
 
 def test_denied_host(user, world):
-    most, = capped(user, "Host in a `deny` record")
+    most, = capped(user, "denied_host")
     run = user.run(client("[status(host) for host in sys.argv[1:]]", "h" * most, "h" * (most + 1)),
                    "--net", "a.good.test")
     whole, cut = [target for _, target in run.denials]
@@ -229,14 +240,14 @@ def test_denied_host(user, world):
 
 
 def test_untracked_files(project, user):
-    most, = capped(user, "Untracked file")
+    most, = capped(user, "untracked_file")
     run = project.agent(f"truncate -s {most + 1} large")
     skipped, = of_type(run.events, "skipped")
     assert skipped["path"] == "large" and f"{most >> 20} MiB" in skipped["reason"]
 
 
 def test_files_open_for_writing(project, user):
-    most, = capped(user, "Files that are open for writing at once")
+    most, = capped(user, "open_for_writing")
     most = min(most, descriptors() // 4)
     run = user.run(python(f"""
         import resource
@@ -249,7 +260,7 @@ def test_files_open_for_writing(project, user):
 
 
 def test_programs_of_a_change(project, user):
-    most, = capped(user, "Programs that wrote one change")
+    most, = capped(user, "change_writers")
     run = project.agent(f"for n in $(seq {most + 1}); do echo 'echo >>f' >~/$n; sh ~/$n; done")
     assert len(run.changes["f"]["written_by"]) == most
 
@@ -262,7 +273,7 @@ def statuses_once_attached(project):
 
 
 def test_moves_in_a_row(project, user):
-    _, most = capped(user, "Changes to paths outside the diff; moves of a file in a row")
+    _, most = capped(user, "moves")
     project.agent(f"mv f f1; mv g g0; for n in $(seq {most - 1}); do mv f$n f$((n + 1)); done; "
                   f"for n in $(seq {most}); do mv g$((n - 1)) g$n; done")
     project.commit()
@@ -271,7 +282,7 @@ def test_moves_in_a_row(project, user):
 
 
 def test_commits_that_explain_a_conflict(project, user):
-    most, = capped(user, "Commits of the base branch that can explain a side of a conflict")
+    most, = capped(user, "conflict_commits")
     project.agent("echo run | tee -a f g; git commit -qam Run")
     project.hand(f"git switch -q main; echo 0 >>g; git commit -qam Main; for n in $(seq {most}); "
                  "do echo $n | tee -a f g; git commit -qam Main; done; git switch -q topic")
@@ -280,7 +291,7 @@ def test_commits_that_explain_a_conflict(project, user):
 
 
 def test_text_of_a_record(user):
-    most, = capped(user, "Text of one record")
+    most, = capped(user, "record_text")
     test_execs.test_arguments_up_to_the_kernels_limit_are_logged_whole(user)
     for size, verdict in (most, "verified"), (most + 1, "altered"):
         forger = Forger().deny(target=b"x" * (size - 21))
@@ -289,7 +300,7 @@ def test_text_of_a_record(user):
 
 
 def test_lists_of_keys(project, user):
-    most, = capped(user, "Signers file; revoked keys")
+    most, = capped(user, "key_lists")
     log = user.run(["true"]).log
     stranger = Forger().signers_line()
     strangers = stranger * (most // len(stranger) - 2)
@@ -303,7 +314,7 @@ def test_lists_of_keys(project, user):
 
 
 def test_requirements(user):
-    size, entries, pattern = capped(user, "`require.yml`")
+    size, entries, pattern = capped(user, "requirements_file")
     log = user.run(["true"]).log
     for make, most, words in [
         (lambda n: padded("exempt: a\n", n), size, f"{size >> 10} KiB"),
@@ -316,7 +327,7 @@ def test_requirements(user):
 
 
 def test_the_requirements_of_a_commit(project, user):
-    size, _, _ = capped(user, "`require.yml`")
+    size, _, _ = capped(user, "requirements_file")
     project.require(padded("exempt: a\n", size))
     user.check("auditverify", "--range", "main..topic")
     project.require(padded("exempt: a\n", size + 1))
@@ -324,7 +335,7 @@ def test_the_requirements_of_a_commit(project, user):
 
 
 def test_changes_of_one_file(project, user):
-    most, = capped(user, "Changes of one file in a range")
+    most, = capped(user, "changes_per_file")
     project.hand("echo new >new; git add new; git commit -qm New")
     head, = store(project, ["new\n"])
     for count in most, most + 1:
@@ -334,7 +345,7 @@ def test_changes_of_one_file(project, user):
 
 
 def test_remaining_diffs(project, user):
-    most, size = capped(user, "Remaining diffs")
+    most, size = capped(user, "remaining_diffs")
     for number in range(most + 1):
         user.write(project.path / f"{number:04}", LINES if number else "x" * size)
     project.commit()
@@ -344,7 +355,7 @@ def test_remaining_diffs(project, user):
 
 
 def test_unpinned_files_in_a_report(user):
-    most, = capped(user, "Built programs, built libraries or unpinned scripts in a text report")
+    most, = capped(user, "report_unpinned")
     forger = Forger({17: 1})
 
     def use(number):
@@ -360,7 +371,7 @@ def test_unpinned_files_in_a_report(user):
 
 
 def test_hosts_in_a_report(user):
-    shown, kept = capped(user, "Hosts in a report")
+    shown, kept = capped(user, "report_hosts")
     forger = LongForger()
     for number in range(kept + 1):
         forger.event({11: message({1: 443})}, {3: b"h%d.test" % number, 4: b"192.0.2.1"})
@@ -371,7 +382,7 @@ def test_hosts_in_a_report(user):
 
 
 def test_denials_in_a_report(user):
-    shown, in_summary, kept = capped(user, "Different denials of a log")
+    shown, in_summary, kept = capped(user, "report_denials")
     forger = LongForger()
     for number in range(kept + 1):
         forger.deny(target=b"/%d/f" % number)
@@ -383,7 +394,7 @@ def test_denials_in_a_report(user):
 
 
 def test_protected_changes_in_a_report(user):
-    shown, kept = capped(user, "Protected changes in a report")
+    shown, kept = capped(user, "report_protected")
     forger = LongForger()
     for number in range(2 * (kept + 1)):
         forger.event({2: None, 10: message({1: 1, 2: number % 2})}, {3: b"/%d" % number})
@@ -394,14 +405,14 @@ def test_protected_changes_in_a_report(user):
 
 
 def test_suggested_lines(user):
-    most, = capped(user, "Lines that `suggest` gives a key")
+    most, = capped(user, "suggest_lines")
     log = forge(user, [("net", f"h{number}.test:443") for number in range(most + 1)])
     text = user.check("enclos", "suggest", log)
     assert text.count("\n  - ") == most and "too many lines" in text
 
 
 def test_suggested_paths(user):
-    size, levels = capped(user, "Path that `suggest` proposes")
+    size, levels = capped(user, "suggest_path")
     for excess in 0, 1:
         long = f"{user.home}/{('d' * 199 + '/') * 4}".ljust(size + excess, "f")
         deep = f"{user.home}/{'d/' * (levels - len(user.home.parts))}{'e/' * excess}f"
@@ -413,7 +424,7 @@ def test_suggested_paths(user):
 
 def test_suggested_links(user):
     """A file that ~/.config links to is as dangerous to write as what is in there."""
-    levels, _ = capped(user, "Search for links from your dotfiles")
+    levels, _ = capped(user, "suggest_links")
     for depth in levels, levels + 1:
         target = user.write(user.root / f"dotfiles{depth}/unit", "")
         os.symlink(target, user.mkdir(user.home / ".config" / ("d/" * (depth - 2))) / "link")

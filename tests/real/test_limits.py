@@ -44,7 +44,7 @@ def fill(user, top, count, make=Path.touch, each=2000):
 
 
 def test_directories_in_the_writable_places(user, loopback):
-    most, = capped(user, "Directories and protected files in the writable places")
+    most, = capped(user, "hook_search_entries")
     fill(user, user.workspace, most - 100, Path.mkdir)
     run = user.run(shell("mkdir $(seq 100)"), verdict="rejected")
     assert run.protected == [("hidden", str(user.workspace))]
@@ -52,7 +52,7 @@ def test_directories_in_the_writable_places(user, loopback):
 
 
 def test_protected_files_in_the_writable_places(user, loopback):
-    most, = capped(user, "Directories and protected files in the writable places")
+    most, = capped(user, "hook_search_entries")
     top = fill(user, user.workspace / "top", most - 2000)
     assert user.run(["true"], "--protect", top).status == 0
     fill(user, top / "more", 1000)
@@ -61,7 +61,7 @@ def test_protected_files_in_the_writable_places(user, loopback):
 
 def test_git_configurations(user):
     """Each has only harmless keys, so it counts only if it is not compared by key."""
-    most, size = capped(user, "git configurations that are compared by key")
+    most, size = capped(user, "git_configurations")
     make = python("""
         for number in range(int(sys.argv[1])):
             os.makedirs(f"{number}/.git")
@@ -75,7 +75,7 @@ def test_git_configurations(user):
 
 
 def test_hooks_that_are_looked_up(project, user):
-    most, = capped(user, "New hooks that are looked up in git")
+    most, = capped(user, "hook_lookups")
     project.hand(f"mkdir hooks; for n in $(seq {most + 1}); do cp /bin/true hooks/$n; done; "
                  "git add -A; git commit -qm Hooks; git switch -q main; mkdir hooks; "
                  "touch hooks/old; git add -A; git commit -qm Old; git config core.hooksPath hooks")
@@ -85,7 +85,7 @@ def test_hooks_that_are_looked_up(project, user):
 
 
 def test_entries_in_a_pin(user, loopback):
-    most, = capped(user, "Entries in a pin")
+    most, = capped(user, "pin_entries")
     top = fill(user, user.root / "top", most)
     try:
         assert str(most) in user.check("enclos", "pin", top, stderr=subprocess.STDOUT)
@@ -102,7 +102,7 @@ def all_descriptors():
 
 
 def test_connections_at_once(user, world, all_descriptors):
-    most, spare = capped(user, "Connections through the proxy at once")
+    most, spare = capped(user, "proxy_connections")
     most, held = min(most, descriptors() // 2 - spare), []
     world.serve(lambda peer: held.append(peer.dup()))
     run = user.run(client("""
@@ -117,8 +117,8 @@ def test_connections_at_once(user, world, all_descriptors):
 
 def test_waiting_for_the_proxy(user, world):
     """Each wait is counted in steps of 5 s, and all go on at once."""
-    head, first = capped(user, "Time for either; for a first request")
-    connect, _ = capped(user, "Connecting to a host")
+    head, first = capped(user, "proxy_seconds")
+    connect, _ = capped(user, "proxy_connect")
     world.serve(network.echo)
     with world.outside():
         full = socket.create_server((network.GOOD, 80), backlog=0)
@@ -137,7 +137,7 @@ def test_waiting_for_the_proxy(user, world):
 
 
 def test_addresses_of_a_host(user, world, monkeypatch):
-    _, most = capped(user, "Connecting to a host")
+    _, most = capped(user, "proxy_connect")
     closed = [f"203.0.113.{100 + number}" for number in range(most)]
     with world.outside():
         network.ip("".join(f"addr add {one}/24 dev far\n" for one in [*closed, "203.0.113.127"]))
@@ -151,7 +151,7 @@ def test_addresses_of_a_host(user, world, monkeypatch):
 
 
 def test_last_bytes(user, world):
-    capped(user, "Delivering a run's last bytes after it ends")
+    capped(user, "final_upload_seconds")
     done = threading.Event()
     world.serve(lambda peer: done.wait())
     run = user.run(client("""
@@ -163,7 +163,7 @@ def test_last_bytes(user, world):
 
 def test_blocked_connects(user, loopback, all_descriptors):
     """The monitor has a timer for each call that it is making."""
-    most = min(*capped(user, "Blocked `connect` calls"), descriptors() // 8)
+    most = min(*capped(user, "blocked_connects"), descriptors() // 8)
     process = user.start("enclos", "run", "--", *client(FULL_BACKLOG + """
     threading.stack_size(1 << 16)
     free = socket.socket(1); free.bind("free"); free.listen()
@@ -190,7 +190,7 @@ def skipped_all(run):
 
 
 def test_files_in_a_snapshot(project, user, loopback):
-    most, = capped(user, "New or modified files in a snapshot")
+    most, = capped(user, "snapshot_files")
     fill(user, project.path / "top", most // 2000 * 2001, each=2001)
     assert not of_type(project.agent("true").events, "skipped")
     user.write(project.path / "more", "")
@@ -198,20 +198,20 @@ def test_files_in_a_snapshot(project, user, loopback):
 
 
 def test_waiting_for_a_snapshot(project, user):
-    seconds, _ = capped(user, "A call of git for a snapshot")
+    seconds, _ = capped(user, "snapshot_git")
     project.hand("echo '* filter=slow' >.gitattributes; git config filter.slow.clean 'sleep 999'")
     assert skipped_all(project.agent("true")) == f"git took more than {seconds} s"
 
 
 def test_waiting_for_git_settings(user):
-    _, seconds, _ = capped(user, "Your git settings; global ignores")
+    _, seconds, _ = capped(user, "git_settings")
     user.write(user.home / ".gitconfig", "[include]\npath = pipe\n")
     user.check("mkfifo", user.home / "pipe")
     assert f"took more than {seconds} s" in user.run(["true"]).err
 
 
 def test_waiting_for_a_range(project, user):
-    seconds, _ = capped(user, "A call of git for a range")
+    seconds, _ = capped(user, "range_git")
     project.hand("mkfifo .git/pipe; git config include.path pipe")
     assert f"git took more than {seconds} s" in gives_up(user, "--range", "main..topic")
 
@@ -241,20 +241,20 @@ def propose(project, entries, below=()):
 
 
 def test_output_for_a_snapshot(project, user):
-    _, size = capped(user, "A call of git for a snapshot")
+    _, size = capped(user, "snapshot_git")
     propose(project, many_files(project, size // 3000 + 1), ["d" * 249] * 12)
     project.hand("rm .git/index; git -c index.version=4 read-tree topic")
     assert skipped_all(project.agent("true")) == f"git's answer is larger than {size >> 20} MiB"
 
 
 def test_output_for_a_range(project, user):
-    _, size = capped(user, "A call of git for a range")
+    _, size = capped(user, "range_git")
     arguments = propose(project, many_files(project, size // 3100), ["d" * 249] * 12)
     assert f"larger than {size >> 20} MiB" in gives_up(user, *arguments)
 
 
 def test_written_files(project, user):
-    most, = capped(user, "Files that a run writes, and steps, together")
+    most, = capped(user, "files_and_steps")
     run = project.agent(f"mkdir 0; (cd 0; touch $(seq 2000)); for n in $(seq {most // 2000 - 4}); "
                         "do mv $((n - 1)) $n; done; echo >early; for n in $(seq $n $((n + 4))); "
                         "do mv $n $((n + 1)); done; echo >late")
@@ -263,7 +263,7 @@ def test_written_files(project, user):
 
 
 def test_kept_content(project, user):
-    size, versions = capped(user, "Content that is kept for git's filters")
+    size, versions = capped(user, "filter_content")
     project.hand("echo '*.txt text' >.gitattributes")
     run = project.agent(f"for n in $(seq {versions + 1}); do printf '%s\\r\\n' $n >a.txt; "
                         "git add a.txt; done")
@@ -276,14 +276,14 @@ def test_kept_content(project, user):
 
 
 def test_created_files(project, user):
-    most, = capped(user, "Files that a run created where nothing is watched")
+    most, = capped(user, "unwatched_files")
     run = project.agent(f"cd $TMPDIR; echo 1 >old; seq {most} | xargs touch; echo 1 >new; "
                         f"seq -f x%g {most - 1} | xargs touch; mv old new {project.path}")
     assert (run.changes["old"]["by_run"], run.changes["new"]["by_run"]) == (False, True)
 
 
 def test_changes_outside_the_diff(project, user):
-    most, _ = capped(user, "Changes to paths outside the diff; moves of a file in a row")
+    most, _ = capped(user, "moves")
     project.hand("echo 1 >new; git add new; git commit -qm New")
     blob = bytes.fromhex(project.hand("git rev-parse HEAD:new"))
     for others, covered in (most - 1, True), (most, False):
@@ -322,13 +322,13 @@ def large_log(user, size, target=lambda number: b"/"):
 
 
 def test_size_of_a_log(user):
-    most, = capped(user, "Log")
+    most, = capped(user, "log_size")
     assert user.check("auditverify", *large_log(user, most)).startswith("verified")
     assert f"{most >> 20} MiB" in gives_up(user, *large_log(user, most + 1))
 
 
 def test_a_log_in_memory(project, user):
-    most, = capped(user, "A log that is attached, or holds only different texts")
+    most, = capped(user, "log_in_memory")
     arguments = large_log(user, most, lambda number: b"/%d/" % number)
     assert user.check("auditverify", *arguments).startswith("verified")
     os.truncate(arguments[-1], most + 1)
@@ -338,7 +338,7 @@ def test_a_log_in_memory(project, user):
 
 
 def test_logs_in_one_call(project, user, loopback):
-    most, = capped(user, "Logs in one call of `auditverify`")
+    most, = capped(user, "logs_per_call")
     *trust, log = signed(user, Forger().exec())
     logs = user.mkdir(user.root / "logs")
     must(libc.mount(b"tmpfs", bytes(logs), b"tmpfs", 0, None))
@@ -352,7 +352,7 @@ def test_logs_in_one_call(project, user, loopback):
 
 
 def test_files_in_a_range(project, user):
-    most, = capped(user, "Files in a range")
+    most, = capped(user, "range_files")
     assert f"0 of {most} files" in user.check(
         "auditverify", *propose(project, many_files(project, most)))
     assert f"more than {most} files" in gives_up(
@@ -382,7 +382,7 @@ def unrelated(count):
 @pytest.mark.parametrize("excess", [0, 1])
 @pytest.mark.parametrize("what", ["count", "size", "total"])
 def test_versions_for_replaying(project, user, what, excess):
-    most, size, total = capped(user, "Versions of a file for replaying")
+    most, size, total = capped(user, "replay_versions")
     series, length = {"count": (most // 2 - 2 + excess, 1000), "size": (0, size + excess),
                       "total": (total // size // 2 - 2 + excess, size - 100)}[what]
     lines = sum(len(f"{n} -\n\n\n") for n in range(99))
@@ -392,7 +392,7 @@ def test_versions_for_replaying(project, user, what, excess):
 
 def test_merges_for_replaying(project, user):
     """Each side of a merge that no run explains is searched for, among series that conflict."""
-    assert capped(user, "Merges for replaying a file")[0] == 2000, "the history is made for that"
+    assert capped(user, "replay_merges")[0] == 2000, "the history is made for that"
     project.hand("echo other >f; git commit -qam Other")
     ids = store(project, [f"{number}\n" for number in range(420)])
     for merges, status in (0, "edited"), (5, "not_replayed"):
@@ -405,13 +405,13 @@ def test_merges_for_replaying(project, user):
 
 def test_content_for_replaying(project, user):
     """Each series applies to any state and makes new content, and none leads to the head."""
-    assert capped(user, "Merges for replaying a file")[1] == 512 << 20, "the runs are made for that"
+    assert capped(user, "replay_merges")[1] == 512 << 20, "the runs are made for that"
     series = [lambda text, n=n: (text(n), text(n, 50 + n)) for n in range(3, 29, 2)]
     assert rebased(project, user, series, "f" * ((8 << 20) - 1000), head=98) == "not_replayed"
 
 
 def test_items_of_a_summary(project, user):
-    most, text, markdown = capped(user, "Items of a summary")
+    most, text, markdown = capped(user, "summary_items")
     arguments = propose(project, many_files(project, most + 1))
     assert f"and {most + 1 - text} more" in render(user, "text", *arguments)
     assert f"and {most + 1 - markdown} more" in render(user, "markdown", *arguments)
@@ -419,7 +419,7 @@ def test_items_of_a_summary(project, user):
 
 
 def test_records_in_the_page(user):
-    most, each, _ = capped(user, "Records in the HTML page")
+    most, each, _ = capped(user, "html_records")
     forger, count = Forger(), most // each
     for number in range(count):
         forger.deny(target=b"/" * (each + 1))
@@ -433,7 +433,7 @@ def test_records_in_the_page(user):
 
 
 def test_timelines_in_the_page(user):
-    *_, most = capped(user, "Records in the HTML page")
+    *_, most = capped(user, "html_records")
     page = render(user, "html", *signed(user, *(Forger().exec() for _ in range(most + 1))))
     browser = Browser(user.root / "chromium")
     try:
@@ -444,14 +444,14 @@ def test_timelines_in_the_page(user):
 
 
 def test_targets_of_suggest(user):
-    most, = capped(user, "Targets that `suggest` looks at")
+    most, = capped(user, "suggest_targets")
     log = forge(user, [("net", f"h{number}.test:443") for number in range(most + 1)])
     text = user.check("enclos", "suggest", log)
     assert f"only {most} targets" in text and f"h{most}.test" in text
 
 
 def test_entries_that_suggest_searches(user, loopback):
-    each, in_all = capped(user, "Entries that `suggest` searches for credentials")
+    each, in_all = capped(user, "suggest_search")
     tops = [fill(user, user.root / f"top{n:02}", each) for n in range(in_all // each)]
 
     def proposed(*paths):
@@ -464,7 +464,7 @@ def test_entries_that_suggest_searches(user, loopback):
 
 
 def test_search_for_links(user, loopback):
-    _, most = capped(user, "Search for links from your dotfiles")
+    _, most = capped(user, "suggest_links")
     target = user.write(user.root / "dotfiles/unit", "")
     log = forge(user, [("write", target)])
     for name in "ab":
