@@ -48,7 +48,8 @@ def test_logs_of_the_first_release_get_its_advisories(user):
 
 
 def test_the_security_page_lists_every_advisory():
-    listed = re.findall(r"^\| (CVE-\S+|ENCLOS-\S+) ", (PROJECT / "SECURITY.md").read_text(), re.M)
+    page = (PROJECT / "docs/security/advisories.md").read_text()
+    listed = re.findall(r"^\| (CVE-\S+|ENCLOS-\S+) ", page, re.M)
     known = yaml.safe_load((PROJECT / "verifier/advisories.yml").read_text())
     assert listed == [advisory["id"] for advisory in known] and len(set(listed)) == len(listed)
 
