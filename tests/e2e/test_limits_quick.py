@@ -23,11 +23,11 @@ def test_every_limit_is_tried():
 
 
 def test_the_manual_states_every_value():
-    """Only the numbers count, wherever they stand. A value of two limits must be there twice."""
+    """Only the numbers count, in any row and order. A value of two limits must be there twice."""
     units = {"": 1, "KiB": KIB, "MiB": MIB, "GiB": GIB}
-    page = (PROJECT / "docs/reference/limits.md").read_text()
+    _, sizes = (PROJECT / "docs/reference/limits.md").read_text().split("\n## Sizes\n")
     stated = Counter(int(digits.replace(",", "")) * units[unit]
-                     for digits, unit in re.findall(r"(\d+(?:,\d{3})*)\s?([KMG]iB|)", page))
+                     for digits, unit in re.findall(r"(\d+(?:,\d{3})*)\s?([KMG]iB|)", sizes))
     missing = Counter(value for values in LIMITS.values() for value in values) - stated
     assert [(key, value) for key in LIMITS for value in LIMITS[key] if value in missing] == []
 
