@@ -46,6 +46,20 @@ class Page:
     def spans(self):
         return [token.content for token in self.inline if token.type == "code_inline"]
 
+    def column(self, title):
+        """The cells under that title, in all tables that have it."""
+        cells, row, titles = [], [], []
+        for token, following in zip(self.tokens, self.tokens[1:]):
+            if token.type == "tr_open":
+                row = []
+            elif token.type in ("th_open", "td_open"):
+                row.append(following.content)
+            elif token.type == "tr_close" and following.type == "thead_close":
+                titles = row
+            elif token.type == "tr_close" and title in titles:
+                cells.append(row[titles.index(title)])
+        return cells
+
     def blocks(self, *languages):
         """Of those languages, or all. One that names none is shell."""
         found = [(token.info or "sh", token.content) for token in self.tokens

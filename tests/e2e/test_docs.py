@@ -228,9 +228,19 @@ def test_links_lead_somewhere(page):
     assert [link for link in page.links() if "://" not in link and is_broken(link)] == []
 
 
-def test_the_readme_leads_to_every_page():
-    readme = page_named("README.md")
-    assert {page.path for page in PAGES} <= {readme.path, *map(PROJECT.joinpath, readme.links())}
+def test_the_index_leads_to_every_page():
+    index = Page(PROJECT / "docs/README.md")
+    listed = {(index.path.parent / link).resolve() for link in index.links()}
+    assert {page.path for page in PAGES} - listed == {index.path, PROJECT / "README.md"}
+
+
+def test_the_messages_for_troubleshooting_are_in_the_source():
+    source = "".join(path.read_text() for top in ("audit", "landlock", "launcher", "verifier")
+                     for path in (PROJECT / top).rglob("*.[ch]"))
+    source = re.sub(r'"\s+"', "", source)  # Joins string literals, as the compiler does.
+    messages = [message for cell in page_named("troubleshooting.md").column("The message contains")
+                for message in re.findall(r"`(.+?)`", cell)]
+    assert messages and [message for message in messages if message not in source] == []
 
 
 def test_the_demo(system_pins):
