@@ -7,7 +7,7 @@ SHARED = ["proto/", "common/", "landlock/", "audit/", "audit/summary/", "audit/r
           "audit/review/"]
 VERIFIER = [*SHARED, "verifier/", "verifier/report/", "verifier/request.", "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
-    "status.", "reasons.", "kernel/", "state/", "keys/", "profiles/", "git/", "pin/", "policy/", "net/",
+    "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/", "policy/", "net/",
     "protect/", "setup.", "changes/", "monitor/", "run/", "attach/", "suggest/", "doctor/",
     "commands/", "main."))]
 

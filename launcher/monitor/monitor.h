@@ -2,6 +2,15 @@
  * Landlock enforces, but tells an unprivileged user nothing. The monitor learns what happens
  * through two channels: seccomp notification for calls that may be refused, and ptrace for exec and
  * exit.
+ *
+ * A thread takes locks only in this order, and hashes no file while it holds one:
+ *
+ *   1. proxy_supervisor.sending, socket_names.starting, handovers
+ *   2. connection_table, proxy_supervisor.lock, socket_names.lock
+ *   3. recorder, which is held while the signer writes
+ *
+ * Under the others no lock is taken: owned_objects, editors, code_cache, proxy_listener, listeners,
+ * and the pins' known_hashes.
  */
 #pragma once
 

@@ -14,6 +14,7 @@
 #include "launcher/run/job.h"
 #include "launcher/run/summary.h"
 #include "launcher/run/supervise.h"
+#include "launcher/signer/signer.h"
 #include "launcher/state/lease.h"
 #include "launcher/state/space.h"
 #include "launcher/state/tenancy.h"
@@ -73,12 +74,28 @@ static bool stand_in(int signals, int socket, pid_t monitor)
     }
 }
 
+/* If this fails, the monitor finds the socket closed, and starts nothing. */
+static pid_t fork_signer(int socket)
+{
+    pid_t signer = fork();
+
+    if (signer == 0)
+        signer_main(socket);
+    if (signer < 0)
+        note("cannot start the signer: %m");
+    close(socket);
+    return signer;
+}
+
 /* The monitor may not have lived to clean up, or was interrupted before the run began. */
-static int wait_for_monitor(const struct plan *plan, pid_t monitor, const pid_list *inherited)
+static int wait_for_monitor(const struct plan *plan, pid_t monitor, pid_t signer,
+                            const pid_list *inherited)
 {
     int status = W_EXITCODE(EXIT_LAUNCHER_FAILED, 0);
 
     TEMP_FAILURE_RETRY(waitpid(monitor, &status, 0));
+    if (signer > 0 && kill(signer, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(signer, NULL, 0));
     int result = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_LAUNCHER_FAILED;
 
     if (result == EXIT_LAUNCHER_FAILED || !log_exists(plan)) {
@@ -112,7 +129,7 @@ int front_run(struct plan *plan)
 {
     /* A shell that execs Enclos leaves it children that are no part of the run. */
     pid_list inherited = {0};
-    int error = list_children(&inherited), signals = watch_signals(), ends[2];
+    int error = list_children(&inherited), signals = watch_signals(), ends[2], to_signer[2];
     pid_t front = getpid();
 
     if (error)
@@ -122,20 +139,24 @@ int front_run(struct plan *plan)
     if (error)
         fail_launch_on_write(lease_directory(), error);
     if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, to_signer) < 0)
         die("cannot set up the run: %m");
     pid_t monitor = fork();
 
     if (monitor < 0)
         die("cannot start the monitor: %m");
     close(ends[monitor == 0 ? 0 : 1]);
+    close(to_signer[monitor == 0 ? 0 : 1]);
     if (monitor == 0)
-        supervise(plan, front, ends[1]);
+        supervise(plan, front, ends[1], to_signer[1]);
     release_standard_streams();
+    pid_t signer = fork_signer(to_signer[0]);
+
     if (plan->proxy_listener)
         proxy_listener_close(plan->proxy_listener);
     bool interrupted = stand_in(signals, ends[0], monitor);
-    int status = wait_for_monitor(plan, monitor, &inherited);
+    int status = wait_for_monitor(plan, monitor, signer, &inherited);
 
     if (!wrap_up(plan))
         return EXIT_LAUNCHER_FAILED;

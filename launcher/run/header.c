@@ -12,11 +12,6 @@
 #include "launcher/monitor/log/catalog.h"
 #include "launcher/state/space.h"
 
-static Enclog__Guarantee held[] = {
-    ENCLOG__GUARANTEE__HASHED_CODE, ENCLOG__GUARANTEE__ISOLATION,    ENCLOG__GUARANTEE__ALL_EXECS,
-    ENCLOG__GUARANTEE__ALL_DENIALS, ENCLOG__GUARANTEE__LISTED_HOSTS,
-};
-
 static void add_rule(Enclog__Header *header, Enclog__Access access, const char *path,
                      const char *origin, struct arena *memory)
 {
@@ -98,8 +93,6 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.landlock_errata = plan->kernel.errata;
     header.landlock_cap = (uint32_t)plan->kernel.cap;
     header.has_landlock_cap = plan->kernel.cap;
-    header.guarantees = held;
-    header.n_guarantees = COUNT(held);
     header.uid = geteuid();
     header.workspace = str_field(plan->setup.workspace);
     header.home = str_field(plan->setup.places.home);
@@ -114,7 +107,7 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
 }
 
 /* The log gets its name only once it is certified, and a prompt can make that take long. */
-static int create_log(struct log_writer **writer, const struct plan *plan, Enclog__Header header,
+static int create_log(struct signer_client *signer, const struct plan *plan, Enclog__Header header,
                       certify_fn *certify, void *context)
 {
     AUTO_CLOSE int logs = open(plan->setup.places.logs, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -123,28 +116,30 @@ static int create_log(struct log_writer **writer, const struct plan *plan, Enclo
 
     if (error)
         return error;
-    int fd = or_errno(openat(logs, file.temporary, O_WRONLY | O_APPEND | O_CLOEXEC));
+    AUTO_CLOSE int fd = or_errno(openat(logs, file.temporary, O_WRONLY | O_APPEND | O_CLOEXEC));
 
-    error = fd < 0 ? fd : log_start(writer, fd, MAX_LOG_SIZE, header, certify, context);
+    error = fd < 0 ? fd : signer_start(signer, fd, &header, certify, context);
     if (!error)
         return new_file_publish(&file, path_name(plan->log_path), PUBLISH_KEEP);
     new_file_discard(&file);
     return error;
 }
 
-struct log_writer *begin_log(const struct plan *plan, struct signing *signing)
+void begin_log(const struct plan *plan, struct guarantee_list held, struct signing *signing,
+               struct signer_client *signer)
 {
     const struct setup *setup = &plan->setup;
     struct arena memory = {0};
     Enclog__Header header = describe_run(plan, &memory);
-    struct log_writer *writer = NULL;
     struct identity identity;
 
     identity_load(&identity, &setup->key, &setup->places, plan->git.email);
+    header.guarantees = held.at;
+    header.n_guarantees = held.len;
     header.principal = span_field(buf_span(&identity.principal));
     refuse_secret_in(&header, &plan->secrets);
-    int error = setup->key.path ? create_log(&writer, plan, header, signing_certify, signing)
-                                : create_log(&writer, plan, header, identity_certify, &identity);
+    int error = setup->key.path ? create_log(signer, plan, header, signing_certify, signing)
+                                : create_log(signer, plan, header, identity_certify, &identity);
 
     /* Only a signature shows that the key is the user's: anybody has a colleague's .pub file. */
     if (setup->key.path && !error)
@@ -153,8 +148,9 @@ struct log_writer *begin_log(const struct plan *plan, struct signing *signing)
     arena_free(&memory);
     if (signing->problem)
         signing_fail(signing);
+    if (error == SIGNER_DIED)
+        die("the signer was killed or could not start; nothing was run");
     if (error)
         die("cannot write the log in %s: %s; nothing was run%s", setup->places.logs,
             strerror(-error), advice_on_space(error));
-    return writer;
 }

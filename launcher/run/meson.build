@@ -1,4 +1,4 @@
 ported_sources += files(
-  'advice.c', 'agent_state.c', 'confine.c', 'finish.c', 'front.c', 'header.c', 'job.c', 'logcopy.c',
+  'advice.c', 'agent_state.c', 'confine.c', 'finish.c', 'front.c', 'guarantees.c', 'header.c', 'job.c', 'logcopy.c',
   'plan.c', 'private.c', 'summary.c', 'supervise.c',
 )

@@ -37,6 +37,7 @@ struct supervisor {
     struct monitor monitor;
     struct job job;
     struct signing signing;
+    struct signer_client signer;
     int command_socket;
 };
 
@@ -53,6 +54,7 @@ static void fork_command(const struct plan *plan, struct supervisor *self)
     if (self->job.command == 0) {
         close(ends[0]);
         close(self->job.socket);
+        close(self->signer.socket);
         confine_and_exec(plan, ends[1]);
     }
     close(ends[1]);
@@ -164,6 +166,8 @@ static void explain_unsealed(int error)
 {
     if (error == FRONT_DIED)
         note("the launcher was killed, so the run was ended; its log is incomplete");
+    else if (error == SIGNER_DIED)
+        note("the signer was killed, so the run was ended; its log is incomplete");
     else if (error == -EFBIG)
         note("the run was ended, because its log reached the size limit (%zu MiB, or 'ulimit -f')",
              MAX_LOG_SIZE / MIB);
@@ -227,7 +231,7 @@ static noreturn void finish(struct plan *plan, struct supervisor *self, int stat
     _exit(is_safe ? shell_status(status) : EXIT_LAUNCHER_FAILED);
 }
 
-void supervise(struct plan *plan, pid_t front, int socket)
+void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
 {
     /* Other threads use this until the process is gone. */
     static struct supervisor self;
@@ -242,6 +246,9 @@ void supervise(struct plan *plan, pid_t front, int socket)
                                     .owned = owned_new(),
                                     .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
+    self.signer.socket = signer_socket;
+    unsigned facts = facts_of_streams(&plan->setup.rules);
+
     fork_command(plan, &self);
     prepare_signing(plan, &self);
     job_leave(&self.job);
@@ -249,9 +256,12 @@ void supervise(struct plan *plan, pid_t front, int socket)
     attach_to_command(&self);
     start_network(&self);
     self.monitor.observer = changes_observe(&plan->changes);
+    facts |= (task_is_traced(self.job.command) ? IS_TRACED : 0) |
+             (self.monitor.listener >= 0 ? IS_FILTERED : 0);
     /* Only now, as loading the key makes this process, and any child it forks, untraceable. */
-    self.monitor.recorder = recorder_new(begin_log(plan, &self.signing), &plan->pins,
-                                         &plan->secrets, self.job.command_pidfd);
+    begin_log(plan, guarantees_from(facts), &self.signing, &self.signer);
+    self.monitor.recorder =
+        recorder_new(&self.signer, &plan->pins, &plan->secrets, self.job.command_pidfd);
     release_command(&self);
 
     struct command_hooks hooks = {self.job.command, &self.job, job_mirror_stop, job_delivers};

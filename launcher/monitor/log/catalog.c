@@ -3,9 +3,15 @@
 #define NO_PIN UINT32_MAX
 
 /* Returns the key's number in order of first sight, and says whether this is that first sight. */
-static uint32_t number_of(struct table *numbers, struct digest key, bool *is_new)
+static uint32_t number_of(struct table *numbers, uint32_t tag, const struct digest *digest,
+                          struct span name, bool *is_new)
 {
-    size_t next = numbers->len, number = *table_add(numbers, SPAN_OF(key), next);
+    AUTO_BUF struct buf key = {0};
+
+    buf_add(&key, SPAN_OF(tag));
+    buf_add(&key, SPAN_OF(*digest));
+    buf_add(&key, name);
+    size_t next = numbers->len, number = *table_add(numbers, buf_span(&key), next);
 
     *is_new = number == next;
     return (uint32_t)number;
@@ -14,7 +20,7 @@ static uint32_t number_of(struct table *numbers, struct digest key, bool *is_new
 static uint32_t pin_number(struct catalog *catalog, const char *directory,
                            const struct digest *root, bool *is_new)
 {
-    return number_of(&catalog->pins, DIGEST(SPAN_OF(*root), span_str(directory)), is_new);
+    return number_of(&catalog->pins, 0, root, span_str(directory), is_new);
 }
 
 void catalog_init(struct catalog *catalog, const struct pins *pins, const struct secrets *secrets)
@@ -69,8 +75,7 @@ void catalog_cite(struct catalog *catalog, const struct hashed_file *file,
     *citation = (struct citation){.use = ENCLOG__USE__INIT};
     if (file->directory)
         pin = pin_number(catalog, file->directory, &file->root, &citation->pin_is_new);
-    citation->use.file = number_of(
-        &catalog->files, DIGEST(SPAN_OF(pin), SPAN_OF(file->sha256), file->path), &is_new);
+    citation->use.file = number_of(&catalog->files, pin, &file->sha256, file->path, &is_new);
     citation->definition = file_message(file, pin);
     if (is_new && pin == NO_PIN)
         citation->definition.path = span_field(masked_path(catalog, file->path));
@@ -82,7 +87,7 @@ bool catalog_is_first_load(struct catalog *catalog, const struct hashed_file *fi
 {
     bool pinned = file->directory != NULL, is_new;
 
-    number_of(&catalog->loaded, DIGEST(SPAN_OF(pinned), SPAN_OF(file->sha256)), &is_new);
+    number_of(&catalog->loaded, pinned, &file->sha256, SPAN_LITERAL(""), &is_new);
     return is_new;
 }
 

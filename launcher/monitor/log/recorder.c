@@ -9,7 +9,7 @@
 
 struct recorder {
     pthread_mutex_t lock;
-    struct log_writer *writer; /* NULL once closed */
+    struct signer_client *signer; /* NULL once closed */
     int command_pidfd, error;
     const struct pins *pins;
     const struct secrets *secrets;
@@ -17,13 +17,13 @@ struct recorder {
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
 };
 
-struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins,
+struct recorder *recorder_new(struct signer_client *signer, const struct pins *pins,
                               const struct secrets *secrets, int command_pidfd)
 {
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
     pthread_mutex_init(&recorder->lock, NULL);
-    recorder->writer = writer;
+    recorder->signer = signer;
     recorder->command_pidfd = command_pidfd;
     recorder->pins = pins;
     recorder->secrets = secrets;
@@ -56,7 +56,7 @@ static int write_masked(struct recorder *recorder, Enclog__Event event, Enclog__
 
     for (size_t i = 0; i < COUNT(fields); i++)
         *fields[i] = span_field(secrets_mask(recorder->secrets, field_span(*fields[i]), &rooms[i]));
-    int error = log_append(recorder->writer, event, &text);
+    int error = signer_append(recorder->signer, &event, &text);
 
     FOR_EACH_IN_ARRAY(room, rooms)
         buf_free(room);
@@ -67,9 +67,9 @@ static bool append(struct recorder *recorder, Enclog__Event event, const Enclog_
 {
     int error = -ESHUTDOWN;
 
-    if (recorder->writer)
-        error =
-            text ? write_masked(recorder, event, *text) : log_append(recorder->writer, event, NULL);
+    if (recorder->signer)
+        error = text ? write_masked(recorder, event, *text)
+                     : signer_append(recorder->signer, &event, NULL);
     keep_error(recorder, error);
     if (event.has_pid)
         set_named(recorder, event.pid, event.kind_case != ENCLOG__EVENT__KIND_EXIT);
@@ -366,8 +366,8 @@ void record_exit(struct recorder *recorder, pid_t pid, int wait_status)
 void recorder_checkpoint(struct recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);
-    if (recorder->writer)
-        keep_error(recorder, log_checkpoint(recorder->writer));
+    if (recorder->signer)
+        keep_error(recorder, signer_checkpoint(recorder->signer));
     pthread_mutex_unlock(&recorder->lock);
 }
 
@@ -390,11 +390,10 @@ bool recorder_has_failed(struct recorder *recorder)
 int recorder_close(struct recorder *recorder, int wait_status)
 {
     pthread_mutex_lock(&recorder->lock);
-    keep_error(recorder, log_checkpoint(recorder->writer));
-    int error = recorder->error ?: log_seal(recorder->writer, exit_message(wait_status));
+    keep_error(recorder, signer_checkpoint(recorder->signer));
+    int error = recorder->error ?: signer_seal(recorder->signer, exit_message(wait_status));
 
-    log_writer_free(recorder->writer);
-    recorder->writer = NULL;
+    recorder->signer = NULL;
     pthread_mutex_unlock(&recorder->lock);
     return error;
 }

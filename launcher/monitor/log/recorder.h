@@ -3,11 +3,11 @@
 
 #include <sys/types.h>
 
-#include "audit/writer.h"
 #include "launcher/changes/changes.h"
 #include "launcher/monitor/log/catalog.h"
 #include "launcher/policy/secrets.h"
 #include "launcher/protect/protect.h"
+#include "launcher/signer/client.h"
 
 struct recorder;
 
@@ -41,7 +41,7 @@ struct start {
  * Takes over a log whose header lists these pins. The process behind the pidfd is killed, which
  * ends the run, as soon as a record cannot be written.
  */
-struct recorder *recorder_new(struct log_writer *writer, const struct pins *pins,
+struct recorder *recorder_new(struct signer_client *signer, const struct pins *pins,
                               const struct secrets *secrets, int command_pidfd);
 
 /* These four return whether the record is in the log. */

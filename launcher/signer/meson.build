@@ -1,0 +1,1 @@
+portable_sources += files('channel.c', 'client.c', 'signer.c')
