@@ -36,6 +36,7 @@ sodium = dependency('libsodium', static: static)
 
 subdir('proto')
 subdir('common')
+subdir('cli')
 subdir('landlock')
 subdir('audit')
 if get_option('launcher')

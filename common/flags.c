@@ -1,6 +1,5 @@
 #include "common/flags.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include "common/alloc.h"
@@ -66,16 +65,20 @@ static bool is_operand(const char *word)
     return word[0] != '-' || !word[1];
 }
 
-int next_flag(int argc, char **argv, enum flag_order order, const struct option *flags,
-              const char *command)
+int next_flag(int argc, char **argv, const struct syntax *syntax)
 {
     int at = optind;
 
-    while (order == FLAGS_ANYWHERE && at < argc && is_operand(argv[at]))
+    while (!syntax->options_first && at < argc && is_operand(argv[at]))
         at++;
     if (at < argc && !is_operand(argv[at]) && strcmp(argv[at], "--") != 0 &&
         strcmp(argv[at], "-h") != 0)
-        check_option(argv + at, flags, command);
+        check_option(argv + at, syntax->flags, syntax->command);
     /* Only exact spellings get this far. This variant also reads "-o" as the flag named "o". */
-    return getopt_long_only(argc, argv, order == FLAGS_FIRST ? "+h" : "h", flags, NULL);
+    int flag =
+        getopt_long_only(argc, argv, syntax->options_first ? "+h" : "h", syntax->flags, NULL);
+
+    if (flag == 'h')
+        print_and_exit(syntax->help);
+    return flag;
 }

@@ -1,4 +1,4 @@
-/* enclos: readies the process, and finds the command. */
+/* enclos: prepares the process, and runs the subcommand. */
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
@@ -9,51 +9,20 @@
 #include <unistd.h>
 
 #include "common/diag.h"
-#include "launcher/commands/slips.h"
+#include "launcher/commands/command_typos.h"
 #include "launcher/net/proxy.h"
 #include "launcher/status.h"
 
-static const char usage[] =
-    "Usage: enclos run [OPTIONS] -- COMMAND [ARG...]   confine COMMAND and write its log\n"
-    "       enclos profiles [NAME]                     list the ready policies, or print one\n"
-    "       enclos policy [OPTIONS]                    print the effective policy\n"
-    "       enclos why [OPTIONS] OP TARGET [TO]        ask whether a run could do something\n"
-    "       enclos suggest [LOG]                       propose policy lines for a run's denials\n"
-    "       enclos trust                               approve the workspace's policy file\n"
-    "       enclos pin [--check] [DIR...]              hash directories of programs\n"
-    "       enclos doctor [--format text|json]         try each confinement on this host\n"
-    "       enclos key [--key FILE]                    print your signing identity\n"
-    "       enclos logs                                list this workspace's runs\n"
-    "       enclos prune [OPTIONS]                     remove old logs and private homes\n"
-    "       enclos attach [LOG...]                     commit this branch's logs for review\n"
-    "       enclos redact LOG SEQ... -o OUT            withhold the text of some records\n"
-    "       enclos help [COMMAND]                      print this, or a command's own help\n"
-    "       enclos --version\n"
-    "\n"
-    "Check a log with auditverify. The manual is in enclos(1) and enclos-policy(5).\n"
-    "\n"
-    "Examples:\n"
-    "  enclos run --profile claude -- claude\n"
-    "  enclos run --profile rust -- cargo test\n"
-    "  enclos why read ~/.npmrc\n"
-    "  enclos suggest   # after a run that was refused something\n";
+#define COMMAND_ROW(name) {#name, command_##name},
 
-static int command_help(int argc, char **argv);
+static const struct command commands[] = {EACH_COMMAND(COMMAND_ROW){0}};
 
-static const struct command commands[] = {
-    {"run", command_run},           {"pin", command_pin},         {"key", command_key},
-    {"policy", command_policy},     {"trust", command_trust},     {"why", command_why},
-    {"logs", command_logs},         {"attach", command_attach},   {"redact", command_redact},
-    {"profiles", command_profiles}, {"suggest", command_suggest}, {"doctor", command_doctor},
-    {"prune", command_prune},       {"help", command_help},       {0},
-};
-
-static int command_help(int argc, char **argv)
+int command_help(int argc, char **argv)
 {
     static char flag[] = "--help";
 
     if (argc < 2 || argv[1][0] == '-')
-        print_and_exit(usage);
+        print_and_exit(help_syntax.help);
     const struct command *command = command_named(commands, argv[1]);
 
     if (!command)
@@ -77,8 +46,9 @@ static int dispatch(int argc, char **argv)
 }
 
 /*
- * The log must not become somebody's standard output. A stand-in that cannot be read or written,
- * and that closes on exec, leaves the descriptor closed for the command.
+ * If descriptor 0, 1 or 2 is closed, the next file opened, such as the log, would get that number
+ * and receive output. An O_PATH placeholder cannot be read or written, and closes on exec, so the
+ * command still finds the descriptor closed.
  */
 static void occupy_standard_descriptors(void)
 {
@@ -92,7 +62,7 @@ static void occupy_standard_descriptors(void)
     close(fd);
 }
 
-/* The monitor makes calls for the run, so it must be no mightier than the run. */
+/* The monitor makes system calls on the run's behalf, so it must have no more privilege. */
 static void drop_capabilities(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -125,7 +95,7 @@ int main(int argc, char **argv)
     if (argc && strcmp(argv[0], PROXY_NAME) == 0)
         proxy_main(argv + 1);
     if (argc < 2) {
-        fputs(usage, stderr);
+        fputs(help_syntax.help, stderr);
         return EXIT_LAUNCHER_FAILED;
     }
     return dispatch(argc - 1, argv + 1);

@@ -14,7 +14,8 @@ foreach part : [
 endforeach
 
 launcher_needs = [
-  audit, landlock, dependency('jansson'), dependency('libseccomp'), dependency('threads'),
+  audit, cli['enclos'], landlock, dependency('jansson'), dependency('libseccomp'),
+  dependency('threads'),
 ]
 launcher_lib = static_library(
   'launcher', portable_sources, profiles_sources, dependencies: launcher_needs,

@@ -3,7 +3,7 @@ import re
 import sys
 from pathlib import Path
 
-SHARED = ["proto/", "common/", "landlock/", "audit/", "audit/summary/", "audit/range/",
+SHARED = ["proto/", "common/", "cli/", "landlock/", "audit/", "audit/summary/", "audit/range/",
           "audit/review/"]
 VERIFIER = [*SHARED, "verifier/", "verifier/report/", "verifier/request.", "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (

@@ -9,14 +9,14 @@
 #include "verifier/request.h"
 
 struct audit {
-    struct request request;
+    struct audit_options request;
     struct terms terms;
     struct proposal *proposal; /* NULL without --range */
     struct outcome outcome;
     struct brief brief;
 };
 
-static void load_own_terms(struct terms *terms, const struct request *request)
+static void load_own_terms(struct terms *terms, const struct audit_options *request)
 {
     load_signers(&terms->signers, request->signers);
     load_revoked(&terms->revoked, request->revoked);
@@ -52,7 +52,7 @@ static void load_trusted_revoked(struct revoked *revoked, struct proposal *propo
 }
 
 /* Nothing comes from the head or the working tree: the request under review wrote those. */
-static void load_trusted_terms(struct terms *terms, const struct request *request,
+static void load_trusted_terms(struct terms *terms, const struct audit_options *request,
                                struct proposal *proposal)
 {
     if (request->signers)
@@ -152,7 +152,7 @@ int main(int argc, char **argv)
     diag_init("auditverify", VERDICT_UNREADABLE);
     if (sodium_init() < 0)
         die("cannot start libsodium");
-    request_parse(&audit.request, argc, argv);
+    audit_options_parse(&audit.request, argc, argv);
     if (audit.request.range) {
         audit.proposal = &proposal;
         proposal_open(&proposal, audit.request.range, audit.request.trust_ref);

@@ -9,7 +9,7 @@ foreach path : ['advisories.yml', 'report/page.css', 'report/page.js']
   )
 endforeach
 
-verifier_needs = [audit, landlock, dependency('jansson', static: static)]
+verifier_needs = [audit, cli['auditverify'], landlock, dependency('jansson', static: static)]
 verifier_lib = static_library(
   'verifier',
   'advisories.c', 'confine.c', 'inputs.c', 'request.c',

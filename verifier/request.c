@@ -2,45 +2,10 @@
 
 #include <unistd.h>
 
+#include "cli/auditverify.h"
 #include "common/diag.h"
-#include "common/flags.h"
 #include "common/spelling.h"
 #include "verifier/inputs.h"
-
-#define FORMATS "text, json, markdown, html, junit, codequality or sarif"
-
-static const char usage[] =
-    "Usage: auditverify [OPTIONS] --range BASE..HEAD [LOG|DIR...]\n"
-    "       auditverify [OPTIONS] LOG|DIR...\n"
-    "       auditverify [OPTIONS] --events LOG\n"
-    "\n"
-    "Checks the logs of Enclos runs, and says what ran and what was refused. With --range, takes\n"
-    "the logs that a branch adds, and says which of its changed files came from those runs.\n"
-    "\n"
-    "  --signers FILE   whom to trust, as OpenSSH allowed_signers lines\n"
-    "  --revoked FILE   keys to trust in no case, one to a line\n"
-    "  --require FILE   what to ask of the runs, as in .enclos/require.yml\n"
-    "  --trust-ref REF  take those three from .enclos/ in this commit, not in BASE;\n"
-    "                   without --range, the first two are in ~/.config/enclos/\n"
-    "  --format F       " FORMATS "; text unless given\n"
-    "  --events         print the signed records, one JSON object per line\n"
-    "  --version        print the version\n"
-    "\n"
-    "Exit status: 0 verified, 1 altered, 2 unreadable, 3 incomplete, 4 untrusted, 5 rejected.\n"
-    "\n"
-    "Examples:\n"
-    "  auditverify ../run.enclog\n"
-    "  auditverify --range origin/main..HEAD   # review a branch\n"
-    "  auditverify --range origin/main..HEAD --format html > ../report.html\n"
-    "  auditverify --signers .enclos/allowed_signers --events ../run.enclog\n";
-
-static const struct option options[] = {
-    {"signers", required_argument, NULL, 's'},   {"revoked", required_argument, NULL, 'r'},
-    {"require", required_argument, NULL, 'q'},   {"range", required_argument, NULL, 'g'},
-    {"trust-ref", required_argument, NULL, 't'}, {"format", required_argument, NULL, 'f'},
-    {"events", no_argument, NULL, 'e'},          {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},         {0},
-};
 
 static const struct report *const reports[] = {
     &text_report,  &json_report,        &markdown_report, &html_report,
@@ -62,7 +27,7 @@ static const struct report *report_named(const char *name)
         guess_offer(&guess, synonym->word, synonym->meant);
     if (guess.meant)
         die("unknown format '%s'; did you mean '%s'?", name, guess.meant);
-    die("unknown format '%s'; use " FORMATS, name);
+    die("unknown format '%s'; use " REPORT_FORMATS, name);
 }
 
 static void refuse_format_as_option(char **words)
@@ -73,7 +38,7 @@ static void refuse_format_as_option(char **words)
                 die("unknown option %s; did you mean --format %s?", *words, (*report)->name);
 }
 
-/* Only a remark: the missing log still gets its verdict, and so do the others. */
+/* Only a hint, not an error: every log, including the missing one, still gets a verdict. */
 static void remark_on_missing(const char *path)
 {
     const char *dots = strstr(path, "..");
@@ -93,27 +58,27 @@ static void set_once(const char **value, const char *flag, const char *advice)
     *value = optarg;
 }
 
-static void apply_option(struct request *request, int option)
+static void apply_option(struct audit_options *request, int option)
 {
     static const char join[] = "join the two files into one", choose[] = "choose one";
 
-    if (option == 's')
+    if (option == FLAG_SIGNERS)
         set_once(&request->signers, "signers", join);
-    else if (option == 'r')
+    else if (option == FLAG_REVOKED)
         set_once(&request->revoked, "revoked", join);
-    else if (option == 'q')
+    else if (option == FLAG_REQUIRE)
         set_once(&request->requirements, "require", join);
-    else if (option == 'g')
+    else if (option == FLAG_RANGE)
         set_once(&request->range, "range", choose);
-    else if (option == 't')
+    else if (option == FLAG_TRUST_REF)
         set_once(&request->trust_ref, "trust-ref", choose);
-    else if (option == 'f')
+    else if (option == FLAG_FORMAT)
         request->report = report_named(optarg);
-    else
-        print_and_exit(option == 'V' ? "auditverify " ENCLOS_VERSION "\n" : usage);
+    else if (option == FLAG_VERSION)
+        print_and_exit("auditverify " ENCLOS_VERSION "\n");
 }
 
-static const struct report *choose_report(const struct request *request, bool events)
+static const struct report *choose_report(const struct audit_options *request, bool events)
 {
     if (events && request->report && request->report != &json_report)
         die("--events prints JSON lines; leave out --format");
@@ -126,14 +91,13 @@ static const struct report *choose_report(const struct request *request, bool ev
     return request->range ? &brief_text_report : &text_report;
 }
 
-void request_parse(struct request *request, int argc, char **argv)
+void audit_options_parse(struct audit_options *request, int argc, char **argv)
 {
     bool events = false;
 
     refuse_format_as_option(argv);
-    for (int option;
-         (option = next_flag(argc, argv, FLAGS_ANYWHERE, options, "auditverify")) != -1;) {
-        if (option == 'e')
+    for (int option; (option = next_flag(argc, argv, &auditverify_syntax)) != -1;) {
+        if (option == FLAG_EVENTS)
             events = true;
         else
             apply_option(request, option);

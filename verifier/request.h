@@ -4,11 +4,11 @@
 #include "verifier/report/report.h"
 
 /* What is not given is NULL. */
-struct request {
+struct audit_options {
     const char *signers, *revoked, *requirements, *range, *trust_ref;
     const struct report *report;
     strings logs;
 };
 
 /* Ends the program on bad usage. */
-void request_parse(struct request *request, int argc, char **argv);
+void audit_options_parse(struct audit_options *request, int argc, char **argv);

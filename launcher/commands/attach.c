@@ -13,40 +13,21 @@
 #include "launcher/commands/commands.h"
 #include "launcher/state/lease.h"
 
-static const char usage[] =
-    "Usage: enclos attach [--base REF] [--dry-run] [LOG...]\n"
-    "\n"
-    "Finds the runs that led to this branch's commits, or takes the named logs, and commits them\n"
-    "to " ATTACHED_LOGS ". Shows the coverage, the verdict, and what a push will publish.\n"
-    "Run it again after a rebase or a merge.\n"
-    "\n"
-    "  --base REF  the branch that the request goes to (default: the remote's main branch)\n"
-    "  --dry-run   only show\n"
-    "\n"
-    "Examples:\n"
-    "  enclos attach --dry-run\n"
-    "  enclos attach --base origin/main\n"
-    "  enclos attach ../redacted.enclog\n";
-
-struct request {
+struct attach_options {
     const char *base;
     bool is_dry;
 };
 
-static struct request parse_request(int argc, char **argv)
+static struct attach_options parse_flags(int argc, char **argv)
 {
-    static const struct option flags[] = {{"base", required_argument, NULL, 'b'},
-                                          {"dry-run", no_argument, NULL, 'n'},
-                                          HELP_FLAG,
-                                          {0}};
-    struct request request = {0};
+    struct attach_options options = {0};
 
-    for (int flag; (flag = next_option(argc, argv, flags, usage)) != -1;) {
-        if (flag == 'b')
-            request.base = optarg;
-        request.is_dry |= flag == 'n';
+    for (int flag; (flag = next_flag(argc, argv, &attach_syntax)) != -1;) {
+        if (flag == FLAG_BASE)
+            options.base = optarg;
+        options.is_dry |= flag == FLAG_DRY_RUN;
     }
-    return request;
+    return options;
 }
 
 static struct base choose_for_bases(struct attachment *attachment, const char *name,
@@ -74,7 +55,7 @@ static struct base choose_for_bases(struct attachment *attachment, const char *n
     return base;
 }
 
-/* Returns whether there are any. A run's changes are recorded only as it ends. */
+/* Lists runs that have not ended, and so have recorded no changes yet. True if there are any. */
 static bool name_open_runs(const struct attachment *attachment, const struct places *places)
 {
     AUTO_STRINGS strings names = {0};
@@ -93,7 +74,7 @@ static bool name_open_runs(const struct attachment *attachment, const struct pla
     return has_any;
 }
 
-/* A script gets only the warning, as it cannot answer. */
+/* Asks only at a terminal. A script cannot answer, so it gets just the warning. */
 static bool user_declines(void)
 {
     char answer[16] = "";
@@ -134,9 +115,9 @@ int command_attach(int argc, char **argv)
     static struct places places;
     static struct forecast forecast;
     const struct range *range = &forecast.proposal.range;
-    struct request request = parse_request(argc, argv);
+    struct attach_options options = parse_flags(argc, argv);
 
-    signal(SIGPIPE, SIG_IGN); /* so that it says why it did not commit */
+    signal(SIGPIPE, SIG_IGN); /* A closed pipe should give an error message, not a silent exit. */
     repository_open(&repository);
     forbid_git_children(&repository);
     attachment_open(&attachment, &repository);
@@ -145,15 +126,15 @@ int command_attach(int argc, char **argv)
         candidates_add_named(&attachment.candidates, argv[i]);
     if (optind == argc)
         candidates_add_local(&attachment.candidates, &repository, places.logs);
-    struct base base = choose_for_bases(&attachment, request.base, &forecast);
+    struct base base = choose_for_bases(&attachment, options.base, &forecast);
 
     if (range->files.len || range->runs.len)
         forecast_show(&forecast);
     bool has_open_runs = name_open_runs(&attachment, &places);
     bool has_credential = attachment.additions.len && preview_additions(&attachment, range);
-    bool is_declined = has_credential && !request.is_dry && user_declines();
+    bool is_declined = has_credential && !options.is_dry && user_declines();
 
-    if (attachment.additions.len && (request.is_dry || is_declined))
+    if (attachment.additions.len && (options.is_dry || is_declined))
         puts("\nNothing was committed.");
     else if (attachment.additions.len)
         commit_and_advise(&attachment, &base, has_credential);

@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "common/alloc.h"
-#include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/flags.h"
 
 const struct command *command_named(const struct command *commands, const char *name)
 {
@@ -15,21 +12,9 @@ const struct command *command_named(const struct command *commands, const char *
     return NULL;
 }
 
-int next_option(int argc, char **argv, const struct option *flags, const char *usage)
+void expect_no_options(int argc, char **argv, const struct syntax *syntax)
 {
-    AUTO_FREE char *command = xformat("enclos %s", argv[0]);
-    int flag = next_flag(argc, argv, FLAGS_ANYWHERE, flags, command);
-
-    if (flag == 'h')
-        print_and_exit(usage);
-    return flag;
-}
-
-void expect_no_options(int argc, char **argv, const char *usage)
-{
-    static const struct option flags[] = {HELP_FLAG, {0}};
-
-    next_option(argc, argv, flags, usage);
+    next_flag(argc, argv, syntax);
 }
 
 void expect_no_operands(int argc, char **argv)

@@ -1,15 +1,13 @@
 #include "common/diag.h"
 #include "launcher/commands/commands.h"
-#include "launcher/commands/usage.h"
 #include "launcher/doctor/prober.h"
 #include "launcher/doctor/report.h"
 
 static bool wants_json(int argc, char **argv)
 {
-    static const struct option flags[] = {{"format", required_argument, NULL, 'f'}, HELP_FLAG, {0}};
     bool json = false;
 
-    while (next_option(argc, argv, flags, doctor_usage) != -1) {
+    while (next_flag(argc, argv, &doctor_syntax) != -1) {
         json = strcmp(optarg, "json") == 0;
         if (!json && strcmp(optarg, "text") != 0)
             die("--format: there is no format '%.80s'; choose text or json", optarg);

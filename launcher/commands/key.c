@@ -6,22 +6,9 @@
 #include "launcher/keys/identity.h"
 #include "launcher/state/places.h"
 
-static const char usage[] =
-    "Usage: enclos key [--key FILE]\n"
-    "\n"
-    "Prints the line that a reviewer puts in an allowed_signers file to trust your runs. "
-    "The key is\n"
-    "FILE, or the one in your policy, or else Enclos's own, which is generated on first use.\n"
-    "\n"
-    "Examples:\n"
-    "  enclos key >> .enclos/allowed_signers   # have this repository trust you\n"
-    "  enclos key --key ~/.ssh/id_ed25519.pub\n";
-
 static void parse_flags(struct policy *given, int argc, char **argv)
 {
-    static const struct option flags[] = {{"key", required_argument, NULL, 'k'}, HELP_FLAG, {0}};
-
-    while (next_option(argc, argv, flags, usage) != -1)
+    while (next_flag(argc, argv, &key_syntax) != -1)
         add_flag(given, KEY_SIGNING_KEY, optarg);
     if (optind < argc)
         die("'enclos key' takes no arguments; for a key of your own, give --key FILE");

@@ -14,14 +14,6 @@
 #define MAX_COMMAND_SHOWN ((size_t)60)
 #define COLUMNS "%-20s  %-10s  %7s  "
 
-static const char usage[] =
-    "Usage: enclos logs\n"
-    "\n"
-    "Lists the runs of this workspace, oldest first. auditverify says whether to trust one.\n"
-    "\n"
-    "Examples:\n"
-    "  enclos logs | tail -1   # the latest run\n";
-
 static void print_run(const char *path, struct log_reader *log)
 {
     AUTO_BUF struct buf line = {0}, ending = {0}, command = {0};
@@ -93,7 +85,7 @@ int command_logs(int argc, char **argv)
     strings paths = {0};
     size_t listed = 0;
 
-    expect_no_options(argc, argv, usage);
+    expect_no_options(argc, argv, &logs_syntax);
     expect_no_operands(argc, argv);
     places_find(&places);
     AUTO_FREE char *workspace = find_workspace(&places);

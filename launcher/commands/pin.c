@@ -13,18 +13,6 @@
 
 #define EXIT_DIFFERS 1
 
-static const char usage[] =
-    "Usage: enclos pin [--check] [DIR...]\n"
-    "\n"
-    "Hashes each directory as it is now, so that runs accept its programs, and prints its root.\n"
-    "Without DIR: those that the policy here pins, but for the fixed ones.\n"
-    "\n"
-    "  --check  change nothing; list what differs from the pin, and exit 1 if anything does\n"
-    "\n"
-    "Examples:\n"
-    "  enclos pin ~/tools           # accept what you have just installed there\n"
-    "  enclos pin --check ~/tools   # what has changed since?\n";
-
 static void print_root(const struct pin_job *job, const struct manifest *manifest)
 {
     print_line(stdout, "sha256:%s  %s", digest_hex(&manifest->root).text, job->directory);
@@ -112,15 +100,14 @@ static char *canonical_directory(const char *name, const struct places *places)
 
 static bool wants_check(int argc, char **argv)
 {
-    static const struct option flags[] = {{"check", no_argument, NULL, 'c'}, HELP_FLAG, {0}};
     bool only_check = false;
 
-    while (next_option(argc, argv, flags, usage) != -1)
+    while (next_flag(argc, argv, &pin_syntax) != -1)
         only_check = true;
     return only_check;
 }
 
-/* A fixed root that is pinned again after a change would only stop every launch. */
+/* Skips pins with a fixed root: rehashed after a change, they would mismatch at every launch. */
 static void add_pins_of_policy(strings *directories, const struct places *places, bool only_check)
 {
     AUTO_FREE char *workspace = find_workspace(places);

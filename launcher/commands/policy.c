@@ -6,22 +6,17 @@
 #include "launcher/commands/options.h"
 #include "launcher/policy/spell.h"
 
-static const char usage[] =
-    "Usage: enclos policy [OPTIONS]\n"
-    "\n"
-    "Prints the policy that 'enclos run' would have here with these options, as a policy file,\n"
-    "with each rule's origin.\n"
-    "\n" POLICY_OPTIONS_USAGE "\n"
-    "Examples:\n"
-    "  enclos policy\n"
-    "  enclos policy --profile claude --profile rust\n";
-
 static void add_value(struct buf *line, const char *text)
 {
     if (!spell_value(line, text))
         note("warning: '%s' is not UTF-8, so a policy file cannot have that line; give it as an "
              "option instead",
              text);
+}
+
+static void print_heading(enum key key)
+{
+    printf("%s:\n", keys[key].name);
 }
 
 static void print_entry(const char *lead, const char *text, const char *root, const char *origin)
@@ -35,7 +30,7 @@ static void print_entry(const char *lead, const char *text, const char *root, co
     print_with_comment(&line, origin);
 }
 
-/* These defaults are no paths that a file could name. */
+/* Prints `bare`, `with` and `without`. The other parts of the defaults appear as paths. */
 static void print_parts(const struct policy *policy)
 {
     static const enum part unlisted[] = {PART_DEVICES, PART_HOME, PART_TMPDIR, PART_VARIABLES};
@@ -50,30 +45,34 @@ static void print_parts(const struct policy *policy)
         puts("without: [git]");
 }
 
-static void print_paths(const struct rules *rules, enum key key)
+static void print_paths(const struct setup *setup, enum key key)
 {
-    printf("%s:\n", keys[key].name);
-    FOR_EACH(rule, &rules->list)
+    print_heading(key);
+    FOR_EACH(rule, &setup->rules.list)
         if (rule->access == keys[key].access && !rule->is_private && !rule->is_inherited)
             print_entry("-", rule->path, rule->root, rule->origin);
 }
 
-/* A file cannot name what is missing. git's guards come back by themselves. */
-static void print_guards(const struct rules *rules)
+/* A policy file cannot name a missing path, so those are comments. `git` adds its own again. */
+static void print_guards(const struct setup *setup, enum key key)
 {
-    puts("protect:");
-    FOR_EACH(guard, &rules->guards)
+    print_heading(key);
+    FOR_EACH(guard, &setup->rules.guards)
         print_entry(access(guard->path, F_OK) == 0 ? "-" : "# also", guard->path, NULL,
                     guard->origin);
 }
 
-static void print_network(const struct rules *rules)
+static void print_hosts(const struct setup *setup, enum key key)
 {
-    puts("net:");
-    FOR_EACH(rule, &rules->hosts)
+    print_heading(key);
+    FOR_EACH(rule, &setup->rules.hosts)
         print_entry("-", pattern_text(&rule->pattern).text, NULL, rule->origin);
-    puts("sockets:");
-    FOR_EACH(rule, &rules->sockets)
+}
+
+static void print_sockets(const struct setup *setup, enum key key)
+{
+    print_heading(key);
+    FOR_EACH(rule, &setup->rules.sockets)
         print_entry("-", rule->name, NULL, rule->origin);
 }
 
@@ -81,28 +80,6 @@ static bool sets_secret(const struct policy *policy, const struct setting *setti
 {
     return setting->key == KEY_ENV &&
            policy_find(policy, KEY_SECRETS, span_at(setting->value, strcspn(setting->value, "=")));
-}
-
-static void print_values(const struct policy *policy, enum key key)
-{
-    printf("%s:\n", keys[key].name);
-    FOR_EACH(setting, &policy->list)
-        if (setting->key == key && !sets_secret(policy, setting))
-            print_entry("-", setting->value, NULL, setting->origin);
-}
-
-/* What they are pinned with is listed too, but only a tool gets into PATH through a link. */
-static void print_tools(const struct setup *setup)
-{
-    puts("tools:");
-    FOR_EACH(setting, &setup->policy.list) {
-        bool is_found = false;
-
-        FOR_EACH(tool, &setup->tools)
-            is_found |= setting->key == KEY_TOOLS && strcmp(tool->name, setting->value) == 0;
-        if (is_found)
-            print_entry("-", setting->value, NULL, setting->origin);
-    }
 }
 
 static void print_seed(const struct setting *seed)
@@ -117,41 +94,84 @@ static void print_seed(const struct setting *seed)
     print_with_comment(&line, seed->origin);
 }
 
-static void print_state(const struct policy *policy)
+static void print_list(const struct setup *setup, enum key key)
 {
-    if (!policy_switch(policy, KEY_STATE))
-        return;
-    print_values(policy, KEY_STATE);
-    print_values(policy, KEY_LOGIN);
-    puts("seed:");
-    FOR_EACH(setting, &policy->list)
-        if (setting->key == KEY_SEED)
+    print_heading(key);
+    FOR_EACH(setting, &setup->policy.list) {
+        if (setting->key != key || sets_secret(&setup->policy, setting))
+            continue;
+        if (setting->text)
             print_seed(setting);
+        else
+            print_entry("-", setting->value, NULL, setting->origin);
+    }
 }
 
-static void print_switch(const struct policy *policy, enum key key)
+/* The tools that were found. Their pins are listed too, but only `tools` adds them to PATH. */
+static void print_tools(const struct setup *setup, enum key key)
+{
+    print_heading(key);
+    FOR_EACH(setting, &setup->policy.list) {
+        bool is_found = false;
+
+        FOR_EACH(tool, &setup->tools)
+            is_found |= setting->key == key && strcmp(tool->name, setting->value) == 0;
+        if (is_found)
+            print_entry("-", setting->value, NULL, setting->origin);
+    }
+}
+
+static void print_if_stateful(const struct setup *setup, enum key key)
+{
+    if (policy_switch(&setup->policy, KEY_STATE))
+        print_list(setup, key);
+}
+
+static void print_switch(const struct setup *setup, enum key key)
 {
     const char *origin = ORIGIN_DEFAULT;
     AUTO_BUF struct buf line = {0};
 
-    FOR_EACH(setting, &policy->list)
+    FOR_EACH(setting, &setup->policy.list)
         if (setting->key == key)
             origin = setting->origin;
-    buf_format(&line, "%s: %s", keys[key].name, policy_switch(policy, key) ? "true" : "false");
+    buf_format(&line, "%s: %s", keys[key].name,
+               policy_switch(&setup->policy, key) ? "true" : "false");
     print_with_comment(&line, origin);
 }
 
-/* As a comment, so that the output can be any policy file and not only the user's own. */
-static void print_key(const struct policy *policy)
+/* The signing key is a comment, because only the user's own policy file may name it. */
+static void print_single(const struct setup *setup, enum key key)
 {
-    const struct setting *key = policy_signing_key(policy);
+    const struct setting *setting = policy_switch(&setup->policy, key);
     AUTO_BUF struct buf line = {0};
 
-    if (!key)
+    if (!setting)
         return;
-    buf_add_str(&line, "# key: ");
-    add_value(&line, key->value);
-    print_with_comment(&line, key->origin);
+    buf_format(&line, "%s%s: ", key == KEY_SIGNING_KEY ? "# " : "", keys[key].name);
+    add_value(&line, setting->value);
+    print_with_comment(&line, setting->origin);
+}
+
+/* A key prints its settings as they were given, unless it has a printer here. */
+static void print_key(const struct setup *setup, enum key key)
+{
+    static void (*const printers[KEY_COUNT])(const struct setup *, enum key) = {
+        [KEY_TOOLS] = print_tools,       [KEY_PIN] = print_paths,
+        [KEY_READ] = print_paths,        [KEY_WRITE] = print_paths,
+        [KEY_PROTECT] = print_guards,    [KEY_NET] = print_hosts,
+        [KEY_SOCKETS] = print_sockets,   [KEY_STATE] = print_if_stateful,
+        [KEY_LOGIN] = print_if_stateful, [KEY_SEED] = print_if_stateful,
+    };
+
+    if (printers[key])
+        printers[key](setup, key);
+    else if (keys[key].is_switch)
+        print_switch(setup, key);
+    else if (keys[key].is_list)
+        print_list(setup, key);
+    else
+        print_single(setup, key);
 }
 
 int command_policy(int argc, char **argv)
@@ -159,23 +179,14 @@ int command_policy(int argc, char **argv)
     static struct run_options options;
     static struct setup setup;
 
-    parse_options(&options, argc, argv, FLAGS_ANYWHERE, usage);
+    parse_options(&options, argc, argv, &policy_syntax);
     if (optind < argc)
         die("'enclos policy' takes only options; to read a file, give --policy %s", argv[optind]);
     setup_for_questions(&setup, &options.policy);
     print_parts(&setup.policy);
-    print_tools(&setup);
-    print_paths(&setup.rules, KEY_PIN);
-    print_paths(&setup.rules, KEY_READ);
-    print_paths(&setup.rules, KEY_WRITE);
-    print_guards(&setup.rules);
-    print_network(&setup.rules);
-    print_values(&setup.policy, KEY_ENV);
-    print_values(&setup.policy, KEY_SECRETS);
-    print_state(&setup.policy);
-    print_switch(&setup.policy, KEY_BUILD);
-    print_switch(&setup.policy, KEY_DEBUG);
-    print_key(&setup.policy);
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (!keys[key].is_expanded)
+            print_key(&setup, key);
     flush_stdout_or_die();
     return 0;
 }

@@ -9,17 +9,7 @@
 
 #define MAX_SUMMARY_SHOWN ((size_t)200)
 
-static const char usage[] =
-    "Usage: enclos profiles [NAME]\n"
-    "\n"
-    "Lists the profiles, or prints one. Each is a policy file. Your own are in\n"
-    "~/.config/enclos/profiles/NAME.yml, and replace a built-in one of that name.\n"
-    "\n"
-    "Examples:\n"
-    "  enclos profiles\n"
-    "  enclos profiles claude\n";
-
-static struct setting wish_for(const char *name)
+static struct setting profile_entry(const char *name)
 {
     return (struct setting){KEY_PROFILES, .value = name, .title = "profiles"};
 }
@@ -27,9 +17,9 @@ static struct setting wish_for(const char *name)
 /* A profile says what it is for in a comment on its first line. */
 static void print_summary(const struct places *places, const char *name)
 {
-    struct setting wish = wish_for(name);
+    struct setting entry = profile_entry(name);
     AUTO_BUF struct buf raw = {0}, text = {0}, line = {0};
-    AUTO_FREE char *source = read_profile(places, &wish, &raw);
+    AUTO_FREE char *source = read_profile(places, &entry, &raw);
     struct span rest = text_normalise(buf_span(&raw), &text) ? buf_span(&text) : SPAN_LITERAL("");
     struct span first;
 
@@ -54,15 +44,15 @@ static void print_all(const struct places *places)
 
 static void print_one(const struct places *places, const char *name)
 {
-    struct setting wish = wish_for(name);
+    struct setting entry = profile_entry(name);
     AUTO_FREE char *problem = keys[KEY_PROFILES].check(name);
     AUTO_BUF struct buf text = {0};
 
     if (problem)
         die("%s", problem);
-    AUTO_FREE char *source = read_profile(places, &wish, &text);
+    AUTO_FREE char *source = read_profile(places, &entry, &text);
 
-    /* The shell has already emptied the file that the user wants to start from the built-in. */
+    /* In 'enclos profiles NAME >profiles/NAME.yml', the shell has already created an empty file. */
     if (!text.len && builtin_profile(name)) {
         note("%s is empty; this is the built-in profile", source);
         buf_add_str(&text, builtin_profile(name));
@@ -74,7 +64,7 @@ int command_profiles(int argc, char **argv)
 {
     static struct places places;
 
-    expect_no_options(argc, argv, usage);
+    expect_no_options(argc, argv, &profiles_syntax);
     if (argc - optind > 1)
         die("'enclos profiles' prints one profile; 'enclos policy' shows what several add up to");
     places_find(&places);

@@ -1,7 +1,6 @@
 #include "common/diag.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
-#include "launcher/commands/usage.h"
 #include "launcher/run/front.h"
 
 int command_run(int argc, char **argv)
@@ -9,7 +8,7 @@ int command_run(int argc, char **argv)
     struct run_options options = {0};
     struct plan plan;
 
-    parse_options(&options, argc, argv, FLAGS_FIRST, run_usage);
+    parse_options(&options, argc, argv, &run_syntax);
     if (optind == argc)
         die("name a command to run, as in 'enclos run --profile claude -- claude'");
     options.command = argv + optind;

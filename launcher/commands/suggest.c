@@ -8,23 +8,9 @@
 #include "launcher/suggest/gather.h"
 #include "launcher/suggest/print.h"
 
-static const char usage[] =
-    "Usage: enclos suggest [LOG]\n"
-    "\n"
-    "Prints a policy file with the fewest lines that would have allowed a run's denials. Without\n"
-    "LOG it takes this workspace's latest run. It never proposes credentials, your home directory\n"
-    "or write access to a pin; comments list what it leaves out, and why.\n"
-    "\n"
-    "A run chooses its own denials, so read the lines before you use them.\n"
-    "\n"
-    "Examples:\n"
-    "  enclos suggest                          see what the last run lacked\n"
-    "  enclos suggest >../more.yml             keep the lines, and then\n"
-    "  enclos run --policy ../more.yml -- make\n";
-
 static const char *named_log(int argc, char **argv)
 {
-    expect_no_options(argc, argv, usage);
+    expect_no_options(argc, argv, &suggest_syntax);
     if (argc - optind > 1)
         die("'enclos suggest' takes one log; ask about each in turn");
     return argv[optind];

@@ -4,21 +4,11 @@
 #include "launcher/policy/approval.h"
 #include "launcher/setup.h"
 
-static const char usage[] =
-    "Usage: enclos trust\n"
-    "\n"
-    "Approves this workspace's " WORKSPACE_POLICY " as it now stands, and lists what it says.\n"
-    "Read it first: it came with the clone, and a run can edit it. "
-    "Any change needs a new approval.\n"
-    "\n"
-    "Examples:\n"
-    "  cat " WORKSPACE_POLICY " && enclos trust\n";
-
 int command_trust(int argc, char **argv)
 {
     static struct setup setup;
 
-    expect_no_options(argc, argv, usage);
+    expect_no_options(argc, argv, &trust_syntax);
     expect_no_operands(argc, argv);
     policy_approve(&setup.policy, setup_places(&setup));
     print_line(stdout, "Approved for %s:%s", setup.workspace,

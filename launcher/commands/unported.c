@@ -3,12 +3,11 @@
 
 #include "common/diag.h"
 #include "launcher/commands/commands.h"
-#include "launcher/commands/usage.h"
 
-static noreturn void help_or_refuse(int argc, char **argv, const char *usage)
+static noreturn void help_or_refuse(int argc, char **argv, const struct syntax *syntax)
 {
     if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0))
-        print_and_exit(usage);
+        print_and_exit(syntax->help);
     die("'enclos %s' needs x86-64: no run can be confined or logged on this processor. Use an "
         "x86-64 machine; auditverify can check its logs here",
         argv[0]);
@@ -16,15 +15,15 @@ static noreturn void help_or_refuse(int argc, char **argv, const char *usage)
 
 int command_run(int argc, char **argv)
 {
-    help_or_refuse(argc, argv, run_usage);
+    help_or_refuse(argc, argv, &run_syntax);
 }
 
 int command_doctor(int argc, char **argv)
 {
-    help_or_refuse(argc, argv, doctor_usage);
+    help_or_refuse(argc, argv, &doctor_syntax);
 }
 
 int command_why(int argc, char **argv)
 {
-    help_or_refuse(argc, argv, why_usage);
+    help_or_refuse(argc, argv, &why_syntax);
 }

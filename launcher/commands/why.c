@@ -6,7 +6,6 @@
 #include "common/spelling.h"
 #include "launcher/commands/commands.h"
 #include "launcher/commands/options.h"
-#include "launcher/commands/usage.h"
 #include "launcher/monitor/judges.h"
 #include "launcher/policy/environment.h"
 
@@ -66,7 +65,7 @@ int command_why(int argc, char **argv)
     static struct setup setup;
     static struct answer answer;
 
-    parse_options(&options, argc, argv, FLAGS_ANYWHERE, why_usage);
+    parse_options(&options, argc, argv, &why_syntax);
     if (argc - optind < 2 || !*argv[optind + 1])
         die("name an operation and a target, as in 'enclos why read ~/.npmrc'");
     Enclog__Deny__Op op = find_op(argv[optind]);

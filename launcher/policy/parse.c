@@ -102,10 +102,8 @@ static bool read_entry(struct parser *parser, const struct node *node)
         return read_seed(parser, node);
     if (node->kind == NODE_MAP && parser->key == KEY_PIN)
         return read_fixed_pin(parser, node);
-    if (node->kind == NODE_MAP && parser->key == KEY_ENV)
-        return FAIL(parser, node, "env takes no 'NAME: VALUE'; write '- NAME=VALUE'");
-    if (node->kind == NODE_MAP && parser->key == KEY_NET)
-        return FAIL(parser, node, "net takes no 'HOST: PORT'; write '- HOST:PORT', with no space");
+    if (node->kind == NODE_MAP && key->mapping_advice)
+        return FAIL(parser, node, "%s %s", key->name, key->mapping_advice);
     if (node->kind == NODE_NOTHING)
         return FAIL(parser, node, "this entry of %s is empty; fill it in or remove it", key->name);
     if (node->kind != NODE_TEXT || node_boolean(node, &value))
@@ -114,7 +112,7 @@ static bool read_entry(struct parser *parser, const struct node *node)
     return add(parser, node, (struct setting){0});
 }
 
-/* Elsewhere a relative path starts at the workspace, which must not choose the key. */
+/* A relative path would start at the workspace, and let a repository supply the signing key. */
 static bool read_signing_key(struct parser *parser, const struct node *node)
 {
     if (node->kind != NODE_TEXT || (node->text[0] != '/' && strncmp(node->text, "~/", 2) != 0))
@@ -143,6 +141,8 @@ static bool read_value(struct parser *parser, const struct node *node)
         return read_switch(parser, node);
     if (parser->key == KEY_SIGNING_KEY && node->kind != NODE_NOTHING)
         return read_signing_key(parser, node);
+    if (!keys[parser->key].is_list && (node->kind == NODE_LIST || node->kind == NODE_MAP))
+        return FAIL(parser, node->key, "%s takes one value", keys[parser->key].name);
     if (node->kind != NODE_LIST)
         return node->kind == NODE_NOTHING || read_entry(parser, node);
     FOR_EACH_MEMBER(member, node)
@@ -183,7 +183,7 @@ char *policy_parse(struct policy *policy, const char *name, struct span bytes)
         document_parse(&parser.document, name, bytes) && read_keys(&parser, parser.document.root);
     char *problem = good ? NULL : xstrdup(parser.document.problem);
 
-    /* What restricts a run is never passed over. */
+    /* `optional` must not drop a restriction: a protected path, or a pin with a fixed root. */
     for (size_t i = first; i < policy->list.len; i++) {
         struct setting *setting = &policy->list.at[i];
 

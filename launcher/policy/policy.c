@@ -62,19 +62,10 @@ bool policy_has(const struct policy *policy, enum part part)
 
 static bool restricts(const struct setting *setting)
 {
-    switch (setting->key) {
-    case KEY_PROTECT:
-    case KEY_SECRETS:
-    case KEY_PROFILES:
-        return true;
-    case KEY_WITH:
-    case KEY_WITHOUT:
+    if (setting->key == KEY_WITH || setting->key == KEY_WITHOUT)
         return (setting->key == KEY_WITH) == (strcmp(setting->value, part_names[PART_GIT]) == 0);
-    case KEY_BARE:
-        return !setting->off;
-    default:
-        return setting->off || setting->root;
-    }
+    /* Turning a switch off does the opposite of what its key does. */
+    return keys[setting->key].restricts != setting->off || setting->root;
 }
 
 bool policy_restricts(const struct policy *policy)

@@ -9,12 +9,7 @@
 
 #define MAX_NAME_SIZE 64
 
-const char *const part_names[PART_COUNT] = {
-    [PART_PROGRAMS] = "programs", [PART_ETC] = "etc",         [PART_PROC] = "proc",
-    [PART_SYS] = "sys",           [PART_DEVICES] = "devices", [PART_WORKSPACE] = "workspace",
-    [PART_HOME] = "home",         [PART_TMPDIR] = "tmpdir",   [PART_VARIABLES] = "variables",
-    [PART_GIT] = "git",
-};
+const char *const part_names[PART_COUNT] = {PART_NAMES};
 
 static char *check_path(const char *value)
 {
@@ -131,25 +126,4 @@ static char *check_state_file(const char *value)
                 : xformat("'%.80s' is not a file of a state directory; write VARIABLE/FILE", value);
 }
 
-const struct key_info keys[KEY_COUNT] = {
-    [KEY_PIN] = {"pin", "pin", ENCLOG__ACCESS__PIN, .check = check_path},
-    [KEY_READ] = {"read", "read", ENCLOG__ACCESS__READ, .check = check_path},
-    [KEY_WRITE] = {"write", "write", ENCLOG__ACCESS__WRITE, .check = check_path},
-    [KEY_PROTECT] = {"protect", "protect", ENCLOG__ACCESS__PROTECT, .check = check_path},
-    [KEY_NET] = {"net", "net", .check = check_host},
-    [KEY_SOCKETS] = {"sockets", "socket", ENCLOG__ACCESS__SOCKET, .check = check_path},
-    [KEY_ENV] = {"env", "env", .check = check_variable},
-    [KEY_SECRETS] = {"secrets", "secret", .check = check_secret},
-    [KEY_PROFILES] = {"profiles", "profile", .check = check_profile},
-    [KEY_TOOLS] = {"tools", "tool", .check = check_tool},
-    [KEY_STATE] = {"state", .check = check_state},
-    [KEY_LOGIN] = {"login", .check = check_state_file},
-    [KEY_SEED] = {"seed", .check = check_state_file},
-    [KEY_WITH] = {"with", "with", .check = check_part},
-    [KEY_WITHOUT] = {"without", "without", .check = check_part},
-    [KEY_BUILD] = {"build", "build", .is_switch = true},
-    [KEY_DEBUG] = {"debug", "debug", .is_switch = true},
-    [KEY_BARE] = {"bare", "bare", .is_switch = true},
-    [KEY_OPTIONAL] = {"optional", .is_switch = true},
-    [KEY_SIGNING_KEY] = {"key", "key", .check = check_key},
-};
+const struct key_info keys[KEY_COUNT] = {KEY_ROWS};

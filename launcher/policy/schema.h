@@ -2,55 +2,18 @@
 #pragma once
 
 #include "audit/event.h"
+#include "cli/keys.h"
 
-enum key {
-    KEY_PIN,
-    KEY_READ,
-    KEY_WRITE,
-    KEY_PROTECT,
-    KEY_NET,
-    KEY_SOCKETS,
-    KEY_ENV,
-    KEY_SECRETS,
-    KEY_PROFILES,
-    KEY_TOOLS,
-    KEY_STATE,
-    KEY_LOGIN,
-    KEY_SEED,
-    KEY_WITH,
-    KEY_WITHOUT,
-    KEY_BUILD,
-    KEY_DEBUG,
-    KEY_BARE,
-    KEY_OPTIONAL,
-    KEY_SIGNING_KEY,
-    KEY_COUNT
-};
-
+/* A row of KEYS in cli/table.py. cli/model.py explains the columns. */
 struct key_info {
     const char *name;
     const char *flag;      /* NULL if only files can have it */
     Enclog__Access access; /* if its values are paths */
-    bool is_switch;
+    bool is_switch, is_list, is_expanded, restricts;
+    const char *mapping_advice;
     /* What is wrong with a value, to be freed; or NULL. */
     char *(*check)(const char *value);
 };
 
 extern const struct key_info keys[KEY_COUNT];
-
-/* The parts of the defaults, which `with` and `without` name. */
-enum part {
-    PART_PROGRAMS,
-    PART_ETC,
-    PART_PROC,
-    PART_SYS,
-    PART_DEVICES,
-    PART_WORKSPACE,
-    PART_HOME,
-    PART_TMPDIR,
-    PART_VARIABLES,
-    PART_GIT,
-    PART_COUNT
-};
-
 extern const char *const part_names[PART_COUNT];

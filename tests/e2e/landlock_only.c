@@ -13,7 +13,7 @@ int main(int argc, char **argv)
 
     if (sodium_init() < 0 || landlock_probe(&kernel))
         die("cannot start");
-    parse_options(&options, argc, argv, FLAGS_FIRST, "");
+    parse_options(&options, argc, argv, &run_syntax);
     setup_for_questions(&setup, &options.policy);
     if (landlock_enter(rules_compile(&setup.rules, &kernel)))
         die("cannot enter Landlock");

@@ -1,4 +1,4 @@
-#include "launcher/commands/slips.h"
+#include "launcher/commands/command_typos.h"
 
 #include "common/cleanup.h"
 #include "common/diag.h"
@@ -26,7 +26,7 @@ void refuse_misplaced_option(const struct command *commands, char **words)
     die("the command comes first: enclos %s %s ...", command ? command->name : "run", option);
 }
 
-/* This goes before the spelling, since "pip" and "bun" are no slips for "pin" and "run". */
+/* Tried before guessing at typos: "pip" and "bun" are programs, not misspelled "pin" and "run". */
 static void refuse_program(char **words)
 {
     AUTO_FREE char *program = find_program(&(strings){0}, *words);
