@@ -14,9 +14,9 @@
 #include "launcher/run/job.h"
 #include "launcher/run/summary.h"
 #include "launcher/run/supervise.h"
+#include "launcher/state/home_lock.h"
 #include "launcher/state/lease.h"
 #include "launcher/state/space.h"
-#include "launcher/state/tenancy.h"
 #include "launcher/status.h"
 
 static int watch_signals(void)
@@ -96,7 +96,7 @@ static bool wrap_up(struct plan *plan)
     bool copied = copy_log(plan);
 
     print_summary(plan, copied);
-    tenancy_renew();
+    home_lock_touch();
     lease_end();
     return copied;
 }

@@ -8,9 +8,9 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/policy/environment.h"
+#include "launcher/state/home_lock.h"
 #include "launcher/state/lease.h"
 #include "launcher/state/space.h"
-#include "launcher/state/tenancy.h"
 
 #define IGNORES_FILE ".gitignore-global"
 /* A unix socket's whole path must fit in 108 bytes. */
@@ -50,7 +50,7 @@ char *prepare_private_home(const struct places *places, const char *workspace,
     char *path = private_home_of(places, workspace);
     AUTO_BUF struct buf config = {0};
 
-    tenancy_begin(places, workspace);
+    home_lock_share(places, workspace);
     place_create(&path);
     chmod(path, 0700); /* An earlier run may have locked it. */
     AUTO_CLOSE int home = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);

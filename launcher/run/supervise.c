@@ -25,9 +25,9 @@
 #include "launcher/run/finish.h"
 #include "launcher/run/header.h"
 #include "launcher/run/job.h"
+#include "launcher/state/home_lock.h"
 #include "launcher/state/lease.h"
 #include "launcher/state/space.h"
-#include "launcher/state/tenancy.h"
 #include "launcher/status.h"
 
 #define CHECKPOINT_INTERVAL_MS 500
@@ -221,7 +221,7 @@ static noreturn void finish(struct plan *plan, struct supervisor *self, int stat
     if (job_is_abandoned(&self->job)) {
         state_end(&plan->logins, &plan->setup);
         copy_log(plan);
-        tenancy_renew();
+        home_lock_touch();
         lease_end();
     }
     _exit(is_safe ? shell_status(status) : EXIT_LAUNCHER_FAILED);

@@ -1,3 +1,3 @@
 portable_sources += files(
-  'lease.c', 'leftovers.c', 'places.c', 'prune.c', 'space.c', 'tenancy.c', 'workspace.c',
+  'home_lock.c', 'lease.c', 'leftovers.c', 'places.c', 'prune.c', 'space.c', 'workspace.c',
 )

@@ -10,8 +10,8 @@
 #include "common/escape.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/state/home_lock.h"
 #include "launcher/state/leftovers.h"
-#include "launcher/state/tenancy.h"
 
 struct item {
     const char *kind, *path;
@@ -142,9 +142,9 @@ static void prune_workspace(struct pruning *pruning, const char *home)
 {
     AUTO_FREE char *state =
         xformat("%s/" PRIVATE_STATES "/%s", pruning->places.state, path_name(home));
-    struct vacancy vacancy;
-    int error = vacancy_begin(&vacancy, home);
-    bool is_old = !error && vacancy.since < pruning->cutoff;
+    struct home_lock held;
+    int error = home_lock_exclusive(&held, home);
+    bool is_old = !error && held.last_used < pruning->cutoff;
 
     if (error == -EWOULDBLOCK)
         pruning->live_kept++;
@@ -152,10 +152,10 @@ static void prune_workspace(struct pruning *pruning, const char *home)
         fail(pruning, "lock", home, error);
     /* The directory stays: it marks its workspace as one, which keeps runs from widening it. */
     if (is_old && pruning->homes && !is_empty(home))
-        discard(pruning, (struct item){"home", home, vacancy.workspace}, empty_tree);
+        discard(pruning, (struct item){"home", home, held.workspace}, empty_tree);
     if (is_old && pruning->states && access(state, F_OK) == 0)
-        discard(pruning, (struct item){"state", state, vacancy.workspace}, remove_path);
-    vacancy_end(&vacancy);
+        discard(pruning, (struct item){"state", state, held.workspace}, remove_path);
+    home_lock_release(&held);
 }
 
 static void prune_workspaces(struct pruning *pruning)

@@ -1,4 +1,4 @@
-#include "launcher/state/tenancy.h"
+#include "launcher/state/home_lock.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -8,7 +8,7 @@
 #include "common/path.h"
 #include "launcher/state/space.h"
 
-static int tenancy = -1;
+static int shared_lock = -1;
 
 static int open_lock(const char *home)
 {
@@ -17,24 +17,24 @@ static int open_lock(const char *home)
     return or_errno(open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
 
-void tenancy_begin(const struct places *places, const char *workspace)
+void home_lock_share(const struct places *places, const char *workspace)
 {
     AUTO_FREE char *home = private_home_of(places, workspace), *homes = path_parent(home);
 
     place_create(&homes);
-    tenancy = open_lock(home);
-    /* Where locks do not work, `prune` cannot get one either. */
-    if (tenancy >= 0)
-        TEMP_FAILURE_RETRY(flock(tenancy, LOCK_SH));
-    int error = tenancy < 0 ? tenancy : write_all(tenancy, span_str(workspace));
+    shared_lock = open_lock(home);
+    /* A flock() failure is harmless: where locks do not work, `prune` cannot get one either. */
+    if (shared_lock >= 0)
+        TEMP_FAILURE_RETRY(flock(shared_lock, LOCK_SH));
+    int error = shared_lock < 0 ? shared_lock : write_all(shared_lock, span_str(workspace));
 
     if (error)
         fail_launch_on_write(homes, error);
 }
 
-void tenancy_renew(void)
+void home_lock_touch(void)
 {
-    futimens(tenancy, NULL);
+    futimens(shared_lock, NULL);
 }
 
 static char *read_workspace(int lock, const char *home)
@@ -48,23 +48,23 @@ static char *read_workspace(int lock, const char *home)
     return strcmp(name, path_name(home)) == 0 ? xstrdup(buf_str(&text)) : NULL;
 }
 
-int vacancy_begin(struct vacancy *vacancy, const char *home)
+int home_lock_exclusive(struct home_lock *held, const char *home)
 {
     struct stat st;
 
-    *vacancy = (struct vacancy){.lock = open_lock(home)};
-    if (vacancy->lock < 0)
-        return vacancy->lock;
-    vacancy->workspace = read_workspace(vacancy->lock, home);
-    if (flock(vacancy->lock, LOCK_EX | LOCK_NB) < 0 || fstat(vacancy->lock, &st) < 0 ||
+    *held = (struct home_lock){.fd = open_lock(home)};
+    if (held->fd < 0)
+        return held->fd;
+    held->workspace = read_workspace(held->fd, home);
+    if (flock(held->fd, LOCK_EX | LOCK_NB) < 0 || fstat(held->fd, &st) < 0 ||
         (!st.st_size && lstat(home, &st) < 0))
         return -errno;
-    vacancy->since = st.st_mtime;
+    held->last_used = st.st_mtime;
     return 0;
 }
 
-void vacancy_end(struct vacancy *vacancy)
+void home_lock_release(struct home_lock *held)
 {
-    close_fd(&vacancy->lock);
-    free(vacancy->workspace);
+    close_fd(&held->fd);
+    free(held->workspace);
 }
