@@ -27,7 +27,7 @@ static const struct option *flag_spelled(const char *word, const struct option *
 static noreturn void refuse_unknown(const char *word, const struct option *flags,
                                     const char *command)
 {
-    /* Without the value, which may be a secret. */
+    /* The message leaves out the value, which may be a secret. */
     AUTO_FREE char *option = xmemdup(word, strcspn(word, "="));
     struct guess guess = {.typed = option + strspn(option, "-")};
 

@@ -13,7 +13,7 @@
 #include "launcher/policy/parse.h"
 #include "launcher/state/space.h"
 
-/* Beside an approval lies its hash, since one that was cut short may still read as a policy. */
+/* An approval is stored with its hash, because a truncated copy may still parse as a policy. */
 #define HASH_SUFFIX ".sha256"
 
 struct approval {
@@ -40,7 +40,7 @@ static int publish_hash(struct sources sources, struct span content)
     return publish(sources, HASH_SUFFIX, span_str(digest_hex(&hash).text));
 }
 
-/* Returns whether it is there. */
+/* Returns whether the file exists. */
 static bool read_part(struct sources sources, const char *suffix, struct buf *content)
 {
     AUTO_FREE char *name = state_name(sources.workspace);

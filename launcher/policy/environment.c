@@ -58,7 +58,10 @@ static bool can_run(const struct rules *rules, const char *path)
     return canonical && (rights_at(rules, span_str(canonical)) & FS_EXECUTE);
 }
 
-/* For a tool that its entry only links to. The entry has to keep its place if it has a rival. */
+/*
+ * For a tool that is a link in an unpinned PATH entry: adds its target's directory if the name is
+ * found there. Otherwise keeps the entry, if a later one has another program of that name.
+ */
 static void add_way_to(struct buf *out, const struct tool *tool, struct span later_entries)
 {
     AUTO_FREE char *directory = path_parent(tool->program);
@@ -206,6 +209,6 @@ char *find_program(const strings *environment, const char *name)
 
     if (strchr(name, '/'))
         return xstrdup(name);
-    /* A program that only the user's own PATH has is tried too: "not permitted" helps more. */
+    /* Falls back to the user's own PATH, so that the error is "not permitted", not "not found". */
     return search_path(span_str(path), name) ?: search_path(span_str(getenv("PATH") ?: ""), name);
 }

@@ -20,12 +20,12 @@ void environment_set(strings *environment, const char *name, const char *value);
 /* The harmless variables, and a PATH of the user's pinned entries that leads to the tools. */
 void environment_add_defaults(strings *environment, const struct policy *policy,
                               const struct rules *rules, const tool_list *tools);
-/* What leads clients to the proxy on this port, and past it for the run's own servers. */
+/* Sets the proxy variables to this port, and exempts the run's own servers from the proxy. */
 void environment_add_proxy(strings *environment, uint16_t port);
 /* What `env` and `secrets` name, and then PATH_COPY if the run has a private home. */
 void environment_add_policy(strings *environment, const struct policy *policy,
                             const struct run_facts *facts, struct secrets *secrets);
-/* Of all that, only what `env` says of PATH: enough for find_program(). */
+/* Applies only the `env` settings of PATH, which is enough for find_program(). */
 void environment_add_policy_path(strings *environment, const struct policy *policy,
                                  const struct run_facts *facts);
 

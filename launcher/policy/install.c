@@ -55,7 +55,7 @@ static char *prefix_around(const char *program)
     return has_library_of(prefix, program) ? xstrdup(prefix) : NULL;
 }
 
-/* A global package of npm's holds its dependencies. Elsewhere they lie beside it. */
+/* A global npm package contains its dependencies; a local one needs all of node_modules. */
 static char *package_around(const char *program)
 {
     const char *modules = strstr(program, MODULES);

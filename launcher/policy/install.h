@@ -10,5 +10,5 @@ char *install_around(const char *program);
 /* The virtual environment that a directory of programs belongs to, or NULL. */
 char *virtual_environment_of(const char *directory);
 
-/* What a script's "#!" line has run it: a path, or a name for env to find. NULL for other files. */
+/* The interpreter in a script's "#!" line: a path, or the name after env. NULL for other files. */
 char *interpreter_named_by(const char *program);

@@ -98,7 +98,7 @@ static void die_unless_read(const char *path, int error)
             error == -EINVAL ? "it is not a regular file" : strerror(-error));
 }
 
-/* A file whose name is nearly right must not be passed over in silence. */
+/* Only .yml is read, so a .yaml file would otherwise be ignored without a word. */
 static void refuse_misnamed(const char *path)
 {
     AUTO_FREE char *other = xformat("%.*syaml", (int)(strlen(path) - strlen("yml")), path);

@@ -171,7 +171,7 @@ static const struct rule *rule_reaching(const struct rules *rules, const char *c
     return found;
 }
 
-/* A run that could replace either half would choose the key of the next, which is then trusted. */
+/* A run that could replace the private or the public key file would choose the next run's key. */
 static void check_half(const struct rules *rules, const struct setting *key, const char *name,
                        bool is_private)
 {
@@ -206,7 +206,7 @@ static void check_agent(const struct rules *rules, const struct setting *key)
                 key->title, rule->name, rule->origin);
 }
 
-/* A key that --key overrides is guarded too: the user's other runs are trusted by it. */
+/* A key that --key overrides is checked too, because it still signs the user's other runs. */
 void refuse_reach_to_keys(const struct rules *rules, const struct policy *policy)
 {
     FOR_EACH(setting, &policy->list) {

@@ -22,7 +22,7 @@ struct setting {
     const char *title;   /* for messages: "--read docs", "FILE:LINE: read docs" */
     const char *text;    /* of a seed */
     const char *profile; /* that it comes from, or NULL */
-    bool optional;       /* it is passed over if this machine lacks what it names */
+    bool optional;       /* skipped if this machine lacks what it names */
 };
 
 /* An abstract socket's name, which is no path. */

@@ -37,7 +37,7 @@ static void add_words(struct secrets *secrets, const char *name, const char *val
     }
 }
 
-/* That is how the log spells a host, and a name is an easy way to send a secret out. */
+/* The log has host names in lower case, and a secret can be sent out as part of one. */
 static void add_lower_case(struct secrets *secrets, const char *value, const char *mask)
 {
     AUTO_FREE char *lower = xstrdup(value);

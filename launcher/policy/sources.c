@@ -25,7 +25,7 @@ static const struct {
     {PART_PROC, KEY_READ, "/proc"},      {PART_SYS, KEY_READ, "/sys"},
 };
 
-/* Nobody approves such a file, so a run that could edit it would choose the next run's rights. */
+/* These files need no approval, so a run that could edit one could widen the next run's policy. */
 static void protect_own(struct policy *policy, const char *path)
 {
     struct stat st;
@@ -65,52 +65,52 @@ static void add_files_and_flags(struct policy *policy, struct sources sources,
     die_of(locate_paths(policy, first, current ? current : "", sources.places->home));
 }
 
-char *read_profile(const struct places *places, const struct setting *wish, struct buf *text)
+char *read_profile(const struct places *places, const struct setting *entry, struct buf *text)
 {
-    AUTO_FREE char *path = user_profile_path(places, wish->value);
-    const char *builtin = builtin_profile(wish->value);
-    bool extends = wish->profile && strcmp(wish->profile, wish->value) == 0;
+    AUTO_FREE char *path = user_profile_path(places, entry->value);
+    const char *builtin = builtin_profile(entry->value);
+    bool extends = entry->profile && strcmp(entry->profile, entry->value) == 0;
 
     if (!extends)
         read_policy_if_there(path, text);
     if (!extends && access(path, F_OK) == 0)
         return xstrdup(path);
     if (!builtin && extends)
-        die("%s: no built-in profile has that name to extend; remove the entry", wish->title);
+        die("%s: no built-in profile has that name to extend; remove the entry", entry->title);
     if (!builtin)
-        die("%s: %s", wish->title, explain_unknown_profile(places, wish->value));
+        die("%s: %s", entry->title, explain_unknown_profile(places, entry->value));
     buf_add_str(text, builtin);
-    return xformat("profile %s", wish->value);
+    return xformat("profile %s", entry->value);
 }
 
-/* Each file once, and after the profiles that it names. */
-static void add_profiles(struct policy *policy, struct sources sources, const struct policy *wishes,
+/* Adds the profiles that `naming` lists: each once, and after those that it lists in turn. */
+static void add_profiles(struct policy *policy, struct sources sources, const struct policy *naming,
                          struct table *seen)
 {
-    FOR_EACH(wish, &wishes->list) {
+    FOR_EACH(entry, &naming->list) {
         AUTO_BUF struct buf text = {0};
         AUTO_FREE char *name =
-            wish->key == KEY_PROFILES ? read_profile(sources.places, wish, &text) : NULL;
+            entry->key == KEY_PROFILES ? read_profile(sources.places, entry, &text) : NULL;
         struct policy profile = {0};
 
         if (!name || table_get(seen, span_str(name)))
             continue;
         if (seen->len == MAX_PROFILES)
-            die("%s: a run can have %d profiles; name fewer", wish->title, MAX_PROFILES);
+            die("%s: a run can have %d profiles; name fewer", entry->title, MAX_PROFILES);
         table_set(seen, span_str(name), 0);
         die_of(load_policy(&profile, sources, name, &text));
         FOR_EACH(setting, &profile.list)
-            setting->profile = wish->value;
+            setting->profile = entry->value;
         add_profiles(policy, sources, &profile, seen);
         policy_append(policy, &profile);
         policy_free(&profile);
         if (policy->list.len > MAX_SETTINGS)
-            die("%s: a run's profiles can have %d entries; shorten them", wish->title,
+            die("%s: a run's profiles can have %d entries; shorten them", entry->title,
                 MAX_SETTINGS);
     }
 }
 
-/* The unused ones too: they may be links into a workspace of dotfiles. */
+/* Unused profiles are protected too: they may be links into a writable dotfiles repository. */
 static void protect_profiles(struct policy *policy, const struct places *places)
 {
     AUTO_FREE char *directory = path_join(places->config, PROFILES_DIRECTORY);
@@ -122,7 +122,7 @@ static void protect_profiles(struct policy *policy, const struct places *places)
         protect_own(policy, *path);
 }
 
-/* As far as the policy has those parts. */
+/* Adds the default rules for system directories, except for parts that the policy drops. */
 static void add_system(struct policy *policy)
 {
     FOR_EACH_IN_ARRAY(place, system_places) {

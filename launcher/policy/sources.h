@@ -27,7 +27,7 @@ void policy_gather(struct policy *policy, struct sources sources,
  * Reads the profile that an entry of `profiles` names: the user's, unless that is where the entry
  * stands, or else the built-in one. Returns the file's name for messages, to be freed.
  */
-char *read_profile(const struct places *places, const struct setting *wish, struct buf *text);
+char *read_profile(const struct places *places, const struct setting *entry, struct buf *text);
 
 /* The signing key that the user's file or the flags name, or NULL. This needs no workspace. */
 const struct setting *policy_gather_key(struct policy *policy, const struct places *places,

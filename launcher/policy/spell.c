@@ -47,7 +47,7 @@ static uint32_t code_point_of(struct span character)
     return value;
 }
 
-/* The terminal's escapes are also YAML's only for ASCII: to YAML, "\xe2" is a whole character. */
+/* Terminal escapes suit YAML only for ASCII: YAML reads "\xe2" as U+00E2, not as one byte. */
 static bool spell_character(struct buf *line, struct span character)
 {
     if (character.data[0] == '"')

@@ -9,13 +9,13 @@
 #include "launcher/policy/install.h"
 #include "launcher/state/workspace.h"
 
-#define MAX_INTERPRETERS 5 /* behind one another: the kernel's limit */
+#define MAX_INTERPRETERS 5 /* the kernel's limit on nested "#!" lines */
 
-struct search {
+struct tool_finder {
     struct policy *policy; /* as it was gathered */
     struct policy added;
     struct sources sources;
-    const struct setting *wish;
+    const struct setting *setting; /* the entry of `tools` that is being looked for */
     tool_list *found;
 };
 
@@ -51,51 +51,56 @@ static bool is_granted(const struct policy *policy, enum key key, const char *ca
 
 static bool runs_can_write(const void *context, const char *canonical)
 {
-    const struct search *search = context;
-    const struct places *places = search->sources.places;
+    const struct tool_finder *finder = context;
+    const struct places *places = finder->sources.places;
     AUTO_FREE char *earlier = earlier_workspace_around(places, canonical);
 
-    return earlier || path_within(span_str(canonical), search->sources.workspace) ||
+    return earlier || path_within(span_str(canonical), finder->sources.workspace) ||
            belongs_to_enclos(places, span_str(canonical)) ||
-           is_granted(search->policy, KEY_WRITE, canonical);
+           is_granted(finder->policy, KEY_WRITE, canonical);
 }
 
-/* A run that could leave a link, as in an active .venv, would choose what the next one reads. */
-static char *trusted_path(const struct search *search, const char *path)
+/*
+ * The canonical path, or NULL if a run could have written it or a link on the way to it, as in an
+ * active .venv. That run would otherwise choose what the next one may read and execute.
+ */
+static char *trusted_path(const struct tool_finder *finder, const char *path)
 {
     AUTO_FREE char *place = path[0] == '/' ? realpath(path, NULL) : NULL;
 
-    if (!place || runs_can_write(search, place) || crosses_link_in(path, runs_can_write, search))
+    if (!place || runs_can_write(finder, place) || crosses_link_in(path, runs_can_write, finder))
         return NULL;
     return xstrdup(place);
 }
 
-static void add(struct search *search, enum key key, const char *value)
+static void add(struct tool_finder *finder, enum key key, const char *value)
 {
-    AUTO_FREE char *title = xformat("%s (%s)", search->wish->title, value);
+    AUTO_FREE char *title = xformat("%s (%s)", finder->setting->title, value);
 
-    policy_add(&search->added, (struct setting){key, .value = value, .origin = search->wish->origin,
-                                                .title = title, .profile = search->wish->profile});
+    policy_add(&finder->added,
+               (struct setting){key, .value = value, .origin = finder->setting->origin,
+                                .title = title, .profile = finder->setting->profile});
 }
 
-/* A pin inside another would take its place, even if the policy has fixed the outer one. */
-static void add_pin(struct search *search, const char *directory)
+/* Skips what is already pinned: an inner pin would override the outer one and its fixed root. */
+static void add_pin(struct tool_finder *finder, const char *directory)
 {
-    if (!is_granted(search->policy, KEY_PIN, directory))
-        add(search, KEY_PIN, directory);
+    if (!is_granted(finder->policy, KEY_PIN, directory))
+        add(finder, KEY_PIN, directory);
 }
 
-static void add_if_there(struct search *search, enum key key, const char *parent, const char *name)
+static void add_if_there(struct tool_finder *finder, enum key key, const char *parent,
+                         const char *name)
 {
-    AUTO_FREE char *path = path_join(parent, name), *place = trusted_path(search, path);
+    AUTO_FREE char *path = path_join(parent, name), *place = trusted_path(finder, path);
 
     if (place && key == KEY_PIN)
-        add_pin(search, place);
+        add_pin(finder, place);
     else if (place)
-        add(search, key, place);
+        add(finder, key, place);
 }
 
-/* People unpack toolchains straight into these, which also hold all their data. */
+/* Toolchains get unpacked into ~ or ~/.local, which hold too much else to be pinned whole. */
 static bool is_shared_prefix(const struct places *places, const char *directory)
 {
     AUTO_FREE char *local = path_join(places->home, ".local");
@@ -103,27 +108,27 @@ static bool is_shared_prefix(const struct places *places, const char *directory)
     return strcmp(directory, local) == 0 || path_within(span_str(places->home), directory);
 }
 
-static void pin_prefix(struct search *search, const char *prefix)
+static void pin_prefix(struct tool_finder *finder, const char *prefix)
 {
     static const char *const parts[] = {"bin", "include", "lib", "libexec"};
 
-    if (!is_shared_prefix(search->sources.places, prefix)) {
-        add_pin(search, prefix);
+    if (!is_shared_prefix(finder->sources.places, prefix)) {
+        add_pin(finder, prefix);
         return;
     }
     FOR_EACH_IN_ARRAY(part, parts)
-        add_if_there(search, KEY_PIN, prefix, *part);
-    add_if_there(search, KEY_READ, prefix, "pyvenv.cfg");
+        add_if_there(finder, KEY_PIN, prefix, *part);
+    add_if_there(finder, KEY_READ, prefix, "pyvenv.cfg");
 }
 
-static void pin_install(struct search *search, const char *program)
+static void pin_install(struct tool_finder *finder, const char *program)
 {
     AUTO_FREE char *install = install_around(program), *directory = path_parent(program);
 
     if (install)
-        pin_prefix(search, install);
+        pin_prefix(finder, install);
     else
-        add_pin(search, directory);
+        add_pin(finder, directory);
 }
 
 static bool is_rustup(const char *program)
@@ -135,22 +140,22 @@ static bool is_rustup(const char *program)
            one.st_ino == other.st_ino;
 }
 
-/* rustup stands in for each tool, and looks for the real one by a variable or in the home. */
-static void add_rustup(struct search *search)
+/* cargo and rustc are links to rustup, which runs the real ones from $RUSTUP_HOME or ~/.rustup. */
+static void add_rustup(struct tool_finder *finder)
 {
     AUTO_FREE char *home = xdg_directory("RUSTUP_HOME", ".rustup");
     AUTO_FREE char *variable = xformat("RUSTUP_HOME=%s", home);
 
-    add_if_there(search, KEY_PIN, home, "toolchains");
-    add_if_there(search, KEY_READ, home, "settings.toml");
-    if (!policy_find(&search->added, KEY_ENV, span_str(variable)))
-        add(search, KEY_ENV, variable);
+    add_if_there(finder, KEY_PIN, home, "toolchains");
+    add_if_there(finder, KEY_READ, home, "settings.toml");
+    if (!policy_find(&finder->added, KEY_ENV, span_str(variable)))
+        add(finder, KEY_ENV, variable);
 }
 
 /* Returns the program, if it can be trusted. */
-static const char *take(struct search *search, const char *path)
+static const char *take(struct tool_finder *finder, const char *path)
 {
-    char *program = is_program(path) ? trusted_path(search, path) : NULL;
+    char *program = is_program(path) ? trusted_path(finder, path) : NULL;
 
     if (!program)
         return NULL;
@@ -159,75 +164,75 @@ static const char *take(struct search *search, const char *path)
     AUTO_FREE char *environment = entry ? virtual_environment_of(entry) : NULL;
 
     if (environment)
-        pin_prefix(search, environment);
-    pin_install(search, program);
+        pin_prefix(finder, environment);
+    pin_install(finder, program);
     if (is_rustup(program))
-        add_rustup(search);
-    VEC_PUSH(search->found, tool);
+        add_rustup(finder);
+    VEC_PUSH(finder->found, tool);
     return program;
 }
 
-static const char *find(struct search *search, const char *name)
+static const char *find(struct tool_finder *finder, const char *name)
 {
     struct span list = span_str(getenv("PATH") ?: "");
     const char *program = NULL;
 
     if (strchr(name, '/'))
-        return take(search, name);
+        return take(finder, name);
     for (struct span entry; !program && span_take_until(&list, ':', &entry);) {
         AUTO_FREE char *path = xformat("%.*s/%s", (int)entry.len, (const char *)entry.data, name);
 
-        program = entry.len ? take(search, path) : NULL;
+        program = entry.len ? take(finder, path) : NULL;
     }
     return program;
 }
 
-static void find_interpreters(struct search *search, const char *program)
+static void find_interpreters(struct tool_finder *finder, const char *program)
 {
     for (int depth = 0; program && depth < MAX_INTERPRETERS; depth++) {
         AUTO_FREE char *name = interpreter_named_by(program);
 
-        program = name ? find(search, name) : NULL;
+        program = name ? find(finder, name) : NULL;
     }
 }
 
 /* The user may type the path of a tool that is not in PATH, or have an alias do so. */
-static void find_wish(struct search *search, const char *command)
+static void find_tool(struct tool_finder *finder, const char *command)
 {
-    const char *name = search->wish->value, *program = NULL;
+    const char *name = finder->setting->value, *program = NULL;
     AUTO_FREE char *current = getcwd(NULL, 0);
     AUTO_FREE char *seen = search_path(span_str(getenv("PATH") ?: ""), name);
 
     if (command && current && strchr(command, '/') && strcmp(path_name(command), name) == 0) {
         AUTO_FREE char *path = path_from(current, command);
 
-        program = find(search, path);
+        program = find(finder, path);
     }
-    program = program ?: find(search, name);
-    find_interpreters(search, program);
-    if (program || search->wish->optional)
+    program = program ?: find(finder, name);
+    find_interpreters(finder, program);
+    if (program || finder->setting->optional)
         return;
     if (seen)
         die("%s: %s is where a run could have written it; install it elsewhere, or use --build "
             "or --pin",
-            search->wish->title, seen);
+            finder->setting->title, seen);
     die("%s: there is no such program in your PATH; install it, or correct the name",
-        search->wish->title);
+        finder->setting->title);
 }
 
 void tools_find(tool_list *found, struct policy *policy, struct sources sources,
                 const char *command)
 {
-    struct search search = {policy, .sources = sources, .found = found};
+    struct tool_finder finder = {policy, .sources = sources, .found = found};
     struct policy gathered = *policy;
 
     FOR_EACH(setting, &policy->list) {
-        search.wish = setting;
+        finder.setting = setting;
         if (setting->key == KEY_TOOLS)
-            find_wish(&search, command);
+            find_tool(&finder, command);
     }
-    /* These go first, so that what the user says of a variable wins. */
-    policy_append(&search.added, &gathered);
-    *policy = search.added;
+    /* The added settings go first, so that the user's own `env` overrides them. */
+    policy_append(&finder.added, &gathered);
+    *policy = finder.added;
     policy_free(&gathered);
 }
