@@ -18,7 +18,7 @@ def key_value(key: Key) -> str:
 def man_text(text: str) -> str:
     """mdoc wants a line for each sentence. In a literal, a hyphen has to stay ASCII."""
     text = re.sub(r"`(.*?)`", lambda match: r"\fB" + match[1].replace("-", r"\-") + r"\fR", text)
-    return re.sub(r"(?<=\w\.) |(?<=\)\.) ", "\n", text)
+    return re.sub(r"(?<=[\w)]\.) ", "\n", text)
 
 
 def man_list(items: list[tuple[str, str]]) -> str:

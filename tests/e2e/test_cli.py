@@ -1,4 +1,4 @@
-"""Help, advice after a slip, colour, and the installed man pages and completions."""
+"""Help, advice after a typo, colour, and the installed man pages and completions."""
 import itertools
 import os
 import random
@@ -6,6 +6,7 @@ import re
 import shlex
 import string
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,13 +16,11 @@ from harness import PROJECT, Terminal, shell
 VERSION = re.search(r" version: '(.+)'", (PROJECT / "meson.build").read_text())[1]
 PACKAGE = "/usr/share/bash-completion/bash_completion"
 TRAP = "$(touch${IFS}evaluated)"
-OPTION = r"(?<![\w-])--?[a-z][a-z-]*"
 
 
 def options_in(text):
     """Those that a help text defines, leaving out the ones that it only mentions."""
-    lines = [line for line in text.splitlines() if re.match(r"Usage: | {2}-| {20}", line)]
-    return set(re.findall(OPTION, re.sub(r"'\w+ [^']*'", "", "\n".join(lines)))) | {"--help"}
+    return set(re.findall(r"^  (--?[a-z][a-z-]*)", text, re.M)) | {"--help"}
 
 
 def choices(user, *argv):
@@ -75,8 +74,14 @@ def test_version(reader):
 
 
 def test_the_help_lists_each_command_that_there_is(commands):
-    header = (PROJECT / "launcher/commands/commands.h").read_text()
-    assert sorted(commands) == sorted(re.findall(r"int command_(\w+)\(", header) + ["help"])
+    sources = "".join(path.read_text() for path in (PROJECT / "launcher").rglob("*.c"))
+    assert set(commands) == set(re.findall(r"^int command_(\w+)\(int argc", sources, re.M))
+
+
+def test_the_reference_is_up_to_date():
+    page = subprocess.check_output([sys.executable, "-B", "cli/generate.py", "cli/options.md.in"],
+                                   cwd=PROJECT, text=True)
+    assert (PROJECT / "docs/reference/options.md").read_text() == page, "run ./dev docs"
 
 
 def test_each_way_to_ask_gives_the_same_help(reader, helps):
@@ -138,7 +143,7 @@ def test_examples_work(user, tools, helps):
             assert result.returncode == 0 or result.stdout.startswith("denied:"), (line, result)
 
 
-SLIPS = {
+TYPOS = {
     "enclos rnu -- true": "did you mean 'run'?",
     "enclos profile": "did you mean 'profiles'?",
     "enclos doc": "did you mean 'doctor'?",
@@ -187,17 +192,17 @@ SLIPS = {
 }
 
 
-def test_slips_get_advice_and_run_nothing(user):
+def test_typos_get_advice_and_run_nothing(user):
     for name in "claude", "pip":
         user.copy_program("/bin/true", user.home / "bin" / name)
-    for line, advice in SLIPS.items():
+    for line, advice in TYPOS.items():
         result = user.call("bash", "-c", f"PATH=$PATH:~/bin; {line}")
         assert result.returncode == (125 if line.startswith("enclos") else 2), line
         assert advice in result.stderr and "hunter2" not in result.stderr, (line, result.stderr)
     assert user.logs() == [] and not list(user.workspace.iterdir())
 
 
-def test_what_only_looks_like_a_slip_is_left_alone(user):
+def test_what_only_looks_like_a_typo_is_left_alone(user):
     run = user.run(["echo", "--biuld", "--help"], "--log=--json", "--log", "a..b", "--log", "-")
     assert run.out == "--biuld --help\n"
     result = user.call("auditverify", "a..b", "-", "--", "--json")
@@ -205,7 +210,7 @@ def test_what_only_looks_like_a_slip_is_left_alone(user):
     assert user.call("auditverify", "../missing", "a/../missing").stderr == ""
 
 
-def test_one_slip_in_a_name_finds_it_again(reader, commands, helps):
+def test_one_typo_in_a_name_finds_it_again(reader, commands, helps):
     chance = random.Random(1)
     groups = [(["enclos"], commands)]
     groups += [(name.split(), options_in(helps[name])) for name in ("enclos run", "auditverify")]
@@ -263,8 +268,8 @@ def section(page, title):
 
 
 def items(text, macro):
-    lines = re.findall(rf"^\.It {macro} .*", text, re.M)
-    return set(re.findall(rf"(?:{macro}|[,|]) (?!Fl|json)([\w-]+)", " ".join(lines)))
+    lines = re.findall(rf"^\.It {macro} (.*?)(?: :)?(?: Ar .*)?$", text, re.M)
+    return {name for line in lines for name in line.split(" , ")}
 
 
 def test_man_pages_have_the_commands_and_options_of_the_help(share, commands, helps):
@@ -289,11 +294,12 @@ def test_man_pages_have_the_keys_and_values_that_the_programs_know(reader, share
         reader, "auditverify", "--require", odd, "x")
 
     def lists(page):
-        return [set(found.split(", ")) for found in re.findall(r":\n(\w+(?:, \w+)+)\.\n", page)]
+        return [set(found.split(", ")) for found in re.findall(r":\s(\w+(?:, \w+)+)[.;]", page)]
 
-    assert lists(enclos) == [values["enclos why"], values["enclos run --without"]]
+    parts = [values["enclos policy --with"], values["enclos run --without"]]
+    assert lists(enclos) == [values["enclos why"], *parts]
     assert lists(verifier) == [values["auditverify --format"]]
-    assert lists(policy) == [values["enclos run --without"], profiles - {"mine"}]
+    assert lists(policy) == [*parts, profiles - {"mine"}]
 
 
 # In each shell, `inner` completes to "own-" and its previous word. Ctrl-A puts all completions
