@@ -6,13 +6,13 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "launcher/monitor/judges.h"
-#include "launcher/monitor/sockets/gate.h"
-#include "launcher/monitor/sockets/keeper.h"
+#include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/sockets/blocking_connect.h"
+#include "launcher/monitor/sockets/connect_probe.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/names.h"
-#include "launcher/monitor/sockets/rehearsal.h"
-#include "launcher/monitor/sockets/waiting.h"
+#include "launcher/monitor/sockets/proxy_listener.h"
+#include "launcher/monitor/sockets/proxy_supervisor.h"
 
 #define CLOSING_MS 500
 #define CLOSING_LOOK_MICROS 1000
@@ -32,17 +32,18 @@ static int connect_to_nobody(const struct socket_call *call, const struct endpoi
 }
 
 /* A listed service is reached this way too, which is how it gets recorded and its bytes counted. */
-static int connect_to_proxy(const struct socket_call *call, const struct endpoint *service)
+static outcome connect_to_proxy(const struct socket_call *call, const struct endpoint *service)
 {
     struct monitor *monitor = call->request->monitor;
     struct actor actor = caller_of(call->request);
     int family = service ? family_of(&service->host.address) : AF_INET;
     AUTO_CLOSE int client = -1;
-    int result = gate_connect(monitor->gate, call->request, call->fd, family, &client);
+    int result =
+        proxy_listener_connect(monitor->proxy_listener, call->request, call->fd, family, &client);
 
     if (client >= 0 && !service)
-        keeper_serve(monitor->keeper, &actor, client);
-    else if (client >= 0 && keeper_join(monitor->keeper, &actor, client, service))
+        supervisor_serve(monitor->proxy_supervisor, &actor, client);
+    else if (client >= 0 && supervisor_join(monitor->proxy_supervisor, &actor, client, service))
         return -ECONNABORTED;
     return result;
 }
@@ -55,16 +56,16 @@ static bool is_unconnected(int fd)
     return state == TCP_CLOSE;
 }
 
-static int connect_on_loopback(const struct socket_call *call, const struct endpoint *endpoint)
+static outcome connect_on_loopback(const struct socket_call *call, const struct endpoint *endpoint)
 {
     struct monitor *monitor = call->request->monitor;
 
     /* Programs call connect again to learn how the first one went. */
     if (!is_unconnected(call->fd))
         return connect_to_nobody(call, endpoint);
-    if (monitor->gate &&
+    if (monitor->proxy_listener &&
         endpoints_equal(endpoint, &(struct endpoint){host_at(loopback_address(AF_INET)),
-                                                     gate_port(monitor->gate)}))
+                                                     proxy_listener_port(monitor->proxy_listener)}))
         return connect_to_proxy(call, NULL);
     enum listener listener = listener_at(monitor->listeners, endpoint);
 
@@ -75,30 +76,30 @@ static int connect_on_loopback(const struct socket_call *call, const struct endp
     if (host_rule_for(&monitor->rules->hosts, endpoint))
         return connect_to_proxy(call, endpoint);
     if (listener == LISTENER_OUTSIDE)
-        return refuse_socket_call(call, net_reason(NET_SERVICE));
-    return refuse_socket_call(call, "the kernel did not say whose the port is; it needs the "
-                                    "tcp_diag module, and the monitor a free descriptor");
+        return refuse_socket_call(call, REASON_OUTSIDE_SERVICE);
+    return refuse_socket_call(call, REASON_PORT_OWNER_UNKNOWN);
 }
 
-static int connect_tcp(const struct socket_call *call)
+static outcome connect_tcp(const struct socket_call *call)
 {
     struct endpoint endpoint = call->endpoint;
 
     if (is_any_address(&endpoint.host.address))
         endpoint.host = host_at(loopback_address(family_of(&endpoint.host.address)));
     if (!is_loopback(&endpoint.host.address))
-        return refuse_socket_call(call, net_reason(NET_DIRECT));
+        return refuse_socket_call(call, REASON_DIRECT_CONNECTION);
     /* Or a routing header, or another device, could still take its packets off the machine. */
     if (!tie_to_loopback(call->fd))
-        return refuse_socket_call(call, net_reason(NET_NOT_LOOPBACK));
+        return refuse_socket_call(call, REASON_NOT_LOOPBACK);
     return connect_on_loopback(call, &endpoint);
 }
 
-static int connect_to_granted(const struct socket_call *call, const struct socket_address *address)
+static outcome connect_to_granted(const struct socket_call *call,
+                                  const struct socket_address *address)
 {
     struct connection connection = {buf_span(&call->target), 0};
     struct actor actor = caller_of(call->request);
-    int error = rehearse_connect(call, address);
+    int error = probe_connect(call, address);
 
     if (error)
         return error;
@@ -121,7 +122,7 @@ static int await_closing(const struct socket_call *call, const struct socket_add
     return error;
 }
 
-static int connect_unix(const struct socket_call *call)
+static outcome connect_unix(const struct socket_call *call)
 {
     struct monitor *monitor = call->request->monitor;
     struct socket_address address = checked_address(call);
@@ -137,20 +138,21 @@ static int connect_unix(const struct socket_call *call)
         return CONTINUE;
     if (socket_rule_for(&monitor->rules->sockets, buf_span(&call->target)))
         return connect_to_granted(call, &address);
-    return await_closing(call, &address) ?: refuse_socket_call(call, net_reason(NET_SOCKET));
+    return await_closing(call, &address) ?: refuse_socket_call(call, REASON_OUTSIDE_SOCKET);
 }
 
-static int connect_in_own_thread(const struct request *request)
+static outcome connect_in_own_thread(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
-    int answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+    outcome answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
     int family = call.address.any.sa_family;
 
-    answer = answer ?: socket_call_take(&call);
-    if (answer)
+    if (answer == UNDECIDED)
+        answer = socket_call_take(&call);
+    if (answer != UNDECIDED)
         return answer;
     if (call.kind == SOCKET_OTHER)
-        return refuse_socket_call(&call, no_such_sockets);
+        return refuse_socket_call(&call, REASON_SOCKET_TYPE);
     /* The first merely disconnects. */
     if (family == AF_UNSPEC || call.kind == SOCKET_ROUTES)
         return connect_for(request, call.fd, &call.address);
@@ -159,7 +161,7 @@ static int connect_in_own_thread(const struct request *request)
     return call.kind == SOCKET_TCP ? connect_tcp(&call) : connect_unix(&call);
 }
 
-int judge_connect(const struct request *request)
+outcome judge_connect(const struct request *request)
 {
     return answer_in_own_thread(request, connect_in_own_thread);
 }

@@ -7,15 +7,11 @@
 
 #include "common/cleanup.h"
 #include "common/path.h"
-#include "launcher/monitor/judges.h"
-#include "launcher/monitor/maps.h"
+#include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/sockets/connect_probe.h"
 #include "launcher/monitor/sockets/names.h"
-#include "launcher/monitor/sockets/rehearsal.h"
-#include "launcher/monitor/task.h"
-
-const char no_fast_open[] = "TCP Fast Open would connect where the monitor cannot see";
-const char no_such_sockets[] = "a run has only TCP and unix sockets; so it has no DNS, and reaches "
-                               "hosts only through the proxy of --net";
+#include "launcher/monitor/task/maps.h"
+#include "launcher/monitor/task/task.h"
 
 static bool is_called_by_glibc(pid_t tid)
 {
@@ -41,16 +37,15 @@ static bool is_glibc_probe(const struct request *request)
 }
 
 /* Under a target of its own, so that reports can fold it and still show DNS and other UDP. */
-static int deny_probe(const struct request *request)
+static outcome deny_probe(const struct request *request)
 {
     return deny(request, EACCES,
                 (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
                                 .target = SPAN_LITERAL("socket (glibc probe)"),
-                                .reason = "a run has no UDP; glibc wanted it only to ask the "
-                                          "kernel about routes or interfaces"});
+                                .reason = REASON_GLIBC_PROBE});
 }
 
-int judge_socket(const struct request *request)
+outcome judge_socket(const struct request *request)
 {
     int type = (int)request_arg(request, 2) & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
     enum socket_kind kind =
@@ -58,28 +53,29 @@ int judge_socket(const struct request *request)
 
     if (kind == SOCKET_OTHER)
         return is_glibc_probe(request) ? deny_probe(request)
-                                       : deny_call(request, EACCES, no_such_sockets);
+                                       : deny_call(request, EACCES, REASON_SOCKET_TYPE);
     if (kind == SOCKET_UNIX && type != SOCK_STREAM && type != SOCK_SEQPACKET &&
         !landlock_judges_datagrams(request))
-        return deny_call(request, EACCES, "unix datagram sockets need Landlock ABI 9 (Linux 7.1)");
+        return deny_call(request, EACCES, REASON_DATAGRAM_UNCONFINED);
     return CONTINUE;
 }
 
-int judge_fast_open_option(const struct request *request)
+outcome judge_fast_open_option(const struct request *request)
 {
-    return (int)request_arg(request, 2) == IPPROTO_TCP ? deny_call(request, EACCES, no_fast_open)
-                                                       : CONTINUE;
+    return (int)request_arg(request, 2) == IPPROTO_TCP
+               ? deny_call(request, EACCES, REASON_FAST_OPEN)
+               : CONTINUE;
 }
 
-int judge_fast_open(const struct request *request)
+outcome judge_fast_open(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
-    int answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
+    outcome answer = socket_call_read(&call, request_value(request, 0), request_value(request, 1));
 
-    return answer ?: refuse_socket_call(&call, no_fast_open);
+    return answer != UNDECIDED ? answer : refuse_socket_call(&call, REASON_FAST_OPEN);
 }
 
-static int judge_datagram(const struct socket_call *call)
+static outcome judge_datagram(const struct socket_call *call)
 {
     const socket_rules *granted = &call->request->monitor->rules->sockets;
     struct socket_address address = checked_address(call);
@@ -89,41 +85,41 @@ static int judge_datagram(const struct socket_call *call)
     if (landlock_judges_datagrams(call->request) &&
         names_include(call->request->monitor->socket_names, call))
         return CONTINUE;
-    const char *reason = socket_rule_for(granted, buf_span(&call->target))
-                             ? "a granted socket must be connected to, so that the log has it"
-                             : net_reason(NET_SOCKET);
+    enum reason reason = socket_rule_for(granted, buf_span(&call->target))
+                             ? REASON_DATAGRAM_UNCONNECTED
+                             : REASON_OUTSIDE_SOCKET;
 
     return probe_unix_socket(SOCK_DGRAM, &address) ?: refuse_socket_call(call, reason);
 }
 
-static int judge_destination(const struct request *request, uint64_t address, uint64_t len)
+static outcome judge_destination(const struct request *request, uint64_t address, uint64_t len)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
-    int answer = socket_call_take(&call);
+    outcome answer = socket_call_take(&call);
 
-    if (answer)
+    if (answer != UNDECIDED)
         return answer;
     /* A stream goes to its peer, whatever address comes with the data. */
     if (!len || call.kind == SOCKET_ROUTES ||
         (call.kind != SOCKET_OTHER && call.type != SOCK_DGRAM))
         return CONTINUE;
     answer = socket_call_read(&call, address, len);
-    if (answer)
+    if (answer != UNDECIDED)
         return answer;
     return call.kind == SOCKET_UNIX ? judge_datagram(&call)
-                                    : refuse_socket_call(&call, no_such_sockets);
+                                    : refuse_socket_call(&call, REASON_SOCKET_TYPE);
 }
 
-int judge_send_to(const struct request *request)
+outcome judge_send_to(const struct request *request)
 {
     return judge_destination(request, request_value(request, 0), request_value(request, 1));
 }
 
 /* The address is in memory. Where datagram sockets can be made at all, Landlock is the barrier. */
-int judge_messages(const struct request *request)
+outcome judge_messages(const struct request *request)
 {
     uint32_t count = request->call->value ? (uint32_t)request_value(request, 0) : 1;
-    int answer = CONTINUE;
+    outcome answer = CONTINUE;
 
     for (size_t i = 0; i < count && i < IOV_MAX && answer == CONTINUE; i++) {
         struct msghdr message;
