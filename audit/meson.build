@@ -1,7 +1,7 @@
 audit_needs = [common, landlock, proto, dependency('libcrypto', static: static)]
 audit_lib = static_library(
   'audit',
-  'blob.c', 'change.c', 'digest.c', 'format.c', 'frames.c', 'ledger.c', 'libcrypto.c',
+  'blob.c', 'change.c', 'decoder.c', 'digest.c', 'format.c', 'frames.c', 'libcrypto.c',
   'lookalike.c', 'merkle.c', 'message.c', 'reader.c', 'ssh.c', 'sshkey.c', 'sshsig.c',
   'sshtoken.c', 'verdict.c', 'writer.c',
   'summary/concern.c', 'summary/denials.c', 'summary/summary.c', 'summary/traffic.c',

@@ -7,9 +7,9 @@
 #include "audit/sshsig.h"
 #include "common/cleanup.h"
 
-static bool adopt_ledger_finding(struct log_reader *log)
+static bool adopt_decoder_finding(struct log_reader *log)
 {
-    return found_also(&log->finding, &log->ledger.finding);
+    return found_also(&log->finding, &log->decoder.finding);
 }
 
 static bool out_of_order(struct log_reader *log, const struct frame *frame)
@@ -19,7 +19,7 @@ static bool out_of_order(struct log_reader *log, const struct frame *frame)
 
 static bool read_leading_frame(struct log_reader *log, enum frame_kind kind, struct frame *frame)
 {
-    if (!frames_next(&log->frames, &log->ledger.memory, frame))
+    if (!frames_next(&log->frames, &log->decoder.memory, frame))
         return found(&log->finding, VERDICT_UNREADABLE, 0,
                      "it is cut off before its first signature");
     return frame->kind == kind || out_of_order(log, frame);
@@ -57,9 +57,9 @@ bool log_open_stream(struct log_reader *log, FILE *file)
         !read_leading_frame(log, FRAME_CERTIFICATE, &certificate) ||
         !check_certificate(log, &header, &certificate))
         return false;
-    if (!ledger_add_header(&log->ledger, log->frames.format, header.body))
-        return adopt_ledger_finding(log);
-    log->header = log->ledger.header;
+    if (!decoder_add_header(&log->decoder, log->frames.format, header.body))
+        return adopt_decoder_finding(log);
+    log->header = log->decoder.header;
     memcpy(log->epoch_key, log->header->run_key.data, sizeof(log->epoch_key));
     log->ended = false;
     return true;
@@ -89,8 +89,8 @@ static bool accept_checkpoint(struct log_reader *log, const struct frame *frame)
                      log->frames.frame_start, log->signed_events + 1, log->frames.events);
     memcpy(log->epoch_key, next_key.data, next_key.len);
     log->signed_events = log->frames.events;
-    /* Content that the ledger did not understand counts now that it is known to be signed. */
-    adopt_ledger_finding(log);
+    /* Content that the decoder did not understand counts now that it is known to be signed. */
+    adopt_decoder_finding(log);
     return true;
 }
 
@@ -100,10 +100,10 @@ static void accept_seal(struct log_reader *log, const struct frame *frame)
 
     if (!check_signature(log, frame, &payload))
         frames_reject(&log->frames, frame, "has a wrong signature");
-    else if (!log->ledger.finding.verdict && !ledger_add_seal(&log->ledger, payload))
-        adopt_ledger_finding(log);
+    else if (!log->decoder.finding.verdict && !decoder_add_seal(&log->decoder, payload))
+        adopt_decoder_finding(log);
     if (frames_end(&log->frames) && !log->finding.verdict)
-        log->seal = log->ledger.seal;
+        log->seal = log->decoder.seal;
 }
 
 /* After content that is not understood, only signatures are checked: "altered" would outrank it. */
@@ -111,11 +111,11 @@ static bool accept_event(struct log_reader *log, const struct frame *frame)
 {
     struct event event;
 
-    if (log->ledger.finding.verdict)
+    if (log->decoder.finding.verdict)
         return true;
-    if (ledger_add_event(&log->ledger, frame, &log->epoch_memory, &event))
+    if (decoder_add_event(&log->decoder, frame, &log->epoch_memory, &event))
         VEC_PUSH(&log->epoch, event);
-    return log->ledger.finding.verdict != VERDICT_ALTERED || adopt_ledger_finding(log);
+    return log->decoder.finding.verdict != VERDICT_ALTERED || adopt_decoder_finding(log);
 }
 
 /* Reads up to and including the next checkpoint, and returns whether that signs the epoch. */
@@ -156,7 +156,7 @@ void log_close(struct log_reader *log)
 {
     if (log->frames.file)
         fclose(log->frames.file);
-    ledger_free(&log->ledger);
+    decoder_free(&log->decoder);
     arena_free(&log->epoch_memory);
     free(log->epoch.at);
 }

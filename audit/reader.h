@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "audit/decoder.h"
 #include "audit/frames.h"
-#include "audit/ledger.h"
 
 struct log_reader {
     /* Final once log_next() has returned NULL. */
@@ -17,7 +17,7 @@ struct log_reader {
     const Enclog__Seal *seal;
 
     struct frames frames;
-    struct ledger ledger;
+    struct decoder decoder;
     uint8_t epoch_key[EPOCH_KEY_SIZE];
     VEC(struct event) epoch;
     struct arena epoch_memory;

@@ -5,7 +5,7 @@
 
 static const struct {
     const char *name;
-    int gravity;
+    int severity;
 } verdicts[] = {
     [VERDICT_VERIFIED] = {"verified", 0},     [VERDICT_REJECTED] = {"rejected", 1},
     [VERDICT_INCOMPLETE] = {"incomplete", 2}, [VERDICT_UNTRUSTED] = {"untrusted", 3},
@@ -19,7 +19,7 @@ const char *verdict_name(enum verdict verdict)
 
 enum verdict verdict_worse(enum verdict a, enum verdict b)
 {
-    return verdicts[b].gravity > verdicts[a].gravity ? b : a;
+    return verdicts[b].severity > verdicts[a].severity ? b : a;
 }
 
 bool found(struct finding *finding, enum verdict verdict, uint64_t record, const char *format, ...)

@@ -19,14 +19,14 @@ enum verdict {
 const char *verdict_name(enum verdict verdict);
 enum verdict verdict_worse(enum verdict a, enum verdict b);
 
-/* The gravest problem found so far. All zero means none. */
+/* The most severe problem found so far. All zero means none. */
 struct finding {
     enum verdict verdict;
     uint64_t record; /* the first record in doubt, or 0 */
     char reason[512];
 };
 
-/* Notes a problem, unless one as grave is known. Returns false, for `return found(...)`. */
+/* Notes a problem, unless one as severe is known. Returns false, for `return found(...)`. */
 bool found(struct finding *finding, enum verdict verdict, uint64_t record, const char *format, ...)
     PRINTF_LIKE(4);
 /* The same for a problem that was noted elsewhere. */

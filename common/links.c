@@ -53,7 +53,7 @@ char *follow_links(const char *path, link_fn *on_link, void *context)
     return NULL;
 }
 
-struct search {
+struct link_search {
     directory_test *test;
     const void *context;
     bool found;
@@ -62,14 +62,14 @@ struct search {
 static void test_link(void *context, const char *link)
 {
     AUTO_FREE char *directory = path_parent(link);
-    struct search *search = context;
+    struct link_search *search = context;
 
     search->found |= search->test(search->context, directory);
 }
 
 bool crosses_link_in(const char *path, directory_test *test, const void *context)
 {
-    struct search search = {test, context, false};
+    struct link_search search = {test, context, false};
     AUTO_FREE char *end = follow_links(path, test_link, &search);
 
     return !end || search.found;

@@ -67,12 +67,12 @@ static void load_trusted_terms(struct terms *terms, const struct request *reques
     load_trusted_revoked(&terms->revoked, proposal);
 }
 
-static void hear(void *context, const struct event *event)
+static void on_event(void *context, const struct event *event)
 {
     struct audit *audit = context;
 
     if (audit->proposal)
-        range_hear(&audit->proposal->range, event);
+        range_add_event(&audit->proposal->range, event);
     if (audit->request.report->event)
         audit->request.report->event(event);
 }
@@ -81,7 +81,7 @@ static void judge_log(struct audit *audit, struct review *review)
 {
     const struct report *report = audit->request.report;
 
-    review_log(review, &audit->terms, (struct hearer){hear, audit});
+    review_log(review, &audit->terms, (struct event_callback){on_event, audit});
     if (audit->proposal)
         range_end_log(&audit->proposal->range, review->path, &review->log,
                       review->finding.verdict == VERDICT_VERIFIED);

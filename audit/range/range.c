@@ -88,7 +88,7 @@ static bool is_worth_keeping(struct range *range, const struct change *change)
            (change->by_run && range->other_steps++ < MAX_OTHER_STEPS);
 }
 
-void range_hear(struct range *range, const struct event *event)
+void range_add_event(struct range *range, const struct event *event)
 {
     const struct change *change = event->change;
 

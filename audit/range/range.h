@@ -98,7 +98,7 @@ void range_free(struct range *range);
 struct range_file *range_find(const struct range *range, struct span path);
 
 /* Takes a log's records. Follow them with range_end_log(). */
-void range_hear(struct range *range, const struct event *event);
+void range_add_event(struct range *range, const struct event *event);
 /* Only the changes of a log that counts can cover a file. */
 void range_end_log(struct range *range, const char *name, const struct log_reader *log,
                    bool counts);

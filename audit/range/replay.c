@@ -6,7 +6,7 @@
 #define SPARE_REPLAYS 32        /* to try other orders, beyond what replaying each series takes */
 #define FAR (UINT64_C(1) << 40) /* more than any count of lines */
 
-struct search {
+struct replay_search {
     struct replayer *replayer;
     const struct graph *graph;
     size_t goal, replays_left;
@@ -23,13 +23,13 @@ struct choice {
     uint64_t distance;
 };
 
-static const struct version *version_at(const struct search *search, size_t node)
+static const struct version *version_at(const struct replay_search *search, size_t node)
 {
     return &search->graph->nodes.at[node];
 }
 
 /* Roughly how many lines would be left to change, if the stretch were applied. */
-static uint64_t distance(const struct search *search, const struct content *state,
+static uint64_t distance(const struct replay_search *search, const struct content *state,
                          struct stretch stretch, size_t goal)
 {
     const int32_t *from = search->contents[stretch.from]->sketch;
@@ -43,7 +43,7 @@ static uint64_t distance(const struct search *search, const struct content *stat
 }
 
 /* A gap that begins or ends in the middle of a series would show what runs did, too. */
-static void note_gap(struct search *search, const struct version *state,
+static void note_gap(struct replay_search *search, const struct version *state,
                      const struct content *content)
 {
     const size_t *own = table_get(&search->graph->numbers, SPAN_OF(*state));
@@ -66,8 +66,8 @@ static void note_gap(struct search *search, const struct version *state,
     }
 }
 
-static bool try_replay(struct search *search, struct stretch stretch, const struct version *state,
-                       struct version *result)
+static bool try_replay(struct replay_search *search, struct stretch stretch,
+                       const struct version *state, struct version *result)
 {
     struct replayer *replayer = search->replayer;
     const struct version *from = version_at(search, stretch.from);
@@ -84,7 +84,7 @@ static bool try_replay(struct search *search, struct stretch stretch, const stru
 }
 
 /* Leaving out an earlier run, though a later one built on it, would hide that it was undone. */
-static bool skips_a_run(struct search *search, size_t start, const struct version *state)
+static bool skips_a_run(struct replay_search *search, size_t start, const struct version *state)
 {
     struct version result;
 
@@ -110,7 +110,7 @@ static int compare_choices(const void *a, const void *b)
     return left->stretch.from > right->stretch.from ? -1 : 1;
 }
 
-static size_t rank_choices(const struct search *search, const struct content *state,
+static size_t rank_choices(const struct replay_search *search, const struct content *state,
                            struct choice *choices)
 {
     AUTO_FREE bool *is_on_way = xcalloc(search->graph->nodes.len, sizeof(bool));
@@ -127,7 +127,7 @@ static size_t rank_choices(const struct search *search, const struct content *st
 }
 
 /* Depth first. No two stretches on a way end at one node, which bounds the depth. */
-static bool reach_goal(struct search *search, struct version state)
+static bool reach_goal(struct replay_search *search, struct version state)
 {
     const struct content *content = contents_find(&search->replayer->contents, &state);
 
@@ -198,7 +198,7 @@ static void fetch_contents(struct replayer *replayer)
     recover_results(replayer);
 }
 
-static void list_stretches(struct search *search)
+static void list_stretches(struct replay_search *search)
 {
     struct replayer *replayer = search->replayer;
 
@@ -222,7 +222,7 @@ struct replay replay_between(struct replayer *replayer, size_t start, size_t goa
 
     if (!replayer->nodes.len)
         fetch_contents(replayer);
-    struct search search = {
+    struct replay_search search = {
         .replayer = replayer,
         .graph = graph,
         .goal = goal,

@@ -26,6 +26,6 @@ void proposal_open(struct proposal *proposal, const char *range, const char *tru
 char *proposal_read_trusted(struct proposal *proposal, const char *path, size_t limit,
                             struct buf *content);
 
-/* Once the range has heard all logs. */
+/* Call it after all logs were added to the range. */
 void proposal_judge(struct proposal *proposal, const struct requirements *requirements,
                     failures *failed);

@@ -13,7 +13,7 @@ static void find_signer(struct review *review, const struct terms *terms)
 
 /* An unknown signer's log is read too, since "altered" outranks "untrusted". */
 static void read_records(struct review *review, const struct requirements *requirements,
-                         struct hearer hearer)
+                         struct event_callback callback)
 {
     if (review->signer)
         summary_begin(&review->summary, &review->log);
@@ -22,8 +22,8 @@ static void read_records(struct review *review, const struct requirements *requi
             continue;
         summary_add(&review->summary, event);
         check_record(&review->failed, requirements, review->log.header, event);
-        if (hearer.hear)
-            hearer.hear(hearer.context, event);
+        if (callback.on_event)
+            callback.on_event(callback.context, event);
     }
 }
 
@@ -35,11 +35,11 @@ static void check_requirements(struct review *review, const struct requirements 
               failure->requirement, failure->reason);
 }
 
-void review_log(struct review *review, const struct terms *terms, struct hearer hearer)
+void review_log(struct review *review, const struct terms *terms, struct event_callback callback)
 {
     if (review->log.header) {
         find_signer(review, terms);
-        read_records(review, &terms->requirements, hearer);
+        read_records(review, &terms->requirements, callback);
     }
     found_also(&review->finding, &review->log.finding);
     if (review_is_authentic(review))

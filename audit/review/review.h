@@ -12,8 +12,8 @@ struct terms {
     struct requirements requirements;
 };
 
-struct hearer {
-    void (*hear)(void *context, const struct event *event); /* may be NULL */
+struct event_callback {
+    void (*on_event)(void *context, const struct event *event); /* may be NULL */
     void *context;
 };
 
@@ -29,10 +29,10 @@ struct review {
 };
 
 /*
- * Takes a review that has only its path and a log on which log_open() was called. The hearer gets
+ * Takes a review that has only its path and a log on which log_open() was called. The callback gets
  * each record as soon as a trusted signature is known to cover it.
  */
-void review_log(struct review *review, const struct terms *terms, struct hearer hearer);
+void review_log(struct review *review, const struct terms *terms, struct event_callback callback);
 
 /* Whether a report may state the header and the summary as fact. */
 bool review_is_authentic(const struct review *review);

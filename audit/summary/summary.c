@@ -116,7 +116,7 @@ static void add_by_kind(struct summary *summary, const struct event *event)
 void summary_begin(struct summary *summary, const struct log_reader *log)
 {
     *summary = (struct summary){.header = log->header};
-    FOR_EACH(pin, &log->ledger.pins)
+    FOR_EACH(pin, &log->decoder.pins)
         VEC_PUSH(&summary->pins, *pin);
 }
 

@@ -17,7 +17,7 @@ static void read_run(struct choice *choice, struct log_reader *log, const char *
                      const struct candidate *source, bool counts)
 {
     for (const struct event *event; (event = log_next(log));)
-        range_hear(choice->range, event);
+        range_add_event(choice->range, event);
     choice->sources[choice->range->runs.len] = source;
     range_end_log(choice->range, name, log, counts);
 }

@@ -9,9 +9,9 @@
 
 #define MAX_REASONS_SHOWN ((size_t)20)
 
-static void hear(void *range, const struct event *event)
+static void on_event(void *range, const struct event *event)
 {
-    range_hear(range, event);
+    range_add_event(range, event);
 }
 
 static void add_once(strings *list, char *text)
@@ -39,7 +39,8 @@ static void note_distrust(struct forecast *forecast, const struct review *review
 static void judge_log(struct forecast *forecast, struct base_terms *base, struct review *review)
 {
     struct range *range = &forecast->proposal.range;
-    struct finding trust = base_terms_review(base, review, (struct hearer){hear, range});
+    struct finding trust =
+        base_terms_review(base, review, (struct event_callback){on_event, range});
     const char *name = path_name(review->path);
 
     range_end_log(range, review->path, &review->log, review->finding.verdict == VERDICT_VERIFIED);

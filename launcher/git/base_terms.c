@@ -101,7 +101,7 @@ void base_terms_read(struct base_terms *base, const char *work_tree, const char 
 }
 
 struct finding base_terms_review(struct base_terms *base, struct review *review,
-                                 struct hearer hearer)
+                                 struct event_callback callback)
 {
     struct span key = review->log.signer;
     struct terms trusting = {.signers.lines = {&base->author, 1, 1},
@@ -109,7 +109,7 @@ struct finding base_terms_review(struct base_terms *base, struct review *review,
     struct finding trust = {0};
 
     base->author = (struct signer){.key = key};
-    review_log(review, &trusting, hearer);
+    review_log(review, &trusting, callback);
     review->revoked = review->log.header && revoked_has(&base->terms.revoked, key, &trust);
     if (review->log.header && !review->revoked && !base->unfetched)
         signers_find(&base->terms.signers, key, time(NULL), &trust);

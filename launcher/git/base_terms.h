@@ -28,4 +28,4 @@ void base_terms_read(struct base_terms *base, const char *work_tree, const char 
  * once. Returns what the base says of the signer.
  */
 struct finding base_terms_review(struct base_terms *base, struct review *review,
-                                 struct hearer hearer);
+                                 struct event_callback callback);

@@ -117,7 +117,7 @@ void print_summary(const struct plan *plan, bool was_copied)
     if (plan->changes.repository)
         base_terms_read(&base, plan->setup.workspace, usual_bases);
     if (log_open(&review.log, plan->log_path)) {
-        struct finding trust = base_terms_review(&base, &review, (struct hearer){0});
+        struct finding trust = base_terms_review(&base, &review, (struct event_callback){0});
 
         if (!plan->options->quiet)
             print_activity(&review.summary);

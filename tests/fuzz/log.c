@@ -56,7 +56,7 @@ static void load_original(void)
     }
 }
 
-static void hear(void *context, const struct event *event)
+static void on_event(void *context, const struct event *event)
 {
     AUTO_BUF struct buf body = {0}, text = {0};
     struct heard *heard = context;
@@ -77,7 +77,8 @@ static void hear(void *context, const struct event *event)
 static bool check(struct span log)
 {
     struct heard heard = {0};
-    enum verdict verdict = review_and_report(log, &terms, (struct hearer){hear, &heard});
+    enum verdict verdict =
+        review_and_report(log, &terms, (struct event_callback){on_event, &heard});
 
     REQUIRE((verdict == VERDICT_VERIFIED) == span_equal(log, SPAN_OF(original)));
     if (verdict == VERDICT_REJECTED)

@@ -35,13 +35,13 @@ static const struct terms *terms_for(bool is_strict)
     return chosen;
 }
 
-static void hear(void *context, const struct event *event)
+static void on_event(void *context, const struct event *event)
 {
     struct heard *heard = context;
 
     REQUIRE(event->seq == ++heard->events && event->time >= heard->time);
     heard->time = event->time;
-    range_hear(&heard->range, event);
+    range_add_event(&heard->range, event);
 }
 
 static bool explains_nothing(void *context, size_t from, size_t to)
@@ -98,7 +98,7 @@ bool fuzz(struct span input)
     enum verdict verdict =
         review_and_report(span_at(log.data, log.len - is_cut),
                           is_stranger ? &trusting_nobody : terms_for(span_contains(input, STRICT)),
-                          (struct hearer){hear, &heard});
+                          (struct event_callback){on_event, &heard});
 
     REQUIRE(is_stranger ? !heard.events : verdict != VERDICT_UNTRUSTED);
     REQUIRE(is_cut || verdict != VERDICT_INCOMPLETE);

@@ -84,14 +84,14 @@ static const struct {
     {&sarif_report, check_json},
 };
 
-static void hear(void *context, const struct event *event)
+static void on_event(void *context, const struct event *event)
 {
-    const struct hearer *next = context;
+    const struct event_callback *next = context;
 
     FOR_EACH_IN_ARRAY(format, formats)
         if (format->report->event)
             format->report->event(event);
-    next->hear(next->context, event);
+    next->on_event(next->context, event);
 }
 
 static void print_all(const struct review *review, const struct brief *brief,
@@ -122,7 +122,8 @@ static void forget_reports(struct brief *brief)
     buf_truncate(&runs, 0);
 }
 
-enum verdict review_and_report(struct span log, const struct terms *terms, struct hearer hearer)
+enum verdict review_and_report(struct span log, const struct terms *terms,
+                               struct event_callback callback)
 {
     struct review review = {.path = "run.enclog"};
     struct brief brief = {0};
@@ -131,7 +132,7 @@ enum verdict review_and_report(struct span log, const struct terms *terms, struc
     if (!log_open_stream(&review.log, fmemopen((void *)log.data, log.len, "rb")))
         REQUIRE(review.log.finding.verdict);
     start_capture(&capture);
-    review_log(&review, terms, (struct hearer){hear, &hearer});
+    review_log(&review, terms, (struct event_callback){on_event, &callback});
     end_capture(&capture, check_json_lines);
     struct outcome outcome = {.verdict = review.finding.verdict, .logs = 1, .terms = terms};
 

@@ -6,4 +6,5 @@
 /* Text that must never reach a page as markup. Seeds have it in each field. */
 #define CANARY "<evil"
 
-enum verdict review_and_report(struct span log, const struct terms *terms, struct hearer hearer);
+enum verdict review_and_report(struct span log, const struct terms *terms,
+                               struct event_callback callback);

@@ -8,7 +8,7 @@
 #include "audit/format.h"
 #include "audit/verdict.h"
 
-struct ledger {
+struct decoder {
     /* Content that is not understood is noted as unreadable, and wrong content as altered. */
     struct finding finding;
     const Enclog__Header *header;
@@ -21,9 +21,9 @@ struct ledger {
 };
 
 /* The format is the preamble's, which the header must repeat. */
-MUST_CHECK bool ledger_add_header(struct ledger *ledger, uint8_t format, struct span body);
-/* The event lives in the given arena; the pins and files that it names, in the ledger. */
-MUST_CHECK bool ledger_add_event(struct ledger *ledger, const struct frame *frame,
-                                 struct arena *arena, struct event *event);
-MUST_CHECK bool ledger_add_seal(struct ledger *ledger, struct span payload);
-void ledger_free(struct ledger *ledger);
+MUST_CHECK bool decoder_add_header(struct decoder *decoder, uint8_t format, struct span body);
+/* The event lives in the given arena; the pins and files that it names, in the decoder. */
+MUST_CHECK bool decoder_add_event(struct decoder *decoder, const struct frame *frame,
+                                  struct arena *arena, struct event *event);
+MUST_CHECK bool decoder_add_seal(struct decoder *decoder, struct span payload);
+void decoder_free(struct decoder *decoder);
