@@ -5,7 +5,8 @@ from pathlib import Path
 
 SHARED = ["proto/", "common/", "landlock/", "audit/", "audit/summary/", "audit/range/",
           "audit/review/"]
-VERIFIER = [*SHARED, "verifier/", "verifier/report/", "verifier/request.", "verifier/main."]
+VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifier/request.",
+            "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
     "status.", "kernel/", "state/", "keys/", "profiles/", "git/", "pin/", "policy/", "net/",
     "protect/", "setup.", "changes/", "monitor/", "run/", "attach/", "suggest/", "doctor/",

@@ -12,8 +12,7 @@ struct audit {
     struct request request;
     struct terms terms;
     struct proposal *proposal; /* NULL without --range */
-    struct outcome outcome;
-    struct brief brief;
+    struct model model;
 };
 
 static void load_own_terms(struct terms *terms, const struct request *request)
@@ -80,17 +79,17 @@ static void on_event(void *context, const struct event *event)
 static void judge_log(struct audit *audit, struct review *review)
 {
     const struct report *report = audit->request.report;
+    struct log_entry entry;
 
     review_log(review, &audit->terms, (struct event_callback){on_event, audit});
     if (audit->proposal)
         range_end_log(&audit->proposal->range, review->path, &review->log,
                       review->finding.verdict == VERDICT_VERIFIED);
+    model_add_log(&audit->model, review, &entry);
     if (report->log)
-        report->log(review, audit->outcome.logs);
-    if (report->brief)
-        brief_add_log(&audit->brief, review, audit->outcome.logs + 1);
-    audit->outcome.logs++;
-    audit->outcome.verdict = verdict_worse(audit->outcome.verdict, review->finding.verdict);
+        report->log(&entry);
+    log_entry_free(&entry);
+    audit->model.verdict = verdict_worse(audit->model.verdict, review->finding.verdict);
     review_free(review);
 }
 
@@ -122,9 +121,10 @@ static void judge_attached_logs(struct audit *audit)
 static void judge_all(struct audit *audit)
 {
     const struct requirements *requirements = &audit->terms.requirements;
-    struct outcome *outcome = &audit->outcome;
+    struct model *model = &audit->model;
 
-    *outcome = (struct outcome){.proposal = audit->proposal, .terms = &audit->terms};
+    *model = (struct model){&audit->terms, audit->proposal,
+                            .with_lists = audit->request.report->needs_lists};
     if (audit->proposal)
         judge_attached_logs(audit);
     FOR_EACH(path, &audit->request.logs) {
@@ -134,13 +134,13 @@ static void judge_all(struct audit *audit)
         judge_log(audit, &review);
     }
     if (audit->proposal) {
-        proposal_judge(audit->proposal, requirements, &outcome->failed);
+        proposal_judge(audit->proposal, requirements, &model->failed);
         repository_close(&audit->proposal->repository);
     } else if (requirements->needs_coverage) {
-        fail_requirement(&outcome->failed, "covered", 0, "only --range can check it");
+        fail_requirement(&model->failed, "covered", 0, "only --range can check it");
     }
-    if (outcome->failed.len)
-        outcome->verdict = verdict_worse(outcome->verdict, VERDICT_REJECTED);
+    if (model->failed.len)
+        model->verdict = verdict_worse(model->verdict, VERDICT_REJECTED);
 }
 
 int main(int argc, char **argv)
@@ -163,7 +163,7 @@ int main(int argc, char **argv)
         confine_to(&audit.request.logs);
     }
     judge_all(&audit);
-    report_finish(audit.request.report, &audit.brief, &audit.outcome);
+    report_finish(audit.request.report, &audit.model);
     flush_stdout_or_die();
-    return (int)audit.outcome.verdict;
+    return (int)audit.model.verdict;
 }

@@ -13,11 +13,10 @@ verifier_needs = [audit, landlock, dependency('jansson', static: static)]
 verifier_lib = static_library(
   'verifier',
   'advisories.c', 'confine.c', 'inputs.c', 'request.c',
-  'report/activity.c', 'report/brief.c', 'report/brief_log.c', 'report/brief_range.c',
-  'report/codequality.c', 'report/events.c', 'report/html.c', 'report/json.c',
-  'report/json_range.c', 'report/junit.c', 'report/markdown.c', 'report/quote.c', 'report/report.c',
-  'report/sarif.c', 'report/text.c', 'report/text_brief.c', 'report/text_code.c',
-  'report/text_denials.c', 'report/text_list.c', 'report/text_traffic.c', 'report/values.c',
+  'model/code.c', 'model/denials.c', 'model/hosts.c', 'model/log.c', 'model/model.c',
+  'model/quote.c', 'model/range.c', 'model/records.c', 'model/run.c', 'model/values.c',
+  'report/activity.c', 'report/codequality.c', 'report/html.c', 'report/json.c', 'report/junit.c',
+  'report/markdown.c', 'report/report.c', 'report/sarif.c', 'report/text.c',
   embedded,
   dependencies: verifier_needs,
 )

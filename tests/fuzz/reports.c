@@ -94,31 +94,28 @@ static void on_event(void *context, const struct event *event)
     next->on_event(next->context, event);
 }
 
-static void print_all(const struct review *review, const struct brief *brief,
-                      const struct outcome *outcome)
+static void print_all(const struct log_entry *entry, const struct model *model)
 {
     FOR_EACH_IN_ARRAY(format, formats) {
         struct diversion capture;
 
         start_capture(&capture);
         if (format->report->log)
-            format->report->log(review, 0);
-        if (format->report->end)
-            format->report->end(outcome);
-        if (format->report->brief)
-            format->report->brief(brief);
+            format->report->log(entry);
+        format->report->end(model);
         end_capture(&capture, format->check);
     }
 }
 
-static void forget_reports(struct brief *brief)
+static void forget_reports(struct model *model)
 {
-    FOR_EACH_IN_ARRAY(section, brief->sections)
+    FOR_EACH_IN_ARRAY(section, model->sections)
         free(section->items.at);
-    traffic_free(&brief->traffic);
-    table_free(&brief->denials);
-    table_free(&brief->offered);
-    arena_free(&brief->memory);
+    json_decref(model->data);
+    traffic_free(&model->traffic);
+    table_free(&model->denials);
+    table_free(&model->offered);
+    arena_free(&model->memory);
     buf_truncate(&runs, 0);
 }
 
@@ -126,7 +123,8 @@ enum verdict review_and_report(struct span log, const struct terms *terms,
                                struct event_callback callback)
 {
     struct review review = {.path = "run.enclog"};
-    struct brief brief = {0};
+    struct model model = {terms, .with_lists = true};
+    struct log_entry first, second;
     struct diversion capture;
 
     if (!log_open_stream(&review.log, fmemopen((void *)log.data, log.len, "rb")))
@@ -134,14 +132,15 @@ enum verdict review_and_report(struct span log, const struct terms *terms,
     start_capture(&capture);
     review_log(&review, terms, (struct event_callback){on_event, &callback});
     end_capture(&capture, check_json_lines);
-    struct outcome outcome = {.verdict = review.finding.verdict, .logs = 1, .terms = terms};
-
-    /* Twice, because the brief folds what several runs have in common. */
-    brief_add_log(&brief, &review, 1);
-    brief_add_log(&brief, &review, 2);
-    brief_finish(&brief, &outcome);
-    print_all(&review, &brief, &outcome);
-    forget_reports(&brief);
+    model.verdict = review.finding.verdict;
+    /* Twice, because the model merges what several runs have in common. */
+    model_add_log(&model, &review, &first);
+    model_add_log(&model, &review, &second);
+    model_finish(&model);
+    print_all(&first, &model);
+    log_entry_free(&first);
+    log_entry_free(&second);
+    forget_reports(&model);
     review_free(&review);
-    return outcome.verdict;
+    return model.verdict;
 }

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "verifier/report/quote.h"
+#include "verifier/model/quote.h"
 
 static void add_random_text(struct buf *text)
 {

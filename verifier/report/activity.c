@@ -82,11 +82,11 @@ void activity_add_event(const struct event *event)
     buf_add_byte(&records, ']');
 }
 
-void activity_end_log(const struct review *review, size_t index)
+void activity_end_log(const struct log_entry *entry)
 {
-    if (review_is_authentic(review))
+    if (entry->is_authentic)
         buf_format(&runs, "%s{\"number\":%zu,\"omitted\":%" PRIu64 ",\"records\":[\n%s]}",
-                   runs.len ? ",\n" : "", index + 1, omitted, buf_str(&records));
+                   runs.len ? ",\n" : "", entry->number, omitted, buf_str(&records));
     buf_truncate(&records, 0);
     omitted = 0;
 }

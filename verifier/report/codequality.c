@@ -1,6 +1,6 @@
-/* The brief's errors and warnings, for GitLab's Code Quality widget. */
+/* The model's errors and warnings, for GitLab's Code Quality widget. */
+#include "verifier/model/values.h"
 #include "verifier/report/report.h"
-#include "verifier/report/values.h"
 
 /* GitLab shows only one of the entries that share a fingerprint. */
 static json_t *fingerprint_value(const struct item *item, struct table *seen)
@@ -28,13 +28,13 @@ static json_t *entry_value(const struct item *item, enum topic topic, struct tab
     return entry;
 }
 
-static void print_brief(const struct brief *brief)
+static void print_model(const struct model *model)
 {
     json_t *entries = json_array();
     struct table seen = {0};
 
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
-        FOR_EACH(item, &brief->sections[topic].items)
+        FOR_EACH(item, &model->sections[topic].items)
             if (item->level != LEVEL_NOTE)
                 append(entries, entry_value(item, topic, &seen));
     table_free(&seen);
@@ -42,4 +42,4 @@ static void print_brief(const struct brief *brief)
     putchar('\n');
 }
 
-const struct report codequality_report = {.name = "codequality", .brief = print_brief};
+const struct report codequality_report = {.name = "codequality", .end = print_model};

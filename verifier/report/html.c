@@ -1,4 +1,4 @@
-/* The brief as one page. Only the timeline and the process tree need its script. */
+/* The model's sections as one page. Only the timeline and the process tree need its script. */
 #include <inttypes.h>
 
 #include "verifier/report/activity.h"
@@ -31,7 +31,7 @@ static void print_source_hash(const char *directive, const char *source)
 }
 
 /* Should foreign text ever get out, the policy still lets it neither run nor fetch anything. */
-static void print_head(const struct brief *brief)
+static void print_head(const struct model *model)
 {
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -42,7 +42,7 @@ static void print_head(const struct brief *brief)
     printf("\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
            "<link rel=\"icon\" href=\"data:,\">\n<title>Enclos: %s, %s</title>\n"
            "<style>%s</style></head>\n",
-           verdict_name(brief->verdict), brief->headline, page_css);
+           verdict_name(model->verdict), model->headline, page_css);
 }
 
 static void print_block(struct span block, const char *summary, bool is_open)
@@ -99,22 +99,22 @@ static void print_section(const struct section *section, enum topic topic)
     puts("</section>");
 }
 
-static const char *mood_of(const struct brief *brief)
+static const char *mood_of(const struct model *model)
 {
-    if (brief->verdict != VERDICT_VERIFIED)
+    if (model->verdict != VERDICT_VERIFIED)
         return "error";
-    return brief_has_warnings(brief) ? "warning" : "good";
+    return model_has_warnings(model) ? "warning" : "good";
 }
 
-static void print_brief(const struct brief *brief)
+static void print_model(const struct model *model)
 {
-    print_head(brief);
-    printf("<body><header class=\"%s\"><h1><strong>%s</strong> %s</h1><p>", mood_of(brief),
-           verdict_name(brief->verdict), brief->headline);
-    print_styled(brief->context, &html);
+    print_head(model);
+    printf("<body><header class=\"%s\"><h1><strong>%s</strong> %s</h1><p>", mood_of(model),
+           verdict_name(model->verdict), model->headline);
+    print_styled(model->context, &html);
     puts("</p></header><main>");
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
-        print_section(&brief->sections[topic], topic);
+        print_section(&model->sections[topic], topic);
     printf("%s</main>\n<script id=\"records\" type=\"application/json\">", activity_markup);
     activity_print();
     printf("</script>\n<script>%s</script></body></html>\n", page_js);
@@ -124,5 +124,5 @@ const struct report html_report = {
     .name = "html",
     .event = activity_add_event,
     .log = activity_end_log,
-    .brief = print_brief,
+    .end = print_model,
 };

@@ -1,4 +1,4 @@
-/* The brief as test results: an error is a failure, and what deserves a look shows as skipped. */
+/* The model's items as test results: an error is a failure, and a warning shows as skipped. */
 #include <inttypes.h>
 
 #include "verifier/report/report.h"
@@ -38,21 +38,21 @@ static void print_suite(const struct section *section, const char *name)
     puts("  </testsuite>");
 }
 
-static void print_brief(const struct brief *brief)
+static void print_model(const struct model *model)
 {
     AUTO_BUF struct buf text = {0};
 
-    buf_format(&text, "%s: %s", verdict_name(brief->verdict), brief->headline);
-    struct item verdict = {brief->verdict ? LEVEL_ERROR : LEVEL_NOTE, .text = buf_str(&text)};
+    buf_format(&text, "%s: %s", verdict_name(model->verdict), model->headline);
+    struct item verdict = {model->verdict ? LEVEL_ERROR : LEVEL_NOTE, .text = buf_str(&text)};
     struct section overall = {.items = {&verdict, 1, 1}};
 
     overall.counts[verdict.level] = 1;
     puts("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"enclos\">");
     print_suite(&overall, "verdict");
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
-        if (brief->sections[topic].items.len)
-            print_suite(&brief->sections[topic], topics[topic].id);
+        if (model->sections[topic].items.len)
+            print_suite(&model->sections[topic], topics[topic].id);
     puts("</testsuites>");
 }
 
-const struct report junit_report = {.name = "junit", .brief = print_brief};
+const struct report junit_report = {.name = "junit", .end = print_model};

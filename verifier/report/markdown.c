@@ -1,4 +1,4 @@
-/* The brief as a comment. Foreign text stays in code, where forges link and mention nothing. */
+/* A comment for a forge. Foreign text stays in code spans, where it makes no link or mention. */
 #include <inttypes.h>
 
 #include "verifier/report/report.h"
@@ -77,21 +77,21 @@ static bool is_shown(const struct section *section)
     return section->items.len || section->remark;
 }
 
-static void print_brief(const struct brief *brief)
+static void print_model(const struct model *model)
 {
     AUTO_BUF struct buf out = {0};
     size_t to_come = 0;
 
-    buf_format(&out, "## Enclos: %s, %s\n\n", verdict_name(brief->verdict), brief->headline);
-    add_styled(&out, brief->context, &markdown);
+    buf_format(&out, "## Enclos: %s, %s\n\n", verdict_name(model->verdict), model->headline);
+    add_styled(&out, model->context, &markdown);
     buf_add_byte(&out, '\n');
-    FOR_EACH_IN_ARRAY(section, brief->sections)
+    FOR_EACH_IN_ARRAY(section, model->sections)
         to_come += is_shown(section);
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
-        if (is_shown(&brief->sections[topic]))
-            add_section(&out, &brief->sections[topic], topic,
+        if (is_shown(&model->sections[topic]))
+            add_section(&out, &model->sections[topic], topic,
                         out.len < MAX_SIZE ? (MAX_SIZE - out.len) / to_come-- : 0);
     fputs(buf_str(&out), stdout);
 }
 
-const struct report markdown_report = {.name = "markdown", .brief = print_brief};
+const struct report markdown_report = {.name = "markdown", .end = print_model};

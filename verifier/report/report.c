@@ -6,29 +6,21 @@ static const struct report *chosen;
 
 static void print_failure(const char *reason)
 {
-    static struct brief brief;
+    static struct model model;
 
-    if (chosen->failure)
-        chosen->failure(reason);
-    if (chosen->brief && !chosen->is_for_terminal) {
-        brief_of_failure(&brief, reason);
-        chosen->brief(&brief);
-    }
+    model_of_failure(&model, reason);
+    chosen->end(&model);
 }
 
 void report_failures_in(const struct report *report)
 {
     chosen = report;
-    diag_on_failure(print_failure);
+    diag_on_failure(report->is_for_terminal ? NULL : print_failure);
 }
 
-void report_finish(const struct report *report, struct brief *brief, const struct outcome *outcome)
+void report_finish(const struct report *report, struct model *model)
 {
     diag_on_failure(NULL);
-    if (report->end)
-        report->end(outcome);
-    if (report->brief) {
-        brief_finish(brief, outcome);
-        report->brief(brief);
-    }
+    model_finish(model);
+    report->end(model);
 }

@@ -1,8 +1,8 @@
-/* The brief's errors and warnings, as SARIF 2.1.0. */
+/* The model's errors and warnings, as SARIF 2.1.0. */
 #include <ctype.h>
 
+#include "verifier/model/values.h"
 #include "verifier/report/report.h"
-#include "verifier/report/values.h"
 
 static json_t *uri_value(struct span path)
 {
@@ -33,7 +33,7 @@ static json_t *result_value(const struct item *item, enum topic topic)
     return result;
 }
 
-static void print_brief(const struct brief *brief)
+static void print_model(const struct model *model)
 {
     json_t *rules = json_array(), *results = json_array(), *run = json_object();
     uint64_t omitted = 0;
@@ -41,8 +41,8 @@ static void print_brief(const struct brief *brief)
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
         append(rules, json_pack("{s:s, s:{s:s}}", "id", topics[topic].id, "shortDescription",
                                 "text", topics[topic].title));
-        omitted += brief->sections[topic].omitted;
-        FOR_EACH(item, &brief->sections[topic].items)
+        omitted += model->sections[topic].omitted;
+        FOR_EACH(item, &model->sections[topic].items)
             if (item->level != LEVEL_NOTE)
                 append(results, result_value(item, topic));
     }
@@ -50,8 +50,8 @@ static void print_brief(const struct brief *brief)
         json_pack("{s:{s:s, s:s, s:o}}", "driver", "name", "auditverify", "version", ENCLOS_VERSION,
                   "rules", rules));
     put(run, "properties",
-        json_pack("{s:s, s:s, s:o}", "verdict", verdict_name(brief->verdict), "headline",
-                  brief->headline, "omitted", number_value(omitted)));
+        json_pack("{s:s, s:s, s:o}", "verdict", verdict_name(model->verdict), "headline",
+                  model->headline, "omitted", number_value(omitted)));
     put(run, "results", results);
     print_value(json_pack("{s:s, s:s, s:[o]}", "$schema",
                           "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/"
@@ -60,4 +60,4 @@ static void print_brief(const struct brief *brief)
     putchar('\n');
 }
 
-const struct report sarif_report = {.name = "sarif", .brief = print_brief};
+const struct report sarif_report = {.name = "sarif", .end = print_model};

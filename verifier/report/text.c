@@ -1,207 +1,63 @@
-/* The report for a person at a terminal. Text from a log never starts a line. */
+/*
+ * For a person at a terminal: the details of single logs, or the sections for a range. Text from a
+ * log never starts a line.
+ */
 #include <inttypes.h>
 
-#include "audit/ssh.h"
-#include "common/clock.h"
+#include "common/colour.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "verifier/advisories.h"
 #include "verifier/report/report.h"
-#include "verifier/report/text.h"
 
 #define LABEL "  %-12s"
 #define LABEL_WIDTH 14
+#define LIST_INDENT 4
+#define LIST_WIDTH ((size_t)100)
+#define MAX_LINE_SHOWN ((size_t)1000)
+#define MAX_ITEMS_SHOWN ((size_t)50)
+#define MAX_FOLDED_SHOWN ((size_t)10)
+#define MAX_BLOCK_LINES 40
 
-static struct text_list labelled_list(const char *label, uint8_t separator)
+static const struct style plain = {"", "", "", false};
+
+static void print_verdict(enum verdict verdict)
 {
-    struct text_list list = {separator, .indent = LABEL_WIDTH};
+    enum colour colour = verdict == VERDICT_VERIFIED ? COLOUR_GOOD : COLOUR_BAD;
 
-    buf_format(&list.line, LABEL, label);
-    return list;
+    put_coloured(stdout, verdict == VERDICT_INCOMPLETE ? COLOUR_DOUBTFUL : colour,
+                 verdict_name(verdict));
 }
 
-static void print_labelled(const char *label, struct span text)
+static void show(struct buf *line)
 {
+    shorten_line(line, MAX_LINE_SHOWN);
+    flush_line(stdout, line);
+}
+
+static void print_detail(const struct detail *detail)
+{
+    const size_t *starts = detail->items.at, count = detail->items.len, len = detail->text.len;
     AUTO_BUF struct buf line = {0};
 
-    buf_format(&line, LABEL, label);
-    buf_add(&line, text);
-    show(&line);
-}
+    if (detail->label)
+        buf_format(&line, LABEL, detail->label);
+    buf_add(&line, span_head(buf_span(&detail->text), count ? starts[0] : len));
+    for (size_t i = 0; i < count; i++) {
+        struct span item = span_at(buf_str(&detail->text) + starts[i],
+                                   (i + 1 < count ? starts[i + 1] : len) - starts[i]);
 
-static void print_signer(const struct review *review)
-{
-    AUTO_BUF struct buf text = {0};
-
-    buf_add(&text, review->signer->principals);
-    buf_add_str(&text, " (");
-    ssh_add_fingerprint(&text, review->log.signer);
-    buf_add_byte(&text, ')');
-    print_labelled("Signed by", buf_span(&text));
-}
-
-static void print_line_to_trust(const struct review *review)
-{
-    AUTO_BUF struct buf line = {0};
-
-    buf_format(&line, "  Its key is ");
-    ssh_add_fingerprint(&line, review->log.signer);
-    show(&line);
-    print_line(stdout,
-               "  Once the owner has confirmed that key and name, trust it with this line:");
-    buf_add_str(&line, "    ");
-    ssh_add_signer_line(&line, field_span(review->log.header->principal), review->log.signer);
-    show(&line);
-}
-
-static void print_course(const struct review *review)
-{
-    const Enclog__Header *header = review->log.header;
-    const Enclog__Seal *seal = review->log.seal;
-    AUTO_BUF struct buf text = {0};
-
-    buf_format(&text, "%s, ", time_short(header->started).text);
-    if (seal)
-        add_ending(&text, seal);
-    else
-        buf_format(&text, "end unknown; what follows is its %" PRIu64 " signed record%s",
-                   review->summary.events, plural(review->summary.events));
-    print_labelled("Ran", buf_span(&text));
-}
-
-static void print_command(const struct summary *summary)
-{
-    AUTO_BUF struct buf text = {0};
-
-    add_command_text(&text, summary);
-    print_labelled("Command", buf_span(&text));
-}
-
-static void print_host(const Enclog__Header *header)
-{
-    AUTO_BUF struct buf text = {0};
-
-    buf_add_str(&text, "Enclos ");
-    buf_add(&text, field_span(header->tool_version));
-    buf_add_str(&text, ", Linux ");
-    buf_add(&text, field_span(header->kernel));
-    buf_format(&text, ", Landlock ABI %u%s%s", header->landlock_abi,
-               header->has_landlock_cap ? " (capped)" : "", header->uid ? "" : ", as root");
-    print_labelled("Host", buf_span(&text));
-}
-
-static void print_git(const Enclog__Git *git, const struct summary *summary)
-{
-    struct text_list list = labelled_list("Git", ';');
-    AUTO_BUF struct buf start = {0}, changes = {0};
-    struct git_id head;
-
-    if (git) {
-        buf_add(&start, git->has_branch ? field_span(git->branch) : SPAN_LITERAL("no branch"));
-        buf_format(&start, " at %.12s%s", id_from_field(git->head, &head) ? head.hex : "no commit",
-                   git->dirty ? ", dirty" : "");
-        list_add(&list, buf_span(&start));
+        if (i)
+            buf_add_byte(&line, detail->separator);
+        if (i && line.len + item.len + 2 > LIST_WIDTH) {
+            show(&line);
+            buf_format(&line, "%*s", detail->label ? LABEL_WIDTH : LIST_INDENT, "");
+        } else if (i) {
+            buf_add_byte(&line, ' ');
+        }
+        buf_add(&line, item);
     }
-    add_changes_text(&changes, summary);
-    if (changes.len)
-        list_add(&list, buf_span(&changes));
-    list_end(&list);
-}
-
-/* The defaults are the same in every run; what the user added is what a reviewer asks about. */
-static void print_grants(const Enclog__Header *header)
-{
-    struct text_list list = labelled_list("Policy", ',');
-
-    for (size_t i = 0; i < header->n_rules; i++) {
-        const Enclog__Rule *rule = header->rules[i];
-        AUTO_BUF struct buf text = {0};
-
-        if (span_is(field_span(rule->origin), ORIGIN_DEFAULT))
-            continue;
-        add_rule_text(&text, rule);
-        list_add(&list, buf_span(&text));
-    }
-    list_end(&list);
-}
-
-static void print_secrets(const Enclog__Header *header)
-{
-    struct text_list list = labelled_list("Secrets", ',');
-
-    for (size_t i = 0; i < header->n_secrets; i++)
-        list_add(&list, field_span(header->secrets[i]));
-    buf_add_str(&list.line, list.items > 1 ? " (the run could read these; rotate them if in doubt)"
-                                           : " (the run could read it; rotate it if in doubt)");
-    list_end(&list);
-}
-
-static void print_guarantees(const struct summary *summary)
-{
-    struct text_list held = labelled_list("Assured", ';');
-    struct text_list lacking = labelled_list("Not assured", ';');
-
-    FOR_EACH_IN_ARRAY(guarantee, guarantees)
-        if (summary_assures(summary, guarantee))
-            list_add(&held, span_str(guarantee->gist));
-    list_end(&held);
-    FOR_EACH_IN_ARRAY(guarantee, guarantees)
-        if (!summary_assures(summary, guarantee))
-            list_add(&lacking, span_str(guarantee->meaning));
-    list_end(&lacking);
-}
-
-/* These weaken what the rest of the report means, so they come first. */
-static void print_allowances(const Enclog__Header *header, const struct summary *summary)
-{
-    size_t programs = summary->unpinned[AS_PROGRAM], libraries = summary->unpinned[AS_LIBRARY];
-
-    if (summary->withheld)
-        print_line(stdout, LABEL "the text of %" PRIu64 " record%s, first that of record %" PRIu64,
-                   "Withheld", summary->withheld, plural(summary->withheld),
-                   summary->first_withheld);
-    if (header->debug)
-        print_line(stdout,
-                   LABEL "--debug: %" PRIu64 " hand-over%s to a debugger, %" PRIu64
-                         " unconfirmed exec%s",
-                   "Ran with", summary->handovers, plural(summary->handovers), summary->unconfirmed,
-                   plural(summary->unconfirmed));
-    if (header->build)
-        print_line(stdout,
-                   LABEL "--build: %zu program%s and %zu librar%s came from writable places",
-                   "Ran with", programs, plural(programs), libraries, libraries == 1 ? "y" : "ies");
-}
-
-static void print_advisories(const Enclog__Header *header)
-{
-    for (const struct advisory *advisory = NULL; (advisory = next_advisory(header, advisory));) {
-        AUTO_BUF struct buf text = {0};
-
-        add_advisory_text(&text, advisory);
-        print_labelled("Warning", buf_span(&text));
-    }
-}
-
-static void print_run(const struct review *review)
-{
-    const Enclog__Header *header = review->log.header;
-
-    print_advisories(header);
-    print_allowances(header, &review->summary);
-    print_signer(review);
-    print_command(&review->summary);
-    print_labelled("Workspace", field_span(header->workspace));
-    print_git(header->git, &review->summary);
-    print_grants(header);
-    print_secrets(header);
-    print_course(review);
-    print_host(header);
-    print_guarantees(&review->summary);
-    print_protected(&review->summary);
-    print_flagged(&review->summary);
-    print_code(header, &review->summary);
-    print_traffic(&review->summary.traffic);
-    print_denials(&review->summary.denials);
+    buf_add_str(&line, detail->suffix ?: "");
+    show(&line);
 }
 
 static void print_failures(const failures *failed)
@@ -211,33 +67,77 @@ static void print_failures(const failures *failed)
                    failure->reason);
 }
 
-static void print_log(const struct review *review, size_t index)
+static void print_log(const struct log_entry *entry)
 {
-    const struct finding *finding = &review->finding;
-
-    if (index)
+    if (entry->number > 1)
         putchar('\n');
-    print_verdict(finding->verdict);
-    print_line(stdout, ": %s", review->path);
-    if (review_has_problem(review))
-        print_line(stdout, LABEL "%s", "Because", finding->reason);
-    print_failures(&review->failed);
-    if (review_offers_trust(review))
-        print_line_to_trust(review);
-    if (review_is_authentic(review))
-        print_run(review);
+    print_verdict(entry->verdict);
+    print_line(stdout, ": %s", entry->path);
+    if (entry->problem)
+        print_line(stdout, LABEL "%s", "Because", entry->problem);
+    print_failures(entry->failed);
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        if (part >= PART_PROTECTED && entry->details[part].len)
+            putchar('\n');
+        FOR_EACH(detail, &entry->details[part])
+            print_detail(detail);
+    }
 }
 
-static void print_end(const struct outcome *outcome)
+static void print_end(const struct model *model)
 {
-    if (outcome->logs > 1 || outcome->failed.len) {
-        printf("\nVerdict over %zu log%s: ", outcome->logs, plural(outcome->logs));
-        print_verdict(outcome->verdict);
+    if (model->logs > 1 || model->failed.len) {
+        printf("\nVerdict over %zu log%s: ", model->logs, plural(model->logs));
+        print_verdict(model->verdict);
         putchar('\n');
     }
-    print_failures(&outcome->failed);
-    FOR_EACH(warning, &outcome->terms->requirements.warnings)
+    print_failures(&model->failed);
+    FOR_EACH(warning, &model->terms->requirements.warnings)
         print_line(stdout, "Warning: requirement %s", *warning);
 }
 
-const struct report text_report = {.name = "text", .log = print_log, .end = print_end};
+const struct report text_report = {"text", .log = print_log, .end = print_end,
+                                   .is_for_terminal = true};
+
+static void print_block(struct span block)
+{
+    AUTO_BUF struct buf line = {0};
+
+    for (int shown = 0; shown < MAX_BLOCK_LINES && take_block_line(&block, &plain, &line); shown++)
+        printf("    | %s\n", buf_str(&line));
+    if (block.len)
+        puts("    | (more in --format html)");
+}
+
+static void print_section(const struct section *section, const struct topic_info *topic)
+{
+    size_t most = topic->is_folded ? MAX_FOLDED_SHOWN : MAX_ITEMS_SHOWN;
+    size_t shown = section->items.len < most ? section->items.len : most;
+    uint64_t left = section->items.len - shown + section->omitted;
+
+    if (!shown && !section->remark)
+        return;
+    printf("\n%s\n", topic->title);
+    for (size_t i = 0; i < shown; i++) {
+        fputs("  ", stdout);
+        print_styled(section->items.at[i].text, &plain);
+        putchar('\n');
+        print_block(section->items.at[i].block);
+    }
+    if (left)
+        printf("  and %" PRIu64 " more; see --format html or json\n", left);
+    if (section->remark)
+        printf("  %s\n", section->remark);
+}
+
+static void print_model(const struct model *model)
+{
+    print_verdict(model->verdict);
+    printf(": %s\n  ", model->headline);
+    print_styled(model->context, &plain);
+    putchar('\n');
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        print_section(&model->sections[topic], &topics[topic]);
+}
+
+const struct report brief_text_report = {"text", .end = print_model, .is_for_terminal = true};

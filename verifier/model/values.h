@@ -1,13 +1,13 @@
-/* The JSON values that the report and the event stream share. */
+/* JSON values for the parts of a log. */
 #pragma once
 
 #include <jansson.h>
 
-#include "audit/review/compliance.h"
+#include "audit/summary/summary.h"
 
-/* Stores the value, taking over its reference. */
-void put(json_t *object, const char *key, json_t *value);
-void append(json_t *array, json_t *value);
+/* Both take over the value's reference, and return the value so that it can be filled in. */
+json_t *put(json_t *object, const char *key, json_t *value);
+json_t *append(json_t *array, json_t *value);
 /* Prints the value on one line, in ASCII, without a newline, and releases it. */
 void print_value(json_t *value);
 
@@ -24,9 +24,6 @@ void put_file(json_t *object, const struct log_file *file, enum role role);
 json_t *author_value(const struct author *author);
 void put_pin(json_t *object, const struct log_pin *pin);
 void put_exit(json_t *object, const Enclog__Exit *exit);
-void put_flagged(json_t *object, const struct flagged_entry *change);
-void put_protected(json_t *object, const struct protected_entry *change);
 /* "old", "new" and their modes. */
 void put_versions(json_t *object, const struct version *before, const struct version *after);
 json_t *id_value(const struct git_id *id);
-json_t *failures_value(const failures *failed);

@@ -1,18 +1,12 @@
-/* --events: one JSON object per signed record. */
-#include "common/diag.h"
-#include "verifier/report/report.h"
-#include "verifier/report/values.h"
+/* Each type of record: its data, and for those that the summary keeps one by one, their list. */
+#include "verifier/model/build.h"
 
 static void put_scripts(json_t *object, const struct event *event)
 {
     static const char *const keys[MAX_SCRIPTS] = {"script", "second_script"};
 
-    for (size_t i = 0; i < MAX_SCRIPTS && event->scripts[i]; i++) {
-        json_t *script = json_object();
-
-        put_file(script, event->scripts[i], AS_SCRIPT);
-        put(object, keys[i], script);
-    }
+    for (size_t i = 0; i < MAX_SCRIPTS && event->scripts[i]; i++)
+        put_file(put(object, keys[i], json_object()), event->scripts[i], AS_SCRIPT);
 }
 
 static void put_exec_event(json_t *object, const struct event *event)
@@ -62,11 +56,27 @@ static void put_pin_event(json_t *object, const struct event *event)
     put_pin(object, event->pin);
 }
 
+static void put_protected(json_t *object, const struct protected_entry *change)
+{
+    put(object, "path", change->withheld ? json_null() : text_value(change->path));
+    put(object, "how", json_string(how_name(change->how)));
+    if (change->key.len)
+        put(object, "key", text_value(change->key));
+    put(object, "tracked", json_boolean(change->tracked));
+}
+
 static void put_protected_event(json_t *object, const struct event *event)
 {
     struct protected_entry change = protected_entry_of(event);
 
     put_protected(object, &change);
+}
+
+static void put_flagged(json_t *object, const struct flagged_entry *change)
+{
+    put(object, "path", change->withheld ? json_null() : text_value(change->path));
+    put(object, "how", json_string(how_name(change->how)));
+    put(object, "kind", text_value(change->kind));
 }
 
 static void put_flagged_event(json_t *object, const struct event *event)
@@ -103,12 +113,9 @@ static void put_history(json_t *object, const struct change *change)
 
     if (!versions_equal(&change->start, &change->before))
         put(object, "start", id_value(&change->start.id));
-    for (size_t i = 0; i < change->merge_count; i++) {
-        json_t *merge = json_object();
-
-        put_versions(merge, &change->merges[i].common, &change->merges[i].other);
-        append(merges, merge);
-    }
+    for (size_t i = 0; i < change->merge_count; i++)
+        put_versions(append(merges, json_object()), &change->merges[i].common,
+                     &change->merges[i].other);
     put(object, "merged", merges);
     if (change->move)
         put(object, "moved_from", text_value(change->move->source));
@@ -166,7 +173,7 @@ static const struct {
     [ENCLOG__EVENT__KIND_FLAGGED] = {"flagged", put_flagged_event},
 };
 
-static void print_event(const struct event *event)
+json_t *record_value(const struct event *event)
 {
     json_t *object = json_object();
 
@@ -178,33 +185,66 @@ static void print_event(const struct event *event)
     types[event->body->kind_case].put_fields(object, event);
     if (event_is_withheld(event))
         put(object, "withheld", json_true());
-    print_value(object);
-    putchar('\n');
+    return object;
 }
 
-static void warn_unless_verified(const struct review *review, size_t index)
+static void put_lists(json_t *run, const struct summary *summary)
 {
-    (void)index;
-    flush_stdout_or_die();
-    if (review_has_problem(review))
-        note("%s: %s: %s", review->path, verdict_name(review->finding.verdict),
-             review->finding.reason);
-    FOR_EACH(failure, &review->failed)
-        note("%s: rejected: requirement %s fails: %s", review->path, failure->requirement,
-             failure->reason);
+    json_t *protected = put(run, "protected", json_array());
+    json_t *flagged = put(run, "flagged", json_array());
+
+    FOR_EACH(change, &summary->protected)
+        put_protected(append(protected, json_object()), change);
+    FOR_EACH(change, &summary->flagged)
+        put_flagged(append(flagged, json_object()), change);
 }
 
-static void warn_of_failures(const struct outcome *outcome)
+/* Untracked paths come first in the details, because the diff does not show them. */
+static void add_protected(struct log_builder *self, const struct summary *summary)
 {
-    FOR_EACH(warning, &outcome->terms->requirements.warnings)
-        note("warning: requirement %s", *warning);
-    FOR_EACH(failure, &outcome->failed)
-        note("rejected: requirement %s fails: %s", failure->requirement, failure->reason);
+    uint64_t total = summary->protected_changes + summary->tracked_changes;
+    size_t lines = 0, items = 0;
+
+    if (total)
+        add_line(self, PART_PROTECTED, "Protected paths that changed: %" PRIu64, total);
+    for (int tracked = 0; tracked <= 1; tracked++) {
+        FOR_EACH(change, &summary->protected) {
+            if (change->tracked != tracked || lines == MAX_DETAILS)
+                continue;
+            add_protected_text(add_line(self, PART_PROTECTED, "  "), change);
+            lines++;
+        }
+    }
+    add_omitted(self, PART_PROTECTED, total - lines);
+    for (; items < summary->protected.len && items < MAX_LISTED; items++) {
+        add_protected_text(&self->foreign, &summary->protected.at[items]);
+        add_warning(self, "left a protected path different: ");
+    }
+    self->model->sections[TOPIC_FLAGS].omitted += total - items;
 }
 
-const struct report events_report = {
-    .name = "events",
-    .event = print_event,
-    .log = warn_unless_verified,
-    .end = warn_of_failures,
-};
+static void add_flagged(struct log_builder *self, const struct summary *summary)
+{
+    uint64_t total = summary->flagged_changes;
+    size_t lines = 0, items = 0;
+
+    if (total)
+        add_line(self, PART_FLAGGED,
+                 "Files that act outside a run, and changed during this one: %" PRIu64, total);
+    for (; lines < summary->flagged.len && lines < MAX_DETAILS; lines++)
+        add_flagged_text(add_line(self, PART_FLAGGED, "  "), &summary->flagged.at[lines]);
+    add_omitted(self, PART_FLAGGED, total - lines);
+    for (; items < summary->flagged.len && items < MAX_LISTED; items++) {
+        add_flagged_text(&self->foreign, &summary->flagged.at[items]);
+        add_warning(self, "left a file different that acts outside a run: ");
+    }
+    self->model->sections[TOPIC_FLAGS].omitted += total - items;
+}
+
+void add_kept_records(struct log_builder *self)
+{
+    if (self->model->with_lists)
+        put_lists(self->run, self->summary);
+    add_protected(self, self->summary);
+    add_flagged(self, self->summary);
+}

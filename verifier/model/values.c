@@ -1,20 +1,22 @@
-#include "verifier/report/values.h"
+#include "verifier/model/values.h"
 
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "verifier/report/quote.h"
+#include "verifier/model/quote.h"
 
-void put(json_t *object, const char *key, json_t *value)
+json_t *put(json_t *object, const char *key, json_t *value)
 {
     if (json_object_set_new_nocheck(object, key, value))
         die_out_of_memory();
+    return value;
 }
 
-void append(json_t *array, json_t *value)
+json_t *append(json_t *array, json_t *value)
 {
     if (json_array_append_new(array, value))
         die_out_of_memory();
+    return value;
 }
 
 void print_value(json_t *value)
@@ -122,22 +124,6 @@ void put_exit(json_t *object, const Enclog__Exit *exit)
         put(object, "status", number_value(exit->status));
 }
 
-void put_protected(json_t *object, const struct protected_entry *change)
-{
-    put(object, "path", change->withheld ? json_null() : text_value(change->path));
-    put(object, "how", json_string(how_name(change->how)));
-    if (change->key.len)
-        put(object, "key", text_value(change->key));
-    put(object, "tracked", json_boolean(change->tracked));
-}
-
-void put_flagged(json_t *object, const struct flagged_entry *change)
-{
-    put(object, "path", change->withheld ? json_null() : text_value(change->path));
-    put(object, "how", json_string(how_name(change->how)));
-    put(object, "kind", text_value(change->kind));
-}
-
 json_t *id_value(const struct git_id *id)
 {
     return id->hex[0] ? json_string(id->hex) : json_null();
@@ -154,14 +140,4 @@ void put_versions(json_t *object, const struct version *before, const struct ver
     put(object, "new", id_value(&after->id));
     put(object, "old_mode", mode_value(before));
     put(object, "new_mode", mode_value(after));
-}
-
-json_t *failures_value(const failures *failed)
-{
-    json_t *list = json_array();
-
-    FOR_EACH(failure, failed)
-        append(list, json_pack("{s:s, s:o}", "requirement", failure->requirement, "reason",
-                               text_value(span_str(failure->reason))));
-    return list;
 }

@@ -1,4 +1,4 @@
-#include "verifier/report/quote.h"
+#include "verifier/model/quote.h"
 
 #include "common/escape.h"
 
