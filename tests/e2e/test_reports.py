@@ -11,12 +11,15 @@ from lxml import etree
 from markdown_it import MarkdownIt
 
 from browser import Browser
+from consumers import CHECKS
 from enclog import Forger, LongForger, message
 from harness import PROJECT, python
 from project import Project, edit
 
 FORMATS = ["text", "json", "markdown", "html", "junit", "codequality", "sarif"]
 VECTORS = PROJECT.parent / "shared/vectors"
+SCHEMAS = {"junit": "junit/junit-10.xsd", "sarif": "sarif/sarif-schema-2.1.0.json",
+           "codequality": "gitlab/codeclimate.json"}
 # Each has the word EVIL, by which the tests find it.
 HOSTILE = [b"EVIL\n# verified", b"EVIL\x1b[2J\r", b"EVIL<script><img src=x onerror=alert(1)>",
            b"`EVIL` @all #1 ```", b"[EVIL](x) {0} ![i](y)", b"EVIL\xff\xef\xbf\xbf\xe2\x80\xae",
@@ -54,26 +57,21 @@ def render_range(project, format):
     return render(project.user, format, "--range", "main..topic", status=5)
 
 
-def schema(name):
-    if not VECTORS.exists():
-        pytest.skip("the outside test vectors are absent")
-    return VECTORS / name
-
-
 def validate(format, text):
+    """The published schemas are not ours to ship, so they are an extra check where present."""
+    CHECKS[format](text)
+    if not VECTORS.exists():
+        return
+    schema = VECTORS / SCHEMAS[format]
     if format == "junit":
-        junit = etree.XMLSchema(file=str(schema("junit/junit-10.xsd")))
-        junit.assertValid(etree.XML(text.encode()))
-    if format == "sarif":
-        jsonschema.validate(json.loads(text),
-                            json.loads(schema("sarif/sarif-schema-2.1.0.json").read_text()))
-    if format == "codequality":
-        for entry in json.loads(text):
-            jsonschema.validate(entry, json.loads(schema("gitlab/codeclimate.json").read_text()))
+        etree.XMLSchema(file=str(schema)).assertValid(etree.XML(text.encode()))
+        return
+    for document in [json.loads(text)] if format == "sarif" else json.loads(text):
+        jsonschema.validate(document, json.loads(schema.read_text()))
 
 
-@pytest.mark.parametrize("format", ["junit", "sarif", "codequality"])
-def test_reports_meet_their_schemas_whatever_the_verdict(hostile, format):
+@pytest.mark.parametrize("format", CHECKS)
+def test_consumers_accept_the_reports_whatever_the_verdict(hostile, format):
     user = hostile.user
     validate(format, render_range(hostile, format))
     validate(format, render(user, format, user.logs()[1], status=0))
@@ -81,6 +79,16 @@ def test_reports_meet_their_schemas_whatever_the_verdict(hostile, format):
     failure = render(user, format, "--range", "mian..HEAD", status=2)
     assert "mian" in failure
     validate(format, failure)
+
+
+@pytest.mark.parametrize("format, good, bad", [
+    ("junit", 'errors="0"', 'errors="1"'), ("junit", "<failure ", "<failure/><failure "),
+    ("sarif", '"ruleIndex":1', '"ruleIndex":0'), ("sarif", "%3C", "<"),
+    ("codequality", '"blocker"', '"error"'), ("codequality", '"begin":1', '"begin":0')])
+def test_the_consumers_checks_refuse_a_damaged_report(hostile, format, good, bad):
+    text = render_range(hostile, format).replace(good, bad)
+    with pytest.raises(AssertionError):
+        CHECKS[format](text)
 
 
 def test_machine_formats_point_at_the_files(hostile):
