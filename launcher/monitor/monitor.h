@@ -5,12 +5,12 @@
  *
  * A thread takes locks only in this order, and hashes no file while it holds one:
  *
- *   1. proxy_supervisor.sending, socket_names.starting, handovers
+ *   1. proxy_supervisor.sending, socket_names.starting
  *   2. connection_table, proxy_supervisor.lock, socket_names.lock
  *   3. recorder, which is held while the signer writes
  *
- * Under the others no lock is taken: owned_objects, editors, code_cache, proxy_listener, listeners,
- * and the pins' known_hashes.
+ * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
+ * listeners, the pins' known_hashes, and the observer's marks and scope.
  */
 #pragma once
 

@@ -14,7 +14,7 @@
 static const char unsearchable[] = "its directory is too large to search for credentials, or "
                                    "has a part that you cannot read";
 
-struct search {
+struct credential_search {
     struct inspector *inspector;
     bool to_write;
     size_t last_entry;
@@ -47,9 +47,9 @@ static const char *file_objection(const char *path, const struct stat *st, bool 
     return NULL;
 }
 
-static struct objection search_directory(struct search *search, const char *path);
+static struct objection search_directory(struct credential_search *search, const char *path);
 
-static struct objection search_entry(struct search *search, const char *path)
+static struct objection search_entry(struct credential_search *search, const char *path)
 {
     struct inspector *inspector = search->inspector;
     const char *reason;
@@ -73,7 +73,7 @@ static struct objection search_entry(struct search *search, const char *path)
                               reason ? arena_copy(&inspector->memory, path, strlen(path)) : NULL};
 }
 
-static struct objection search_directory(struct search *search, const char *path)
+static struct objection search_directory(struct credential_search *search, const char *path)
 {
     const struct inspector *inspector = search->inspector;
     const size_t *number = table_get(&inspector->numbers[search->to_write], span_str(path));
@@ -100,8 +100,8 @@ static struct objection search_directory(struct search *search, const char *path
 struct objection inspect(struct inspector *inspector, const char *path, bool to_write)
 {
     size_t last = inspector->entries + MAX_ENTRIES_EACH;
-    struct search search = {inspector, to_write,
-                            last < MAX_ENTRIES_IN_ALL ? last : MAX_ENTRIES_IN_ALL};
+    struct credential_search search = {inspector, to_write,
+                                       last < MAX_ENTRIES_IN_ALL ? last : MAX_ENTRIES_IN_ALL};
     struct stat st;
 
     if (lstat(path, &st) < 0)

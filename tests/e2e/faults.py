@@ -96,7 +96,13 @@ static int is_file(int fd)
     char link[32], name[8] = "";
     sprintf(link, "/proc/self/fd/%d", fd);
     readlink(link, name, 7);
-    return fd > 2 && !fstat(fd, &st) && S_ISREG(st.st_mode) && strcmp(name, "/memfd:");
+    if (fstat(fd, &st) < 0)
+        return errno == ENOSYS; /* the signer, which has no other file than the log */
+    return fd > 2 && S_ISREG(st.st_mode) && strcmp(name, "/memfd:");
+}
+int close_range(unsigned first, unsigned last, int flags)
+{
+    return REAL(close_range)(first, flags || last < told ? last : told - 1, flags);
 }
 #define FAIL(name, parameters, ...) \
     int name parameters { return strikes(#name, EIO) ? -1 : REAL(name)(__VA_ARGS__); }

@@ -59,6 +59,11 @@ def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def monitor_of(front):
+    """The front's other child is the signer."""
+    return children_of(front)[0]
+
+
 def process_state(pid):
     """The state's letter, or None if the process has ended."""
     try:

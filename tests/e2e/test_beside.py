@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from days import COMMIT, EDITORS, Shell
-from harness import children_of, hash_of, process_state, python, wait_until
+from harness import monitor_of, hash_of, process_state, python, wait_until
 from project import edit
 
 
@@ -47,7 +47,7 @@ def test_a_person_edits_while_the_run_has_the_file_open(project, agent):
 
 def test_a_person_edits_before_the_monitor_has_seen_the_close(project, agent):
     agent("exec 3>>f 4>>g; echo agent >&3; echo agent >&4")
-    monitor, = children_of(agent.process.pid)
+    monitor = monitor_of(agent.process.pid)
     os.kill(monitor, signal.SIGSTOP)
     wait_until(lambda: process_state(monitor) == "T")
     agent.process.stdin.write("exec 4>&- 3>&-; echo\n")

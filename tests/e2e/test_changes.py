@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import children_of, of_type, python, shell, wait_until
+from harness import monitor_of, of_type, python, shell, wait_until
 from project import Project, edit, introduce
 
 
@@ -277,7 +277,7 @@ def test_an_ignored_directory_is_not_read(project, user):
     counts = []
     for go_on in "\n", "":
         process.stdout.readline()
-        monitor, = children_of(process.pid)
+        monitor = monitor_of(process.pid)
         with contextlib.suppress(PermissionError):
             counts.append(int(Path(f"/proc/{monitor}/io").read_text().split()[1]))
         print(end=go_on, file=process.stdin, flush=True)

@@ -7,7 +7,7 @@ from errno import EACCES, EEXIST, EISDIR, ELOOP, ENOENT, ENOSYS, ENOTDIR, EPERM,
 
 import pytest
 
-from harness import Terminal, children_of, of_type, python, shell, wait_until
+from harness import Terminal, monitor_of, of_type, python, shell, wait_until
 
 
 def snapshot(top):
@@ -170,7 +170,7 @@ def start_and_wait_for_input(user, code):
     prefix = "print(flush=True)\nLOG, KEY, *PIDS = input().split()\nPIDS = list(map(int, PIDS))\n"
     front = user.start("enclos", "run", "--", *python(prefix + code), stdin=-1)
     assert front.stdout.readline() == "\n"
-    return front, children_of(front.pid)[0]
+    return front, monitor_of(front.pid)
 
 
 OWN_FILES = {

@@ -5,7 +5,7 @@ from errno import EACCES, EPERM
 
 import pytest
 
-from harness import children_of, hash_of, of_type, process_state, python, shell, wait_until
+from harness import monitor_of, hash_of, of_type, process_state, python, shell, wait_until
 
 TOOLS = {
     "strace": (["strace", "-f", "-e", "trace=execve", "sh", "-c", "/bin/echo ran; true"],
@@ -112,6 +112,6 @@ time.sleep(600)
     pids = front.stdout.readline().split()
     assert len(pids) == 2 and all(map(process_state, pids))
     if ending != "exit":
-        os.kill(front.pid if ending == "front" else children_of(front.pid)[0], signal.SIGKILL)
+        os.kill(front.pid if ending == "front" else monitor_of(front.pid), signal.SIGKILL)
     front.communicate("\n", timeout=30)
     wait_until(lambda: not any(map(process_state, pids)))

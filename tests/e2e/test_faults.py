@@ -88,9 +88,9 @@ def test_the_disk_fills_at_each_stage(small, unit, stages):
         with small.room_for(unit, count):
             return small.attempt()
 
-    verdicts, said = sweep(small, sample(itertools.count(), 3), attempt, FULL, went_well)
+    verdicts, said = sweep(small, itertools.count(), attempt, FULL, went_well)
     assert {None, "verified"} <= verdicts and "'enclos prune'" in said
-    assert not THOROUGH or not [stage for stage in stages if stage not in said]
+    assert not [stage for stage in stages if stage not in said]
 
 
 @pytest.mark.parametrize("variables", [{}, {"NO_TMPFILE": 1}][:1 + THOROUGH])
@@ -129,9 +129,10 @@ VICTIMS = {
     "front": lambda front: [front],
     "monitor": lambda front: named(front, "enclos")[:1],
     "both": lambda front: [front, *named(front, "enclos")[:1]],
+    "signer": lambda front: named(front, "enclos-signer"),
     "proxy": lambda front: named(front, "enclos-proxy"),
     "git": lambda front: named(front, "git"),
-    "command": lambda front: named(front, "job")[:1] or named(front, "enclos")[1:2],
+    "command": lambda front: named(front, "job")[:1] or named(children(front)[0], "enclos")[:1],
 }
 
 
@@ -140,7 +141,7 @@ def test_sigkill_at_a_random_moment(scene, victim):
     def strike(front):
         time.sleep(chance.uniform(0, duration))
         while front.poll() is None:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, IndexError):
                 if [os.kill(pid, signal.SIGKILL) for pid in VICTIMS[victim](front.pid)]:
                     return hits.append(front)
 
@@ -366,33 +367,3 @@ def test_trust_redact_and_attach_on_a_full_disk(small):
     user.write(project.path / ".enclos/policy.yml", "build: false\n")
     assert until_there_is_room("trust",
                                is_unharmed=lambda: not list(user.state.glob("approvals/*")))
-
-
-def test_every_kind_of_record_from_many_threads_at_once(user, tools, loopback):
-    """Also the mix for ThreadSanitizer; see tsan.py."""
-    user.init_repository()
-    user.copy_program("/bin/true", user.workspace / "built")
-    server = Server(socket.create_server(("127.0.0.1", 0)), echo)
-    rounds = 40 if THOROUGH else 3
-    mix = client("""
-        import subprocess
-        from concurrent.futures import ThreadPoolExecutor
-        def work(number):
-            subprocess.run(["./built"], check=True)
-            subprocess.run([sys.argv[1]], check=True, stdout=subprocess.DEVNULL)
-            open(f"file-{number}", "w").close()
-            os.close(os.open(f"/dev/shm/mix-{os.getpid()}-{number}", os.O_CREAT | os.O_RDWR))
-            for end in os.openpty():
-                os.close(end)
-            assert libc.mkdir(b"/refused", 0) < 0
-            with socket.create_server(("127.0.0.1", 0)) as own:
-                socket.create_connection(own.getsockname()).close()
-            with tunnel(f"localhost:{sys.argv[2]}") as peer:
-                assert ping(peer) == "ping"
-        list(ThreadPoolExecutor(8).map(work, range(int(sys.argv[3]))))
-    """, tools / "bin/tool", str(server.port), str(8 * rounds))
-    run = user.run(mix, "--build", "--pin", tools, "--net", f"localhost:{server.port}")
-    server.close()
-    assert run.status == 0 and "Sanitizer" not in run.err, run.err
-    counts = (run.denials.count(("create", "/refused")), len(run.changes), len(run.byte_counts))
-    assert counts == (8 * rounds,) * 3 and len(run.execs) == 1 + 16 * rounds

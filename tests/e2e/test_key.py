@@ -9,7 +9,7 @@ import pytest
 
 import second_verifier
 from enclog import EcdsaKey, RsaKey, TokenKey, ssh_strings
-from harness import UID, Terminal, children_of, process_state, shell, wait_until
+from harness import UID, Terminal, children_of, monitor_of, process_state, shell, wait_until
 
 # A security key in software, as a library for SSH_SK_PROVIDER. Its PIN is 1234.
 TOKEN = """
@@ -272,7 +272,7 @@ def test_a_passphrase_is_asked_on_the_terminal_and_input_is_left_alone(user, loc
 def test_a_prompt_that_is_given_up_leaves_nothing_behind(user, locked, how, status):
     terminal = Terminal(user, *locked.split(), "--net", "example.org", "--", "touch", "ran")
     await_prompt(terminal)
-    monitor, = children_of(terminal.process.pid)
+    monitor = monitor_of(terminal.process.pid)
     others = children_of(monitor)
     assert not echoes(terminal)
     if how == "terminate":
@@ -303,7 +303,7 @@ def test_a_killed_launcher_takes_its_prompt_along(user, locked):
     terminal = Terminal(user, "sh", "-c", f"{locked} -- true; read _")
     terminal.expect("passphrase")
     front, = children_of(terminal.process.pid)
-    monitor, = children_of(front)
+    monitor = monitor_of(front)
     others = [monitor, *children_of(monitor)]
     os.kill(front, 9)
     wait_until(lambda: not any(map(process_state, others)))

@@ -9,7 +9,7 @@ from errno import EACCES
 
 import pytest
 
-from harness import children_of, of_type, python, shell, wait_until
+from harness import monitor_of, of_type, python, shell, wait_until
 from test_format import assert_both_verifiers_read_the_same
 from world import BAD, GOOD, GOOD_6, PRIVATE, RESOLVER, client, echo, read_rest, read_until
 
@@ -199,7 +199,7 @@ def test_no_byte_flows_before_the_record_is_written(user, world):
         peer.sendall(b"CONNECT a.good.test:443 HTTP/1.1\r\n\r\nearly"); rest(peer)
     """), stdin=subprocess.PIPE)
     process.stdout.readline()
-    monitor, = children_of(process.pid)
+    monitor = monitor_of(process.pid)
     os.kill(monitor, signal.SIGSTOP)
     try:
         print(file=process.stdin, flush=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import children_of, of_type, wait_until
+from harness import monitor_of, of_type, wait_until
 from world import client, echo
 
 ALLOW = ("--net", "*.good.test")
@@ -30,7 +30,7 @@ def start(user, code, **options):
 
 
 def proxy_of(process):
-    monitor, = children_of(process.pid)
+    monitor = monitor_of(process.pid)
     children = "".join(map(Path.read_text, Path(f"/proc/{monitor}").glob("task/*/children")))
     return next((int(pid) for pid in children.split()
                  if Path(f"/proc/{pid}/comm").read_text() == "enclos-proxy\n"), None)

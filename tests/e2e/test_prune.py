@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, children_of, process_state, shell, wait_until
+from harness import IS_ROOT, children_of, monitor_of, process_state, shell, wait_until
 
 
 def age(*paths, days=31):
@@ -94,7 +94,7 @@ def test_a_live_run_is_spared_and_a_dead_one_swept(user):
     live, kept = start(user)
     for sweep in lambda: prune(user), lambda: user.run(["true"]):
         front, left = start(user)
-        pids = [front.pid, *children_of(front.pid), *children_of(*children_of(front.pid))]
+        pids = [front.pid, *children_of(front.pid), *children_of(monitor_of(front.pid))]
         for sig in signal.SIGSTOP, signal.SIGKILL:
             for pid in pids[1], pids[0]:  # The front's death would wake the monitor to clean up.
                 os.kill(pid, sig)

@@ -15,7 +15,7 @@ import harness
 import world as network
 from browser import Browser
 from enclog import PREAMBLE, Forger, LongForger, chain_after, message, sha256, version
-from harness import children_of, of_type, python, shell, wait_until
+from harness import monitor_of, of_type, python, shell, wait_until
 from limits import (capped, changes_of, descriptors, gives_up, render, signed, status_of, store)
 from test_sockets import FULL_BACKLOG
 from test_suggest import forge
@@ -177,7 +177,7 @@ def test_blocked_connects(user, loopback, all_descriptors):
     os._exit(0)
     """, "1", str(most)), stdin=subprocess.PIPE)
     assert process.stdout.readline() == "\n"
-    monitor, = children_of(process.pid)
+    monitor = monitor_of(process.pid)
     wait_until(lambda: Path(f"/proc/{monitor}/timers").read_text().count("ID:") >= most)
     run = user.finish(process)
     assert (run.status, run.out) == (0, "True\n"), run.err

@@ -170,7 +170,7 @@ static int read_path(const struct request *request, argument number, char path[P
     return error;
 }
 
-outcome answer_to_failed_search(const struct request *request, struct search search,
+outcome answer_to_failed_search(const struct request *request, struct path_search search,
                                 const struct object *object, int error)
 {
     if (error == OUTSIDE_PROCESS)
@@ -178,7 +178,7 @@ outcome answer_to_failed_search(const struct request *request, struct search sea
     return is_lookup_error(error) && !search.monitor_acts ? CONTINUE : error;
 }
 
-outcome find_object(const struct request *request, struct search search, struct object *object)
+outcome find_object(const struct request *request, struct path_search search, struct object *object)
 {
     struct operand operand = search.operand;
     char path[PATH_MAX] = "";

@@ -45,7 +45,7 @@ outcome deny_object(const struct request *request, Enclog__Deny__Op op, const st
 /* Denies with the call's name as the target. */
 outcome deny_call(const struct request *request, int error, enum reason reason);
 
-struct search {
+struct path_search {
     Enclog__Deny__Op op;
     struct operand operand;
     unsigned how; /* FIND_ flags */
@@ -57,10 +57,10 @@ struct search {
 unsigned how_to_find(unsigned at_flags);
 
 /* Resolves an operand. UNDECIDED if it has found the object. */
-MUST_CHECK outcome find_object(const struct request *request, struct search search,
+MUST_CHECK outcome find_object(const struct request *request, struct path_search search,
                                struct object *object);
 /* Its outcome for an error of resolve(). */
-outcome answer_to_failed_search(const struct request *request, struct search search,
+outcome answer_to_failed_search(const struct request *request, struct path_search search,
                                 const struct object *object, int error);
 
 /* Returns CONTINUE if the policy allows the action, and otherwise denies it. */

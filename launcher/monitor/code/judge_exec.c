@@ -17,7 +17,7 @@
 #define MAX_ARGUMENT_SIZE (128 * KIB)
 #define MAX_ARGUMENTS_SIZE (6 * MIB)
 
-static const struct search to_execute = {.op = ENCLOG__DENY__OP__EXEC};
+static const struct path_search to_execute = {.op = ENCLOG__DENY__OP__EXEC};
 
 /* These are UNDECIDED if the file may run. */
 
@@ -126,9 +126,9 @@ static outcome record_attempt(const struct request *request, struct image *image
 outcome judge_exec(const struct request *request)
 {
     AUTO_IMAGE struct image *image = image_new(request->monitor, request->tid);
-    struct search search = {.op = to_execute.op,
-                            .operand = request->call->first,
-                            .how = how_to_find(request_flags(request))};
+    struct path_search search = {.op = to_execute.op,
+                                 .operand = request->call->first,
+                                 .how = how_to_find(request_flags(request))};
     bool will_stop = !request->monitor->rules->debug || task_is_traced(request->tid);
     outcome answer = find_object(request, search, &image->program);
 

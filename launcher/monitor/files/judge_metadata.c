@@ -41,10 +41,10 @@ outcome judge_metadata(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
     unsigned flags = request_flags(request);
-    struct search search = {.op = ENCLOG__DENY__OP__METADATA,
-                            .operand = request->call->first,
-                            .how = how_to_find(flags),
-                            .monitor_acts = true};
+    struct path_search search = {.op = ENCLOG__DENY__OP__METADATA,
+                                 .operand = request->call->first,
+                                 .how = how_to_find(flags),
+                                 .monitor_acts = true};
 
     if (flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
@@ -60,9 +60,9 @@ outcome judge_metadata(const struct request *request)
 outcome judge_truncate(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
-    struct search search = {.op = ENCLOG__DENY__OP__WRITE,
-                            .operand = request->call->first,
-                            .monitor_acts = !landlock_judges_truncation(request)};
+    struct path_search search = {.op = ENCLOG__DENY__OP__WRITE,
+                                 .operand = request->call->first,
+                                 .monitor_acts = !landlock_judges_truncation(request)};
     outcome answer = find_object(request, search, &object);
 
     if (answer != UNDECIDED)

@@ -129,9 +129,9 @@ static uint64_t rights_to_open(uint64_t flags, mode_t mode)
            ((flags & O_TRUNC) && S_ISREG(mode) ? FS_TRUNCATE : 0);
 }
 
-static struct search search_to_open(const struct request *request, struct open_how how)
+static struct path_search search_to_open(const struct request *request, struct open_how how)
 {
-    struct search search = {
+    struct path_search search = {
         .op = changes_content(how.flags) ? ENCLOG__DENY__OP__WRITE : ENCLOG__DENY__OP__READ,
         .operand = request->call->first,
         .restrictions = how.resolve,
@@ -198,7 +198,7 @@ static outcome judge_existing(const struct request *request, Enclog__Deny__Op op
 static outcome judge_opening(const struct request *request, struct open_how how)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
-    struct search search = search_to_open(request, how);
+    struct path_search search = search_to_open(request, how);
     outcome answer = how.flags & O_PATH ? CONTINUE : find_object(request, search, &object);
 
     if (answer != UNDECIDED)

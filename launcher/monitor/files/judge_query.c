@@ -15,9 +15,9 @@
 outcome judge_may_write(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
-    struct search search = {.op = ENCLOG__DENY__OP__WRITE,
-                            .operand = request->call->first,
-                            .how = how_to_find(request_flags(request))};
+    struct path_search search = {.op = ENCLOG__DENY__OP__WRITE,
+                                 .operand = request->call->first,
+                                 .how = how_to_find(request_flags(request))};
     outcome answer = find_object(request, search, &object);
 
     if (answer != UNDECIDED || name_is_anonymous(object.path) || is_emulated(request, &object))
@@ -45,9 +45,9 @@ outcome judge_lookup(const struct request *request)
     if (meets_no_link(request))
         return CONTINUE;
     AUTO_OBJECT struct object object = NO_OBJECT;
-    struct search search = {.op = ENCLOG__DENY__OP__READ,
-                            .operand = request->call->first,
-                            .how = how_to_find(request_flags(request))};
+    struct path_search search = {.op = ENCLOG__DENY__OP__READ,
+                                 .operand = request->call->first,
+                                 .how = how_to_find(request_flags(request))};
     outcome answer = find_object(request, search, &object);
 
     if (answer != UNDECIDED || !S_ISLNK(object.st.st_mode))
@@ -89,7 +89,7 @@ static bool is_generic(uint32_t command)
 outcome judge_device_control(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
-    struct search search = {.op = ENCLOG__DENY__OP__WRITE, .operand = request->call->first};
+    struct path_search search = {.op = ENCLOG__DENY__OP__WRITE, .operand = request->call->first};
 
     if (is_generic((uint32_t)request_arg(request, 2)) ||
         find_object(request, search, &object) != UNDECIDED || !is_device(object.st.st_mode) ||

@@ -10,8 +10,9 @@
 static outcome find_entry(const struct request *request, Enclog__Deny__Op op,
                           struct operand operand, unsigned how, struct object *object)
 {
-    return find_object(
-        request, (struct search){.op = op, .operand = operand, .how = how | FIND_ENTRY}, object);
+    return find_object(request,
+                       (struct path_search){.op = op, .operand = operand, .how = how | FIND_ENTRY},
+                       object);
 }
 
 outcome judge_create(const struct request *request)
@@ -81,7 +82,7 @@ outcome judge_link(const struct request *request)
 {
     AUTO_OBJECT struct object from = NO_OBJECT, to = NO_OBJECT;
     unsigned flags = request_flags(request);
-    struct search source = {
+    struct path_search source = {
         .op = ENCLOG__DENY__OP__LINK,
         .operand = request->call->first,
         .how = how_to_find(flags) | (flags & AT_SYMLINK_FOLLOW ? 0 : FIND_NO_FOLLOW),

@@ -63,7 +63,7 @@ void add_abstract_name(struct buf *out, const struct socket_address *address)
 /* Fails as the kernel would if the path leads nowhere: a missing socket is no denial. */
 static outcome find_file(struct socket_call *call)
 {
-    struct search search = {.op = call->op, .monitor_acts = true};
+    struct path_search search = {.op = call->op, .monitor_acts = true};
     struct lookup lookup = {
         .tid = call->request->tid,
         .dirfd = AT_FDCWD,

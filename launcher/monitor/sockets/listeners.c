@@ -16,7 +16,7 @@ struct listeners {
     struct table cookies;
 };
 
-struct search {
+struct listener_query {
     struct listeners *listeners;
     const struct endpoint *endpoint;
     enum listener found; /* only ever rises */
@@ -86,20 +86,20 @@ static bool could_answer(const struct nlmsghdr *header, const struct in6_addr *w
            (family_of(&bound) == AF_INET6 && !is_only_for_ipv6(header));
 }
 
-static void consider(struct search *search, const struct nlmsghdr *header)
+static void consider(struct listener_query *query, const struct nlmsghdr *header)
 {
     const struct inet_diag_sockid *id = &((const struct inet_diag_msg *)NLMSG_DATA(header))->id;
 
-    if (ntohs(id->idiag_sport) != search->endpoint->port ||
-        !could_answer(header, &search->endpoint->host.address))
+    if (ntohs(id->idiag_sport) != query->endpoint->port ||
+        !could_answer(header, &query->endpoint->host.address))
         return;
-    enum listener owner = is_own(search->listeners, id) ? LISTENER_OWN : LISTENER_OUTSIDE;
+    enum listener owner = is_own(query->listeners, id) ? LISTENER_OWN : LISTENER_OUTSIDE;
 
-    search->found = owner > search->found ? owner : search->found;
+    query->found = owner > query->found ? owner : query->found;
 }
 
 /* Returns whether the list was whole. */
-static bool read_list(struct search *search, int fd)
+static bool read_list(struct listener_query *query, int fd)
 {
     _Alignas(struct nlmsghdr) char block[32 * KIB];
 
@@ -108,14 +108,14 @@ static bool read_list(struct search *search, int fd)
              header = NLMSG_NEXT(header, left)) {
             if (header->nlmsg_type != SOCK_DIAG_BY_FAMILY)
                 return header->nlmsg_type == NLMSG_DONE && *(const int *)NLMSG_DATA(header) == 0;
-            consider(search, header);
+            consider(query, header);
         }
     }
     return false;
 }
 
 /* What ss(8) asks. */
-static bool search_family(struct search *search, int fd, uint8_t family)
+static bool search_family(struct listener_query *query, int fd, uint8_t family)
 {
     struct {
         struct nlmsghdr header;
@@ -123,18 +123,18 @@ static bool search_family(struct search *search, int fd, uint8_t family)
     } request = {
         {sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0},
         {family, IPPROTO_TCP, .idiag_states = 1 << TCP_LISTEN,
-         .id.idiag_sport = htons(search->endpoint->port)},
+         .id.idiag_sport = htons(query->endpoint->port)},
     };
 
-    return send(fd, &request, sizeof(request), 0) == sizeof(request) && read_list(search, fd);
+    return send(fd, &request, sizeof(request), 0) == sizeof(request) && read_list(query, fd);
 }
 
 enum listener listener_at(struct listeners *listeners, const struct endpoint *endpoint)
 {
     AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    struct search search = {listeners, endpoint, LISTENER_NONE};
+    struct listener_query query = {listeners, endpoint, LISTENER_NONE};
 
-    if (fd < 0 || !search_family(&search, fd, AF_INET) || !search_family(&search, fd, AF_INET6))
+    if (fd < 0 || !search_family(&query, fd, AF_INET) || !search_family(&query, fd, AF_INET6))
         return LISTENER_UNKNOWN;
-    return search.found;
+    return query.found;
 }

@@ -1,0 +1,81 @@
+"""The process that has the run's key and the log, and what a header claims."""
+import os
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import IS_ROOT, children_of, of_type, process_state, shell, wait_until
+
+ALL = {"hashed_code", "isolation", "all_execs", "all_denials", "listed_hosts"}
+
+
+def start_waiting(user, then="true"):
+    front = user.start("enclos", "run", "--", *shell(f"echo; read _; {then}"),
+                       stdin=subprocess.PIPE)
+    assert front.stdout.readline() == "\n"
+    return front, *children_of(front.pid)
+
+
+def open_files(pid):
+    return sorted(os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir())
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can look into a non-dumpable process")
+def test_only_the_confined_signer_has_the_log(user):
+    front, monitor, signer = start_waiting(user)
+    log, channel = open_files(signer)
+    assert os.stat(f"/proc/{signer}/fd/4").st_ino == user.logs()[0].stat().st_ino
+    assert channel.startswith("socket:") and log not in open_files(monitor) + open_files(front.pid)
+    status = Path(f"/proc/{signer}/status").read_text()
+    assert "Name:\tenclos-signer" in status and "Seccomp:\t2" in status
+    assert user.call("cat", f"/proc/{front.pid}/maps").returncode == 0
+    assert user.call("cat", f"/proc/{signer}/maps").returncode == 1
+    assert user.finish(front).status == 0 and not process_state(signer)
+
+
+def test_a_program_waits_for_its_record(user):
+    front, _, signer = start_waiting(user, then="echo starting; exec touch made")
+    os.kill(signer, signal.SIGSTOP)
+    front.stdin.write("\n")
+    front.stdin.flush()
+    assert front.stdout.readline() == "starting\n"
+    command, = children_of(children_of(front.pid)[0])
+    wait_until(lambda: Path(f"/proc/{command}/comm").read_text() == "touch\n")
+    with pytest.raises(subprocess.TimeoutExpired):
+        front.wait(0.3)
+    assert not (user.workspace / "made").exists()
+    os.kill(signer, signal.SIGCONT)
+    assert user.finish(front).execs[-1]["argv"] == ["touch", "made"]
+    assert (user.workspace / "made").exists()
+
+
+def test_nothing_starts_once_the_signer_is_gone(user):
+    front, _, signer = start_waiting(user, then="touch made")
+    os.kill(signer, signal.SIGKILL)
+    run = user.finish(front, "incomplete")
+    assert run.status == 125 and "the signer was killed" in run.err
+    assert not (user.workspace / "made").exists() and len(of_type(run.events, "exec")) <= 1
+
+
+def assured(user, run):
+    held = user.report(run.log)["logs"][0]["run"]["guarantees"]
+    return {name for name in ALL if held[name]}
+
+
+def test_an_inherited_connection_costs_the_guarantee_of_hosts(user):
+    assert assured(user, user.run(["true"])) == ALL
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()) as connection:
+            run = user.run(["echo", "out"], stdout=connection)
+        assert server.accept()[0].recv(9) == b"out\n"
+    assert assured(user, run) == ALL - {"listed_hosts"} and "network connection" in run.err
+
+
+@pytest.mark.parametrize("mode, lost", [("r", set()), ("a", {"isolation"})])
+def test_a_pinned_file_that_is_open_for_writing_costs_isolation(user, tools, mode, lost):
+    with open(tools / "data", mode) as stream:
+        run = user.run(["true"], "--pin", tools, stdin=stream)
+    assert assured(user, run) == ALL - lost and ("will not assure" in run.err) == bool(lost)
