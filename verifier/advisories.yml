@@ -50,3 +50,10 @@
     .enclos/logs/content/ pass "covered"; check requests that it accepted again with this one
   affects: [coverage]
   fixed: 0.2.0
+
+- id: ENCLOS-2026-5
+  summary: >-
+    these guarantees were claimed even if the author gave the run a network connection, one of
+    Enclos's own files or a writable pinned file as a standard stream; ask how the run was started
+  affects: [isolation, listed_hosts]
+  fixed: 0.2.0

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@
 
 /* The rest fail with ENOSYS. None of these takes a path or an address, or aims at a process. */
 static const char calls[] =
-    "brk clock_gettime close exit_group fstat futex getpid getrandom madvise mlock mmap mprotect "
+    "brk clock_gettime close exit_group futex getpid getrandom madvise mlock mmap mprotect "
     "mremap munlock munmap recvfrom recvmsg restart_syscall rt_sigreturn sendto write";
 
 struct signer {
