@@ -2,7 +2,9 @@
 
 #include "common/cleanup.h"
 #include "launcher/git/layout.h"
+#include "launcher/policy/decide.h"
 #include "launcher/policy/overlap.h"
+#include "launcher/policy/own_names.h"
 #include "launcher/state/workspace.h"
 
 struct sources setup_places(struct setup *setup)
@@ -59,6 +61,16 @@ static void add_network(struct setup *setup)
     }
 }
 
+/* Where a rule grants more than reading, Landlock decides alone. */
+static void add_shared(struct rules *rules, const char *path)
+{
+    struct shared_dir *dir = shared_dir_new(path);
+
+    if (dir && !(rights_at(rules, span_str(dir->path)) & ~(uint64_t)FS_READ) &&
+        !shared_dir_at(rules, span_str(dir->path)))
+        VEC_PUSH(&rules->shared, dir);
+}
+
 static void add_key(struct setup *setup)
 {
     const struct setting *setting = policy_signing_key(&setup->policy);
@@ -90,6 +102,10 @@ void setup_rules(struct setup *setup, const struct policy_options *options)
     FOR_EACH(setting, &policy->list)
         if (is_grant(setting) && !is_default(setting->origin))
             refuse_planted_links(&setup->rules, setting->value, setting->title);
+    if (policy_has(policy, PART_TMP))
+        add_shared(&setup->rules, "/tmp");
+    if (policy_has(policy, PART_DEVICES))
+        add_shared(&setup->rules, "/dev/shm");
     add_network(setup);
     add_key(setup);
 }

@@ -40,7 +40,7 @@ const char *access_name(Enclog__Access access)
         [ENCLOG__ACCESS__PIN] = "pin",         [ENCLOG__ACCESS__READ] = "read",
         [ENCLOG__ACCESS__WRITE] = "write",     [ENCLOG__ACCESS__STREAM] = "stream",
         [ENCLOG__ACCESS__PROTECT] = "protect", [ENCLOG__ACCESS__NET] = "net",
-        [ENCLOG__ACCESS__SOCKET] = "socket",
+        [ENCLOG__ACCESS__SOCKET] = "socket",   [ENCLOG__ACCESS__OWN] = "own",
     };
 
     return names[access];

@@ -88,6 +88,11 @@ struct observer *changes_observe(struct changes *changes)
     int ruleset = rules_compile(&setup->rules, changes->kernel);
     int error = jail_add_needs(jail, ruleset);
 
+    /* Entries of /tmp pass through the slot on their way to and from the work tree. */
+    FOR_EACH(dir, &setup->rules.shared)
+        error = error
+                    ?: landlock_allow_path(changes->kernel, ruleset, (*dir)->slot,
+                                           rights_to_write(&setup->rules));
     /* The run may put a worktree into its TMPDIR or its home. */
     FOR_EACH(rule, &setup->rules.list)
         if (!error && rule->is_private)

@@ -27,6 +27,7 @@ struct edit {
     } kind;
     struct editor editor;
     const char *path, *to; /* canonical */
+    const char *staged;    /* for a move: where the file is by now, if no longer at `path` */
     int flags, fd;
     mode_t mode, umask;
     off_t length;

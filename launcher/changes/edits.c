@@ -273,16 +273,17 @@ static void complete_below(const struct job *job, const char *old_path, const ch
     }
 }
 
-static int rename_or_link(const struct edit *edit)
+int rename_or_link(const struct edit *edit)
 {
+    const char *source = edit->staged ?: edit->path;
     AUTO_CLOSE int to = open_parent(edit->to);
 
     if (edit->kind == EDIT_LINK)
         return linkat(AT_FDCWD, fd_link(edit->fd).path, to, path_name(edit->to), AT_SYMLINK_FOLLOW);
-    bool stays = span_equal(parent_span(edit->path), parent_span(edit->to));
-    AUTO_CLOSE int from = stays ? -1 : open_parent(edit->path);
+    bool stays = span_equal(parent_span(source), parent_span(edit->to));
+    AUTO_CLOSE int from = stays ? -1 : open_parent(source);
 
-    return renameat2(stays ? to : from, path_name(edit->path), to, path_name(edit->to),
+    return renameat2(stays ? to : from, path_name(source), to, path_name(edit->to),
                      (unsigned)edit->flags);
 }
 

@@ -10,9 +10,11 @@
 #include "launcher/monitor/code/interpreter.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/decide.h"
+#include "launcher/policy/own_names.h"
 #include "launcher/policy/procfs.h"
 
 #define MAX_INTERPRETERS 6 /* five scripts and a loader */
+#define OWN_NAMES "a run can use free names in /tmp and /dev/shm, until it ends (default)"
 
 /* /proc/self stands for a process of the run. */
 static bool reveals_outsider(const char *path)
@@ -71,12 +73,22 @@ static bool is_emulated(const struct rules *rules, const struct action *action)
 {
     struct stat st;
 
-    if (action->rights & FS_EXECUTE)
+    if (lstat(action->path, &st) < 0 || !(action->rights & (FS_READ_FILE | FS_WRITE_FILE)))
         return false;
-    if (lstat(action->path, &st) == 0)
-        return makes_terminals(rules, &st) && (action->rights & (FS_READ_FILE | FS_WRITE_FILE));
-    return shares_memory(rules, parent_span(action->path)) &&
-           (!action->to || shares_memory(rules, parent_span(action->to)));
+    return makes_terminals(rules, &st) ||
+           (process_set_by(action->path) == getpid() && action->rights == FS_WRITE_FILE &&
+            rights_at(rules, span_str(action->path)));
+}
+
+/* Whether a run could first make the path, as its own or in a directory of its own. */
+static bool would_be_own(const struct rules *rules, const char *path)
+{
+    AUTO_FREE char *entry = xstrdup(path);
+
+    while (!shared_dir_of(rules, entry))
+        if (!path_climb(entry))
+            return false;
+    return !entry_refusal(rules, entry);
 }
 
 /* The innermost one that grants the right. */
@@ -133,8 +145,11 @@ static void explain_grant(struct answer *answer, const struct rules *rules,
     const struct rule *rule =
         rule_for(rules, action->path, action->rights ? action->rights : FS_MAKE_REG);
 
-    if (!rule)
+    if (!rule) {
+        buf_add_str(&answer->because,
+                    is_listable(rules, action->path) ? "a run may list it (default)" : OWN_NAMES);
         return;
+    }
     buf_format(&answer->because, "%s %s (%s)", access_name(rule->access), rule->path,
                rule->is_inherited ? rule->title : rule->origin);
     if (action->rights == FS_EXECUTE && (rule->rights & FS_WRITE_FILE))
@@ -150,8 +165,14 @@ static bool is_allowed(struct answer *answer, const struct rules *rules,
     }
     if (is_emulated(rules, action)) {
         buf_add_str(&answer->because,
-                    "a run gets terminals and shared memory of its own (default)");
+                    "a run has terminals of its own, and its processes' settings (default)");
         return true;
+    }
+    if (would_be_own(rules, action->path) && (!action->to || would_be_own(rules, action->to))) {
+        answer->allowed = rules->build || action->rights != FS_EXECUTE;
+        buf_add_str(&answer->because,
+                    answer->allowed ? OWN_NAMES : reason_text(REASON_NEEDS_BUILD));
+        return answer->allowed;
     }
     enum reason reason = decide(rules, action).reason;
 

@@ -5,8 +5,8 @@
  *
  * A thread takes locks only in this order, and hashes no file while it holds one:
  *
- *   1. proxy_supervisor.sending, socket_names.starting
- *   2. connection_table, proxy_supervisor.lock, socket_names.lock
+ *   1. proxy_supervisor.sending, socket_names.starting, spares
+ *   2. connection_table, proxy_supervisor.lock, socket_names.lock, shared_dir
  *   3. recorder, which is held while the signer writes
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,

@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
+#include "launcher/policy/own_names.h"
 
 #define PTMX_DEVICE makedev(5, 2)
 
@@ -17,6 +18,8 @@ uint64_t rights_at(const struct rules *rules, struct span path)
     FOR_EACH(rule, &rules->list)
         if (path_within(path, rule->path))
             rights |= rule->rights;
+    if (!(rights & (RIGHT_METADATA | FS_EXECUTE)) && is_within_own_entry(rules, path))
+        rights |= rights_to_write(rules);
     return rights;
 }
 
@@ -66,12 +69,6 @@ enum reason refusal(const struct rules *rules, uint64_t wanted, struct span path
 bool makes_terminals(const struct rules *rules, const struct stat *device)
 {
     return rules->own_devices && S_ISCHR(device->st_mode) && device->st_rdev == PTMX_DEVICE;
-}
-
-bool shares_memory(const struct rules *rules, struct span directory)
-{
-    return rules->own_devices && span_is(directory, SHARED_MEMORY) &&
-           !is_writable(rules, SHARED_MEMORY);
 }
 
 const struct guard *guard_over(const struct rules *rules, const char *path)
@@ -127,16 +124,31 @@ static uint64_t right_to_make(mode_t mode)
 }
 
 /* Landlock goes by the parent. A place with one of the rights to change names has them all. */
+static enum reason parent_refusal(const struct rules *rules, uint64_t right, const char *path)
+{
+    if (shared_dir_of(rules, path) && (right & rights_to_write(rules)))
+        return entry_refusal(rules, path);
+    return refusal(rules, right, parent_span(path));
+}
+
 static enum reason name_refusal(const struct rules *rules, const struct action *action)
 {
     Enclog__Deny__Op op = action->op;
     enum reason reason = NO_REASON;
 
     if (op == ENCLOG__DENY__OP__REMOVE || op == ENCLOG__DENY__OP__RENAME)
-        reason = refusal(rules, FS_REMOVE_FILE, parent_span(action->path));
+        reason = parent_refusal(rules, FS_REMOVE_FILE, action->path);
     if (reason || op == ENCLOG__DENY__OP__REMOVE)
         return reason;
-    return refusal(rules, right_to_make(action->mode), parent_span(action->to ?: action->path));
+    return parent_refusal(rules, right_to_make(action->mode), action->to ?: action->path);
+}
+
+/* Listing, and opening a file without a name. */
+static bool is_granted_by_monitor(const struct rules *rules, const struct action *action)
+{
+    if (action->op == ENCLOG__DENY__OP__CREATE)
+        return shared_dir_at(rules, span_str(action->path));
+    return action->op == ENCLOG__DENY__OP__READ && is_listable(rules, action->path);
 }
 
 static enum reason object_refusal(const struct rules *rules, const struct action *action)
@@ -144,6 +156,10 @@ static enum reason object_refusal(const struct rules *rules, const struct action
     struct span path = span_str(action->path);
     enum reason reason = refusal(rules, action->rights, path);
 
+    if (reason && is_granted_by_monitor(rules, action))
+        return NO_REASON;
+    if (reason == REASON_NO_WRITE_RULE && shared_dir_of(rules, action->path))
+        return REASON_NAME_TAKEN;
     /* Landlock would refuse its ioctls where the monitor does not look. */
     if (!reason && is_device(action->mode) && !rules->read_only_devices &&
         !(rights_at(rules, path) & FS_IOCTL_DEV))
@@ -160,8 +176,7 @@ struct decision decide(const struct rules *rules, const struct action *action)
         return (struct decision){reason, EACCES};
     /* With EXDEV, programs fall back to a copy. */
     if (action->op == ENCLOG__DENY__OP__LINK &&
-        (!(rights_at(rules, parent_span(action->path)) & FS_REFER) ||
-         guard_over(rules, action->path)))
+        (parent_refusal(rules, FS_REFER, action->path) || guard_over(rules, action->path)))
         return (struct decision){REASON_HARD_LINK, EXDEV};
     const struct guard *guard = guard_against(rules, action);
 

@@ -1,11 +1,9 @@
-/* The policy's answers: pure functions of the rules and canonical paths. */
+/* The policy's answers: functions of the rules, canonical paths and the run's own entries. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "launcher/policy/rules.h"
-
-#define SHARED_MEMORY "/dev/shm"
 
 struct action {
     Enclog__Deny__Op op;
@@ -34,8 +32,6 @@ enum reason refusal(const struct rules *rules, uint64_t wanted, struct span path
 
 /* Whether the run gets pseudo-terminals of its own from this device. */
 bool makes_terminals(const struct rules *rules, const struct stat *device);
-/* Whether the run can have files of its own in this directory, though no rule grants it. */
-bool shares_memory(const struct rules *rules, struct span directory);
 
 /* The guard at or above the path, or NULL. */
 const struct guard *guard_over(const struct rules *rules, const char *path);

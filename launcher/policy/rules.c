@@ -8,6 +8,7 @@
 #include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/state/spares.h"
 
 #define TO_CHANGE_CONTENT (FS_WRITE_FILE | FS_TRUNCATE | FS_IOCTL_DEV)
 #define TO_CHANGE_TREE \
@@ -25,6 +26,11 @@ uint64_t access_rights(Enclog__Access access)
     };
 
     return rights[access];
+}
+
+uint64_t rights_to_write(const struct rules *rules)
+{
+    return access_rights(ENCLOG__ACCESS__WRITE) | (rules->build ? FS_EXECUTE : 0);
 }
 
 static void merge_rule(struct rule *known, const struct rule *rule)
@@ -77,9 +83,8 @@ void rules_add(struct rules *rules, struct rule rule)
     if (name_is_anonymous(name))
         die("%s: it is a pipe or the like, and needs no rule", rule.title);
     rule.path = xstrdup(name);
-    rule.rights = access_rights(rule.access);
-    if (rules->build && rule.access == ENCLOG__ACCESS__WRITE)
-        rule.rights |= FS_EXECUTE;
+    rule.rights =
+        rule.access == ENCLOG__ACCESS__WRITE ? rights_to_write(rules) : access_rights(rule.access);
     add_rule(rules, rule);
 }
 
@@ -196,6 +201,13 @@ int rules_compile(const struct rules *rules, const struct landlock *kernel)
 
         if (error)
             die("Landlock does not accept %s: %s", rule->title, strerror(-error));
+    }
+    FOR_EACH(dir, &rules->shared) {
+        int error = (*dir)->slot ? spares_allow(*dir, kernel, ruleset, rights_to_write(rules)) : 0;
+
+        if (error)
+            die("Landlock does not accept what is in %s: %s; remove that directory", (*dir)->slot,
+                strerror(-error));
     }
     return ruleset;
 }

@@ -10,6 +10,7 @@
 #include "launcher/policy/network.h"
 #include "launcher/policy/policy.h"
 #include "launcher/state/places.h"
+#include "launcher/state/shared_dir.h"
 
 #define MAX_RULES 500
 #define MAX_GUARDS 4000
@@ -40,16 +41,19 @@ struct guard {
 struct rules {
     VEC(struct rule) list;
     VEC(struct guard) guards;
+    VEC(struct shared_dir *) shared; /* where the run can have entries of its own */
     host_rules hosts;
     socket_rules sockets;
     const struct places *places;
     bool build; /* writable places are executable too */
     bool debug;
-    bool own_devices;       /* the run can make terminals and shared memory */
+    bool own_devices;       /* the run can make terminals */
     bool read_only_devices; /* some rule is for reading devices, so every ioctl must be seen */
 };
 
 uint64_t access_rights(Enclog__Access access);
+/* Those of a writable place in this run. */
+uint64_t rights_to_write(const struct rules *rules);
 
 /* Takes a rule with its access, path, origin and title, and fills in the rest. */
 void rules_add(struct rules *rules, struct rule rule);

@@ -5,6 +5,8 @@
 
 bool log_exists(const struct plan *plan);
 void remove_temporary(const struct plan *plan);
+/* Removes the run's entries in /tmp and /dev/shm, and says which unless the run is quiet. */
+void remove_own_entries(const struct plan *plan);
 
 /* Has the sealed log written out, which is when some errors show. Says so if it fails. */
 bool flush_log(const struct plan *plan);

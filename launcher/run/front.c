@@ -109,6 +109,7 @@ static int wait_for_monitor(const struct plan *plan, pid_t monitor, pid_t signer
 
 static bool wrap_up(struct plan *plan)
 {
+    remove_own_entries(plan);
     state_end(&plan->logins, &plan->setup);
     bool copied = copy_log(plan);
 

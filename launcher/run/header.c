@@ -25,11 +25,14 @@ static void add_rule(Enclog__Header *header, Enclog__Access access, const char *
 
 static void add_rules(Enclog__Header *header, const struct rules *rules, struct arena *memory)
 {
-    size_t count = rules->list.len + rules->guards.len + rules->hosts.len + rules->sockets.len;
+    size_t count = rules->list.len + rules->guards.len + rules->hosts.len + rules->sockets.len +
+                   rules->shared.len;
 
     header->rules = arena_alloc(memory, count * sizeof(Enclog__Rule *));
     FOR_EACH(rule, &rules->list)
         add_rule(header, rule->access, rule->path, rule->origin, memory);
+    FOR_EACH(dir, &rules->shared)
+        add_rule(header, ENCLOG__ACCESS__OWN, (*dir)->path, ORIGIN_DEFAULT, memory);
     FOR_EACH(guard, &rules->guards)
         add_rule(header, ENCLOG__ACCESS__PROTECT, guard->path, guard->origin, memory);
     FOR_EACH(rule, &rules->hosts)

@@ -109,8 +109,11 @@ static void add_environment(struct plan *plan)
     environment_add_defaults(&plan->environment, &setup->policy, &setup->rules, &setup->tools);
     if (plan->home)
         environment_set(&plan->environment, "HOME", plan->home);
-    if (plan->temporary)
+    if (plan->temporary) {
         environment_set(&plan->environment, "TMPDIR", plan->temporary);
+        /* Its directory in /tmp is the user's own tmux's. */
+        environment_set(&plan->environment, "TMUX_TMPDIR", plan->temporary);
+    }
     if (plan->proxy_listener)
         environment_add_proxy(&plan->environment, facts.proxy_port);
     environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
@@ -168,6 +171,7 @@ void plan_run(struct plan *plan, const struct run_options *options)
     /* Ctrl-C may end the slow steps above. From here on there is something to clean up. */
     take_over_signals(&plan->signals);
     add_temporary(plan);
+    claim_shared_directories(&plan->setup.rules);
     add_environment(plan);
     plan->program = find_program(&plan->environment, options->command[0]);
     plan->id = new_run_id();

@@ -11,6 +11,7 @@
 #include "launcher/state/home_lock.h"
 #include "launcher/state/lease.h"
 #include "launcher/state/space.h"
+#include "launcher/state/spares.h"
 
 #define IGNORES_FILE ".gitignore-global"
 /* A unix socket's whole path must fit in 108 bytes. */
@@ -73,6 +74,31 @@ char *prepare_private_home(const struct places *places, const char *workspace,
     put_file(home, path, ".gitconfig", buf_span(&config));
     put_file(home, path, ".profile", span_str(login_script));
     return path;
+}
+
+/* Each costs a few microseconds at every launch. */
+static struct spare_counts spares_for(const struct rules *rules, const struct shared_dir *dir)
+{
+    if (path_within(span_str(dir->path), "/dev"))
+        return (struct spare_counts){{16, 4, rules->build ? 4 : 0}};
+    return (struct spare_counts){{128, 16, rules->build ? 64 : 0}};
+}
+
+void claim_shared_directories(struct rules *rules)
+{
+    size_t kept = 0;
+
+    FOR_EACH(dir, &rules->shared) {
+        int error = shared_dir_claim(*dir);
+
+        if (error && error != -EACCES && error != -EROFS)
+            note("warning: the run cannot make files in %s: %s", (*dir)->path, strerror(-error));
+        if (error)
+            continue;
+        spares_prepare(*dir, spares_for(rules, *dir));
+        rules->shared.at[kept++] = *dir;
+    }
+    rules->shared.len = kept;
 }
 
 char *create_temporary(void)

@@ -223,6 +223,7 @@ static noreturn void finish(struct plan *plan, struct supervisor *self, int stat
     owned_remove(self->monitor.owned);
     remove_temporary(plan);
     if (job_is_abandoned(&self->job)) {
+        remove_own_entries(plan);
         state_end(&plan->logins, &plan->setup);
         copy_log(plan);
         home_lock_touch();

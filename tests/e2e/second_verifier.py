@@ -75,7 +75,7 @@ SCHEMA = {
 }
 FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
 VARINTS = {"u32": range(2**32), "u64": range(2**64), "bool": range(2),
-           "Guarantee": range(1, 6), "Access": range(1, 8), "Op": range(1, 14), "How": range(1, 5)}
+           "Guarantee": range(1, 6), "Access": range(1, 9), "Op": range(1, 14), "How": range(1, 5)}
 
 
 class Altered(Exception):

@@ -83,8 +83,8 @@ const struct call calls[] = {
     CALL(ptrace, .judge = judge_ptrace, .value = 1),
     CALL(process_vm_writev, .judge = judge_memory_write, .value = 1),
 
-    CALL(mkdir, .judge = judge_create, .first = PATH(1), .implied_flags = S_IFDIR),
-    CALL(mkdirat, .judge = judge_create, .first = AT(1), .implied_flags = S_IFDIR),
+    CALL(mkdir, .judge = judge_create, .first = PATH(1), .value = 2, .implied_flags = S_IFDIR),
+    CALL(mkdirat, .judge = judge_create, .first = AT(1), .value = 3, .implied_flags = S_IFDIR),
     CALL(symlink, .judge = judge_create, .first = PATH(2), .implied_flags = S_IFLNK),
     CALL(symlinkat, .judge = judge_create, .first = AT(2), .implied_flags = S_IFLNK),
     CALL(mknod, .judge = judge_create, .first = PATH(1), .flags = 2),

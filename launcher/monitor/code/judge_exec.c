@@ -10,6 +10,7 @@
 #include "launcher/monitor/code/code_cache.h"
 #include "launcher/monitor/code/image.h"
 #include "launcher/monitor/code/interpreter.h"
+#include "launcher/monitor/files/own_entries.h"
 #include "launcher/monitor/task/task.h"
 
 /* The kernel's limits. */
@@ -29,7 +30,8 @@ static outcome judge_file(const struct request *request, const struct object *ob
         return CONTINUE; /* File permissions refuse it. */
     enum reason reason = foresee_code(request->monitor, object, &file);
 
-    return reason ? deny_object(request, to_execute.op, object, reason) : UNDECIDED;
+    return reason ? deny_object(request, to_execute.op, object, reason)
+                  : own_execute(request, object);
 }
 
 static outcome judge_interpreter(const struct request *request, const char *name,

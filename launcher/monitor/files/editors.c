@@ -111,6 +111,15 @@ void editors_note_own_sandbox(struct editors *editors, pid_t tid)
     pthread_mutex_unlock(&editors->lock);
 }
 
+bool editors_has_own_sandbox(struct editors *editors, pid_t tid)
+{
+    pthread_mutex_lock(&editors->lock);
+    bool has_one = find(editors, tid)->has_own_sandbox;
+
+    pthread_mutex_unlock(&editors->lock);
+    return has_one;
+}
+
 struct editor editor_of(struct editors *editors, pid_t tid)
 {
     pthread_mutex_lock(&editors->lock);

@@ -18,6 +18,7 @@ void editors_note_exit(struct editors *editors, pid_t tid);
  * monitor made for it would get around that, so its calls are left to the kernel.
  */
 void editors_note_own_sandbox(struct editors *editors, pid_t tid);
+bool editors_has_own_sandbox(struct editors *editors, pid_t tid);
 
 /* It has no role if the program is not known, or is in a sandbox of its own. */
 struct editor editor_of(struct editors *editors, pid_t tid);

@@ -1,7 +1,7 @@
 /*
- * Calls on the run's own terminals and shared memory. Landlock grants nothing in /dev/pts and
- * /dev/shm, so the monitor makes them. Each returns an answer, or CONTINUE to leave it to the
- * rules.
+ * Opens that no Landlock rule can single out, so the monitor makes them: of the run's own
+ * terminals, files in /tmp and /dev/shm, and settings in /proc; and of directories that it may only
+ * list.
  */
 #pragma once
 
@@ -9,13 +9,11 @@
 
 #include "launcher/monitor/calls/request.h"
 
+/* CONTINUE leaves it to the rules. */
 outcome emulate_open(const struct request *request, const struct object *object,
                      struct open_how how);
-outcome emulate_remove(const struct request *request, const struct object *object);
-outcome emulate_rename(const struct request *request, const struct object *from,
-                       const struct object *to);
-outcome emulate_link(const struct request *request, const struct object *from,
-                     const struct object *to);
 
-/* Whether the object is the run's own, or is where it gets more of them. */
+/* Whether the object is a terminal or an entry of the run's own. */
+bool is_own(const struct request *request, const struct object *object);
+/* Whether the object is one that the run may write, or make files in, through the monitor. */
 bool is_emulated(const struct request *request, const struct object *object);

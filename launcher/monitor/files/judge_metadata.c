@@ -14,8 +14,8 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/files/emulate.h"
 #include "launcher/monitor/files/observe.h"
-#include "launcher/monitor/files/owned_objects.h"
 #include "launcher/monitor/task/task.h"
 
 /* Returns CONTINUE if the caller may change the object, and is still there to ask for it. */
@@ -24,7 +24,7 @@ static outcome permit(const struct request *request, Enclog__Deny__Op op, uint64
 {
     outcome answer = CONTINUE;
 
-    if (!name_is_anonymous(object->path) && !owned_has(request->monitor->owned, object))
+    if (!name_is_anonymous(object->path) && !is_own(request, object))
         answer = require(request, action_on(op, object, right));
     return answer != CONTINUE || request_is_live(request) ? answer : -ESRCH;
 }
@@ -72,7 +72,7 @@ outcome judge_truncate(const struct request *request)
     answer = permit(request, search.op, FS_TRUNCATE, &object);
     if (answer == CONTINUE)
         answer = observe_truncate(request, &object);
-    if (answer != CONTINUE || !(search.monitor_acts || owned_has(request->monitor->owned, &object)))
+    if (answer != CONTINUE || !(search.monitor_acts || is_own(request, &object)))
         return answer;
     return or_errno(truncate(fd_link(object.fd).path, (off_t)request_value(request, 0)));
 }

@@ -8,9 +8,10 @@
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/files/emulate.h"
 #include "launcher/monitor/files/observe.h"
+#include "launcher/monitor/files/own_entries.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/pin/stamp.h"
-#include <linux/openat2.h>
+#include "launcher/policy/own_names.h"
 
 /*
  * Asking the kernel for an object's canonical name is most of a judge's time. A path without ".."
@@ -50,7 +51,8 @@ static bool is_ordinary_place(const struct rules *rules, const char *path)
     struct span name = span_str(path);
 
     return (rights_at(rules, name) & FS_READ) == FS_READ && !path_within(name, "/proc") &&
-           !path_within(name, "/dev") && rules_are_current(rules, path);
+           !path_within(name, "/dev") && !shared_dir_of(rules, path) &&
+           rules_are_current(rules, path);
 }
 
 /* A writable place holds no pin, and its devices may be controlled. */
@@ -215,6 +217,8 @@ static outcome judge_opening(const struct request *request, struct open_how how)
     else
         answer = require(request,
                          (struct action){ENCLOG__DENY__OP__CREATE, S_IFREG, .path = object.path});
+    if (answer == CONTINUE)
+        answer = own_create_file(request, &object, how);
     return answer == CONTINUE ? observe_open(request, &object, how) : answer;
 }
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "launcher/monitor/calls/judges.h"
-#include "launcher/monitor/files/emulate.h"
 #include "launcher/monitor/files/observe.h"
+#include "launcher/monitor/files/own_entries.h"
 
 static outcome find_entry(const struct request *request, Enclog__Deny__Op op,
                           struct operand operand, unsigned how, struct object *object)
@@ -25,6 +25,8 @@ outcome judge_create(const struct request *request)
     if (answer != UNDECIDED || object.fd >= 0 || (object.slash_follows && !S_ISDIR(mode)))
         return or_continue(answer);
     answer = require(request, (struct action){op, mode, .path = object.path});
+    if (answer == CONTINUE)
+        answer = own_create(request, &object, mode);
     return answer == CONTINUE ? observe_create(request, &object, mode) : answer;
 }
 
@@ -36,9 +38,9 @@ outcome judge_remove(const struct request *request)
 
     if (answer != UNDECIDED || (object.slash_follows && !(request_flags(request) & AT_REMOVEDIR)))
         return or_continue(answer);
-    answer = emulate_remove(request, &object);
+    answer = require(request, action_on(op, &object, 0));
     if (answer == CONTINUE)
-        answer = require(request, action_on(op, &object, 0));
+        answer = own_remove(request, &object);
     return answer == CONTINUE ? observe_remove(request, &object) : answer;
 }
 
@@ -72,9 +74,9 @@ outcome judge_rename(const struct request *request)
         answer = find_entry(request, op, request->call->second, FIND_MAY_BE_MISSING, &to);
     if (answer != UNDECIDED || rename_fails_before_landlock(request_flags(request), &from, &to))
         return or_continue(answer);
-    answer = emulate_rename(request, &from, &to);
+    answer = require_pair(request, op, &from, &to);
     if (answer == CONTINUE)
-        answer = require_pair(request, op, &from, &to);
+        answer = own_rename(request, &from, &to);
     return answer == CONTINUE ? observe_rename(request, &from, &to) : answer;
 }
 
@@ -93,8 +95,13 @@ outcome judge_link(const struct request *request)
         answer = find_entry(request, source.op, request->call->second, FIND_MAY_BE_MISSING, &to);
     if (answer != UNDECIDED || to.fd >= 0 || to.slash_follows || from.st.st_dev != to.st.st_dev)
         return or_continue(answer);
-    answer = emulate_link(request, &from, &to);
-    if (answer == CONTINUE)
+    /* The rules go by names, and a file of the run's own may have none yet. */
+    if (!from.st.st_nlink && ownership_of(request, &from))
+        answer =
+            require(request, (struct action){ENCLOG__DENY__OP__CREATE, S_IFREG, .path = to.path});
+    else
         answer = require_pair(request, source.op, &from, &to);
+    if (answer == CONTINUE)
+        answer = own_link(request, &from, &to);
     return answer == CONTINUE ? observe_link(request, &from, &to) : answer;
 }

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "common/cleanup.h"
+#include "launcher/changes/edits.h"
 #include "launcher/changes/observer.h"
 #include "launcher/git/roles.h"
 #include "launcher/monitor/calls/judges.h"
@@ -18,20 +19,6 @@ struct waiting_edit {
     struct request request;
 };
 
-/* An exec would fail while the monitor still has the file open, so a program takes two steps. */
-static outcome pass_on(const struct request *request, int fd, bool close_on_exec)
-{
-    AUTO_CLOSE int file = fd;
-    struct stat st;
-
-    if (fstat(file, &st) == 0 && !(st.st_mode & 0111))
-        return answer_with_fd(request, file, close_on_exec);
-    int number = give_fd(request, file, close_on_exec);
-
-    close_fd(&file);
-    return number < 0 ? number : answer_with_value(request, number);
-}
-
 static void answer(struct edit *edit, int result)
 {
     struct waiting_edit *waiting = (struct waiting_edit *)edit;
@@ -42,7 +29,7 @@ static void answer(struct edit *edit, int result)
     if (edit->kind == EDIT_TRUNCATE)
         reply = result;
     if (result >= 0 && (edit->kind == EDIT_OPEN || edit->kind == EDIT_CREATE))
-        reply = pass_on(request, result, edit->flags & O_CLOEXEC);
+        reply = answer_with_file(request, result, edit->flags & O_CLOEXEC);
     send_answer(request->monitor, request->id, reply);
     if (edit->kind == EDIT_LINK)
         close(edit->fd);
@@ -220,12 +207,36 @@ outcome observe_mode(const struct request *request, const struct object *object)
 struct awaited_edit {
     struct edit edit;
     sem_t is_answered;
+    int result;
 };
 
 static void end_wait(struct edit *edit, int result)
 {
-    (void)result;
+    ((struct awaited_edit *)edit)->result = result;
     sem_post(&((struct awaited_edit *)edit)->is_answered);
+}
+
+static int submit_and_wait(struct observer *observer, struct edit edit)
+{
+    struct awaited_edit awaited = {.edit = edit};
+
+    awaited.edit.answer = end_wait;
+    sem_init(&awaited.is_answered, 0, 0);
+    observer_submit(observer, &awaited.edit);
+    TEMP_FAILURE_RETRY(sem_wait(&awaited.is_answered));
+    return awaited.result;
+}
+
+void observe_made(const struct request *request, struct edit edit)
+{
+    is_wanted(request, &edit);
+}
+
+int observe_own_move(const struct request *request, struct edit edit)
+{
+    if (is_wanted(request, &edit) && submit_and_wait(request->monitor->observer, edit) == 0)
+        return 0;
+    return or_errno(rename_or_link(&edit));
 }
 
 void observe_inherited(const struct monitor *monitor, pid_t command)
@@ -235,15 +246,11 @@ void observe_inherited(const struct monitor *monitor, pid_t command)
     /* As with a shell's redirection inside the run, even git's output is an edit. */
     editor.role = ROLE_WRITES;
     FOR_EACH(rule, &monitor->rules->list) {
-        struct awaited_edit awaited = {
-            .edit = {EDIT_INHERITED, editor, rule->path, .answer = end_wait}};
+        struct edit edit = {EDIT_INHERITED, editor, .path = rule->path};
 
-        if (!monitor->observer || !rule->is_inherited || !(rule->rights & FS_WRITE_FILE) ||
-            !observer_wants(monitor->observer, &awaited.edit))
-            continue;
-        sem_init(&awaited.is_answered, 0, 0);
-        observer_submit(monitor->observer, &awaited.edit);
-        TEMP_FAILURE_RETRY(sem_wait(&awaited.is_answered));
+        if (monitor->observer && rule->is_inherited && (rule->rights & FS_WRITE_FILE) &&
+            observer_wants(monitor->observer, &edit))
+            submit_and_wait(monitor->observer, edit);
     }
 }
 

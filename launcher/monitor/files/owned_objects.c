@@ -6,16 +6,11 @@
 #include <sys/ipc.h>
 #include <sys/syscall.h>
 
+#include "common/alloc.h"
 #include "common/cleanup.h"
-#include "common/dir.h"
-#include "common/path.h"
-#include "common/table.h"
-#include "launcher/monitor/task/task.h"
-#include "launcher/policy/decide.h"
 
 struct owned_objects {
     pthread_mutex_t lock;
-    struct table files; /* a set of inodes; tmpfs does not reuse their numbers */
     VEC(int) terminals; /* O_PATH descriptors; devpts does reuse numbers */
     VEC(struct ipc_object) ipc;
 };
@@ -26,13 +21,6 @@ struct owned_objects *owned_new(void)
 
     pthread_mutex_init(&owned->lock, NULL);
     return owned;
-}
-
-static bool has_file(const struct owned_objects *owned, const struct stat *st)
-{
-    struct inode_key key = {st->st_dev, st->st_ino};
-
-    return table_get(&owned->files, SPAN_OF(key));
 }
 
 /* A terminal's inode loses its name when the master is closed. */
@@ -47,13 +35,12 @@ static bool has_terminal(const struct owned_objects *owned, const struct stat *w
     return false;
 }
 
-bool owned_has(struct owned_objects *owned, const struct object *object)
+bool owned_has_terminal(struct owned_objects *owned, const struct object *object)
 {
-    if (object->fd < 0 || !path_within(span_str(object->path), "/dev"))
+    if (object->fd < 0 || !S_ISCHR(object->st.st_mode))
         return false;
     pthread_mutex_lock(&owned->lock);
-    bool included = S_ISCHR(object->st.st_mode) ? has_terminal(owned, &object->st)
-                                                : has_file(owned, &object->st);
+    bool included = has_terminal(owned, &object->st);
 
     pthread_mutex_unlock(&owned->lock);
     return included;
@@ -85,24 +72,6 @@ int owned_add_terminal(struct owned_objects *owned, int master)
         VEC_PUSH(&owned->terminals, take_fd(&peer));
     pthread_mutex_unlock(&owned->lock);
     return peer < 0 ? 0 : -ENOSPC;
-}
-
-/* Under the lock, so that no other thread sees the new file as a stranger's. */
-int owned_create_file(struct owned_objects *owned, const char *path, int flags, mode_t mode)
-{
-    struct stat st;
-
-    pthread_mutex_lock(&owned->lock);
-    int fd = or_errno(open(path, flags | O_CLOEXEC, 0600));
-
-    if (fd >= 0 && fstat(fd, &st) == 0) {
-        struct inode_key key = {st.st_dev, st.st_ino};
-
-        table_set(&owned->files, SPAN_OF(key), 0);
-        fchmod(fd, mode); /* The monitor's own umask must not count. */
-    }
-    pthread_mutex_unlock(&owned->lock);
-    return fd;
 }
 
 static int control_ipc(struct ipc_object object, int command)
@@ -164,15 +133,8 @@ int owned_remove_ipc(struct owned_objects *owned, struct ipc_object object)
 
 void owned_remove(struct owned_objects *owned)
 {
-    AUTO_STRINGS strings paths = {0};
-    struct stat st;
-
     pthread_mutex_lock(&owned->lock);
     FOR_EACH(object, &owned->ipc)
         control_ipc(*object, IPC_RMID);
-    if (owned->files.len && !list_with_suffix(SHARED_MEMORY, "", &paths))
-        FOR_EACH(path, &paths)
-            if (lstat(*path, &st) == 0 && has_file(owned, &st))
-                unlink(*path);
     pthread_mutex_unlock(&owned->lock);
 }

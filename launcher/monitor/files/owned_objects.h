@@ -1,5 +1,5 @@
 /*
- * Terminals, files in /dev/shm and System V objects share their name spaces with all of the user's
+ * Terminals and System V objects share their name spaces with all of the user's
  * programs. The monitor makes the run's for it, and so knows which they are. Thread-safe.
  * Functions return negative errno on failure.
  */
@@ -15,14 +15,10 @@ struct owned_objects *owned_new(void);
 /* Removes what the run has left. */
 void owned_remove(struct owned_objects *owned);
 
-/* Whether the object is a terminal or a shared file of the run's. */
-bool owned_has(struct owned_objects *owned, const struct object *object);
+bool owned_has_terminal(struct owned_objects *owned, const struct object *object);
 
 /* Takes in the other end of a new pseudo-terminal. */
 MUST_CHECK int owned_add_terminal(struct owned_objects *owned, int master);
-/* Opens a file that did not exist: the flags have O_EXCL or O_TMPFILE. */
-MUST_CHECK int owned_create_file(struct owned_objects *owned, const char *path, int flags,
-                                 mode_t mode);
 
 struct ipc_object {
     int control_call; /* SYS_shmctl, SYS_semctl or SYS_msgctl, which tells the kind */

@@ -1,6 +1,7 @@
 /* A run's own servers. */
 #include "common/cleanup.h"
 #include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/files/own_entries.h"
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/names.h"
 
@@ -34,7 +35,8 @@ static outcome bind_path(const struct socket_call *call)
 
     if (answer != CONTINUE)
         return answer;
-    return names_claim_path(request->monitor->socket_names, call->fd, call->file.path) ?: CONTINUE;
+    return names_claim_path(request->monitor->socket_names, call->fd, call->file.path)
+               ?: own_bind(request, &call->file, call->fd);
 }
 
 outcome judge_bind(const struct request *request)

@@ -1,0 +1,198 @@
+#include "launcher/state/shared_dir.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "common/cleanup.h"
+#include "common/dir.h"
+#include "common/file.h"
+#include "common/path.h"
+
+#define JOURNAL "journal"
+#define STAGED_PREFIX "staged-"
+
+/* Filesystems reuse an inode's number at once, so its time of birth is part of this. */
+struct identity {
+    uint64_t inode, seconds, nanoseconds;
+};
+
+static int identify(int fd, const char *path, struct identity *identity)
+{
+    struct statx st = {0};
+    int error = or_errno(
+        statx(fd, path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &st));
+
+    *identity = (struct identity){st.stx_ino, (uint64_t)st.stx_btime.tv_sec, st.stx_btime.tv_nsec};
+    return error;
+}
+
+static enum ownership look_up(const struct table *own, int fd, const char *path)
+{
+    struct identity identity;
+    const size_t *found = identify(fd, path, &identity) ? NULL : table_get(own, SPAN_OF(identity));
+
+    return found ? (enum ownership)(*found) : NOT_OWN;
+}
+
+struct shared_dir *shared_dir_new(const char *path)
+{
+    char *canonical = realpath(path, NULL);
+
+    if (!canonical)
+        return NULL;
+    struct shared_dir *dir = xcalloc(1, sizeof(*dir));
+
+    dir->path = canonical;
+    pthread_mutex_init(&dir->lock, NULL);
+    return dir;
+}
+
+/* A spare that was used goes too: the next run must not get what this one left in it. */
+static bool remove_listed(const char *directory, bool is_slot, const struct table *own,
+                          strings *removed)
+{
+    AUTO_STRINGS strings paths = {0};
+    bool is_clear = !list_with_suffix(directory, "", &paths);
+
+    FOR_EACH(path, &paths) {
+        if (!look_up(own, AT_FDCWD, *path) &&
+            !(is_slot && span_starts(span_str(path_name(*path)), SPAN_LITERAL(STAGED_PREFIX))))
+            continue;
+        is_clear &= unlink(*path) == 0 || remove_tree(*path) == 0;
+        if (removed)
+            VEC_PUSH(removed, xstrdup(*path));
+    }
+    return is_clear;
+}
+
+static void clear_slot(const char *shared, const char *slot, int journal, strings *removed)
+{
+    struct table own = {0};
+    struct identity identity;
+
+    for (off_t at = 0; pread(journal, &identity, sizeof(identity), at) == sizeof(identity);
+         at += (off_t)sizeof(identity))
+        table_set(&own, SPAN_OF(identity), OWN);
+    if (own.len && remove_listed(shared, false, &own, removed) &&
+        remove_listed(slot, true, &own, NULL))
+        TEMP_FAILURE_RETRY(ftruncate(journal, 0));
+    table_free(&own);
+}
+
+/* -EBUSY if a live run has it, or if another user has taken its name. */
+static int lock_slot(const char *slot)
+{
+    AUTO_CLOSE int fd = open(slot, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat st;
+
+    if (fd < 0)
+        return errno == EACCES || errno == ENOTDIR || errno == ELOOP ? -EBUSY : -errno;
+    if (fstat(fd, &st) < 0 || st.st_uid != geteuid() || (st.st_mode & (S_IRWXG | S_IRWXO)))
+        return -EBUSY;
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK ? -EBUSY : -errno;
+    return take_fd(&fd);
+}
+
+static int visit_slot(struct shared_dir *dir, const char *slot)
+{
+    AUTO_CLOSE int lock = lock_slot(slot);
+    int flags = O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
+    AUTO_CLOSE int journal = lock < 0 ? lock : or_errno(openat(lock, JOURNAL, flags, 0600));
+
+    if (journal < 0)
+        return journal;
+    clear_slot(dir->path, slot, journal, NULL);
+    if (!dir->slot && lseek(journal, 0, SEEK_END) == 0) {
+        dir->slot = xstrdup(slot);
+        dir->journal = take_fd(&journal);
+        lock = -1; /* It stays open. */
+    }
+    return 0;
+}
+
+int shared_dir_claim(struct shared_dir *dir)
+{
+    for (unsigned number = 0;; number++) {
+        AUTO_FREE char *slot = xformat("%s/.enclos-%u.%u", dir->path, geteuid(), number);
+
+        if (!dir->slot && mkdir(slot, 0700) < 0 && errno != EEXIST)
+            return -errno;
+        int error = visit_slot(dir, slot);
+
+        if (error && error != -EBUSY)
+            return dir->slot ? 0 : error;
+    }
+}
+
+void shared_dir_clear(const struct shared_dir *dir, strings *removed)
+{
+    clear_slot(dir->path, dir->slot, dir->journal, removed);
+}
+
+enum ownership shared_dir_owns(struct shared_dir *dir, int fd, const char *path)
+{
+    pthread_mutex_lock(&dir->lock);
+    enum ownership ownership = dir->own.len ? look_up(&dir->own, fd, path) : NOT_OWN;
+
+    pthread_mutex_unlock(&dir->lock);
+    return ownership;
+}
+
+int shared_dir_adopt(struct shared_dir *dir, int fd, const char *path, enum ownership how)
+{
+    struct identity identity;
+    int error = identify(fd, path, &identity) ?: write_all(dir->journal, SPAN_OF(identity));
+
+    pthread_mutex_lock(&dir->lock);
+    if (!error && look_up(&dir->own, fd, path) < how)
+        table_set(&dir->own, SPAN_OF(identity), how);
+    pthread_mutex_unlock(&dir->lock);
+    return error;
+}
+
+char *shared_dir_stage(const struct shared_dir *dir)
+{
+    return xformat("%s/" STAGED_PREFIX "%08x%08x", dir->slot, randombytes_random(),
+                   randombytes_random());
+}
+
+/* Each check shares the lock with its call, or the run could free a name between them. */
+
+int shared_dir_rename(struct shared_dir *dir, const char *from, const char *to, unsigned flags)
+{
+    int error = -ENOENT;
+
+    pthread_mutex_lock(&dir->lock);
+    if (!look_up(&dir->own, AT_FDCWD, to))
+        flags |= RENAME_NOREPLACE;
+    if (look_up(&dir->own, AT_FDCWD, from))
+        error = or_errno(renameat2(AT_FDCWD, from, AT_FDCWD, to, flags));
+    pthread_mutex_unlock(&dir->lock);
+    return error;
+}
+
+int shared_dir_replace(struct shared_dir *dir, const char *from, const char *to, int old)
+{
+    struct identity expected, found;
+
+    pthread_mutex_lock(&dir->lock);
+    bool is_same = !identify(old, "", &expected) && !identify(AT_FDCWD, to, &found) &&
+                   span_equal(SPAN_OF(expected), SPAN_OF(found));
+    int error = is_same ? or_errno(rename(from, to)) : -ESTALE;
+
+    pthread_mutex_unlock(&dir->lock);
+    return error;
+}
+
+int shared_dir_remove(struct shared_dir *dir, const char *path, int flags)
+{
+    pthread_mutex_lock(&dir->lock);
+    int error =
+        look_up(&dir->own, AT_FDCWD, path) ? or_errno(unlinkat(AT_FDCWD, path, flags)) : -ENOENT;
+
+    pthread_mutex_unlock(&dir->lock);
+    return error;
+}
