@@ -77,8 +77,9 @@ COMMANDS = [
     Command(
         "run", ["[OPTIONS] -- COMMAND [ARG...]"], "confine COMMAND and write its log",
         """Runs COMMAND under Landlock and writes a signed log. It can execute what is in `/usr`,
-        read `/etc`, `/proc` and `/sys`, and write the workspace, a private `HOME` and `TMPDIR`. It
-        reaches no host. When COMMAND exits, the rest of the run is killed and the log is
+        read `/etc`, `/proc` and `/sys`, and write the workspace, a private `HOME` and `TMPDIR`, and
+        its own files in `/tmp`. It reaches no host.
+        When COMMAND exits, the rest of the run is killed and the log is
         sealed.""",
         policy_options=POLICY_OPTIONS, options=RUN_OPTIONS, options_first=True,
         exit_status="""Exits with COMMAND's status; 125 if Enclos fails, 126 if COMMAND is not

@@ -2,7 +2,7 @@
 import os
 import re
 from collections import Counter
-from errno import ENOSPC
+from errno import EDQUOT, ENOSPC
 
 import test_code
 import test_execs
@@ -207,6 +207,23 @@ def test_terminals(user):
             os.open("/dev/ptmx", os.O_RDWR | os.O_NOCTTY); print(count)
     """))
     assert (run.status, run.out.split()[-1]) == (ENOSPC, str(most))
+
+
+def test_own_entries(user):
+    most = capped(user, "own_entries")
+    run = user.run(python("""
+        import itertools, shutil, subprocess
+        def execute(path):
+            subprocess.call(shutil.copy("/bin/true", path))
+        for place, make in itertools.product(["/tmp", "/dev/shm"], [os.mkdir, os.mkfifo, execute]):
+            try:
+                for count in range(999):
+                    make(f"{place}/{make.__name__}-{os.getpid()}-{count}")
+            except OSError as error:
+                print(count, error.errno)
+    """), "--build")
+    assert run.out.splitlines() == [f"{count} {EDQUOT}" for count in most]
+    assert [event["code"] for event in of_type(run.events, "deny")] == ["too_many_names"] * 6
 
 
 def test_heads_and_hellos(user, world):
