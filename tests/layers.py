@@ -8,9 +8,9 @@ SHARED = ["proto/", "common/", "cli/", "landlock/", "audit/", "audit/summary/", 
 VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifier/request.",
             "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
-    "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/", "policy/", "net/",
-    "protect/", "setup.", "changes/", "monitor/", "run/", "attach/", "suggest/", "doctor/",
-    "commands/", "main."))]
+    "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/",
+    "policy/", "net/", "protect/", "setup.", "changes/", "monitor/", "run/", "attach/", "suggest/",
+    "doctor/", "commands/", "main."))]
 
 
 def layer_of(path, layers):

@@ -53,7 +53,7 @@
 
 - id: ENCLOS-2026-5
   summary: >-
-    these guarantees were claimed even if the author gave the run a network connection, one of
-    Enclos's own files or a writable pinned file as a standard stream; ask how the run was started
-  affects: [isolation, listed_hosts]
+    that only listed hosts were reached was claimed even if the author gave the run a network
+    connection as a standard stream; ask how the run was started
+  affects: [listed_hosts]
   fixed: 0.2.0

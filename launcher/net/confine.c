@@ -31,7 +31,8 @@ static const char calls[] =
     "getpeername getpid getrandom getsockname getsockopt gettid gettimeofday getuid lseek madvise "
     "mmap mprotect mremap munmap newfstatat open openat pause poll ppoll pread64 read readlink "
     "readv recvfrom recvmsg restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
-    "sched_yield sendmmsg sendmsg sendto set_robust_list setsockopt shutdown socket stat statx "
+    "sched_yield sendmmsg sendmsg sendto set_robust_list setsockopt shutdown sigaltstack socket stat "
+    "statx "
     "timerfd_create timerfd_settime uname write writev";
 
 static int allow_files(const struct landlock *kernel, int ruleset)

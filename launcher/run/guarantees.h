@@ -2,14 +2,12 @@
 #pragma once
 
 #include "audit/summary/words.h"
-#include "launcher/policy/rules.h"
 
-/* What the guarantees rest on. Landlock is not listed: a run that lacks it never gets a log. */
+/* What the guarantees rest on, apart from what the launch is refused without, such as Landlock. */
 enum run_fact {
     IS_TRACED = 1 << 0,
     IS_FILTERED = 1 << 1,
-    INHERITS_NO_GUARDED_FILE = 1 << 2, /* one of Enclos's own, or a pinned one open for writing */
-    INHERITS_NO_CONNECTION = 1 << 3,
+    INHERITS_NO_CONNECTION = 1 << 2,
 };
 
 struct guarantee_list {
@@ -17,6 +15,6 @@ struct guarantee_list {
     size_t len;
 };
 
-/* The facts about this process's standard streams, which the run inherits. Warns of each lack. */
-unsigned facts_of_streams(const struct rules *rules);
+/* The facts about this process's standard streams, which the run inherits. Warns of a lack. */
+unsigned facts_of_streams(void);
 struct guarantee_list guarantees_from(unsigned facts);

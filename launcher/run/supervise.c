@@ -247,7 +247,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;
-    unsigned facts = facts_of_streams(&plan->setup.rules);
+    unsigned facts = facts_of_streams();
 
     fork_command(plan, &self);
     prepare_signing(plan, &self);

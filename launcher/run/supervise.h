@@ -1,4 +1,4 @@
-/* The monitor's process: it starts the command, and holds the keys and the log. */
+/* The monitor's process: it starts the command and the log, and watches the run. */
 #pragma once
 
 #include <stdnoreturn.h>

@@ -267,7 +267,8 @@ class Round:
         is_unjudged = record["op"] == "metadata" or (call, self.user.abi) == ("truncate", 2)
         if is_unjudged and not self.lies_in("write", paths[0]):
             return True
-        if record["op"] in ("read", "exec") or record["code"] in ("no_write_rule", "device_control"):
+        if (record["op"] in ("read", "exec")
+                or record["code"] in ("no_write_rule", "device_control")):
             return False
         if record["op"] in ("rename", "link", "create") and any(
                 related(path, self.policy["protect"]) for path in paths):

@@ -7,7 +7,6 @@ import re
 import resource
 import shutil
 import signal
-import socket
 import time
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from faults import (JOB, SEED, SHIM, THOROUGH, Scene, children, named, sample,
                     without_key_warning)
 from harness import IS_ROOT, UID, User, of_type, python, shell, wait_until
 from project import Project
-from world import Server, client, echo, libc, must
+from world import libc, must
 
 FULL = "No space left on device"
 AGENT = "state: AGENT\nlogin: AGENT/token\n"
@@ -80,7 +79,7 @@ def was_spared(front):
 
 @pytest.mark.parametrize("unit, stages", [
     ("size", ["/homes", "the pin", ".gitconfig", "will not be recorded", "a key", "write the log",
-              "could not be written", "were not recorded", "the log is safe"]),
+              "could not be written", "the log is safe"]),
     ("nr_inodes", ["/runs", "the pin", "/homes", "will not be recorded"]),
 ])
 def test_the_disk_fills_at_each_stage(small, unit, stages):

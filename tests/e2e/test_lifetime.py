@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Terminal, children_of, of_type, process_state, python, shell, wait_until
+from harness import Terminal, monitor_of, of_type, process_state, python, shell, wait_until
 
 # Prints TMPDIR, then the pids of a daemon and of the command itself.
 DAEMON = 'echo $TMPDIR; (setsid sh -c "echo \\$\\$; exec sleep 600" &) | head -1; echo $$; '
@@ -18,7 +18,7 @@ def start_with_daemon(user, *flags):
                        start_new_session=True)
     temporary, *pids = (front.stdout.readline().strip() for _ in range(3))
     assert all(map(process_state, pids))
-    return front, Path(temporary), [*pids, *children_of(front.pid)]
+    return front, Path(temporary), [*pids, monitor_of(front.pid)]
 
 
 def sleeps_signed(user):

@@ -28,7 +28,7 @@ def test_the_manual_has_every_code_with_its_reason():
 def test_a_denial_has_its_code_in_events_and_in_the_report(user, script, code):
     private = user.write(user.home / "private", "text")
     run = user.run(["sh", "-c", script, "sh", private])
-    for denials in of_type(run.events, "deny"), user.report()["denials"]:
+    for denials in of_type(run.events, "deny"), user.report(run.log)["logs"][0]["run"]["denials"]:
         assert {denial["code"]: denial["reason"] for denial in denials}[code] == \
             table_of_reasons()[code]
 

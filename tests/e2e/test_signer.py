@@ -27,7 +27,7 @@ def open_files(pid):
 def test_only_the_confined_signer_has_the_log(user):
     front, monitor, signer = start_waiting(user)
     log, channel = open_files(signer)
-    assert os.stat(f"/proc/{signer}/fd/4").st_ino == user.logs()[0].stat().st_ino
+    assert [link for link in Path(f"/proc/{signer}/fd").iterdir() if link.samefile(user.logs()[0])]
     assert channel.startswith("socket:") and log not in open_files(monitor) + open_files(front.pid)
     status = Path(f"/proc/{signer}/status").read_text()
     assert "Name:\tenclos-signer" in status and "Seccomp:\t2" in status
@@ -72,10 +72,3 @@ def test_an_inherited_connection_costs_the_guarantee_of_hosts(user):
             run = user.run(["echo", "out"], stdout=connection)
         assert server.accept()[0].recv(9) == b"out\n"
     assert assured(user, run) == ALL - {"listed_hosts"} and "network connection" in run.err
-
-
-@pytest.mark.parametrize("mode, lost", [("r", set()), ("a", {"isolation"})])
-def test_a_pinned_file_that_is_open_for_writing_costs_isolation(user, tools, mode, lost):
-    with open(tools / "data", mode) as stream:
-        run = user.run(["true"], "--pin", tools, stdin=stream)
-    assert assured(user, run) == ALL - lost and ("will not assure" in run.err) == bool(lost)

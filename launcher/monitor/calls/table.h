@@ -52,6 +52,7 @@ struct call {
     int number;
     int error; /* for a call that is refused whatever its operands, with its reason */
     enum reason reason;
+    unsigned implied_flags; /* what this spelling means in the flags of its newest sibling */
     /* Without a judge, the filter itself returns -error. */
     outcome (*judge)(const struct request *request);
     /* Whether the call, made without the monitor, could be waiting, and so be interrupted. */
@@ -63,8 +64,7 @@ struct call {
 
     struct operand first, second;
     argument flags;
-    argument value;         /* the first of the remaining arguments */
-    unsigned implied_flags; /* what this spelling means in the flags of its newest sibling */
+    argument value; /* the first of the remaining arguments */
 
     /* For a call that the monitor makes itself, on the object that it checked. */
     int (*perform)(const struct request *request, int fd);
