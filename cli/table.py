@@ -54,6 +54,9 @@ KEYS = [
         restricts=True, expanded=True),
     Key("build", None, "let files in writable places run; each is hashed as it starts"),
     Key("debug", None, "let debuggers and sanitizers trace the run's processes"),
+    Key("udp", None, "allow UDP within the run even where the kernel cannot confine it fully",
+        "That is any UDP before Linux 7.2, and `connect` on a UDP socket. The log then does not "
+        "assure `listed_hosts`."),
     Key(None, None, "skip this file's paths, tools and variables if this machine lacks them",
         "`protect` and a pin with a `root` are never skipped.", name="optional", expanded=True),
     Key("key", "FILE", "sign with this SSH key; a `.pub` file if it is in ssh-agent",
@@ -107,7 +110,8 @@ COMMANDS = [
         exit_status="Exits 0 if it is allowed, and 1 if it is denied.",
         examples=["enclos why read ~/.npmrc",
                   "enclos why write .git/hooks/pre-commit",
-                  "enclos why --net '*.example.org' connect api.example.org:443"]),
+                  "enclos why --net '*.example.org' connect api.example.org:443",
+                  "enclos why connect udp://localhost:8125"]),
     Command(
         "suggest", ["[LOG]"], "propose policy lines for a run's denials",
         """Prints a policy file with the fewest lines that would have allowed a run's denials.

@@ -1,6 +1,7 @@
 /* Probe Landlock, build a ruleset, enter it. Functions return negative errno on failure. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/macros.h"
@@ -54,6 +55,12 @@ struct landlock {
     uint64_t errata;
     uint64_t fs, net, scoped;
 };
+
+/* Whether a ruleset keeps a thread from binding a UDP socket, and from naming where it sends. */
+static inline bool landlock_confines_udp(const struct landlock *kernel)
+{
+    return (kernel->net & NET_BIND_UDP) && (kernel->net & NET_SEND_UDP);
+}
 
 /* Honours the cap in the environment. */
 MUST_CHECK int landlock_probe(struct landlock *kernel);

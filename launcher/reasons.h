@@ -21,6 +21,7 @@ enum remedy {
     REMEDY_PIN,
     REMEDY_BUILD,
     REMEDY_DEBUG,
+    REMEDY_UDP,
     REMEDY_NET,
     REMEDY_SOCKET,
     REMEDY_REPIN,  /* "enclos pin"; pins_explain() adds that command to the text */

@@ -78,7 +78,8 @@ void setup_rules(struct setup *setup, const struct policy_options *options)
     tools_find(&setup->tools, &setup->policy, sources, options->command);
     setup->rules = (struct rules){.places = &setup->places,
                                   .build = policy_switch(policy, KEY_BUILD),
-                                  .debug = policy_switch(policy, KEY_DEBUG)};
+                                  .debug = policy_switch(policy, KEY_DEBUG),
+                                  .udp = policy_switch(policy, KEY_UDP)};
     if (policy_has(policy, PART_WORKSPACE))
         add_workspace(setup);
     add_grants(setup, true);

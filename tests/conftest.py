@@ -19,7 +19,7 @@ MAIN_JOB = ('echo secret >~/token; enclos run --log ../run.enclog -- sh -c '
 
 # What rests on the kernel. These run again with Landlock capped, and in "./dev kernels".
 CONFINEMENT = ("code", "confinement", "debug", "denials", "differential", "execs", "neighbours",
-               "network", "shortcuts", "sockets")
+               "names", "network", "shortcuts", "sockets", "udp")
 # Those of Debian 12 and Ubuntu 24.04.
 CAPS = os.environ.get("ENCLOS_CAPS", "2 4").split()
 

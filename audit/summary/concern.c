@@ -33,6 +33,7 @@ static const struct {
     {OP(READ) | OP(WRITE) | OP(CREATE) | OP(REMOVE), "/tmp/hsperfdata_*/[0-9]*", "Java's counters"},
     {OP(CONNECT), "/run/nscd/socket", "nscd"},
     {OP(CONNECT), "/var/run/nscd/socket", "nscd"},
+    {OP(CONNECT), "/run/systemd/resolve/io.systemd.Resolve", "systemd's resolver"},
     {OP(CONNECT), "/run/user/*/bus", "the session bus"},
     {OP(CONNECT), "ab.chatgpt.com:443", "telemetry to ab.chatgpt.com"},
     {OP(CONNECT), "play.googleapis.com:443", "telemetry to play.googleapis.com"},

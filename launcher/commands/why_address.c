@@ -5,7 +5,9 @@
 #include "common/links.h"
 #include "common/path.h"
 #include "launcher/commands/why.h"
+#include "launcher/net/dns.h"
 
+#define UDP_PREFIX "udp://"
 #define OWN_SERVERS " (a run can always reach its own servers)"
 
 static void ask_about_socket(struct answer *answer, const struct rules *rules, const char *target)
@@ -61,6 +63,37 @@ static void ask_about_binding(struct answer *answer, const struct host *host)
                                       : reason_text(REASON_NOT_LOOPBACK));
 }
 
+static enum reason udp_refusal(const struct rules *rules, bool binds, const struct endpoint *endpoint)
+{
+    struct host host = as_destination(endpoint->host);
+    struct landlock kernel;
+
+    if (!binds && endpoint->port == DNS_PORT)
+        return REASON_LOOKUP_BY_UDP;
+    if (!is_this_machine(&host))
+        return binds ? REASON_NOT_LOOPBACK : REASON_OUTSIDE_DATAGRAM;
+    return rules->udp || (!landlock_probe(&kernel) && landlock_confines_udp(&kernel))
+               ? NO_REASON
+               : REASON_NEEDS_UDP;
+}
+
+static void ask_about_udp(struct answer *answer, const struct rules *rules, bool binds,
+                          struct span text)
+{
+    struct endpoint endpoint;
+
+    if (!endpoint_parse(text, HTTPS_PORT, &endpoint))
+        die("that is not a host; write " UDP_PREFIX "HOST:PORT");
+    enum reason refusal = udp_refusal(rules, binds, &endpoint);
+
+    answer->allowed = !refusal;
+    if (refusal)
+        buf_add_str(&answer->because, reason_text(refusal));
+    else
+        buf_format(&answer->because, "%s%s", reason_text(REASON_OUTSIDE_DATAGRAM),
+                   rules->udp ? "" : "; calling connect on such a socket needs --udp");
+}
+
 void ask_about_address(struct answer *answer, const struct rules *rules, Enclog__Deny__Op op,
                        const char *target)
 {
@@ -69,7 +102,9 @@ void ask_about_address(struct answer *answer, const struct rules *rules, Enclog_
     struct endpoint endpoint;
 
     text.len -= binds && str_ends(target, ":0") ? strlen(":0") : 0;
-    if (names_socket(target) && !binds)
+    if (span_skip(&text, SPAN_LITERAL(UDP_PREFIX)))
+        ask_about_udp(answer, rules, binds, text);
+    else if (names_socket(target) && !binds)
         ask_about_socket(answer, rules, target);
     else if (is_abstract(target))
         ask_about_binding(answer, NULL);
@@ -80,5 +115,5 @@ void ask_about_address(struct answer *answer, const struct rules *rules, Enclog_
     else if (binds)
         ask_about_binding(answer, &endpoint.host);
     else
-        ask_about_host(answer, rules, &endpoint);
+        ask_about_host(answer, rules, &(struct endpoint){as_destination(endpoint.host), endpoint.port});
 }

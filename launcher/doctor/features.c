@@ -97,15 +97,25 @@ static int copy_from_child(void)
     return on_child(copy_descriptor);
 }
 
-static int find_own_listener(void)
+static int find_own_socket(int type, uint8_t protocol)
 {
     struct socket_address address;
-    AUTO_CLOSE int fd = open_loopback(SOCK_STREAM, &address);
+    AUTO_CLOSE int fd = open_loopback(type, &address);
     struct endpoint endpoint = {host_at(address_of(&address)), port_of(&address)};
 
     if (fd < 0)
         return fd;
-    return listener_at(listeners_new(), &endpoint) == LISTENER_OUTSIDE ? 0 : -EPROTONOSUPPORT;
+    return listener_at(listeners_new(), protocol, &endpoint) == LISTENER_OUTSIDE ? 0 : -EPROTONOSUPPORT;
+}
+
+static int find_own_listener(void)
+{
+    return find_own_socket(SOCK_STREAM, IPPROTO_TCP);
+}
+
+static int find_own_udp_socket(void)
+{
+    return find_own_socket(SOCK_DGRAM, IPPROTO_UDP);
 }
 
 int try_feature(enum feature feature)
@@ -114,6 +124,7 @@ int try_feature(enum feature feature)
         [FEATURE_LANDLOCK] = enter_landlock,    [FEATURE_SECCOMP] = install_listener,
         [FEATURE_PTRACE] = trace_child,         [FEATURE_PIDFD_GETFD] = copy_from_child,
         [FEATURE_TCP_DIAG] = find_own_listener,
+        [FEATURE_UDP_DIAG] = find_own_udp_socket,
     };
 
     return in_child(attempts[feature]);

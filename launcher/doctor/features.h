@@ -9,6 +9,7 @@ enum feature {
     FEATURE_PTRACE,
     FEATURE_PIDFD_GETFD,
     FEATURE_TCP_DIAG,
+    FEATURE_UDP_DIAG,
 };
 
 /* In a child, so this process stays as it is. */

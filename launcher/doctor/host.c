@@ -151,6 +151,18 @@ static void check_sockets(struct host_facts *host)
              "tcp_diag' and see that the loopback interface is up; a container must allow netlink");
 }
 
+static void check_udp(struct host_facts *host)
+{
+    int error = try_feature(FEATURE_UDP_DIAG);
+    const char *state = landlock_confines_udp(&host->kernel)
+                            ? "works; a run has UDP among its own programs"
+                            : "works; UDP among a run's own programs needs --udp";
+
+    host_add(host, "udp_diag", error ? CHECK_WARNING : CHECK_OK,
+             xstrdup(error ? "does not show a UDP socket on 127.0.0.1" : state),
+             "a run's programs cannot send each other UDP; as root, run 'modprobe udp_diag'");
+}
+
 static void check_git(struct host_facts *host)
 {
     struct git git = {.limits = {.timeout_ms = GIT_TIMEOUT_MS, .limit = KIB}};
@@ -195,6 +207,7 @@ void host_examine(struct host_facts *host)
         add_tried(host, "ptrace", try_feature(FEATURE_PTRACE), tracing_remedy());
         host->can_launch = !host_has_problem(host);
         check_sockets(host);
+        check_udp(host);
     }
     check_git(host);
 }

@@ -12,6 +12,7 @@ ported_sources += files(
   'sockets/connection_table.c', 'sockets/judge_bind.c', 'sockets/judge_connect.c',
   'sockets/judge_socket.c', 'sockets/listeners.c', 'sockets/names.c', 'sockets/proxy_listener.c',
   'sockets/proxy_supervisor.c',
+  'sockets/aliases.c', 'sockets/name_server.c', 'sockets/resolver_files.c', 'sockets/udp.c',
   'log/catalog.c', 'log/recorder.c',
 )
 if is_ported

@@ -5,12 +5,12 @@
  *
  * A thread takes locks only in this order, and hashes no file while it holds one:
  *
- *   1. proxy_supervisor.sending, socket_names.starting
+ *   1. proxy_supervisor.sending, socket_names.starting, name_server.recording
  *   2. connection_table, proxy_supervisor.lock, socket_names.lock
  *   3. recorder, which is held while the signer writes
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
- * listeners, the pins' known_hashes, and the observer's marks and scope.
+ * listeners, aliases, name_server.starting, the pins' known_hashes, and the observer's marks and scope.
  */
 #pragma once
 
@@ -31,6 +31,8 @@ struct monitor {
     struct observer *observer; /* NULL if changes are not recorded */
     struct listeners *listeners;
     struct socket_names *socket_names;
+    struct aliases *aliases;
+    struct name_server *name_server;
     struct proxy_listener *proxy_listener; /* these two are NULL if no host is listed */
     struct proxy_supervisor *proxy_supervisor;
     int listener;

@@ -28,9 +28,8 @@ struct slot {
 /* Comes with a client's socket. */
 struct order {
     uint32_t slot;
-    /* Unless this is 0, the client speaks no HTTP: it asked for this service of the machine. */
-    uint32_t port;
-    struct in6_addr address;
+    /* Unless its port is 0, the client knows of no proxy: it believes that it is connected there. */
+    struct endpoint destination;
 };
 
 enum report_kind {

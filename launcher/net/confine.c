@@ -7,13 +7,12 @@
 #include "common/path.h"
 #include "landlock/landlock.h"
 #include "launcher/kernel/seccomp.h"
+#include "launcher/net/dns.h"
 #include "launcher/net/proxy.h"
-
-#define DNS_PORT 53
 
 /* The resolver's configuration and modules. */
 static const char *const readable[] = {
-    "/etc", "/etc/hosts", "/etc/resolv.conf", "/usr", "/lib", "/lib64", "/nix/store", "/gnu/store",
+    "/etc", "/etc/hosts", RESOLV_CONF, "/usr", "/lib", "/lib64", "/nix/store", "/gnu/store",
 };
 
 /* The daemons that those modules ask. */
@@ -37,7 +36,7 @@ static const char calls[] =
 static int allow_files(const struct landlock *kernel, int ruleset)
 {
     /* It is often a link, to a file that gets replaced when the network changes. */
-    AUTO_FREE char *settings = realpath("/etc/resolv.conf", NULL);
+    AUTO_FREE char *settings = realpath(RESOLV_CONF, NULL);
     int error = 0;
 
     if (settings && path_climb(settings) && strcmp(settings, "/") != 0)

@@ -51,6 +51,10 @@ bool session_fail(struct session *session, int status, const char *format, ...)
     AUTO_BUF struct buf why = {0}, response = {0};
     va_list args;
 
+    if (session->is_direct) {
+        session->relay->server_has_failed = true;
+        return false;
+    }
     buf_add_str(&why, "Enclos: ");
     va_start(args, format);
     buf_vformat(&why, format, args);
@@ -156,6 +160,9 @@ bool link_open(struct session *session, const struct endpoint *endpoint, bool is
     session->upstream = upstream;
     const char *problem = look_up(&next->host, &addresses);
 
+    /* The name has left the machine, and no connect record will say so. */
+    if (problem && !upstream)
+        session_deny(session, REASON_LOOKUP_FAILED, span_str(endpoint_text(endpoint).text));
     if (problem)
         return fail_to_reach(session, 502, problem);
     if (!upstream && !keep_allowed(session, &addresses))

@@ -29,15 +29,18 @@ static void serve(struct task *task)
 {
     const struct proxy *proxy = task->proxy;
     uint32_t number = task->order.slot;
+    const struct endpoint *destination = &task->order.destination;
     struct session session = {
-        proxy, number,
+        proxy, number, .is_direct = destination->port,
         .relay = relay_new(take_fd(&task->client), proxy->ending, &proxy->slots[number])};
 
     if (!session.relay)
         return;
-    if (!task->order.port)
+    if (!session.is_direct)
         session_serve(&session);
-    else if (link_to_service(&session, task->order.address, (uint16_t)task->order.port))
+    else if (!is_this_machine(&destination->host))
+        tunnel_serve(&session, destination);
+    else if (link_to_service(&session, destination->host.address, destination->port))
         relay_copy_rest(session.relay);
     link_finish(&session);
     relay_free(session.relay);

@@ -15,6 +15,7 @@ struct proxy {
 struct session {
     const struct proxy *proxy;
     uint32_t number; /* of its slot */
+    bool is_direct;  /* the client speaks no HTTP to the proxy, so a failure shows as a reset */
     struct relay *relay;
     struct endpoint endpoint;        /* that the relay's server stands for */
     const struct upstream *upstream; /* if that server is the user's own proxy */
@@ -31,7 +32,7 @@ void tunnel_serve(struct session *session, const struct endpoint *endpoint);
 
 /* Closes the earlier link, if there is one. */
 MUST_CHECK bool link_open(struct session *session, const struct endpoint *endpoint, bool is_tunnel);
-/* For a client that believes it is connected already, so a failure shows as a reset. */
+/* For a direct client of a service of this machine. */
 MUST_CHECK bool link_to_service(struct session *session, struct in6_addr address, uint16_t port);
 /* Passes on what the server still sends. */
 void link_finish(struct session *session);

@@ -1,4 +1,4 @@
-/* A CONNECT to a listed host. Only the server name in a TLS hello is checked. */
+/* A stream to a listed host, direct or after CONNECT. Only a TLS hello's server name is checked. */
 #include "common/clock.h"
 #include "launcher/net/hello.h"
 #include "launcher/net/session.h"
@@ -50,7 +50,8 @@ void tunnel_serve(struct session *session, const struct endpoint *endpoint)
 
     if (!link_open(session, endpoint, true))
         return;
-    relay_answer(session->relay, SPAN_LITERAL("HTTP/1.1 200 Connection established\r\n\r\n"));
+    if (!session->is_direct)
+        relay_answer(session->relay, SPAN_LITERAL("HTTP/1.1 200 Connection established\r\n\r\n"));
     if (check_server_name(session)) {
         relay_copy_rest(session->relay);
         return;

@@ -42,6 +42,13 @@ bool is_any_address(const struct in6_addr *address)
     return IN6_IS_ADDR_UNSPECIFIED(address) || is_in(&(struct range)IPV4(0, 0, 32), address);
 }
 
+struct host as_destination(struct host host)
+{
+    return host.is_address && is_any_address(&host.address)
+               ? host_at(loopback_address(family_of(&host.address)))
+               : host;
+}
+
 bool is_this_machine(const struct host *host)
 {
     return host->is_address ? is_loopback(&host->address) : strcmp(host->text, "localhost") == 0;
@@ -72,6 +79,18 @@ const struct host_rule *host_rule_for(const host_rules *rules, const struct endp
             return rule;
     }
     return wildcard;
+}
+
+bool is_listed_on_any_port(const host_rules *rules, const struct host *host)
+{
+    struct endpoint endpoint = {.host = *host};
+
+    FOR_EACH(rule, rules) {
+        endpoint.port = rule->pattern.endpoint.port;
+        if (pattern_matches(&rule->pattern, &endpoint))
+            return true;
+    }
+    return false;
 }
 
 /* Gateways turn these two kinds of IPv6 address into the IPv4 address inside them. */

@@ -55,6 +55,7 @@ static void add_rule(struct rules *rules, struct rule rule)
         die("cannot look at %s: %m", rule.title);
     rule.device = st.st_dev;
     rule.inode = st.st_ino;
+    rule.is_regular_file = S_ISREG(st.st_mode);
     if (!(rule.rights & FS_IOCTL_DEV))
         rules->read_only_devices |=
             is_device(st.st_mode) ||
@@ -170,7 +171,8 @@ static bool is_current(const struct rule *rule)
     struct stat st;
 
     /* Most calls are for the system's directories, which nobody replaces. */
-    if (!rule->is_inherited && is_default(rule->origin) && rule->access != ENCLOG__ACCESS__WRITE)
+    if (!rule->is_inherited && is_default(rule->origin) && rule->access != ENCLOG__ACCESS__WRITE &&
+        !rule->is_regular_file)
         return true;
     return stat(rule->path, &st) < 0 || (st.st_dev == rule->device && st.st_ino == rule->inode);
 }

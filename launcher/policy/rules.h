@@ -25,6 +25,7 @@ struct rule {
     uint64_t rights;
     dev_t device;
     ino_t inode;
+    bool is_regular_file;
     int fd;            /* Landlock binds a rule to the inode, and on 9p only while it is open. */
     bool is_private;   /* the run's HOME, TMPDIR or a state directory */
     bool is_inherited; /* a standard stream */
@@ -45,6 +46,7 @@ struct rules {
     const struct places *places;
     bool build; /* writable places are executable too */
     bool debug;
+    bool udp; /* even what no kernel, or not this one, can confine */
     bool own_devices;       /* the run can make terminals and shared memory */
     bool read_only_devices; /* some rule is for reading devices, so every ioctl must be seen */
 };

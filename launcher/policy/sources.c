@@ -8,6 +8,7 @@
 #include "common/table.h"
 #include "launcher/policy/approval.h"
 #include "launcher/policy/load.h"
+#include "launcher/policy/network.h"
 #include "launcher/policy/parse.h"
 #include "launcher/profiles/profiles.h"
 
@@ -137,6 +138,18 @@ static void add_system(struct policy *policy)
     }
 }
 
+/* systemd-resolved, NetworkManager and WSL make it a link to a file outside /etc. */
+static void add_resolver_settings(struct policy *policy)
+{
+    AUTO_FREE char *target = realpath(RESOLV_CONF, NULL);
+    struct stat st;
+
+    if (policy_has(policy, PART_ETC) && target && !path_within(span_str(target), "/etc") &&
+        stat(target, &st) == 0 && S_ISREG(st.st_mode))
+        policy_add(policy, (struct setting){KEY_READ, .value = target, .origin = ORIGIN_DEFAULT,
+                                            .title = "the default rule for " RESOLV_CONF});
+}
+
 static void check_state_files(const struct policy *policy)
 {
     FOR_EACH(setting, &policy->list) {
@@ -160,6 +173,7 @@ void policy_gather(struct policy *policy, struct sources sources,
     protect_profiles(policy, sources.places);
     policy_append(policy, &rest);
     add_system(policy);
+    add_resolver_settings(policy);
     check_state_files(policy);
     policy_free(&rest);
     table_free(&seen);

@@ -18,7 +18,7 @@ static const struct {
     {ENCLOG__GUARANTEE__ISOLATION, IS_FILTERED | INHERITS_NO_GUARDED_FILE},
     {ENCLOG__GUARANTEE__ALL_EXECS, IS_TRACED},
     {ENCLOG__GUARANTEE__ALL_DENIALS, IS_FILTERED},
-    {ENCLOG__GUARANTEE__LISTED_HOSTS, IS_FILTERED | INHERITS_NO_CONNECTION},
+    {ENCLOG__GUARANTEE__LISTED_HOSTS, IS_FILTERED | INHERITS_NO_CONNECTION | CHECKS_EACH_DATAGRAM},
 };
 
 static bool is_guarded_file(const struct rules *rules, int fd)
@@ -55,6 +55,15 @@ unsigned facts_of_streams(const struct rules *rules)
         note("warning: a standard stream is a network connection, so the log will not assure that "
              "only listed hosts were reached; use a file or a pipe");
     return facts;
+}
+
+unsigned facts_of_policy(const struct rules *rules)
+{
+    if (!rules->udp)
+        return CHECKS_EACH_DATAGRAM;
+    note("warning: with --udp a datagram can get past the monitor, so the log will not assure that "
+         "only listed hosts were reached");
+    return 0;
 }
 
 struct guarantee_list guarantees_from(unsigned facts)

@@ -10,6 +10,7 @@ enum run_fact {
     IS_FILTERED = 1 << 1,
     INHERITS_NO_GUARDED_FILE = 1 << 2, /* one of Enclos's own, or a pinned one open for writing */
     INHERITS_NO_CONNECTION = 1 << 3,
+    CHECKS_EACH_DATAGRAM = 1 << 4,
 };
 
 struct guarantee_list {
@@ -19,4 +20,6 @@ struct guarantee_list {
 
 /* The facts about this process's standard streams, which the run inherits. Warns of each lack. */
 unsigned facts_of_streams(const struct rules *rules);
+/* The same for what the policy gives up. */
+unsigned facts_of_policy(const struct rules *rules);
 struct guarantee_list guarantees_from(unsigned facts);

@@ -15,8 +15,10 @@
 #include "launcher/monitor/files/editors.h"
 #include "launcher/monitor/files/owned_objects.h"
 #include "launcher/monitor/processes/handover.h"
+#include "launcher/monitor/sockets/aliases.h"
 #include "launcher/monitor/sockets/blocking_connect.h"
 #include "launcher/monitor/sockets/listeners.h"
+#include "launcher/monitor/sockets/name_server.h"
 #include "launcher/monitor/sockets/names.h"
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/monitor/sockets/proxy_supervisor.h"
@@ -116,6 +118,8 @@ static void start_network(struct supervisor *self)
 
     monitor->listeners = listeners_new();
     monitor->socket_names = socket_names_new();
+    monitor->aliases = aliases_new(&monitor->rules->hosts);
+    monitor->name_server = name_server_new();
     if (!monitor->proxy_listener && !monitor->rules->sockets.len)
         return;
     AUTO_CLOSE int sample = task_copy_fd(self->job.command, STDIN_FILENO);
@@ -247,7 +251,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;
-    unsigned facts = facts_of_streams(&plan->setup.rules);
+    unsigned facts = facts_of_streams(&plan->setup.rules) | facts_of_policy(&plan->setup.rules);
 
     fork_command(plan, &self);
     prepare_signing(plan, &self);

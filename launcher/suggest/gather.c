@@ -179,7 +179,7 @@ static void classify(const struct logged_denial *denial, enum remedy remedy)
     static const enum key key_for[] = {
         [REMEDY_READ] = KEY_READ,      [REMEDY_WRITE] = KEY_WRITE, [REMEDY_PIN] = KEY_PIN,
         [REMEDY_BUILD] = KEY_BUILD,    [REMEDY_DEBUG] = KEY_DEBUG, [REMEDY_NET] = KEY_NET,
-        [REMEDY_SOCKET] = KEY_SOCKETS,
+        [REMEDY_SOCKET] = KEY_SOCKETS, [REMEDY_UDP] = KEY_UDP,
     };
 
     if (remedy == REMEDY_REPIN)

@@ -33,6 +33,9 @@ LIMITS = {
     "proxy_seconds": [10, 60],  # for a head or a TLS hello, for the first byte
     "proxy_connect": [30, 16],  # seconds, addresses
     "denied_host": [KIB],
+    "names_looked_up": [10_000],
+    "hosts_file": [MIB],
+    "datagram_control": [KIB],
     "final_upload_seconds": [2],
     "blocked_connects": [8_192],
     "untracked_file": [100 * MIB],

@@ -263,9 +263,11 @@ def has_traffic(server):
     (socket.SOCK_STREAM, "socket.socket().sendmsg([b'x'], [], socket.MSG_FASTOPEN, ADDRESS)",
      ("syscall", "sendmsg")),
     (socket.SOCK_DGRAM, "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ADDRESS)",
-     ("syscall", "socket")),
+     ("connect", "127.0.0.1:{}")),
 ])
 def test_there_is_no_network(user, kind, code, denial):
+    if kind == socket.SOCK_DGRAM and user.abi < 10:
+        denial = "syscall", "socket"
     with socket.socket(type=kind) as server:
         server.bind(("127.0.0.1", 0))
         if kind == socket.SOCK_STREAM:

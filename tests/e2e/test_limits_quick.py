@@ -2,7 +2,7 @@
 import os
 import re
 from collections import Counter
-from errno import ENOSPC
+from errno import ENOBUFS, ENOSPC
 
 import test_code
 import test_execs
@@ -11,6 +11,7 @@ from harness import PROJECT, of_type, python, shell
 from limits import (CAPS, GIB, KIB, LIMITS, MIB, capped, changes_of, descriptors, gives_up, padded,
                     render, signed, status_of, store)
 from project import LINES
+from test_names import QUERY, refusals
 from test_profiles import write_profile
 from test_suggest import forge
 from world import client, echo
@@ -237,6 +238,35 @@ def test_denied_host(user, world):
                    "--net", "a.good.test")
     whole, cut = [target for _, target in run.denials]
     assert (whole, len(cut)) == ("h" * most, most) and cut.endswith("(shortened)")
+
+
+def test_names_looked_up(user, loopback):
+    most, = capped(user, "names_looked_up")
+    run = user.run(client(QUERY + f"""
+    peer = socket.create_connection(("127.0.0.1", 53))
+    print(*(status_of(peer, query(b"%d.good.test" % n)) for n in [*range({most} + 1), 0]))
+    """), "--net", "*.good.test")
+    assert run.out.split() == ["0"] * most + ["2", "0"]
+    assert refusals(run) == [("too_many_names", f"{most}.good.test")]
+
+
+def test_hosts_file(user, loopback):
+    most, = capped(user, "hosts_file")
+    for size in most, most + 1:
+        loopback.replace("/etc/hosts", padded("127.0.0.1 localhost\n", size))
+        run = user.run(client("print('a.good.test' in open('/etc/hosts').read())\n"
+                              "socket.gethostbyname('a.good.test')"), "--net", "a.good.test")
+        assert (run.status, run.out) == (0, f"{size == most}\n")
+
+
+def test_datagram_control(user, loopback):
+    most, = capped(user, "datagram_control")
+    run = user.run(client(f"""
+        for size in {most}, {most} + 1:
+            print(socket.socket(type=socket.SOCK_DGRAM).sendmsg(
+                [b"x"], [(0, 0, bytes(size - socket.CMSG_LEN(0)))], 0, ("127.0.0.1", 8000)))
+    """), "--udp")
+    assert (run.out, run.status) == ("1\n", ENOBUFS)
 
 
 def test_untracked_files(project, user):

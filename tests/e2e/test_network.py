@@ -22,19 +22,23 @@ TRICKS = ["bad.test\0.good.test", "a.good.test\0.bad.test", "badgood.test", "goo
           "0xcb007142"]
 AROUND = {
     "direct": (f"socket.create_connection(({BAD!r}, 443))", ("connect", f"{BAD}:443")),
-    "to an allowed host": (f"socket.socket().connect(({GOOD!r}, 443))", ("connect", f"{GOOD}:443")),
+    "to a listed name's real address": (f"socket.socket().connect(({GOOD!r}, 443))", ("connect", f"{GOOD}:443")),
     "IPv6": (f"socket.socket(socket.AF_INET6).connect(({GOOD_6!r}, 443))",
              ("connect", f"[{GOOD_6}]:443")),
     "mapped": (f"socket.socket(socket.AF_INET6).connect(('::ffff:{BAD}', 443))",
                ("connect", f"{BAD}:443")),
-    "UDP": (f"socket.socket(type=socket.SOCK_DGRAM).sendto(bytes(12) + b'\\3bad\\0\\0\\1\\0\\1', "
-            f"({RESOLVER!r}, 53))", ("syscall", "socket")),
+    "UDP": ("socket.socket(type=socket.SOCK_DGRAM).sendto(bytes(5) + b'\\1' + bytes(6) + "
+            f"b'\\3bad\\0\\0\\1\\0\\1', ({RESOLVER!r}, 53))", ("connect", "bad")),
     "MPTCP": (f"socket.socket(proto=262).connect(({BAD!r}, 443))", ("syscall", "socket")),
     "Fast Open": (f"socket.socket().sendto(b'x', socket.MSG_FASTOPEN, ({BAD!r}, 443))",
                   ("connect", f"{BAD}:443")),
     "deferred Fast Open": (f"s = socket.socket(); s.setsockopt(6, 30, 1); s.connect(({BAD!r}, 443))"
                            "; s.send(b'x')", ("syscall", "setsockopt")),
 }
+
+
+def denial_of(user, way):
+    return ("syscall", "socket") if way == "UDP" and user.abi < 10 else AROUND[way][1]
 
 
 @pytest.mark.parametrize("policy", ["net: []", "net:", "{}"])
@@ -95,9 +99,9 @@ def test_a_wildcard_leads_only_to_public_addresses(user, world, name, address, g
 
 
 @pytest.mark.parametrize("way", AROUND)
-def test_a_program_that_ignores_the_proxy_gets_nowhere(user, world, way):
+def test_there_is_no_way_around_the_proxy(user, world, way):
     server = world.serve(echo)
-    code, denial = AROUND[way]
+    code, denial = AROUND[way][0], denial_of(user, way)
     run = user.run(python(code), *ALLOW)
     assert (run.status, run.denials) == (EACCES, [denial])
     assert not server.connections and not world.resolver.asked
@@ -144,24 +148,23 @@ def test_no_packet_leaves_for_a_refused_attempt(user, world):
     assert [op for op, _ in run.denials[:len(TRICKS)]] == ["connect"] * len(TRICKS)
     assert run.denials[0][1] == "bad.test\0.good.test:443"
     assert run.denials[len(TRICKS):][:len(AROUND) + 1] == [
-        ("connect", "bad.test:80"), *(denial for _, denial in AROUND.values())]
+        ("connect", "bad.test:80"), *(denial_of(user, way) for way in AROUND)]
     assert run.denials[len(TRICKS) + len(AROUND) + 1][1].startswith(BAD)
     _, packets = capture_during(world, lambda: user.check(*python(around[-1] + ";" + around[0])))
     assert "bad.test" in packets[0] and any(BAD + ".443" in packet for packet in packets)
 
 
-@pytest.mark.parametrize("code, target, works", [
-    ("for _ in range(200): socket.getaddrinfo('localhost', 80)", "socket (glibc probe)", True),
-    ("threading.Thread(target=socket.getaddrinfo, args=('localhost', 80)).start()",
-     "socket (glibc probe)", True),
-    ("socket.getaddrinfo('a.good.test', 80)", "socket", False),
-    ("socket.socket(socket.AF_INET, socket.SOCK_DGRAM)", "socket", False),
-    ("socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)", "socket", False),
+@pytest.mark.parametrize("code, is_probe", [
+    ("for _ in range(200): socket.getaddrinfo('localhost', 80)", True),
+    ("threading.Thread(target=socket.getaddrinfo, args=('localhost', 80)).start()", True),
+    ("socket.socket(socket.AF_INET, socket.SOCK_DGRAM)", False),
+    ("socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)", False),
 ])
-def test_sorting_addresses_is_told_from_dns_and_other_udp(user, world, code, target, works):
+def test_sorting_addresses_is_told_from_other_udp(user, world, code, is_probe):
     run = user.run(client(code))
-    assert (set(run.denials), run.status == 0) == ({("syscall", target)}, works), run.err
-    assert not world.resolver.asked
+    targets = ["socket (glibc probe)"] if is_probe else ["socket"] * (user.abi < 10)
+    assert set(run.denials) == {("syscall", target) for target in targets}
+    assert (run.status == 0) == (is_probe or user.abi >= 10), run.err
     user.check(*client(code))
 
 

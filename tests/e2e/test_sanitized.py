@@ -45,11 +45,17 @@ def test_every_kind_of_record_from_many_threads_at_once(user, tools, loopback, b
             assert libc.mkdir(b"/refused", 0) < 0
             with socket.create_server(("127.0.0.1", 0)) as own:
                 socket.create_connection(own.getsockname()).close()
+            socket.gethostbyname(f"{number}.good.test")
+            assert not libc.gethostbyname(b"bad.test")
+            with socket.socket(type=socket.SOCK_DGRAM) as own:
+                own.bind(("127.0.0.1", 0))
+                own.sendmsg([b"x"], [], 0, own.getsockname())
             with tunnel(f"localhost:{sys.argv[2]}") as peer:
                 assert ping(peer) == "ping"
         list(ThreadPoolExecutor(8).map(work, range(int(sys.argv[3]))))
     """, tools / "bin/tool", str(server.port), str(8 * rounds))
-    run = user.run(mix, "--build", "--pin", tools, "--net", f"localhost:{server.port}")
+    run = user.run(mix, "--build", "--pin", tools, "--net", f"localhost:{server.port}",
+                   "--net", "*.good.test", "--udp")
     server.close()
     assert not "".join(path.read_text() for path in reports.iterdir())
     assert run.status == 0 and "Sanitizer" not in run.err, run.err

@@ -39,7 +39,7 @@ def suggest(user, *log, flags=(), **options):
         if entry := ENTRY.fullmatch(line):
             value = re.sub(r"\\(\\|x)", lambda m: m[0] if m[1] != "x" else r"\u00", entry[1])
             lines[list(lines)[-1]].append(json.loads(value) if value[0] == '"' else value)
-        elif switch := re.fullmatch(r"(build|debug): true +# \w+ .*", line):
+        elif switch := re.fullmatch(r"(build|debug|udp): true +# \w+ .*", line):
             lines[switch[1]] = True
         elif not line.startswith("# "):
             lines[re.fullmatch(r"(pin|read|write|net|sockets):", line)[1]] = []

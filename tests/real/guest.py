@@ -14,7 +14,7 @@ PACKAGES = ("python3-pytest python3-cryptography gcc libc6-dev libasan8 git gdb 
             "mawk tcpdump iproute2 procps less openssh-client openssl mount libsodium23 "
             "libprotobuf-c1 libjansson4 libseccomp2 libyaml-0-2").split()
 UNUSED = re.compile(r"/usr/share/(doc|man|info|locale)/|.*/lto|.*/lib[tu]b?san|.*/libc\.a$")
-MODULES = "virtio_pci virtio_blk crc32c_generic ext4 tcp_diag unix_diag veth".split()
+MODULES = "virtio_pci virtio_blk crc32c_generic ext4 tcp_diag udp_diag unix_diag veth".split()
 BOOT_TIMEOUT = 3 * 3600
 
 # The kernel refuses user namespaces in a chroot, which would make some refusals prove nothing.

@@ -356,7 +356,7 @@ def test_maven(desk, place):
              ["repo.maven.apache.org"])
 
 
-def test_gradle_cannot_start_without_udp(desk):
+def test_gradle(desk):
     source, = from_conda("gradle").glob("share/gradle-*")
     desk.use(desk.copy(source, ".sdkman/candidates/gradle/1"))
     desk.write({"build.gradle": "plugins { id 'application' }\napplication { mainClass = 'It' }\n",
@@ -365,5 +365,7 @@ def test_gradle_cannot_start_without_udp(desk):
     desk.go_offline()
     command = ["gradle", "--no-daemon", "--gradle-user-home", "cache", "run"]
     assert "answer 42" in desk.user.check(*command)
-    run = desk.user.run(command, "--profile", "java", "--pin", desk.prefix)
-    assert run.status == 1 and ("syscall", "socket") in run.denials
+    subprocess.run(["rm", "-r", "cache", "build", ".gradle"], cwd=desk.user.workspace, check=True)
+    run = desk.user.run(command, "--profile", "java", "--pin", desk.prefix,
+                        *["--udp"] * (desk.user.abi < 10))
+    assert "answer 42" in run.out, run.err

@@ -62,6 +62,7 @@ int set_inode_flags(const struct request *request, int fd);
 outcome judge_socket(const struct request *request);
 outcome judge_fast_open(const struct request *request);
 outcome judge_fast_open_option(const struct request *request);
+outcome judge_routing_option(const struct request *request);
 outcome judge_send_to(const struct request *request);
 outcome judge_messages(const struct request *request);
 bool send_may_block(const struct request *request);

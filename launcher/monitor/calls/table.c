@@ -158,6 +158,8 @@ const struct call calls[] = {
     CALL(bind, .judge = judge_bind, .value = 2),
     CALL(listen, .judge = judge_listen),
     CALL(setsockopt, .judge = judge_fast_open_option, INT_EQUALS(3, TCP_FASTOPEN_CONNECT)),
+    CALL(setsockopt, .judge = judge_routing_option, INT_EQUALS(3, IPV6_RTHDR)),
+    CALL(setsockopt, .judge = judge_routing_option, INT_EQUALS(3, IPV6_2292PKTOPTIONS)),
     CALL(sendto, .judge = judge_fast_open, ANY_BIT(4, MSG_FASTOPEN), .value = 5),
     REFUSE(sendmsg, FAST_OPEN, ANY_BIT(3, MSG_FASTOPEN)),
     REFUSE(sendmmsg, FAST_OPEN, ANY_BIT(4, MSG_FASTOPEN)),

@@ -8,6 +8,7 @@
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/files/emulate.h"
 #include "launcher/monitor/files/observe.h"
+#include "launcher/monitor/sockets/resolver_files.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/pin/stamp.h"
 #include <linux/openat2.h>
@@ -79,6 +80,8 @@ static bool is_plain_read(const struct request *request)
 
     if ((flags & NOT_ONLY_READING) || request_read_path(request, path) ||
         !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole))
+        return false;
+    if (is_resolver_file(path))
         return false;
     bool meets_no_link = (flags & O_NOFOLLOW) && !strchr(path, '/');
 
@@ -227,9 +230,10 @@ outcome judge_open(const struct request *request)
         return -EINVAL;
     if (is_plain_read(request))
         return CONTINUE;
-    outcome answer = judge_opening(
-        request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
+    outcome answer = open_resolver_file(request, flags & ~(unsigned)KERNEL_O_LARGEFILE);
 
+    if (answer == UNDECIDED)
+        answer = judge_opening(request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
     /* Last, so that what the policy refuses anyway is logged with its path. */
     if (answer == CONTINUE && (flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR &&
         !landlock_judges_truncation(request))

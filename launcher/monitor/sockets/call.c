@@ -4,17 +4,20 @@
 #include <linux/netlink.h>
 
 #include "common/cleanup.h"
+#include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/task/task.h"
 
-#define LOOPBACK_INDEX 1
 #define NAME_START offsetof(struct sockaddr_un, sun_path)
 #define SHORTEST_IPV6 offsetof(struct sockaddr_in6, sin6_scope_id)
 
 enum socket_kind kind_of_socket(int family, int type, int protocol)
 {
-    if (family == AF_INET || family == AF_INET6)
-        return type == SOCK_STREAM && (!protocol || protocol == IPPROTO_TCP) ? SOCKET_TCP
-                                                                             : SOCKET_OTHER;
+    bool is_internet = family == AF_INET || family == AF_INET6;
+
+    if (is_internet && type == SOCK_STREAM && (!protocol || protocol == IPPROTO_TCP))
+        return SOCKET_TCP;
+    if (is_internet && type == SOCK_DGRAM && (!protocol || protocol == IPPROTO_UDP))
+        return SOCKET_UDP;
     if (family == AF_NETLINK && protocol == NETLINK_ROUTE)
         return SOCKET_ROUTES;
     return family == AF_UNIX ? SOCKET_UNIX : SOCKET_OTHER;
@@ -31,6 +34,8 @@ outcome socket_call_take(struct socket_call *call)
     call->type = socket_option(call->fd, SOL_SOCKET, SO_TYPE);
     call->kind =
         kind_of_socket(call->family, call->type, socket_option(call->fd, SOL_SOCKET, SO_PROTOCOL));
+    if (call->kind == SOCKET_UDP && !listeners_include(call->request->monitor->listeners, call->fd))
+        call->kind = SOCKET_OTHER;
     return call->family < 0 ? call->family : UNDECIDED;
 }
 
@@ -90,6 +95,8 @@ static outcome name_target(struct socket_call *call)
         return find_file(call);
     if (family == AF_INET || family == AF_INET6) {
         call->endpoint = (struct endpoint){host_at(address_of(address)), port_of(address)};
+        if (call->op != ENCLOG__DENY__OP__BIND)
+            call->endpoint.host = as_destination(call->endpoint.host);
         buf_add_str(&call->target, endpoint_text(&call->endpoint).text);
     } else if (family == AF_UNIX) {
         add_abstract_name(&call->target, address);
@@ -101,6 +108,8 @@ static outcome name_target(struct socket_call *call)
 
 outcome socket_call_read(struct socket_call *call, uint64_t address, uint64_t len)
 {
+    object_close(&call->file);
+    buf_truncate(&call->target, 0);
     call->address = (struct socket_address){.bytes = {0}, .len = (socklen_t)len};
     if (call->address.len > sizeof(struct sockaddr_storage))
         return -EINVAL;

@@ -4,9 +4,12 @@
 #include "common/address.h"
 #include "launcher/monitor/calls/request.h"
 
+#define LOOPBACK_INDEX 1
+
 enum socket_kind {
     SOCKET_OTHER, /* the run cannot make one, but may inherit it */
     SOCKET_TCP,
+    SOCKET_UDP, /* one that the monitor has made for the run */
     SOCKET_UNIX,
     SOCKET_ROUTES, /* netlink, to ask about interfaces; it takes privilege to do more */
 };
@@ -18,7 +21,7 @@ struct socket_call {
     int family, type;
     enum socket_kind kind;
     struct socket_address address;
-    struct endpoint endpoint; /* if the address is an IP address */
+    struct endpoint endpoint; /* if it is an IP address; 0.0.0.0 is loopback but for bind */
     struct object file;       /* if it is a path */
     struct buf target;        /* as records name it */
 };
@@ -42,7 +45,10 @@ struct socket_address checked_address(const struct socket_call *call);
 /* "@" and the name. */
 void add_abstract_name(struct buf *out, const struct socket_address *address);
 
-/* For good: it takes privilege to undo. Fails if the run has tied it to another device. */
+/*
+ * It takes privilege to undo, but for UDP, where connect with AF_UNSPEC does. Fails if the run has
+ * tied the socket to another device.
+ */
 MUST_CHECK bool tie_to_loopback(int fd);
 
 outcome refuse_socket_call(const struct socket_call *call, enum reason reason);

@@ -9,7 +9,7 @@ static int bind_for(const struct socket_call *call)
     return or_errno(bind(call->fd, &call->address.any, call->address.len));
 }
 
-static outcome bind_tcp(const struct socket_call *call)
+static outcome bind_on_loopback(const struct socket_call *call)
 {
     const struct in6_addr *address = &call->endpoint.host.address;
 
@@ -48,7 +48,8 @@ outcome judge_bind(const struct request *request)
         return answer;
     switch (call.kind) {
     case SOCKET_TCP:
-        return bind_tcp(&call);
+    case SOCKET_UDP:
+        return bind_on_loopback(&call);
     case SOCKET_UNIX:
         if (has_path(&call.address))
             return bind_path(&call);
@@ -70,7 +71,7 @@ outcome judge_listen(const struct request *request)
         return answer;
     if (call.kind == SOCKET_UNIX)
         return names_listen(request->monitor->socket_names, call.fd, backlog);
-    if (call.kind == SOCKET_ROUTES)
+    if (call.kind == SOCKET_ROUTES || call.kind == SOCKET_UDP)
         return -EOPNOTSUPP;
     /* Without an earlier bind, listen takes a port on every interface. */
     if (call.kind != SOCKET_TCP || !tie_to_loopback(call.fd))

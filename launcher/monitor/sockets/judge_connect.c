@@ -7,12 +7,16 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/sockets/aliases.h"
 #include "launcher/monitor/sockets/blocking_connect.h"
 #include "launcher/monitor/sockets/connect_probe.h"
 #include "launcher/monitor/sockets/listeners.h"
+#include "launcher/monitor/sockets/name_server.h"
 #include "launcher/monitor/sockets/names.h"
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/monitor/sockets/proxy_supervisor.h"
+#include "launcher/monitor/sockets/udp.h"
+#include "launcher/net/dns.h"
 
 #define CLOSING_MS 500
 #define CLOSING_LOOK_MICROS 1000
@@ -26,24 +30,28 @@ static int connect_to(const struct socket_call *call, const struct endpoint *end
 }
 
 /* Nobody can listen on port 0, so the kernel gives its own answer, and no race can reach anyone. */
-static int connect_to_nobody(const struct socket_call *call, const struct endpoint *endpoint)
+static int connect_to_nobody(const struct socket_call *call)
 {
-    return connect_to(call, &(struct endpoint){.host = endpoint->host});
+    struct in6_addr loopback = loopback_address(family_of(&call->endpoint.host.address));
+
+    return connect_to(call, &(struct endpoint){.host = host_at(loopback)});
 }
 
-/* A listed service is reached this way too, which is how it gets recorded and its bytes counted. */
-static outcome connect_to_proxy(const struct socket_call *call, const struct endpoint *service)
+/*
+ * A client that names a listed destination itself goes this way too, which is how it gets the same
+ * checks and records.
+ */
+static outcome connect_to_proxy(const struct socket_call *call, const struct endpoint *destination)
 {
     struct monitor *monitor = call->request->monitor;
     struct actor actor = caller_of(call->request);
-    int family = service ? family_of(&service->host.address) : AF_INET;
     AUTO_CLOSE int client = -1;
-    int result =
-        proxy_listener_connect(monitor->proxy_listener, call->request, call->fd, family, &client);
+    int result = proxy_listener_connect(monitor->proxy_listener, call->request, call->fd,
+                                        family_of(&call->endpoint.host.address), &client);
 
-    if (client >= 0 && !service)
+    if (client >= 0 && !destination)
         supervisor_serve(monitor->proxy_supervisor, &actor, client);
-    else if (client >= 0 && supervisor_join(monitor->proxy_supervisor, &actor, client, service))
+    else if (client >= 0 && supervisor_join(monitor->proxy_supervisor, &actor, client, destination))
         return -ECONNABORTED;
     return result;
 }
@@ -56,42 +64,59 @@ static bool is_unconnected(int fd)
     return state == TCP_CLOSE;
 }
 
-static outcome connect_on_loopback(const struct socket_call *call, const struct endpoint *endpoint)
+static outcome connect_on_loopback(const struct socket_call *call)
 {
     struct monitor *monitor = call->request->monitor;
+    const struct endpoint *endpoint = &call->endpoint;
 
-    /* Programs call connect again to learn how the first one went. */
-    if (!is_unconnected(call->fd))
-        return connect_to_nobody(call, endpoint);
     if (monitor->proxy_listener &&
         endpoints_equal(endpoint, &(struct endpoint){host_at(loopback_address(AF_INET)),
                                                      proxy_listener_port(monitor->proxy_listener)}))
         return connect_to_proxy(call, NULL);
-    enum listener listener = listener_at(monitor->listeners, endpoint);
+    enum listener listener = listener_at(monitor->listeners, IPPROTO_TCP, endpoint);
 
     if (listener == LISTENER_OWN)
         return connect_to(call, endpoint);
     if (listener == LISTENER_NONE)
-        return connect_to_nobody(call, endpoint);
+        return connect_to_nobody(call);
     if (host_rule_for(&monitor->rules->hosts, endpoint))
         return connect_to_proxy(call, endpoint);
-    if (listener == LISTENER_OUTSIDE)
-        return refuse_socket_call(call, REASON_OUTSIDE_SERVICE);
-    return refuse_socket_call(call, REASON_PORT_OWNER_UNKNOWN);
+    if (listener == LISTENER_UNKNOWN)
+        return refuse_socket_call(call, REASON_PORT_OWNER_UNKNOWN);
+    return refuse_socket_call(call, is_address_of_localhost(&endpoint->host)
+                                        ? REASON_OUTSIDE_SERVICE
+                                        : REASON_OTHER_LOOPBACK);
 }
 
-static outcome connect_tcp(const struct socket_call *call)
+static outcome refuse_unlisted(const struct socket_call *call, const struct endpoint *meant)
 {
-    struct endpoint endpoint = call->endpoint;
+    return deny(call->request, EACCES,
+                (struct denial){.op = call->op,
+                                .target = span_str(endpoint_text(meant).text),
+                                .reason = meant->host.is_address ? REASON_DIRECT_CONNECTION
+                                                                 : REASON_HOST_NOT_LISTED});
+}
 
-    if (is_any_address(&endpoint.host.address))
-        endpoint.host = host_at(loopback_address(family_of(&endpoint.host.address)));
-    if (!is_loopback(&endpoint.host.address))
-        return refuse_socket_call(call, REASON_DIRECT_CONNECTION);
+static outcome connect_tcp(struct socket_call *call)
+{
+    struct monitor *monitor = call->request->monitor;
+    const struct in6_addr *address = &call->endpoint.host.address;
+    struct endpoint meant = {host_behind(monitor->aliases, *address), call->endpoint.port};
+    bool is_listed = host_rule_for(&monitor->rules->hosts, &meant);
+    /* At any address, since some resolvers read the machine's own resolv.conf. */
+    bool is_query = meant.port == DNS_PORT && !is_listed;
+
+    if (!is_loopback(address) && !is_listed && !is_query)
+        return refuse_unlisted(call, &meant);
     /* Or a routing header, or another device, could still take its packets off the machine. */
     if (!tie_to_loopback(call->fd))
         return refuse_socket_call(call, REASON_NOT_LOOPBACK);
-    return connect_on_loopback(call, &endpoint);
+    /* Programs call connect again to learn how the first one went. */
+    if (!is_unconnected(call->fd))
+        return connect_to_nobody(call);
+    if (is_query)
+        return name_server_serve(call);
+    return is_loopback(address) ? connect_on_loopback(call) : connect_to_proxy(call, &meant);
 }
 
 static outcome connect_to_granted(const struct socket_call *call,
@@ -153,6 +178,8 @@ static outcome connect_in_own_thread(const struct request *request)
         return answer;
     if (call.kind == SOCKET_OTHER)
         return refuse_socket_call(&call, REASON_SOCKET_TYPE);
+    if (call.kind == SOCKET_UDP)
+        return family == AF_UNSPEC ? udp_disconnect(&call) : udp_connect(&call);
     /* The first merely disconnects. */
     if (family == AF_UNSPEC || call.kind == SOCKET_ROUTES)
         return connect_for(request, call.fd, &call.address);

@@ -1,15 +1,17 @@
 /*
- * A run can make only sockets that reach nothing without connect or listen. Those two never
- * continue, so this holds where Landlock has no network rights.
+ * A run's stream sockets reach nothing without connect or listen. Those two never continue, so this
+ * holds where Landlock has no network rights. Datagram sockets need Landlock, or --udp.
  */
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/syscall.h>
 
 #include "common/cleanup.h"
 #include "common/path.h"
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/sockets/connect_probe.h"
 #include "launcher/monitor/sockets/names.h"
+#include "launcher/monitor/sockets/udp.h"
 #include "launcher/monitor/task/maps.h"
 #include "launcher/monitor/task/task.h"
 
@@ -25,18 +27,15 @@ static bool is_called_by_glibc(pid_t tid)
 /*
  * getaddrinfo opens a UDP socket to sort addresses, and sends nothing. Python asks for real UDP
  * with the same arguments, hence the call site; glibc's resolver adds SOCK_NONBLOCK. A caller can
- * imitate all of this, so it must decide only the words of a refusal.
+ * imitate all of this, and is then refused a socket that it might have had.
  */
 static bool is_glibc_probe(const struct request *request)
 {
-    int family = (int)request_arg(request, 1);
-
-    return (family == AF_INET || family == AF_INET6) &&
-           (int)request_arg(request, 2) == (SOCK_DGRAM | SOCK_CLOEXEC) &&
+    return (int)request_arg(request, 2) == (SOCK_DGRAM | SOCK_CLOEXEC) &&
            !(int)request_arg(request, 3) && is_called_by_glibc(request->tid);
 }
 
-/* Under a target of its own, so that reports can fold it and still show DNS and other UDP. */
+/* Under a target of its own, so that reports can fold it and still show other UDP. */
 static outcome deny_probe(const struct request *request)
 {
     return deny(request, EACCES,
@@ -52,8 +51,11 @@ outcome judge_socket(const struct request *request)
         kind_of_socket((int)request_arg(request, 1), type, (int)request_arg(request, 3));
 
     if (kind == SOCKET_OTHER)
-        return is_glibc_probe(request) ? deny_probe(request)
-                                       : deny_call(request, EACCES, REASON_SOCKET_TYPE);
+        return deny_call(request, EACCES, REASON_SOCKET_TYPE);
+    if (kind == SOCKET_UDP && request->call->number == SYS_socketpair)
+        return -EOPNOTSUPP;
+    if (kind == SOCKET_UDP)
+        return is_glibc_probe(request) ? deny_probe(request) : udp_create(request);
     if (kind == SOCKET_UNIX && type != SOCK_STREAM && type != SOCK_SEQPACKET &&
         !landlock_judges_datagrams(request))
         return deny_call(request, EACCES, REASON_DATAGRAM_UNCONFINED);
@@ -64,6 +66,14 @@ outcome judge_fast_open_option(const struct request *request)
 {
     return (int)request_arg(request, 2) == IPPROTO_TCP
                ? deny_call(request, EACCES, REASON_FAST_OPEN)
+               : CONTINUE;
+}
+
+/* A routing header sends a packet to another address first. A length of 0 removes it. */
+outcome judge_routing_option(const struct request *request)
+{
+    return (int)request_arg(request, 2) == IPPROTO_IPV6 && (int)request_arg(request, 5)
+               ? deny_call(request, EACCES, REASON_NOT_LOOPBACK)
                : CONTINUE;
 }
 
@@ -92,43 +102,60 @@ static outcome judge_datagram(const struct socket_call *call)
     return probe_unix_socket(SOCK_DGRAM, &address) ?: refuse_socket_call(call, reason);
 }
 
-static outcome judge_destination(const struct request *request, uint64_t address, uint64_t len)
+static outcome judge_destination(struct socket_call *call, uint64_t address, uint64_t len)
+{
+    /* A stream goes to its peer, whatever address comes with the data. */
+    if (!len || call->kind == SOCKET_ROUTES ||
+        (call->kind != SOCKET_OTHER && call->type != SOCK_DGRAM))
+        return CONTINUE;
+    outcome answer = socket_call_read(call, address, len);
+
+    if (answer != UNDECIDED)
+        return answer;
+    if (call->kind == SOCKET_UDP)
+        return udp_send_to(call);
+    return call->kind == SOCKET_UNIX ? judge_datagram(call)
+                                     : refuse_socket_call(call, REASON_SOCKET_TYPE);
+}
+
+outcome judge_send_to(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
     outcome answer = socket_call_take(&call);
 
     if (answer != UNDECIDED)
         return answer;
-    /* A stream goes to its peer, whatever address comes with the data. */
-    if (!len || call.kind == SOCKET_ROUTES ||
-        (call.kind != SOCKET_OTHER && call.type != SOCK_DGRAM))
-        return CONTINUE;
-    answer = socket_call_read(&call, address, len);
+    return judge_destination(&call, request_value(request, 0), request_value(request, 1));
+}
+
+static outcome judge_addressed(const struct request *request, const struct msghdr *message,
+                               size_t count)
+{
+    AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, CONNECT);
+    outcome answer = socket_call_take(&call);
+
     if (answer != UNDECIDED)
         return answer;
-    return call.kind == SOCKET_UNIX ? judge_datagram(&call)
-                                    : refuse_socket_call(&call, REASON_SOCKET_TYPE);
+    if (call.kind == SOCKET_UDP)
+        return udp_send_messages(&call, count);
+    return judge_destination(&call, (uintptr_t)message->msg_name, message->msg_namelen);
 }
 
-outcome judge_send_to(const struct request *request)
-{
-    return judge_destination(request, request_value(request, 0), request_value(request, 1));
-}
-
-/* The address is in memory. Where datagram sockets can be made at all, Landlock is the barrier. */
+/* The address is in memory, so where a call continues, Landlock is the barrier. */
 outcome judge_messages(const struct request *request)
 {
-    uint32_t count = request->call->value ? (uint32_t)request_value(request, 0) : 1;
+    uint32_t asked = request->call->value ? (uint32_t)request_value(request, 0) : 1;
+    size_t count = asked < IOV_MAX ? asked : IOV_MAX;
     outcome answer = CONTINUE;
 
-    for (size_t i = 0; i < count && i < IOV_MAX && answer == CONTINUE; i++) {
+    for (size_t i = 0; i < count && answer == CONTINUE; i++) {
         struct msghdr message;
 
         if (task_read(request->tid, request_arg(request, 2) + i * sizeof(struct mmsghdr), &message,
                       sizeof(message)))
             return i ? CONTINUE : -EFAULT;
         if (message.msg_name && message.msg_namelen)
-            answer = judge_destination(request, (uintptr_t)message.msg_name, message.msg_namelen);
+            answer = judge_addressed(request, &message, count);
     }
     return answer;
 }

@@ -18,6 +18,7 @@ struct listeners {
 
 struct listener_query {
     struct listeners *listeners;
+    uint8_t protocol;
     const struct endpoint *endpoint;
     enum listener found; /* only ever rises */
 };
@@ -50,15 +51,18 @@ int listeners_add(struct listeners *listeners, int fd)
     return 0;
 }
 
-static bool is_own(struct listeners *listeners, const struct inet_diag_sockid *id)
+static bool is_own(struct listeners *listeners, uint64_t cookie)
 {
-    uint64_t cookie = (uint64_t)id->idiag_cookie[1] << 32 | id->idiag_cookie[0];
-
     pthread_mutex_lock(&listeners->lock);
     bool is_known = table_get(&listeners->cookies, SPAN_OF(cookie));
 
     pthread_mutex_unlock(&listeners->lock);
     return is_known;
+}
+
+bool listeners_include(struct listeners *listeners, int fd)
+{
+    return is_own(listeners, socket_cookie(fd));
 }
 
 static bool is_only_for_ipv6(const struct nlmsghdr *header)
@@ -90,12 +94,16 @@ static void consider(struct listener_query *query, const struct nlmsghdr *header
 {
     const struct inet_diag_sockid *id = &((const struct inet_diag_msg *)NLMSG_DATA(header))->id;
 
-    if (ntohs(id->idiag_sport) != query->endpoint->port ||
-        !could_answer(header, &query->endpoint->host.address))
+    if (ntohs(id->idiag_sport) != query->endpoint->port)
         return;
-    enum listener owner = is_own(query->listeners, id) ? LISTENER_OWN : LISTENER_OUTSIDE;
+    uint64_t cookie = (uint64_t)id->idiag_cookie[1] << 32 | id->idiag_cookie[0];
+    enum listener owner = is_own(query->listeners, cookie) ? LISTENER_OWN : LISTENER_OUTSIDE;
+    /* A source route on the socket can take a datagram to that port at any local address. */
+    bool is_in_reach = (query->protocol == IPPROTO_UDP && owner == LISTENER_OUTSIDE) ||
+                       could_answer(header, &query->endpoint->host.address);
 
-    query->found = owner > query->found ? owner : query->found;
+    if (is_in_reach && owner > query->found)
+        query->found = owner;
 }
 
 /* Returns whether the list was whole. */
@@ -122,17 +130,18 @@ static bool search_family(struct listener_query *query, int fd, uint8_t family)
         struct inet_diag_req_v2 body;
     } request = {
         {sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0},
-        {family, IPPROTO_TCP, .idiag_states = 1 << TCP_LISTEN,
+        {family, query->protocol,
+         .idiag_states = query->protocol == IPPROTO_TCP ? 1 << TCP_LISTEN : UINT32_MAX,
          .id.idiag_sport = htons(query->endpoint->port)},
     };
 
     return send(fd, &request, sizeof(request), 0) == sizeof(request) && read_list(query, fd);
 }
 
-enum listener listener_at(struct listeners *listeners, const struct endpoint *endpoint)
+enum listener listener_at(struct listeners *listeners, uint8_t protocol, const struct endpoint *endpoint)
 {
     AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    struct listener_query query = {listeners, endpoint, LISTENER_NONE};
+    struct listener_query query = {listeners, protocol, endpoint, LISTENER_NONE};
 
     if (fd < 0 || !search_family(&query, fd, AF_INET) || !search_family(&query, fd, AF_INET6))
         return LISTENER_UNKNOWN;

@@ -1,6 +1,7 @@
 /*
- * The address in HTTPS_PROXY. The monitor listens there itself, and lets through only what it has
- * connected for the run; any other connection is closed unread. Errors are negative errno.
+ * The address in HTTPS_PROXY, or that of the run's name server. The monitor listens there itself,
+ * and lets through only what it has connected for the run; any other connection is closed unread.
+ * Errors are negative errno.
  */
 #pragma once
 

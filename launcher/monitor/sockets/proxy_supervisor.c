@@ -163,10 +163,10 @@ void supervisor_serve(struct proxy_supervisor *supervisor, const struct actor *a
 }
 
 int supervisor_join(struct proxy_supervisor *supervisor, const struct actor *actor, int client,
-                    const struct endpoint *service)
+                    const struct endpoint *destination)
 {
     return send_order(supervisor, actor, client,
-                      (struct order){.port = service->port, .address = service->host.address});
+                      (struct order){.destination = *destination});
 }
 
 void supervisor_stop(struct proxy_supervisor *supervisor)

@@ -16,9 +16,9 @@ MUST_CHECK int supervisor_start(struct proxy_supervisor **supervisor, struct mon
 
 /* A client that wants to talk to the proxy. If that cannot be, it is told so. */
 void supervisor_serve(struct proxy_supervisor *supervisor, const struct actor *actor, int client);
-/* A client that wants a listed service of this machine. */
+/* A client that has called connect for a listed host itself. */
 MUST_CHECK int supervisor_join(struct proxy_supervisor *supervisor, const struct actor *actor,
-                               int client, const struct endpoint *service);
+                               int client, const struct endpoint *destination);
 
 /* Lets the proxy deliver what the run sent last, for a moment. */
 void supervisor_stop(struct proxy_supervisor *supervisor);

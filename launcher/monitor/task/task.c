@@ -196,6 +196,17 @@ int task_read(pid_t tid, uint64_t address, void *into, size_t len)
     return (size_t)got == len ? 0 : -EFAULT;
 }
 
+int task_write(pid_t tid, uint64_t address, struct span bytes)
+{
+    struct iovec local = {(void *)(uintptr_t)bytes.data, bytes.len};
+    struct iovec remote = {(void *)(uintptr_t)address, bytes.len};
+    ssize_t put = process_vm_writev(tid, &local, 1, &remote, 1, 0);
+
+    if (put < 0)
+        return -errno;
+    return (size_t)put == bytes.len ? 0 : -EFAULT;
+}
+
 int task_read_string(pid_t tid, uint64_t address, char *into, size_t size)
 {
     /* Page by page, because the page after the string may be unmapped. */

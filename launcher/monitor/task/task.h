@@ -74,6 +74,7 @@ MUST_CHECK int task_read_file(pid_t tid, const char *name, size_t limit, struct 
 uint64_t task_call_site(pid_t tid);
 
 MUST_CHECK int task_read(pid_t tid, uint64_t address, void *into, size_t len);
+MUST_CHECK int task_write(pid_t tid, uint64_t address, struct span bytes);
 /* -ENAMETOOLONG if there is no NUL in the first `size` bytes. */
 MUST_CHECK int task_read_string(pid_t tid, uint64_t address, char *into, size_t size);
 
