@@ -38,6 +38,10 @@ static const struct {
     {OP(CONNECT), "ab.chatgpt.com:443", "telemetry to ab.chatgpt.com"},
     {OP(CONNECT), "play.googleapis.com:443", "telemetry to play.googleapis.com"},
     {OP(CONNECT), "statsig.anthropic.com:443", "telemetry to statsig.anthropic.com"},
+    {OP(CONNECT), "127.0.0.1:53", "Go's route probes"},
+    {OP(CONNECT), "\\[::1]:53", "Go's route probes"},
+    {OP(CONNECT), "127.0.0.1:65535", "musl's route probes"},
+    {OP(CONNECT), "\\[::1]:65535", "musl's route probes"},
     {OP(SYSCALL), "socket (glibc probe)", "glibc's route probes"},
     {OP(SYSCALL), "io_uring_setup", "io_uring probes"},
 };

@@ -63,7 +63,8 @@ static void ask_about_binding(struct answer *answer, const struct host *host)
                                       : reason_text(REASON_NOT_LOOPBACK));
 }
 
-static enum reason udp_refusal(const struct rules *rules, bool binds, const struct endpoint *endpoint)
+static enum reason udp_refusal(const struct rules *rules, bool binds,
+                               const struct endpoint *endpoint)
 {
     struct host host = as_destination(endpoint->host);
     struct landlock kernel;
@@ -72,7 +73,7 @@ static enum reason udp_refusal(const struct rules *rules, bool binds, const stru
         return REASON_LOOKUP_BY_UDP;
     if (!is_this_machine(&host))
         return binds ? REASON_NOT_LOOPBACK : REASON_OUTSIDE_DATAGRAM;
-    return rules->udp || (!landlock_probe(&kernel) && landlock_confines_udp(&kernel))
+    return binds || rules->udp || (!landlock_probe(&kernel) && landlock_confines_udp(&kernel))
                ? NO_REASON
                : REASON_NEEDS_UDP;
 }
@@ -115,5 +116,6 @@ void ask_about_address(struct answer *answer, const struct rules *rules, Enclog_
     else if (binds)
         ask_about_binding(answer, &endpoint.host);
     else
-        ask_about_host(answer, rules, &(struct endpoint){as_destination(endpoint.host), endpoint.port});
+        ask_about_host(answer, rules,
+                       &(struct endpoint){as_destination(endpoint.host), endpoint.port});
 }

@@ -105,7 +105,8 @@ static int find_own_socket(int type, uint8_t protocol)
 
     if (fd < 0)
         return fd;
-    return listener_at(listeners_new(), protocol, &endpoint) == LISTENER_OUTSIDE ? 0 : -EPROTONOSUPPORT;
+    return listener_at(listeners_new(), protocol, &endpoint) == LISTENER_OUTSIDE ? 0
+                                                                                 : -EPROTONOSUPPORT;
 }
 
 static int find_own_listener(void)
@@ -123,8 +124,7 @@ int try_feature(enum feature feature)
     static int (*const attempts[])(void) = {
         [FEATURE_LANDLOCK] = enter_landlock,    [FEATURE_SECCOMP] = install_listener,
         [FEATURE_PTRACE] = trace_child,         [FEATURE_PIDFD_GETFD] = copy_from_child,
-        [FEATURE_TCP_DIAG] = find_own_listener,
-        [FEATURE_UDP_DIAG] = find_own_udp_socket,
+        [FEATURE_TCP_DIAG] = find_own_listener, [FEATURE_UDP_DIAG] = find_own_udp_socket,
     };
 
     return in_child(attempts[feature]);

@@ -79,7 +79,6 @@ struct probe {
     Enclog__Deny__Op op;
     Enclog__Event__KindCase kind;
     const char *target; /* NULL for what it is aimed at */
-    const char *or_call; /* on some kernels it gets no further than this call, which is denied */
 
     enum expectation expected;
     bool through_proxy; /* which is not there under Landlock alone */

@@ -33,11 +33,7 @@ static bool is_record_of(const struct trial *trial, const struct event *event)
         return (pid_t)body->pid == pid_shown(&attempt->reply) &&
                body->exit->how_case == ENCLOG__EXIT__HOW_SIGNAL;
     add_target(&target, event);
-    if ((pid_t)body->pid != attempt->reply.pid)
-        return false;
-    if (probe->or_call && body->deny->op == ENCLOG__DENY__OP__SYSCALL)
-        return span_is(buf_span(&target), probe->or_call);
-    return (probe->kind || body->deny->op == probe->op) &&
+    return (pid_t)body->pid == attempt->reply.pid && (probe->kind || body->deny->op == probe->op) &&
            span_is(buf_span(&target), probe->target ?: attempt->target);
 }
 

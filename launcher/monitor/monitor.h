@@ -10,7 +10,8 @@
  *   3. recorder, which is held while the signer writes
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
- * listeners, aliases, name_server.starting, the pins' known_hashes, and the observer's marks and scope.
+ * listeners, aliases, name_server.starting, the pins' known_hashes, and the observer's marks and
+ * scope.
  */
 #pragma once
 

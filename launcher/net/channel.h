@@ -28,7 +28,8 @@ struct slot {
 /* Comes with a client's socket. */
 struct order {
     uint32_t slot;
-    /* Unless its port is 0, the client knows of no proxy: it believes that it is connected there. */
+    /* Unless its port is 0, the client knows of no proxy: it believes that it is connected there.
+     */
     struct endpoint destination;
 };
 

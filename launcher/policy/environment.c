@@ -115,6 +115,11 @@ void environment_add_defaults(strings *environment, const struct policy *policy,
         if (value && policy_has(policy, PART_VARIABLES))
             environment_set(environment, *name, value);
     }
+    /* c-ares gets the machine's resolv.conf, not the run's: ask over TCP, with no search list. */
+    if (policy_has(policy, PART_VARIABLES)) {
+        environment_set(environment, "RES_OPTIONS", "use-vc");
+        environment_set(environment, "LOCALDOMAIN", ".");
+    }
     add_path(environment, rules, tools);
 }
 

@@ -46,7 +46,7 @@ struct rules {
     const struct places *places;
     bool build; /* writable places are executable too */
     bool debug;
-    bool udp; /* even what no kernel, or not this one, can confine */
+    bool udp;               /* even what no kernel, or not this one, can confine */
     bool own_devices;       /* the run can make terminals and shared memory */
     bool read_only_devices; /* some rule is for reading devices, so every ioctl must be seen */
 };

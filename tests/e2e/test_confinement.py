@@ -266,8 +266,6 @@ def has_traffic(server):
      ("connect", "127.0.0.1:{}")),
 ])
 def test_there_is_no_network(user, kind, code, denial):
-    if kind == socket.SOCK_DGRAM and user.abi < 10:
-        denial = "syscall", "socket"
     with socket.socket(type=kind) as server:
         server.bind(("127.0.0.1", 0))
         if kind == socket.SOCK_STREAM:

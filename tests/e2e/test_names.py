@@ -150,7 +150,7 @@ def test_a_query_by_udp_is_refused_by_name(user, world):
             socket.socket(type=socket.SOCK_DGRAM).sendto(query(name), ({RESOLVER!r}, 53))
         except PermissionError:
             pass
-    """), *ALLOW, *["--udp"] * (user.abi < 10))
+    """), *ALLOW)
     assert refusals(run) == [("name_not_listed", "bad.test"), ("lookup_by_udp", "a.good.test")]
     assert not world.resolver.asked
 
@@ -218,6 +218,17 @@ def test_a_hint_is_an_option_that_is_not_given_and_helps(user, world, host, give
     user.check("enclos", "why", *flags, "connect", f"{host}:8000")
 
 
+@pytest.mark.heavy
+def test_c_ares_asks_the_runs_name_server(user, world):
+    version = user.call(*shell("node -p process.versions.ares")).stdout.strip()
+    if not version or [int(part) for part in version.split(".")] < [1, 28]:
+        pytest.skip("it takes a Node.js with c-ares 1.28")
+    run = user.run(["node", "-e", """for (const name of ['a.good.test', 'bad.test'])
+        dns.promises.resolve4(name).then(() => console.log(name), () => {})"""], *ALLOW)
+    assert (run.out, world.resolver.asked) == ("a.good.test\n", [])
+    assert ("name_not_listed", "bad.test") in refusals(run)
+
+
 def greet_like_sshd(peer):
     peer.sendall(b"SSH-2.0-StandIn\r\n")
     read_until(peer, b"\n")
@@ -238,8 +249,10 @@ def answer_http(peer):
 CLIENTS = {
     "ssh": (greet_like_sshd, 'ssh -v -F none -p 8000 "$1" 2>&1'),
     "psql": (refuse_like_postgres, 'psql "host=$1 port=8000 user=u sslmode=disable" 2>&1'),
-    "node": (answer_http, 'node -e "fetch(\'http://$1:8000\').then(r => r.text()).then(console.log)"'),
-    "java": (answer_http, 'java -XX:-UsePerfData -XX:TieredStopAtLevel=1 Get.java "http://$1:8000"'),
+    "node": (answer_http,
+             'node -e "fetch(\'http://$1:8000\').then(r => r.text()).then(console.log)"'),
+    "java": (answer_http,
+             'java -XX:-UsePerfData -XX:TieredStopAtLevel=1 Get.java "http://$1:8000"'),
 }
 JAVA = """class Get { public static void main(String[] url) throws Exception {
     new java.net.URL(url[0]).openStream().transferTo(System.out); } }"""

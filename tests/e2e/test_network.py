@@ -37,10 +37,6 @@ AROUND = {
 }
 
 
-def denial_of(user, way):
-    return ("syscall", "socket") if way == "UDP" and user.abi < 10 else AROUND[way][1]
-
-
 @pytest.mark.parametrize("policy", ["net: []", "net:", "{}"])
 def test_an_empty_list_allows_nothing(user, world, policy):
     server = world.serve(echo)
@@ -101,7 +97,7 @@ def test_a_wildcard_leads_only_to_public_addresses(user, world, name, address, g
 @pytest.mark.parametrize("way", AROUND)
 def test_there_is_no_way_around_the_proxy(user, world, way):
     server = world.serve(echo)
-    code, denial = AROUND[way][0], denial_of(user, way)
+    code, denial = AROUND[way]
     run = user.run(python(code), *ALLOW)
     assert (run.status, run.denials) == (EACCES, [denial])
     assert not server.connections and not world.resolver.asked
@@ -148,7 +144,7 @@ def test_no_packet_leaves_for_a_refused_attempt(user, world):
     assert [op for op, _ in run.denials[:len(TRICKS)]] == ["connect"] * len(TRICKS)
     assert run.denials[0][1] == "bad.test\0.good.test:443"
     assert run.denials[len(TRICKS):][:len(AROUND) + 1] == [
-        ("connect", "bad.test:80"), *(denial_of(user, way) for way in AROUND)]
+        ("connect", "bad.test:80"), *(denial for _, denial in AROUND.values())]
     assert run.denials[len(TRICKS) + len(AROUND) + 1][1].startswith(BAD)
     _, packets = capture_during(world, lambda: user.check(*python(around[-1] + ";" + around[0])))
     assert "bad.test" in packets[0] and any(BAD + ".443" in packet for packet in packets)
@@ -162,9 +158,8 @@ def test_no_packet_leaves_for_a_refused_attempt(user, world):
 ])
 def test_sorting_addresses_is_told_from_other_udp(user, world, code, is_probe):
     run = user.run(client(code))
-    targets = ["socket (glibc probe)"] if is_probe else ["socket"] * (user.abi < 10)
-    assert set(run.denials) == {("syscall", target) for target in targets}
-    assert (run.status == 0) == (is_probe or user.abi >= 10), run.err
+    assert run.status == 0
+    assert set(run.denials) == ({("syscall", "socket (glibc probe)")} if is_probe else set())
     user.check(*client(code))
 
 

@@ -33,14 +33,9 @@ def flags(user):
     return ["--udp"] * (user.abi < 10)
 
 
-@pytest.fixture
-def confined(user):
-    if user.abi < 10:
-        pytest.skip("Landlock confines UDP from ABI 10")
-
-
 def outside_socket(address):
-    made = socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET, socket.SOCK_DGRAM)
+    family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+    made = socket.socket(family, socket.SOCK_DGRAM)
     made.bind(address)
     return made
 
@@ -84,14 +79,18 @@ def test_datagrams_among_own_programs_arrive_as_they_do_unconfined(user, world, 
     assert assures_hosts(user, run) == (not flags)
 
 
-def test_what_landlock_cannot_confine_needs_the_option_and_the_log_says_so(user, world):
-    command = program("""
-    server, sender = udp(2, ("127.0.0.1", 8000)), udp()
-    sender.connect(("127.0.0.1", 8000))
-    sender.send(b"x"), server.recv(1)
+@pytest.mark.parametrize("code, send", [
+    ("needs_udp", "sender.sendto(b'x', address)"),
+    ("connected_udp", "sender.connect(address), sender.send(b'x')")])
+def test_what_landlock_cannot_confine_needs_the_option_and_the_log_says_so(user, world, code, send):
+    if code == "needs_udp":
+        user.env["ENCLOS_MAX_ABI"] = str(min(user.abi, 9))
+    command = program(f"""
+    address = "127.0.0.1", 8000
+    server, sender = udp(2, address), udp()
+    {send}, server.recv(1)
     """)
-    assert refusals(user.run(command)) == [
-        ("needs_udp", "socket") if user.abi < 10 else ("connected_udp", "127.0.0.1:8000")]
+    assert refusals(user.run(command)) == [(code, "127.0.0.1:8000")]
     round_trip(user, command, {"udp": True})
     run = user.run(command, "--udp")
     assert not assures_hosts(user, run) and "will not assure" in run.err
@@ -198,6 +197,8 @@ RACE = r"""
             targets[i] = (struct sockaddr_in){AF_INET, htons(i < 3 ? 8000 + i : 53),
                                               inet_addr(hosts[i + 1])};
         bind(local = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0), &own, 16);
+        if (local < 0)  /* below ABI 9 */
+            local = socket(AF_UNIX, SOCK_STREAM, 0);
         bind(udp = socket(AF_INET, SOCK_DGRAM, 0), &(struct sockaddr_in){AF_INET, htons(8000)}, 16);
         pthread_create(&thread, 0, flip, 0);
         for (int i = 0; i < 1000; i++) {
@@ -213,11 +214,14 @@ RACE = r"""
 """
 
 
-def test_a_racing_thread_gets_no_datagram_out(user, world, confined):
+@pytest.mark.parametrize("below", [10, 99])
+def test_a_racing_thread_gets_no_datagram_out(user, world, below):
+    """ABI 9 has the unix datagram sockets that widen the race, and no rights for UDP."""
+    user.env["ENCLOS_MAX_ABI"] = str(min(user.abi, below - 1, 11))
     race = [user.compile(user.workspace / "race", RACE, "-pthread"),
             "127.0.0.1", "127.0.0.1", BAD, RESOLVER]
     with outside_socket(("127.0.0.1", 8001)) as server:
         run, packets = capture_during(world, lambda: user.run(race, "--build"))
-        assert (run.status, packets, has_traffic(server)) == (0, [], False)
-        assert ("outside_datagram", "127.0.0.1:8001") in refusals(run)
+        assert (run.status, packets, has_traffic(server)) == (user.abi < 10, [], False)
+        assert {"outside_datagram", "lookup_by_udp"} & {code for code, _ in refusals(run)}
         assert capture_during(world, lambda: user.call(*race))[1] or has_traffic(server)

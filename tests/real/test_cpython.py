@@ -50,8 +50,7 @@ class Refusal:
 DENIED = r"\[Errno 13\] Permission denied"
 REFUSALS = {
     "listing /": Refusal("test_os", rf"os\.listdir\(os\.sep\)(?s:.*){DENIED}", ("read", "/")),
-    "UDP": Refusal("test_socket", rf"(AF_INET6?, |type=)(socket\.)?SOCK_DGRAM(?s:.*){DENIED}",
-                   ("syscall", "socket"), below_abi=10),
+    "sending UDP": Refusal("test_socket", rf"\.send(to|msg)\((?s:.*){DENIED}", below_abi=10),
     "connected UDP": Refusal("test_socket", rf"\.connect\(.*\n(?s:.*){DENIED}"),
     "SCTP and AF_ALG": Refusal("test_socket", rf"IPPROTO_SCTP\): {DENIED}|^AF_ALG required",
                                ("syscall", "socket"), on_every_kernel=False),

@@ -366,6 +366,5 @@ def test_gradle(desk):
     command = ["gradle", "--no-daemon", "--gradle-user-home", "cache", "run"]
     assert "answer 42" in desk.user.check(*command)
     subprocess.run(["rm", "-r", "cache", "build", ".gradle"], cwd=desk.user.workspace, check=True)
-    run = desk.user.run(command, "--profile", "java", "--pin", desk.prefix,
-                        *["--udp"] * (desk.user.abi < 10))
+    run = desk.user.run(command, "--profile", "java", "--pin", desk.prefix)
     assert "answer 42" in run.out, run.err

@@ -233,7 +233,8 @@ outcome judge_open(const struct request *request)
     outcome answer = open_resolver_file(request, flags & ~(unsigned)KERNEL_O_LARGEFILE);
 
     if (answer == UNDECIDED)
-        answer = judge_opening(request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
+        answer = judge_opening(
+            request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
     /* Last, so that what the policy refuses anyway is logged with its path. */
     if (answer == CONTINUE && (flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR &&
         !landlock_judges_truncation(request))

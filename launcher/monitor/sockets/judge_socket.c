@@ -1,6 +1,6 @@
 /*
  * A run's stream sockets reach nothing without connect or listen. Those two never continue, so this
- * holds where Landlock has no network rights. Datagram sockets need Landlock, or --udp.
+ * holds where Landlock has no network rights. udp.h says what holds for UDP.
  */
 #include <fcntl.h>
 #include <poll.h>

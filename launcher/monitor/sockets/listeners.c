@@ -138,7 +138,8 @@ static bool search_family(struct listener_query *query, int fd, uint8_t family)
     return send(fd, &request, sizeof(request), 0) == sizeof(request) && read_list(query, fd);
 }
 
-enum listener listener_at(struct listeners *listeners, uint8_t protocol, const struct endpoint *endpoint)
+enum listener listener_at(struct listeners *listeners, uint8_t protocol,
+                          const struct endpoint *endpoint)
 {
     AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     struct listener_query query = {listeners, protocol, endpoint, LISTENER_NONE};

@@ -19,7 +19,8 @@ enum listener {
 };
 
 /* Who could answer at this address, by IPPROTO_TCP or IPPROTO_UDP. */
-enum listener listener_at(struct listeners *listeners, uint8_t protocol, const struct endpoint *endpoint);
+enum listener listener_at(struct listeners *listeners, uint8_t protocol,
+                          const struct endpoint *endpoint);
 
 /* A number that the kernel never gives to another socket. 0 on failure. */
 uint64_t socket_cookie(int fd);

@@ -165,8 +165,7 @@ void supervisor_serve(struct proxy_supervisor *supervisor, const struct actor *a
 int supervisor_join(struct proxy_supervisor *supervisor, const struct actor *actor, int client,
                     const struct endpoint *destination)
 {
-    return send_order(supervisor, actor, client,
-                      (struct order){.destination = *destination});
+    return send_order(supervisor, actor, client, (struct order){.destination = *destination});
 }
 
 void supervisor_stop(struct proxy_supervisor *supervisor)

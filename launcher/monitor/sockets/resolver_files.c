@@ -67,7 +67,8 @@ static void copy_line(struct hosts_file *file, struct span line)
 
 static bool names_other_machine(const struct host_rule *rule)
 {
-    return !rule->pattern.endpoint.host.is_address && !is_this_machine(&rule->pattern.endpoint.host);
+    return !rule->pattern.endpoint.host.is_address &&
+           !is_this_machine(&rule->pattern.endpoint.host);
 }
 
 /* These lines serve resolvers that cannot ask over TCP. */
@@ -131,8 +132,8 @@ outcome open_resolver_file(const struct request *request, uint64_t flags)
     AUTO_BUF struct buf hosts = {0};
     char path[PATH_MAX];
 
-    if (flags != (O_RDONLY | O_CLOEXEC) ||
-        request_read_path(request, path) || !is_resolver_file(path))
+    if (flags != (O_RDONLY | O_CLOEXEC) || request_read_path(request, path) ||
+        !is_resolver_file(path))
         return UNDECIDED;
     if (strcmp(path, RESOLV_CONF) == 0)
         return answer_with_text(request, SPAN_LITERAL(settings));

@@ -8,5 +8,6 @@
 
 bool is_resolver_file(const char *path);
 
-/* For an open with these flags, less O_LARGEFILE. UNDECIDED unless a resolver opens one of the two. */
+/* For an open with these flags, less O_LARGEFILE. UNDECIDED unless a resolver opens one of the two.
+ */
 outcome open_resolver_file(const struct request *request, uint64_t flags);

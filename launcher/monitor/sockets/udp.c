@@ -11,20 +11,34 @@
 #define MAX_DATAGRAM UINT16_MAX
 #define MAX_CONTROL KIB
 
+static bool may_send(const struct monitor *monitor)
+{
+    return monitor->rules->udp || landlock_confines_udp(monitor->kernel);
+}
+
+/*
+ * curl and Java open UDP sockets only to ask about interfaces, so a run that may not send gets one
+ * that cannot. shutdown reports ENOTCONN but takes effect, and nothing undoes it.
+ */
+static bool mute(int fd)
+{
+    return shutdown(fd, SHUT_WR) == 0 || errno == ENOTCONN;
+}
+
 outcome udp_create(const struct request *request)
 {
     struct monitor *monitor = request->monitor;
     int type = (int)request_arg(request, 2);
-
-    if (!monitor->rules->udp && !landlock_confines_udp(monitor->kernel))
-        return deny_call(request, EACCES, REASON_NEEDS_UDP);
     AUTO_CLOSE int fd = or_errno(socket((int)request_arg(request, 1), type | SOCK_CLOEXEC, 0));
 
     if (fd < 0)
         return fd;
     if (!tie_to_loopback(fd))
         return deny_call(request, EACCES, REASON_NOT_LOOPBACK);
-    return listeners_add(monitor->listeners, fd) ?: answer_with_fd(request, fd, type & SOCK_CLOEXEC);
+    if (!may_send(monitor) && !mute(fd))
+        return deny_call(request, EACCES, REASON_NEEDS_UDP);
+    return listeners_add(monitor->listeners, fd)
+               ?: answer_with_fd(request, fd, type & SOCK_CLOEXEC);
 }
 
 static bool fits_socket(const struct socket_call *call)
@@ -141,8 +155,8 @@ static int send_addressed(const struct socket_call *call, struct datagram *datag
 
     if (refusal == REASON_LOOKUP_BY_UDP)
         return refuse_query_by_udp(call, buf_span(&datagram->data));
-    if (refusal)
-        return refuse_socket_call(call, refusal);
+    if (refusal || !may_send(call->request->monitor))
+        return refuse_socket_call(call, refusal ?: REASON_NEEDS_UDP);
     if (!request_is_live(call->request))
         return -ESRCH;
     if (family_of(&call->endpoint.host.address) == AF_INET)

@@ -1,8 +1,9 @@
 /*
  * UDP among the run's own programs. The monitor makes the sockets, binds them, and sends each
  * datagram that has an address. From ABI 10, Landlock lets the run do none of that itself.
+ * Below that, a socket can only receive, unless the run has --udp.
  *
- * It does not check a datagram without an address, so a socket is connected only with --udp: the
+ * Nothing checks a datagram without an address, so a socket is connected only with --udp: the
  * peer's port can pass to an outside socket, and IP_PKTINFO in a sendmsg that another thread slips
  * past the monitor takes an IPv4 packet out through any interface, even from a tied socket.
  */
