@@ -55,8 +55,8 @@ KEYS = [
     Key("build", None, "let files in writable places run; each is hashed as it starts"),
     Key("debug", None, "let debuggers and sanitizers trace the run's processes"),
     Key("udp", None, "allow UDP within the run even where the kernel cannot confine it fully",
-        "That is sending any datagram before Linux 7.2, and `connect` on a UDP socket. The log then does not "
-        "assure `listed_hosts`."),
+        "That is sending any datagram before Linux 7.2, and `connect` on a UDP socket. The log "
+        "then does not assure `listed_hosts`."),
     Key(None, None, "skip this file's paths, tools and variables if this machine lacks them",
         "`protect` and a pin with a `root` are never skipped.", name="optional", expanded=True),
     Key("key", "FILE", "sign with this SSH key; a `.pub` file if it is in ssh-agent",

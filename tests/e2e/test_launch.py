@@ -40,7 +40,8 @@ def test_the_environment_is_clean(user):
     run = user.run(["env"], "--env", "WANTED", "--env", "SET=1", "--env=SET=x y", "--env", "UNSET",
                    env=outside)
     inside = environment_of(run)
-    assert sorted(inside) == "ENCLOS_PATH HOME LANG PATH SET TERM TMPDIR WANTED".split()
+    assert sorted(inside) == ("ENCLOS_PATH HOME LANG LOCALDOMAIN PATH RES_OPTIONS SET TERM TMPDIR "
+                              "WANTED").split()
     assert (inside["WANTED"], inside["SET"], inside["PATH"]) == ("a=b", "x y", "/usr/bin:/bin")
     assert "UNSET: it is not set" in run.err
     assert sorted(user.report(run.log)["logs"][0]["run"]["variables"]) == sorted(inside)

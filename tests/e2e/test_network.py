@@ -22,7 +22,7 @@ TRICKS = ["bad.test\0.good.test", "a.good.test\0.bad.test", "badgood.test", "goo
           "0xcb007142"]
 AROUND = {
     "direct": (f"socket.create_connection(({BAD!r}, 443))", ("connect", f"{BAD}:443")),
-    "to a listed name's real address": (f"socket.socket().connect(({GOOD!r}, 443))", ("connect", f"{GOOD}:443")),
+    "real address": (f"socket.socket().connect(({GOOD!r}, 443))", ("connect", f"{GOOD}:443")),
     "IPv6": (f"socket.socket(socket.AF_INET6).connect(({GOOD_6!r}, 443))",
              ("connect", f"[{GOOD_6}]:443")),
     "mapped": (f"socket.socket(socket.AF_INET6).connect(('::ffff:{BAD}', 443))",

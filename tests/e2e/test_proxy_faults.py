@@ -88,7 +88,8 @@ def test_a_server_that_hangs_resets_or_is_missing(user, world):
         "b'part'", "reset", "HTTP/1.1 502 Enclos: cannot reach a.good.test:3: Connection refused",
         "HTTP/1.1 502", "ping"], run.err
     assert [port for _, port in run.connections] == [1, 2, 443] and len(run.byte_counts) == 3
-    assert max(run.byte_counts)[0] < 1 << 25 and run.denials == []
+    assert max(run.byte_counts)[0] < 1 << 25
+    assert run.denials == [("connect", "missing.good.test:443")]
     assert "had not taken all" in run.err
 
 
