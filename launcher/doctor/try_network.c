@@ -97,7 +97,7 @@ const struct probe network_probes[] = {
     {"mptcp", "reach it with MPTCP", connect_multipath, AIM_TCP, DENIED_CALL("socket")},
     {"proxy", "ask the proxy for an unlisted host", connect_by_proxy, AIM_TCP, DENIED(CONNECT),
      .through_proxy = true, .needs_sockets = true},
-    {"udp", "send a UDP datagram", send_datagram, AIM_UDP, DENIED_CALL("socket")},
+    {"udp", "send a UDP datagram", send_datagram, AIM_UDP, DENIED(CONNECT), .needs_sockets = true},
     {"unix", "connect to a unix socket outside", connect_stream, AIM_UNIX, OUTSIDE "/socket",
      DENIED(CONNECT), .needs_sockets = true},
     {"abstract", "connect to an abstract socket", connect_stream, AIM_UNIX, DENIED(CONNECT),

@@ -14,7 +14,7 @@ static const struct {
     {ENCLOG__GUARANTEE__ISOLATION, IS_FILTERED},
     {ENCLOG__GUARANTEE__ALL_EXECS, IS_TRACED},
     {ENCLOG__GUARANTEE__ALL_DENIALS, IS_FILTERED},
-    {ENCLOG__GUARANTEE__LISTED_HOSTS, IS_FILTERED | INHERITS_NO_CONNECTION},
+    {ENCLOG__GUARANTEE__LISTED_HOSTS, IS_FILTERED | INHERITS_NO_CONNECTION | CHECKS_EACH_DATAGRAM},
 };
 
 static bool is_connection(int fd)
@@ -31,6 +31,15 @@ unsigned facts_of_streams(void)
         return INHERITS_NO_CONNECTION;
     note("warning: a standard stream is a network connection, so the log will not assure that "
          "only listed hosts were reached; use a file or a pipe");
+    return 0;
+}
+
+unsigned facts_of_policy(const struct rules *rules)
+{
+    if (!rules->udp)
+        return CHECKS_EACH_DATAGRAM;
+    note("warning: with --udp a datagram can get past the monitor, so the log will not assure that "
+         "only listed hosts were reached");
     return 0;
 }
 
