@@ -69,6 +69,8 @@ POLICY_OPTIONS = [
 # "policy" and "why" accept these too, so that one can ask about any command line of "run".
 RUN_OPTIONS = [
     Option("log", "FILE", "also put the finished log here", completer="files", repeats=True),
+    Option("fd", "N", "keep this open descriptor, as for `3<file` or `<(command)`",
+           "All others above 2 are closed.", repeats=True),
     Option("quiet", None, "no progress or summary", "Warnings and errors are still printed."),
 ]
 

@@ -1,6 +1,7 @@
 /* Why a run is refused something. reasons.def has each reason's code, remedy and text. */
 #pragma once
 
+#include "audit/event.h"
 #include "common/span.h"
 
 enum reason {
@@ -33,6 +34,9 @@ struct reason_code {
 
 struct reason_code reason_code(enum reason reason);
 const char *reason_text(enum reason reason);
+/* The same for a file, with no advice that would be harmful or of no use. `to` may be empty. */
+const char *reason_text_for(enum reason reason, Enclog__Deny__Op op, const char *path,
+                            const char *to);
 enum remedy reason_remedy(enum reason reason);
 /* NO_REASON for a code that this version does not know. */
 enum reason reason_with_code(struct span code);

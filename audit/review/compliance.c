@@ -99,6 +99,7 @@ static void check_grant(failures *list, const struct requirements *requirements,
         const struct allowance *allowance;
     } kinds[] = {{ENCLOG__ACCESS__READ, "read", &requirements->read},
                  {ENCLOG__ACCESS__WRITE, "write", &requirements->write},
+                 {ENCLOG__ACCESS__STREAM, "write", &requirements->write},
                  {ENCLOG__ACCESS__SOCKET, "sockets", &requirements->sockets}};
     AUTO_FREE char *path =
         xmemdup(rule->path.data, span_head(field_span(rule->path), MAX_UNPINNED_PATH_SIZE).len);

@@ -48,8 +48,9 @@ void changes_begin(struct changes *changes)
     git_cancel_ahead(&jail->git);
     if (!changes->failure)
         return;
-    note("warning: this run's changes will not be recorded, so it will cover no file: %s",
-         changes->failure);
+    if (!changes->is_explained)
+        note("warning: this run's changes will not be recorded, so it will cover no file: %s",
+             changes->failure);
     changes_close(changes);
 }
 

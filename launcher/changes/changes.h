@@ -11,6 +11,7 @@ struct changes {
     const struct git_settings *settings;
     char *repository;  /* NULL if the workspace is none */
     char *failure;     /* why the snapshot at launch was not taken */
+    bool is_explained; /* the user was told that git cannot read the repository */
     struct jail *jail; /* NULL unless changes are recorded */
     struct head head;
     struct snapshot launch;

@@ -30,7 +30,7 @@ int command_key(int argc, char **argv)
 
     if (setting)
         user_key_read(&key, setting->value, setting->title);
-    git_settings_read(&git, &places);
+    git_settings_read(&git, &places, NULL);
     identity_load(&identity, &key, &places, git.email);
     identity_add_signer_line(&line, &identity);
     identity_wipe(&identity);

@@ -17,6 +17,22 @@ void add_flag(struct policy *policy, enum key key, const char *value)
                (struct setting){key, .value = value, .origin = ORIGIN_FLAG, .title = title});
 }
 
+static void add_descriptor(struct run_options *options, const char *value)
+{
+    uint64_t number;
+
+    if (!span_number(span_str(value), 10, &number) || number > INT_MAX)
+        die("--fd: '%.80s' is not a descriptor's number; write '--fd 3', once for each", value);
+    FOR_EACH(known, &options->descriptors)
+        if (*known == (int)number)
+            return;
+    if (number > STDERR_FILENO)
+        VEC_PUSH(&options->descriptors, (int)number);
+    if (options->descriptors.len > MAX_KEPT_DESCRIPTORS)
+        die("--fd: a run can keep %d descriptors; grant the files with --read or --write instead",
+            MAX_KEPT_DESCRIPTORS);
+}
+
 void parse_options(struct run_options *options, int argc, char **argv, const struct syntax *syntax)
 {
     for (int flag; (flag = next_flag(argc, argv, syntax)) != -1;) {
@@ -24,6 +40,8 @@ void parse_options(struct run_options *options, int argc, char **argv, const str
             VEC_PUSH(&options->policy.files, optarg);
         else if (flag == FLAG_LOG)
             VEC_PUSH(&options->log_copies, optarg);
+        else if (flag == FLAG_FD)
+            add_descriptor(options, optarg);
         else if (flag == FLAG_QUIET)
             options->quiet = true;
         else

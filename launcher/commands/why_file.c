@@ -120,7 +120,8 @@ static void explain_denial(struct answer *answer, const struct rules *rules,
 {
     const struct guard *guard = guard_against(rules, action);
 
-    buf_add_str(&answer->because, reason_text(reason));
+    buf_add_str(&answer->because,
+                reason_text_for(reason, action->op, action->path, action->to ?: ""));
     if (guard && is_default(guard->origin))
         buf_format(&answer->because, " (protect %s: %s, by default)", guard->path, guard->title);
     else if (guard)

@@ -11,22 +11,6 @@
 
 #define MAX_CONFIGS 2000
 
-/* clang-format off */
-static const char *const harmless_keys[] = {
-    "advice.*", "branch.*", "color.*", "commit.gpgsign", "core.autocrlf", "core.bare", "core.eol",
-    "core.filemode", "core.ignorecase", "core.logallrefupdates", "core.precomposeunicode",
-    "core.repositoryformatversion", "core.sparsecheckout", "core.sparsecheckoutcone",
-    "core.symlinks", "extensions.*", "fetch.prune", "gc.auto", "gui.geometry", "gui.wmstate",
-    "index.sparse", "init.defaultbranch", "lfs.*.access", "lfs.*.locksverify",
-    "lfs.repositoryformatversion", "maintenance.auto", "maintenance.strategy", "pull.ff",
-    "pull.rebase", "push.autosetupremote", "push.default", "remote.*.fetch", "remote.*.gh-resolved",
-    "remote.*.mirror", "remote.*.partialclonefilter", "remote.*.promisor", "remote.*.prune",
-    "remote.*.push", "remote.*.pushurl", "remote.*.tagopt", "remote.*.url", "remote.pushdefault",
-    "rerere.enabled", "submodule.*.active", "submodule.*.url", "submodule.active", "tag.gpgsign",
-    "user.email", "user.name", "user.signingkey",
-};
-/* clang-format on */
-
 struct answer {
     int error;
     struct buf listing;
@@ -39,11 +23,17 @@ static int error_of(int result)
     return result > 0 || result == -ENOENT || result == -EFBIG ? -EBADMSG : result;
 }
 
-/* Most files are read twice, before and after a run, and many new repositories are alike. */
-int git_config_list(struct span text, struct span *listing)
+int git_config_parse(struct span text, struct buf *listing)
 {
     static const char *const arguments[] = {
         "-C", "/", "config", "--no-includes", "--file", "-", "--list", "-z", NULL};
+
+    return text.len ? error_of(git_capture(arguments, text, listing)) : 0;
+}
+
+/* Most files are read twice, before and after a run, and many new repositories are alike. */
+int git_config_list(struct span text, struct span *listing)
+{
     static struct table numbers;
     static VEC(struct answer) answers;
 
@@ -55,7 +45,7 @@ int git_config_list(struct span text, struct span *listing)
 
         if (answers.len == MAX_CONFIGS)
             return -EBADMSG;
-        answer.error = error_of(git_capture(arguments, text, &answer.listing));
+        answer.error = git_config_parse(text, &answer.listing);
         table_set(&numbers, text, answers.len);
         VEC_PUSH(&answers, answer);
     }
@@ -102,12 +92,19 @@ bool git_key_matches(struct span key, const char *pattern)
     return fnmatch(pattern, text, 0) == 0;
 }
 
-bool git_key_is_harmless(struct span key)
+struct span git_subsection(struct span key)
 {
-    FOR_EACH_IN_ARRAY(pattern, harmless_keys)
-        if (git_key_matches(key, *pattern))
-            return true;
-    return false;
+    const uint8_t *first = memchr(key.data, '.', key.len), *last = memrchr(key.data, '.', key.len);
+
+    return first == last ? SPAN_LITERAL("") : span_at(first + 1, (size_t)(last - first - 1));
+}
+
+bool git_value_is_true(struct span value)
+{
+    uint64_t number;
+
+    return span_is_nocase(value, "true") || span_is_nocase(value, "yes") ||
+           span_is_nocase(value, "on") || (span_number(value, 10, &number) && number);
 }
 
 bool git_value_is_harmless(struct span value)

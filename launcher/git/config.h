@@ -1,7 +1,7 @@
 /* The content of git's configuration files. git does the parsing. */
 #pragma once
 
-#include "common/span.h"
+#include "common/buf.h"
 
 #define MAX_CONFIG_SIZE MIB
 
@@ -16,6 +16,8 @@ struct git_entry {
  * cut short.
  */
 MUST_CHECK int git_config_list(struct span text, struct span *listing);
+/* The same into a buffer, and without the cache, which only one thread may use. */
+MUST_CHECK int git_config_parse(struct span text, struct buf *listing);
 /* Takes the next entry from a listing. */
 MUST_CHECK bool git_config_next(struct span *listing, struct git_entry *entry);
 
@@ -26,7 +28,8 @@ char *git_expand_path(const char *value, const char *home);
 
 /* Whether the key matches a shell pattern. */
 bool git_key_matches(struct span key, const char *pattern);
-/* Whether everyday commands set this key, and no value of it makes git execute anything. */
-bool git_key_is_harmless(struct span key);
+/* What stands between a key's first dot and its last. */
+struct span git_subsection(struct span key);
+bool git_value_is_true(struct span value);
 /* Whether it is a boolean or a number, and so no command or path. */
 bool git_value_is_harmless(struct span value);

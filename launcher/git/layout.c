@@ -1,7 +1,6 @@
 #include "launcher/git/layout.h"
 
 #include "common/cleanup.h"
-#include "common/diag.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/git/config.h"
@@ -120,8 +119,5 @@ char *git_directory_outside(const char *workspace)
         return NULL;
     if (common ? is_worktree_of(common, own, workspace) : is_submodule_of(own, workspace))
         return xstrdup(needed);
-    note("warning: %s/.git names the repository %s, which does not point back, so that is not "
-         "granted; if it is yours, run 'git worktree repair' or add --write",
-         workspace, needed);
     return NULL;
 }

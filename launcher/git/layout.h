@@ -28,6 +28,6 @@ char *git_common_directory(const char *work_tree);
 
 /*
  * The directory that a linked worktree or a submodule needs besides the workspace, or NULL. A run
- * can write the ".git" file, so the repository must point back; if it does not, this warns.
+ * can write the ".git" file, so the repository must point back.
  */
 char *git_directory_outside(const char *workspace);

@@ -9,17 +9,34 @@
 #include "common/path.h"
 #include "launcher/git/command.h"
 #include "launcher/git/config.h"
+#include "launcher/git/layout.h"
 #include "launcher/state/workspace.h"
 
 #define MAX_IGNORES_MIB 1
 
-/* Without these a commit made in a run would differ from one made outside. */
+/* Without these a commit or a branch made in a run would differ from one made outside. */
 static const char *const copied_keys[] = {
-    "author.email",        "author.name",       "committer.email",
-    "committer.name",      "core.autocrlf",     "core.eol",
-    "core.safecrlf",       "filter.lfs.clean",  "filter.lfs.process",
-    "filter.lfs.required", "filter.lfs.smudge", "init.defaultbranch",
-    "safe.directory",      "user.email",        "user.name",
+    "author.email",
+    "author.name",
+    "committer.email",
+    "committer.name",
+    "core.autocrlf",
+    "core.eol",
+    "core.safecrlf",
+    "filter.lfs.clean",
+    "filter.lfs.process",
+    "filter.lfs.required",
+    "filter.lfs.smudge",
+    "init.defaultbranch",
+    "safe.directory",
+    "user.email",
+    "user.name",
+    "branch.autosetupmerge",
+    "branch.autosetuprebase",
+    "protocol.file.allow",
+    "pull.ff",
+    "pull.rebase",
+    "push.autosetupremote",
 };
 
 void git_config_add(struct buf *config, struct span key, struct span value)
@@ -67,26 +84,82 @@ static bool exists_in(const char *directory, const char *name)
     return access(path, F_OK) == 0;
 }
 
+static void note_signing(struct git_settings *settings, struct git_entry entry, bool is_global)
+{
+    bool is_commit = span_is(entry.key, "commit.gpgsign");
+
+    if (is_commit || span_is(entry.key, "tag.gpgsign") ||
+        span_is(entry.key, "tag.forcesignannotated")) {
+        *(is_commit ? &settings->signs_commits : &settings->signs_tags) =
+            git_value_is_true(entry.value);
+        settings->run_signs |= !is_global && git_value_is_true(entry.value);
+    }
+    if (span_is(entry.key, "user.email") || span_is(entry.key, "committer.email"))
+        replace(&settings->committer, entry.value);
+    if (!is_global && span_is(entry.key, "gpg.format"))
+        settings->signs_with_ssh = span_is(entry.value, "ssh");
+    if (!is_global && span_is(entry.key, "user.signingkey"))
+        replace(&settings->signing_key, entry.value);
+}
+
+struct listed_entry {
+    struct span scope, origin;
+    struct git_entry entry;
+};
+
+static bool take_listed(struct span *rest, struct listed_entry *listed)
+{
+    return span_take_until(rest, '\0', &listed->scope) &&
+           span_take_until(rest, '\0', &listed->origin) && git_config_next(rest, &listed->entry);
+}
+
+/* The entries of an include whose condition holds come right after it. */
+static void note_include(struct git_settings *settings, struct listed_entry listed,
+                         struct span rest, const struct places *places, const char *workspace)
+{
+    struct listed_entry next;
+    bool applies = span_is(listed.entry.key, "include.path") ||
+                   (git_key_matches(listed.entry.key, "includeif.*.path") &&
+                    take_listed(&rest, &next) && !span_equal(next.origin, listed.origin));
+
+    if (!applies || !span_skip(&listed.origin, SPAN_LITERAL("file:")))
+        return;
+    AUTO_FREE char *origin = xmemdup(listed.origin.data, listed.origin.len);
+    AUTO_FREE char *file = path_from(workspace, origin), *directory = path_parent(file);
+    AUTO_FREE char *value = xmemdup(listed.entry.value.data, listed.entry.value.len);
+    AUTO_FREE char *name = git_expand_path(value, places->home);
+    strings *list = strncmp(value, "~/", 2) == 0 ? &settings->home_includes : &settings->includes;
+
+    VEC_PUSH(list, path_from(directory, name));
+}
+
 /*
  * git knows includes and their conditions. Listing settings executes none of them, and those of the
- * repository, which a run can write, are dropped by their scope.
+ * repository, which a run can write, are not copied.
  */
-static void ask_git(struct git_settings *settings, char **ignores_path)
+static void ask_git(struct git_settings *settings, char **ignores_path, const struct places *places,
+                    const char *workspace)
 {
-    static const char *const arguments[] = {"config", "--list", "--show-scope", "-z", NULL};
     AUTO_BUF struct buf output = {0};
-    AUTO_FREE char *failure = git_capture_or_explain(arguments, &output);
-    struct span rest = buf_span(&output), scope;
-    struct git_entry entry;
+    AUTO_FREE char *failure = git_capture_or_explain(
+        WORDS("-C", workspace ?: ".", "config", "--list", "--show-scope", "--show-origin", "-z"),
+        &output);
+    struct span rest = buf_span(&output);
 
     if (failure) {
         note("warning: the run lacks your git identity, because 'git config --list' failed: %s",
              failure);
         return;
     }
-    while (span_take_until(&rest, '\0', &scope) && git_config_next(&rest, &entry))
-        if (span_is(scope, "global"))
-            take_entry(settings, entry.key, entry.value, ignores_path);
+    for (struct listed_entry listed; take_listed(&rest, &listed);) {
+        bool is_global = span_is(listed.scope, "global");
+
+        note_signing(settings, listed.entry, is_global || span_is(listed.scope, "command"));
+        if (is_global)
+            take_entry(settings, listed.entry.key, listed.entry.value, ignores_path);
+        if (workspace && (span_is(listed.scope, "local") || span_is(listed.scope, "worktree")))
+            note_include(settings, listed, rest, places, workspace);
+    }
 }
 
 static bool was_writable(const void *places, const char *canonical_path)
@@ -127,7 +200,8 @@ static void read_ignores(struct git_settings *settings, const char *name,
              error == -EPERM ? "a run could have redirected it" : strerror(-error));
 }
 
-void git_settings_read(struct git_settings *settings, const struct places *places)
+void git_settings_read(struct git_settings *settings, const struct places *places,
+                       const char *workspace)
 {
     AUTO_FREE char *xdg = xdg_directory("XDG_CONFIG_HOME", ".config");
     AUTO_FREE char *ignores_path = path_join(xdg, "git/ignore");
@@ -135,7 +209,7 @@ void git_settings_read(struct git_settings *settings, const struct places *place
     *settings = (struct git_settings){0};
     if (git_is_installed() &&
         (getenv("GIT_CONFIG_GLOBAL") || exists_in(places->home, ".gitconfig") ||
-         exists_in(xdg, "git/config")))
-        ask_git(settings, &ignores_path);
+         exists_in(xdg, "git/config") || (workspace && git_is_work_tree(workspace))))
+        ask_git(settings, &ignores_path, places, workspace);
     read_ignores(settings, ignores_path, places);
 }

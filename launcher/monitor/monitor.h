@@ -10,7 +10,7 @@
  *   3. recorder, which is held while the signer writes
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
- * listeners, the pins' known_hashes, and the observer's marks and scope.
+ * listeners, the pins' known_hashes, git_configs, and the observer's marks and scope.
  */
 #pragma once
 
@@ -28,6 +28,7 @@ struct monitor {
     struct owned_objects *owned;
     struct code_cache *code_cache;
     struct editors *editors;
+    struct git_configs *git_configs;
     struct observer *observer; /* NULL if changes are not recorded */
     struct listeners *listeners;
     struct socket_names *socket_names;

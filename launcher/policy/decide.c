@@ -74,14 +74,29 @@ bool shares_memory(const struct rules *rules, struct span directory)
            !is_writable(rules, SHARED_MEMORY);
 }
 
+static bool covers(const struct guard *guard, struct span path)
+{
+    return path_within(path, guard->path) ||
+           (guard->is_config && span_skip(&path, span_str(guard->path)) &&
+            span_is(path, CONFIG_DRAFT_SUFFIX));
+}
+
 const struct guard *guard_over(const struct rules *rules, const char *path)
 {
     struct span name = span_str(path);
 
     FOR_EACH(guard, &rules->guards)
-        if (path_within(name, guard->path))
+        if (covers(guard, name))
             return guard;
     return NULL;
+}
+
+bool is_editable_config(const struct rules *rules, const char *path)
+{
+    FOR_EACH(guard, &rules->guards)
+        if (covers(guard, span_str(path)) && !guard->is_config)
+            return false;
+    return guard_over(rules, path);
 }
 
 /* Moving a directory above a protected path, or putting a link there, would swap that path too. */

@@ -39,5 +39,7 @@ bool shares_memory(const struct rules *rules, struct span directory);
 
 /* The guard at or above the path, or NULL. */
 const struct guard *guard_over(const struct rules *rules, const char *path);
+/* Whether the only guard over the path is that of a repository's own configuration. */
+bool is_editable_config(const struct rules *rules, const char *path);
 /* The guard that stands in the action's way, or NULL. */
 const struct guard *guard_against(const struct rules *rules, const struct action *action);

@@ -105,7 +105,8 @@ static void check_pair(const struct comparison *comparison, size_t index, size_t
         die("%s would make %s pinned directory %s writable, as it covers %s; keep what is "
             "pinned and what is writable apart",
             writable->title, inside ? "the" : "part of the", rule->path, writable->path);
-    if (rule->access == ENCLOG__ACCESS__READ && inside && !is_default(rule->origin))
+    if (rule->access == ENCLOG__ACCESS__READ && inside && !is_default(rule->origin) &&
+        !rule->is_inherited)
         note("warning: %s stays writable, because %s includes it and rules only add; protect it "
              "instead",
              rule->path, writable->title);

@@ -123,7 +123,8 @@ void rules_add_devices(struct rules *rules)
                                            .title = "the harmless devices"});
 }
 
-static void add_stream(struct rules *rules, int fd, const char *title)
+/* Returns whether it has a path, and so got a rule. */
+static bool add_stream(struct rules *rules, int fd, const char *origin, const char *title)
 {
     int flags = fcntl(fd, F_GETFL), mode = flags & O_ACCMODE;
     char name[PATH_MAX];
@@ -131,12 +132,12 @@ static void add_stream(struct rules *rules, int fd, const char *title)
 
     if (flags < 0 || (flags & O_PATH) || fstat(fd, &st) < 0 || S_ISDIR(st.st_mode) ||
         fd_name(fd, name) || name_is_anonymous(name))
-        return;
+        return false;
     struct rule rule = {
         .access = mode == O_RDONLY ? ENCLOG__ACCESS__READ : ENCLOG__ACCESS__STREAM,
         .is_inherited = true,
         .path = xstrdup(name),
-        .origin = ORIGIN_DEFAULT,
+        .origin = origin,
         .title = title,
         .rights = FS_IOCTL_DEV | (mode == O_WRONLY ? 0 : FS_READ_FILE) |
                   (mode == O_RDONLY ? 0 : TO_CHANGE_CONTENT),
@@ -144,13 +145,28 @@ static void add_stream(struct rules *rules, int fd, const char *title)
     };
 
     add_rule(rules, rule);
+    return true;
 }
 
 void rules_add_standard_streams(struct rules *rules)
 {
-    add_stream(rules, STDIN_FILENO, "standard input");
-    add_stream(rules, STDOUT_FILENO, "standard output");
-    add_stream(rules, STDERR_FILENO, "standard error");
+    add_stream(rules, STDIN_FILENO, ORIGIN_DEFAULT, "standard input");
+    add_stream(rules, STDOUT_FILENO, ORIGIN_DEFAULT, "standard output");
+    add_stream(rules, STDERR_FILENO, ORIGIN_DEFAULT, "standard error");
+}
+
+void rules_add_descriptor(struct rules *rules, int fd)
+{
+    bool only_reads = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
+    struct kept_descriptor kept = {fd, only_reads ? ENCLOG__ACCESS__READ : ENCLOG__ACCESS__STREAM,
+                                   NULL};
+    struct stat st;
+
+    if (fstat(fd, &st) == 0 && S_ISSOCK(st.st_mode))
+        kept.access = ENCLOG__ACCESS__SOCKET;
+    if (!add_stream(rules, fd, ORIGIN_FLAG, xformat("--fd %d", fd)))
+        kept.name = xformat("/dev/fd/%d", fd);
+    VEC_PUSH(&rules->descriptors, kept);
 }
 
 bool rules_add_guard(struct rules *rules, struct guard guard)

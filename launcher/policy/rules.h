@@ -27,7 +27,7 @@ struct rule {
     ino_t inode;
     int fd;            /* Landlock binds a rule to the inode, and on 9p only while it is open. */
     bool is_private;   /* the run's HOME, TMPDIR or a state directory */
-    bool is_inherited; /* a standard stream */
+    bool is_inherited; /* a standard stream, or a kept descriptor */
 };
 
 /* A protected path. Landlock's rules only add, so this is the monitor's to enforce. */
@@ -35,11 +35,23 @@ struct guard {
     const char *path; /* canonical; it may be missing, or a symbolic link */
     const char *origin, *title;
     bool of_git;
+    bool is_config; /* a repository's own, which the monitor changes for the run, key by key */
+};
+
+/* The name under which the monitor writes such a file anew. The file's guard covers it. */
+#define CONFIG_DRAFT_SUFFIX ".enclos"
+
+/* One that --fd keeps. Landlock does not judge it. */
+struct kept_descriptor {
+    int fd;
+    Enclog__Access access;
+    const char *name; /* for the log's header; NULL if it has a rule for its path */
 };
 
 struct rules {
     VEC(struct rule) list;
     VEC(struct guard) guards;
+    VEC(struct kept_descriptor) descriptors;
     host_rules hosts;
     socket_rules sockets;
     const struct places *places;
@@ -62,6 +74,8 @@ void rules_add_socket(struct rules *rules, const struct setting *setting);
 void rules_add_devices(struct rules *rules);
 /* Lets the run open again, as /dev/stdout and the like, what it inherits as 0, 1 and 2. */
 void rules_add_standard_streams(struct rules *rules);
+/* The same for a descriptor of --fd, as /dev/fd/N. */
+void rules_add_descriptor(struct rules *rules, int fd);
 
 /* Copies the path. Fails if the table is full. */
 bool rules_add_guard(struct rules *rules, struct guard guard);

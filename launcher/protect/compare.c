@@ -3,7 +3,8 @@
 #include "common/cleanup.h"
 #include "common/path.h"
 #include "launcher/git/command.h"
-#include "launcher/git/config.h"
+#include "launcher/git/config_edit.h"
+#include "launcher/git/keys.h"
 #include "launcher/git/layout.h"
 #include "launcher/policy/decide.h"
 
@@ -54,97 +55,78 @@ static Enclog__Protected__How how_of(bool was_there, bool is_there)
     return is_there ? ENCLOG__PROTECTED__HOW__ADDED : ENCLOG__PROTECTED__HOW__REMOVED;
 }
 
-enum side {
-    BEFORE,
-    AFTER,
-    SIDES
-};
-
-/* A key, and a hash of its values in order: in the old file, and in the new. */
-struct key_state {
-    struct span key;
-    bool present[SIDES];
-    bool may_execute; /* by its values in the new file */
-    struct digest values[SIDES];
-};
-
-struct key_states {
-    struct table numbers;
-    VEC(struct key_state) list;
-};
-
-static struct key_state *state_of(struct key_states *states, struct span key)
+static bool list_keys(const struct fact *fact, struct span *listing)
 {
-    const size_t *known = table_get(&states->numbers, key);
-
-    if (known)
-        return &states->list.at[*known];
-    table_set(&states->numbers, key, states->list.len);
-    VEC_PUSH(&states->list, (struct key_state){.key = key});
-    return &states->list.at[states->list.len - 1];
-}
-
-static bool add_keys(struct key_states *states, const struct fact *fact, enum side side)
-{
-    struct span listing;
-
-    if (fact && fact->kind != FACT_CONFIG)
-        return false;
-    if (git_config_list(fact ? fact->text : SPAN_LITERAL(""), &listing))
-        return false;
-    for (struct git_entry entry; git_config_next(&listing, &entry);) {
-        struct key_state *state = state_of(states, entry.key);
-
-        state->present[side] = true;
-        state->may_execute |= side == AFTER && !git_value_is_harmless(entry.value);
-        state->values[side] = DIGEST(SPAN_OF(state->values[side]), entry.value);
-    }
-    return true;
+    return (!fact || fact->kind == FACT_CONFIG) &&
+           !git_config_list(fact ? fact->text : SPAN_LITERAL(""), listing);
 }
 
 /* Every new submodule has core.worktree. In an existing repository it redirects checkouts. */
-static bool key_matters(const struct pair *pair, const struct key_state *state)
+static bool entry_matters(const struct pair *pair, const struct config_diff *diff,
+                          struct git_entry entry, enum side side)
 {
-    if (digest_equal(&state->values[BEFORE], &state->values[AFTER]) ||
-        git_key_is_harmless(state->key))
+    if (side == BEFORE)
+        return pair->guarded && git_key_class(entry.key) == GIT_KEY_UNKNOWN;
+    if (git_entry_class(entry) != GIT_KEY_UNKNOWN ||
+        config_edit_connects_submodule(diff, entry, pair->path))
         return false;
-    return pair->guarded ||
-           (state->may_execute && (pair->before || !span_is(state->key, "core.worktree")));
+    return pair->guarded || (!git_value_is_harmless(entry.value) &&
+                             (pair->before || !span_is(entry.key, "core.worktree")));
 }
 
-/* A subsection can be a URL with a password in it. */
-static void add_public_key_name(struct buf *out, struct span key)
+static void report_keys(struct comparison *comparison, const struct pair *pair,
+                        const struct config_diff *diff)
 {
-    const uint8_t *first = memchr(key.data, '.', key.len), *last = memrchr(key.data, '.', key.len);
+    AUTO_FREE bool *matters = xcalloc(diff->keys.len + 1, sizeof(*matters));
 
-    if (first == last || !span_has(key, ':')) {
-        buf_add(out, key);
-        return;
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        struct span listing = diff->listings[side];
+
+        for (struct git_entry entry; config_diff_next(diff, &listing, &entry);)
+            matters[config_diff_find(diff, entry.key) - diff->keys.at] |=
+                entry_matters(pair, diff, entry, side);
     }
-    buf_add(out, span_at(key.data, (size_t)(first - key.data)));
-    buf_add_str(out, ".*");
-    buf_add(out, span_at(last, key.len - (size_t)(last - key.data)));
+    FOR_EACH(state, &diff->keys) {
+        AUTO_BUF struct buf name = {0};
+
+        if (!matters[state - diff->keys.at])
+            continue;
+        git_add_key_name(&name, state->key);
+        report(comparison, pair, how_of(state->present[BEFORE], state->present[AFTER]),
+               buf_span(&name));
+    }
+}
+
+/* The monitor refuses it, so it is the user's own doing or a race. That is no cause to reject. */
+static void flag_redirect(struct comparison *comparison, const struct pair *pair,
+                          const struct config_diff *diff)
+{
+    const struct repository_config *config = survey_find_config(comparison->before, pair->path);
+    struct config_owners owners = {0};
+
+    if (!config)
+        return;
+    config_owners_learn(&owners, buf_span(&config->entries));
+    if (config_edit_redirect(&owners, diff).len)
+        comparison->on_change(comparison->context,
+                              &(struct protected_change){ENCLOG__PROTECTED__HOW__CHANGED,
+                                                         .path = pair->path,
+                                                         .flagged_as = "where git pushes"});
+    config_owners_free(&owners);
 }
 
 /* The user may well push or add a remote in another terminal. Fails if git cannot tell the keys. */
 static bool compare_by_key(struct comparison *comparison, const struct pair *pair)
 {
-    struct key_states states = {0};
-    bool understood =
-        add_keys(&states, pair->before, BEFORE) && add_keys(&states, pair->after, AFTER);
+    struct span before, after;
 
-    FOR_EACH(state, &states.list) {
-        AUTO_BUF struct buf name = {0};
+    if (!list_keys(pair->before, &before) || !list_keys(pair->after, &after))
+        return false;
+    AUTO_DIFF struct config_diff diff = config_diff_of(before, after);
 
-        if (!understood || !key_matters(pair, state))
-            continue;
-        add_public_key_name(&name, state->key);
-        report(comparison, pair, how_of(state->present[BEFORE], state->present[AFTER]),
-               buf_span(&name));
-    }
-    table_free(&states.numbers);
-    free(states.list.at);
-    return understood;
+    report_keys(comparison, pair, &diff);
+    flag_redirect(comparison, pair, &diff);
+    return true;
 }
 
 /* Without "commondir" alone, what is left would be a repository with settings of its own. */

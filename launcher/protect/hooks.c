@@ -20,6 +20,7 @@ void visit_free(struct visit *visit)
 {
     strings_free(&visit->hook_places);
     strings_free(&visit->scripts);
+    buf_free(&visit->destinations);
     table_free(&visit->seen);
 }
 
@@ -39,7 +40,7 @@ static void guard_untracked(struct survey *survey, const char *path, const char 
     struct stat st;
 
     if (!holds_any(path, tracked))
-        rules_add_guard(survey->rules, (struct guard){path, ORIGIN_DEFAULT, why, true});
+        rules_add_guard(survey->rules, (struct guard){path, ORIGIN_DEFAULT, why, .of_git = true});
     else if (lstat(path, &st) == 0 && S_ISDIR(st.st_mode))
         survey_list(survey, path, &children);
     FOR_EACH(child, &children)
@@ -93,6 +94,20 @@ char *visit_file(struct visit *visit, const char *path)
     if (end)
         guard(visit, end);
     return end;
+}
+
+char *visit_own_config(struct visit *visit, const char *path)
+{
+    struct rules *rules = visit->survey->rules;
+    size_t known = rules->guards.len;
+    AUTO_FREE char *file = visit_file(visit, path);
+
+    if (file && rules->guards.len > known) {
+        struct guard *newest = &rules->guards.at[rules->guards.len - 1];
+
+        newest->is_config = strcmp(newest->path, file) == 0;
+    }
+    return file && visit->guarded && is_editable_config(rules, file) ? xstrdup(file) : NULL;
 }
 
 static void visit_config_at(struct visit *visit, const char *path, int depth);
@@ -194,6 +209,11 @@ static void follow_entry(struct visit *visit, const char *file, struct git_entry
 {
     AUTO_FREE char *text = xmemdup(entry.value.data, entry.value.len);
 
+    if (visit->guarded &&
+        (git_key_matches(entry.key, "remote.*") || git_key_matches(entry.key, "branch.*"))) {
+        buf_add(&visit->destinations, entry.key);
+        buf_format(&visit->destinations, "\n%s%c", text, '\0');
+    }
     if (is_command_key(entry.key) && !git_value_is_harmless(entry.value))
         add_scripts(visit, text);
     if (!span_is(entry.key, "core.hookspath") && !span_is(entry.key, "include.path") &&
@@ -235,7 +255,7 @@ static void visit_config_at(struct visit *visit, const char *path, int depth)
         return;
     survey_add(visit->survey, (struct fact){FACT_CONFIG, file, .state = DIGEST(buf_span(&text)),
                                             .text = buf_span(&text)});
-    if (!may_name_files(&text))
+    if (!may_name_files(&text) && !(visit->guarded && strcasestr(buf_str(&text), "remote")))
         return;
     error = git_config_list(buf_span(&text), &listing);
     if (error && error != -EBADMSG && visit->guarded && visit->survey->adds_guards)

@@ -17,7 +17,8 @@ static void add_guard(const struct wish *wish, const char *path)
 {
     const struct setting *setting = wish->setting;
 
-    if (!rules_add_guard(wish->rules, (struct guard){path, setting->origin, setting->title, false}))
+    if (!rules_add_guard(wish->rules,
+                         (struct guard){path, setting->origin, .title = setting->title}))
         die("a policy can protect %d paths; protect a parent directory instead", MAX_GUARDS);
 }
 

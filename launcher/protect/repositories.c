@@ -4,7 +4,9 @@
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
+#include "launcher/git/config.h"
 #include "launcher/git/layout.h"
+#include "launcher/git/url.h"
 #include "launcher/policy/decide.h"
 #include "launcher/protect/hooks.h"
 #include "launcher/protect/search.h"
@@ -65,6 +67,73 @@ static void visit_programs(struct visit *visit, const struct visit *named_by, co
             visit_script(visit, base ?: "/", *script);
 }
 
+static char *git_directory_of(const char *dot_git)
+{
+    AUTO_FREE char *named = NULL;
+
+    return follow_links(git_read_pointer(dot_git, GITFILE_PREFIX, &named) ? dot_git : named, NULL,
+                        NULL);
+}
+
+static void visit_git_directory(struct census *census, const char *own, const char *base);
+
+/* These are the names that git tries. */
+static void visit_local_remote(struct census *census, const char *base, struct span name)
+{
+    static const char *const suffixes[] = {"/.git", "", ".git/.git", ".git"};
+    const struct rules *rules = census->survey->rules;
+
+    while (name.len > 1 && span_ends(name, SPAN_LITERAL("/")))
+        name.len--;
+    AUTO_FREE char *typed = xmemdup(name.data, name.len);
+    AUTO_FREE char *expanded = git_expand_path(typed, rules->places->home);
+    AUTO_FREE char *path = path_from(base, expanded);
+
+    FOR_EACH_IN_ARRAY(suffix, suffixes) {
+        AUTO_FREE char *candidate = xformat("%s%s", path, *suffix);
+        AUTO_FREE char *own = git_directory_of(candidate);
+        AUTO_FREE char *head = own ? path_join(own, "HEAD") : NULL;
+        struct stat st;
+
+        if (own && is_writable(rules, own) && lstat(head, &st) == 0 && !is_guarded(census, own))
+            visit_git_directory(census, own, own);
+    }
+}
+
+/* A push to a path runs the hooks there, and the search leaves out the private home. */
+static void visit_local_remotes(struct census *census, struct span listing, const char *base)
+{
+    struct table seen = {0};
+
+    for (struct git_entry entry; git_config_next(&listing, &entry);) {
+        struct span path = git_url_path(entry.value);
+
+        if (path.len && !table_get(&seen, path) &&
+            (span_ends(entry.key, SPAN_LITERAL("url")) ||
+             span_ends(entry.key, SPAN_LITERAL("remote")))) {
+            table_set(&seen, path, 0);
+            visit_local_remote(census, base, path);
+        }
+    }
+    table_free(&seen);
+}
+
+static void visit_configs(struct census *census, struct visit *visit, const char *shared,
+                          const char *own)
+{
+    char *editable[] = {visit_own_config(visit, shared), visit_own_config(visit, own)};
+
+    visit_config(visit, shared);
+    visit_config(visit, own);
+    FOR_EACH_IN_ARRAY(path, editable) {
+        if (*path) {
+            survey_add_config(census->survey, *path, buf_span(&census->user.destinations));
+            survey_add_config(census->survey, *path, buf_span(&visit->destinations));
+        }
+        free(*path);
+    }
+}
+
 /* Hooks run in the base: the work tree, or without one the git directory. */
 static void visit_git_directory(struct census *census, const char *own, const char *base)
 {
@@ -74,21 +143,13 @@ static void visit_git_directory(struct census *census, const char *own, const ch
     AUTO_FREE char *config = path_join(common, "config"), *hooks = path_join(common, "hooks");
     AUTO_FREE char *own_config = path_join(own, "config.worktree");
 
-    visit_config(&visit, config);
-    visit_config(&visit, own_config);
+    visit_configs(census, &visit, config, own_config);
+    visit_local_remotes(census, buf_span(&visit.destinations), base);
     visit_hooks(&visit, hooks);
     /* Seen from a git directory that has a work tree, relative names are only for a push. */
     visit.guarded &= base != own;
     visit_programs(&visit, &visit, base);
     visit_programs(&visit, &census->user, base);
-}
-
-static char *git_directory_of(const char *dot_git)
-{
-    AUTO_FREE char *named = NULL;
-
-    return follow_links(git_read_pointer(dot_git, GITFILE_PREFIX, &named) ? dot_git : named, NULL,
-                        NULL);
 }
 
 static void visit_work_tree(struct census *census, const char *work_tree)

@@ -17,6 +17,9 @@ void survey_free(struct survey *survey)
     free(survey->facts.at);
     table_free(&survey->numbers);
     table_free(&survey->tracked);
+    FOR_EACH(config, &survey->configs)
+        buf_free(&config->entries);
+    free(survey->configs.at);
     free(survey->flagged.at);
     table_free(&survey->flagged_numbers);
     arena_free(&survey->memory);
@@ -27,6 +30,22 @@ const struct fact *survey_find(const struct survey *survey, const char *path)
     const size_t *number = table_get(&survey->numbers, span_str(path));
 
     return number ? &survey->facts.at[*number] : NULL;
+}
+
+struct repository_config *survey_find_config(const struct survey *survey, const char *path)
+{
+    FOR_EACH(config, &survey->configs)
+        if (strcmp(config->path, path) == 0)
+            return config;
+    return NULL;
+}
+
+void survey_add_config(struct survey *survey, const char *path, struct span entries)
+{
+    if (!survey_find_config(survey, path))
+        VEC_PUSH(&survey->configs, (struct repository_config){
+                                       .path = arena_copy(&survey->memory, path, strlen(path))});
+    buf_add(&survey_find_config(survey, path)->entries, entries);
 }
 
 char *survey_counterpart(const struct survey *survey, const char *path)

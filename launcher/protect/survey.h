@@ -5,6 +5,7 @@
 #pragma once
 
 #include "audit/digest.h"
+#include "common/buf.h"
 #include "common/table.h"
 #include "launcher/policy/rules.h"
 
@@ -31,6 +32,12 @@ struct flagged_file {
     bool is_directory;
 };
 
+/* A guarded "config" or "config.worktree". */
+struct repository_config {
+    const char *path;
+    struct buf entries; /* a listing of the remotes and branches in all that git reads with it */
+};
+
 struct survey {
     struct rules *rules;
     const char *workspace;
@@ -39,6 +46,7 @@ struct survey {
     VEC(struct fact) facts;
     struct table numbers; /* of the facts, by path */
     struct table tracked; /* the workspace's files that got no guard because git tracks them */
+    VEC(struct repository_config) configs;
     VEC(struct flagged_file) flagged;
     struct table flagged_numbers;
     struct arena memory;
@@ -52,6 +60,7 @@ static inline bool is_surveyed(const struct rule *rule)
 
 void survey_free(struct survey *survey);
 const struct fact *survey_find(const struct survey *survey, const char *path);
+struct repository_config *survey_find_config(const struct survey *survey, const char *path);
 /* For a file in a work tree inside the workspace: the workspace's own of that name. Else NULL. */
 char *survey_counterpart(const struct survey *survey, const char *path);
 /* Counts a step. Fails past the limit. */
@@ -67,6 +76,8 @@ mode_t examine_entry(struct fact *fact, bool by_content);
 /* Only what is writable becomes a fact, and the first fact about a path stands. */
 
 void survey_add(struct survey *survey, struct fact fact);
+/* The entries add up. */
+void survey_add_config(struct survey *survey, const char *path, struct span entries);
 void survey_add_hidden(struct survey *survey, const char *path);
 /* Notes an entry by its content, or if that is large by its stamp. Returns its mode, or 0. */
 mode_t survey_add_entry(struct survey *survey, const char *path);

@@ -32,9 +32,10 @@ void print_hints(const struct denials *denials)
         note("--build lets programs and libraries in writable places run; the report then says so");
     if (find_remedy(denials, REMEDY_DEBUG))
         note("--debug lets debuggers and sanitizers work; the report then says so");
-    if (has_reason(denials, REASON_GIT_PROTECTED))
-        note("git's hooks and settings stayed as they were, even if git exited 0; run 'git push "
-             "-u', 'remote add', 'branch -m', 'config' and hook installers outside");
+    if (has_reason(denials, REASON_GIT_PROTECTED) || has_reason(denials, REASON_GIT_SETTING) ||
+        has_reason(denials, REASON_GIT_PUSH_TARGET))
+        note("the refused hooks and settings of git stayed as they were, even if git exited 0; "
+             "change them, and run hook installers, outside");
     if (denials->total >
         denials->by_concern[CONCERN_HARMLESS] + denials->by_concern[CONCERN_CREDENTIAL])
         note("'enclos suggest' turns refusals into policy lines");

@@ -104,8 +104,8 @@ static noreturn void exec_command(const struct plan *plan)
     }
     if (errno == EACCES)
         note("%s is not permitted to run: only unchanged executable files in pinned directories "
-             "are; see --pin, --build and 'enclos pin'",
-             plan->program);
+             "are; see --pin%s and 'enclos pin'",
+             plan->program, plan->setup.rules.build ? "" : ", --build");
     else
         note("cannot run %s: %m", plan->program);
     _exit(EXIT_NOT_PERMITTED);
@@ -119,6 +119,9 @@ void confine_and_exec(const struct plan *plan, int socket)
     /* Landlock does not judge descriptors that are already open. */
     if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
         die("cannot close inherited descriptors: %m");
+    FOR_EACH(kept, &plan->setup.rules.descriptors)
+        if (fcntl(kept->fd, F_SETFD, 0) < 0)
+            die("cannot keep descriptor %d: %m", kept->fd);
     enter_landlock(plan);
     /* Before the filter, or the monitor would be doing the refusing. */
     check_canary(plan);

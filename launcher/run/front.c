@@ -107,12 +107,12 @@ static int wait_for_monitor(const struct plan *plan, pid_t monitor, pid_t signer
     return result;
 }
 
-static bool wrap_up(struct plan *plan)
+static bool wrap_up(struct plan *plan, int status)
 {
     state_end(&plan->logins, &plan->setup);
     bool copied = copy_log(plan);
 
-    print_summary(plan, copied);
+    print_summary(plan, copied, status);
     home_lock_touch();
     lease_end();
     return copied;
@@ -151,6 +151,7 @@ int front_run(struct plan *plan)
     if (monitor == 0)
         supervise(plan, front, ends[1], to_signer[1]);
     release_standard_streams();
+    descriptors_release(&plan->setup.rules);
     pid_t signer = fork_signer(to_signer[0]);
 
     if (plan->proxy_listener)
@@ -158,7 +159,7 @@ int front_run(struct plan *plan)
     bool interrupted = stand_in(signals, ends[0], monitor);
     int status = wait_for_monitor(plan, monitor, signer, &inherited);
 
-    if (!wrap_up(plan))
+    if (!wrap_up(plan, status))
         return EXIT_LAUNCHER_FAILED;
     if (interrupted && status == 128 + SIGINT)
         interrupt_calling_script();

@@ -38,23 +38,37 @@ static bool is_connection(int fd)
     return family == AF_INET || family == AF_INET6;
 }
 
+static unsigned facts_lost_by(const struct rules *rules, int fd)
+{
+    return (is_guarded_file(rules, fd) ? INHERITS_NO_GUARDED_FILE : 0) |
+           (is_connection(fd) ? INHERITS_NO_CONNECTION : 0);
+}
+
+static unsigned warn_of(unsigned lost, const char *what)
+{
+    if (lost & INHERITS_NO_GUARDED_FILE)
+        note("warning: %s is a file in a pin or one of Enclos's own, so the log will not assure "
+             "isolation; redirect it elsewhere, or use a pipe",
+             what);
+    if (lost & INHERITS_NO_CONNECTION)
+        note("warning: %s is a network connection, so the log will not assure that only listed "
+             "hosts were reached; use a file or a pipe",
+             what);
+    return lost;
+}
+
 unsigned facts_of_streams(const struct rules *rules)
 {
-    unsigned facts = INHERITS_NO_GUARDED_FILE | INHERITS_NO_CONNECTION;
+    unsigned by_standard = 0, by_kept = 0;
 
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (is_guarded_file(rules, fd))
-            facts &= ~(unsigned)INHERITS_NO_GUARDED_FILE;
-        if (is_connection(fd))
-            facts &= ~(unsigned)INHERITS_NO_CONNECTION;
-    }
-    if (!(facts & INHERITS_NO_GUARDED_FILE))
-        note("warning: a standard stream is a file in a pin or one of Enclos's own, so the log "
-             "will not assure isolation; redirect it elsewhere, or use a pipe");
-    if (!(facts & INHERITS_NO_CONNECTION))
-        note("warning: a standard stream is a network connection, so the log will not assure that "
-             "only listed hosts were reached; use a file or a pipe");
-    return facts;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        by_standard |= facts_lost_by(rules, fd);
+    FOR_EACH(kept, &rules->descriptors)
+        by_kept |= facts_lost_by(rules, kept->fd);
+    unsigned lost = warn_of(by_standard, "a standard stream");
+
+    lost |= warn_of(by_kept, "a descriptor of --fd");
+    return (INHERITS_NO_GUARDED_FILE | INHERITS_NO_CONNECTION) & ~lost;
 }
 
 struct guarantee_list guarantees_from(unsigned facts)

@@ -17,6 +17,6 @@ struct guarantee_list {
     size_t len;
 };
 
-/* The facts about this process's standard streams, which the run inherits. Warns of each lack. */
+/* The facts about the standard streams and the kept descriptors. Warns of each lack. */
 unsigned facts_of_streams(const struct rules *rules);
 struct guarantee_list guarantees_from(unsigned facts);

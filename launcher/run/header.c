@@ -25,11 +25,15 @@ static void add_rule(Enclog__Header *header, Enclog__Access access, const char *
 
 static void add_rules(Enclog__Header *header, const struct rules *rules, struct arena *memory)
 {
-    size_t count = rules->list.len + rules->guards.len + rules->hosts.len + rules->sockets.len;
+    size_t count = rules->list.len + rules->guards.len + rules->hosts.len + rules->sockets.len +
+                   rules->descriptors.len;
 
     header->rules = arena_alloc(memory, count * sizeof(Enclog__Rule *));
     FOR_EACH(rule, &rules->list)
         add_rule(header, rule->access, rule->path, rule->origin, memory);
+    FOR_EACH(kept, &rules->descriptors)
+        if (kept->name)
+            add_rule(header, kept->access, kept->name, ORIGIN_FLAG, memory);
     FOR_EACH(guard, &rules->guards)
         add_rule(header, ENCLOG__ACCESS__PROTECT, guard->path, guard->origin, memory);
     FOR_EACH(rule, &rules->hosts)

@@ -11,6 +11,8 @@
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
+#include "launcher/run/git_outside.h"
+#include "launcher/run/git_signing.h"
 #include "launcher/run/private.h"
 #include "launcher/state/leftovers.h"
 
@@ -113,6 +115,7 @@ static void add_environment(struct plan *plan)
         environment_set(&plan->environment, "TMPDIR", plan->temporary);
     if (plan->proxy_listener)
         environment_add_proxy(&plan->environment, facts.proxy_port);
+    git_signing_begin(plan);
     environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
 }
 
@@ -147,20 +150,24 @@ void plan_run(struct plan *plan, const struct run_options *options)
     *plan = (struct plan){.options = options};
     /* An ignored SIGCHLD would have the kernel discard the statuses that are waited for. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &plan->signals.on_child);
+    descriptors_check(&options->descriptors, options->command, &plan->closed_descriptors);
     check_host(&plan->kernel);
     take_lease();
     setup_places(&plan->setup);
     setup_rules(&plan->setup, &options->policy);
+    descriptors_keep(&plan->setup, &options->descriptors);
     FOR_EACH(path, &options->log_copies)
         VEC_PUSH(&plan->log_copies, log_copy_prepare(*path, &plan->setup.rules));
     if (!options->quiet)
         announce_allowances(&plan->setup.policy);
     open_gate(plan);
     load_pins(plan);
-    git_settings_read(&plan->git, &plan->setup.places);
+    git_settings_read(&plan->git, &plan->setup.places, plan->setup.workspace);
+    plan->git.is_config_frozen = git_config_is_frozen(&plan->setup);
     add_private_home(plan);
     state_begin(&plan->logins, &plan->setup, &plan->environment);
     plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
+    plan->changes.is_explained = warn_of_git_outside(&plan->setup, &plan->git);
     changes_prepare_begin(&plan->changes);
     setup_guards(&plan->setup);
     changes_begin(&plan->changes);

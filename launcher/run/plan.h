@@ -4,14 +4,17 @@
 #include <signal.h>
 
 #include "launcher/changes/changes.h"
+#include "launcher/git/unsigned.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/secrets.h"
 #include "launcher/run/agent_state.h"
+#include "launcher/run/descriptors.h"
 #include "launcher/run/logcopy.h"
 
 struct run_options {
     struct policy_options policy;
     VEC(const char *) log_copies;
+    descriptor_list descriptors; /* to be kept */
     bool quiet;
     char **command;
 };
@@ -30,9 +33,11 @@ struct plan {
     struct proxy_listener *proxy_listener; /* NULL if no host is listed */
     struct pins pins;
     struct git_settings git;
+    struct git_tips tips; /* if the user signs, and the run cannot */
     struct changes changes;
     login_list logins;
     strings environment;
+    descriptor_list closed_descriptors; /* those that the caller may have meant for the command */
     struct secrets secrets;
     char *program; /* NULL if not found */
     char *id, *log_path;

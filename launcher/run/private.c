@@ -60,9 +60,9 @@ char *prepare_private_home(const struct places *places, const char *workspace,
     buf_add_str(&config,
                 "# Rewritten at each launch. Lasting settings go in ~/.config/git/config.\n");
     buf_add(&config, buf_span(&git->config));
-    /* With these, everyday commands have no need to write the protected .git/config. */
     git_config_add(&config, SPAN_LITERAL("push.default"), SPAN_LITERAL("current"));
-    git_config_add(&config, SPAN_LITERAL("branch.autosetupmerge"), SPAN_LITERAL("false"));
+    if (git->is_config_frozen)
+        git_config_add(&config, SPAN_LITERAL("branch.autosetupmerge"), SPAN_LITERAL("false"));
     /* A job that outlives the run is ended with it, and would leave its lock for good. */
     git_config_add(&config, SPAN_LITERAL("maintenance.autodetach"), SPAN_LITERAL("false"));
     git_config_add(&config, SPAN_LITERAL("gc.autodetach"), SPAN_LITERAL("false"));

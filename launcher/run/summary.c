@@ -7,7 +7,11 @@
 #include "common/escape.h"
 #include "launcher/git/base_terms.h"
 #include "launcher/run/advice.h"
+#include "launcher/run/dropped_variables.h"
 #include "launcher/run/finish.h"
+#include "launcher/run/git_remotes.h"
+#include "launcher/run/git_signing.h"
+#include "launcher/status.h"
 
 #define MAX_LINES_SHOWN ((size_t)5)
 #define MAX_TARGET_SHOWN ((size_t)200)
@@ -107,7 +111,17 @@ static void print_verdict(const struct base_terms *base, const struct review *re
         print_line(stderr, "  requirement %s fails: %s", failure->requirement, failure->reason);
 }
 
-void print_summary(const struct plan *plan, bool was_copied)
+/* What the run did not inherit leaves no denial. A signal is no sign of a lack. */
+static void print_lacks(const struct plan *plan, int status)
+{
+    bool has_failed = status && status < 128 && status != EXIT_LAUNCHER_FAILED;
+
+    if (has_failed)
+        print_closed_descriptors(&plan->closed_descriptors);
+    print_dropped_variables(plan, has_failed);
+}
+
+void print_summary(const struct plan *plan, bool was_copied, int status)
 {
     static struct base_terms base; /* The program ends soon after. */
     struct review review = {.path = plan->log_path};
@@ -119,9 +133,13 @@ void print_summary(const struct plan *plan, bool was_copied)
     if (log_open(&review.log, plan->log_path)) {
         struct finding trust = base_terms_review(&base, &review, (struct event_callback){0});
 
-        if (!plan->options->quiet)
+        if (!plan->options->quiet) {
             print_activity(&review.summary);
+            print_lacks(plan, status);
+            print_new_remotes(&plan->setup.before);
+        }
         print_warnings(&review.summary);
+        git_signing_end(plan);
         print_verdict(&base, &review, trust, plan->options->quiet);
     }
     if (!plan->options->quiet)

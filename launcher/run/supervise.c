@@ -13,6 +13,7 @@
 #include "common/subprocess.h"
 #include "launcher/monitor/code/code_cache.h"
 #include "launcher/monitor/files/editors.h"
+#include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/owned_objects.h"
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/sockets/blocking_connect.h"
@@ -242,6 +243,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .temporary = plan->temporary,
                                     .proxy_listener = plan->proxy_listener,
                                     .editors = editors_new(),
+                                    .git_configs = git_configs_new(&plan->setup.before),
                                     .handovers = handovers_new(),
                                     .owned = owned_new(),
                                     .code_cache = code_cache_new()};
@@ -253,6 +255,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
     prepare_signing(plan, &self);
     job_leave(&self.job);
     release_standard_streams();
+    descriptors_release(&plan->setup.rules);
     attach_to_command(&self);
     start_network(&self);
     self.monitor.observer = changes_observe(&plan->changes);

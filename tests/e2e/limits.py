@@ -23,6 +23,10 @@ LIMITS = {
     "hook_search_entries": [2_000_000],
     "hook_search_path": [16 * KIB],
     "git_configurations": [2_000, MIB],  # count, size
+    "git_config_change": [MIB],
+    "unsigned_branches": [100],
+    "kept_descriptors": [100],
+    "variable_search": [256 * KIB, 10],  # size of a file, arguments
     "hook_lookups": [200],
     "pin_entries": [4_000_000],
     "pin_path": [4_095],

@@ -153,6 +153,51 @@ def test_rsa_keys(user):
         assert words in user.refused_launch("--key", user.write(user.home / "k.pub", key.line))
 
 
+def test_a_change_to_git_s_configuration(user):
+    most, = capped(user, "git_config_change")
+    user.init_repository()
+    config = (user.workspace / ".git/config").read_text()
+    for excess in 0, 1:
+        user.write(user.workspace / "new", config + "#" * (most + excess - len(config)))
+        run = user.run(shell("cp new .git/config.lock; mv .git/config.lock .git/config"))
+        assert (run.status, len(run.denials)) == (excess, excess)
+
+
+def test_branches_searched_for_unsigned_commits(user):
+    most, = capped(user, "unsigned_branches")
+    user.init_repository()
+    user.check("git", "config", "commit.gpgsign", "true")
+    old = user.check(*shell("GIT_COMMITTER_DATE=2001-01-01T00:00 git -c user.name=A -c user.email=a"
+                            " commit-tree -m Old HEAD^{tree}")).strip()
+    user.check("git", "update-ref", "refs/remotes/origin/old", old)
+    for excess in 0, 1:
+        run = user.run(shell(f"seq -f 'create refs/heads/{excess}-%g {old}' {most + excess} | "
+                             "git update-ref --stdin"))
+        assert ("may be unsigned" in run.err) == bool(excess)
+        user.check(*shell("git branch --list '0-*' | xargs -r git branch -qD"))
+
+
+def test_kept_descriptors(user):
+    most, = capped(user, "kept_descriptors")
+    with open("/dev/null") as null:
+        fds = [os.dup(null.fileno()) for _ in range(most + 1)]
+    flags = [f"--fd={fd}" for fd in fds]
+    assert user.run(["true"], *flags[1:], pass_fds=fds).status == 0
+    assert f"{most} descriptors" in user.refused_launch(*flags, pass_fds=fds)
+    for fd in fds:
+        os.close(fd)
+
+
+def test_the_search_for_dropped_variables(user):
+    size, arguments = capped(user, "variable_search")
+    user.write(user.workspace / "script", "$SECOND")
+    for excess in 0, 1:
+        user.write(user.workspace / "Makefile", "$FIRST".ljust(size + excess))
+        said = user.run(["false", *["x"] * (arguments - 2 + excess), "script"],
+                        env={"FIRST": "1", "SECOND": "2"}).err
+        assert ("FIRST" in said, "SECOND" in said) == (not excess, not excess)
+
+
 def test_git_settings(user):
     size, _, ignores = capped(user, "git_settings")
     for excess in 0, 1:

@@ -203,7 +203,7 @@ def test_pin_without_a_directory_takes_those_of_the_policy(user, tools):
 
 @pytest.mark.parametrize("question, status, words", [
     ("read /etc/passwd", 0, r"read /etc \(default\)"), ("read ~/one", 1, "--read would"),
-    ("--read ~/one read ~/one", 0, "command line"), ("read ~/.ssh/missing", 1, "--read"),
+    ("--read ~/one read ~/one", 0, "command line"), ("read ~/.ssh/missing", 1, "credential"),
     ("read shortcut", 1, "home/one"), ("remove shortcut", 0, "write .*project"),
     ("write a/b/new", 0, "project"), ("write /usr/bin/ls", 1, "read-only"),
     ("write .git/hooks/pre-commit", 1, "protect .*hooks"), ("rename .git", 1, "git would"),

@@ -150,7 +150,8 @@ def test_planting_what_git_would_execute_is_refused(user, request, name):
     prepare(user, request, name, setup)
     run = user.run(shell(PLANT + script), verdict="rejected" if "new/config" in script else
                    "verified")
-    assert any(event["code"] == "git_protected" for event in of_type(run.events, "deny"))
+    assert any(event["code"] == ("git_setting" if name == "git config" else "git_protected")
+               for event in of_type(run.events, "deny"))
     assert not status_executes(user) and "stayed as they were" in run.err
     user.check(*shell(PLANT + "rm -rf new\n" + script))
     assert status_executes(user)

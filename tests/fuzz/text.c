@@ -8,7 +8,7 @@
 #include "common/git.h"
 #include "common/text.h"
 #include "launcher/attach/credential.h"
-#include "launcher/git/config.h"
+#include "launcher/git/keys.h"
 #include "launcher/monitor/code/interpreter.h"
 #include "launcher/monitor/code/operand.h"
 #include "launcher/monitor/task/maps.h"
@@ -124,7 +124,8 @@ static bool fuzz_git_config(struct span input)
     for (struct git_entry entry; git_config_next(&input, &entry);) {
         REQUIRE(!span_has(entry.key, '\n') && !span_has(entry.value, '\0'));
         REQUIRE(!git_value_is_harmless(entry.value) || !span_has(entry.value, '/'));
-        is_harmless &= git_key_is_harmless(entry.key) || git_value_is_harmless(entry.value);
+        is_harmless &=
+            git_entry_class(entry) != GIT_KEY_UNKNOWN || git_value_is_harmless(entry.value);
     }
     return is_harmless;
 }

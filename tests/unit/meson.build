@@ -6,7 +6,7 @@ foreach name : [
   'credential', 'decide', 'dir', 'escape', 'git', 'graph', 'hello', 'history', 'host', 'http',
   'interpreter', 'keyfile', 'manifest', 'maps', 'merkle', 'message', 'network', 'operand', 'policy',
   'quote', 'requirements', 'resolve', 'roles', 'secrets', 'signers', 'ssh', 'suggest', 'upstream',
-  'vectors', 'writer',
+  'vectors', 'writer', 'git_config',
 ]
   if not is_ported and name in ['interpreter', 'maps', 'operand', 'resolve']
     continue # These are parts of the monitor.

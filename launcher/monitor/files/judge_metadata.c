@@ -14,6 +14,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/files/owned_objects.h"
 #include "launcher/monitor/task/task.h"
@@ -50,6 +51,8 @@ outcome judge_metadata(const struct request *request)
         return -EINVAL;
     outcome answer = find_object(request, search, &object);
 
+    if (answer == UNDECIDED && probes_git_config_mode(request, &object))
+        return request_is_live(request) ? set_mode(request, object.fd) : -ESRCH;
     if (answer == UNDECIDED)
         answer = permit(request, search.op, right_to_change(request), &object);
     if (answer != CONTINUE)

@@ -5,6 +5,7 @@
 
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/files/emulate.h"
+#include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/observe.h"
 
 static outcome find_entry(const struct request *request, Enclog__Deny__Op op,
@@ -73,6 +74,8 @@ outcome judge_rename(const struct request *request)
     if (answer != UNDECIDED || rename_fails_before_landlock(request_flags(request), &from, &to))
         return or_continue(answer);
     answer = emulate_rename(request, &from, &to);
+    if (answer == CONTINUE)
+        answer = judge_git_config(request, &from, &to);
     if (answer == CONTINUE)
         answer = require_pair(request, op, &from, &to);
     return answer == CONTINUE ? observe_rename(request, &from, &to) : answer;

@@ -212,7 +212,10 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
     Enclog__Deny deny = ENCLOG__DENY__INIT;
     Enclog__Text text = text_about(denial->target);
     AUTO_FREE char *path = xmemdup(denial->target.data, denial->target.len);
-    AUTO_FREE char *reason = pins_explain(recorder->pins, denial->reason, path);
+    AUTO_FREE char *to = xmemdup(denial->to.data, denial->to.len);
+    AUTO_FREE char *reason = reason_remedy(denial->reason) == REMEDY_REPIN
+                                 ? pins_explain(recorder->pins, denial->reason, path)
+                                 : xstrdup(reason_text_for(denial->reason, denial->op, path, to));
     struct reason_code code = reason_code(denial->reason);
 
     text.has_to = denial->to.len > 0;
