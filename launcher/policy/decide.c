@@ -74,11 +74,15 @@ bool shares_memory(const struct rules *rules, struct span directory)
            !is_writable(rules, SHARED_MEMORY);
 }
 
+/*
+ * A run can have its configuration replaced between the monitor's look-up and the kernel's. The
+ * monitor then holds the old file, while the call would reach the new one.
+ */
 static bool covers(const struct guard *guard, struct span path)
 {
     return path_within(path, guard->path) ||
            (guard->is_config && span_skip(&path, span_str(guard->path)) &&
-            span_is(path, CONFIG_DRAFT_SUFFIX));
+            (span_starts(path, SPAN_LITERAL(CONFIG_DRAFT_MARK)) || span_is(path, DELETED_SUFFIX)));
 }
 
 const struct guard *guard_over(const struct rules *rules, const char *path)

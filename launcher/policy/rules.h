@@ -38,8 +38,8 @@ struct guard {
     bool is_config; /* a repository's own, which the monitor changes for the run, key by key */
 };
 
-/* The name under which the monitor writes such a file anew. The file's guard covers it. */
-#define CONFIG_DRAFT_SUFFIX ".enclos"
+/* Follows such a file's name, with a random number, while the monitor writes it anew. */
+#define CONFIG_DRAFT_MARK ".enclos-"
 
 /* One that --fd keeps. Landlock does not judge it. */
 struct kept_descriptor {

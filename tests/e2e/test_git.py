@@ -43,7 +43,7 @@ EVERYDAY = """
     git worktree add -b side inner origin/main; git init new; git clone ../server/lib copy
     git config user.name Someone; git config pull.rebase true; git config --unset user.name
     git init; git sparse-checkout set vendor; git sparse-checkout disable
-    cat .git/config; stat -c %a .git/config; ls .git | grep config
+    cat .git/config; stat -c %a .git/config; ls .git/config*
 """
 
 
@@ -127,7 +127,7 @@ def test_a_key_that_executes_or_redirects_is_refused_by_name(user, clone):
     (r"(cat .git/config; printf '[user]\nname=\0') >$L; mv $L .git/config", "git_unchecked"),
     ("cp .git/config new; ln -s ../new $L; mv $L .git/config", "git_protected"),
     ("cp .git/config new; mv new .git/config", "git_protected"),
-    ("echo >.git/config.enclos", "git_protected"),
+    ("echo >.git/config.enclos-0", "git_protected"),
     ("chmod o+w .git/config", "git_protected"),
 ])
 def test_there_is_no_way_around_by_steps_or_by_hand(user, clone, script, code):
@@ -152,10 +152,16 @@ def test_a_racing_thread_and_a_kept_descriptor_get_no_other_bytes_in(user, clone
             while not done:
                 for text in good, evil:
                     os.pwrite(fd, text, len(start))
-                try:
-                    os.write(os.open(".git/config.enclos", os.O_WRONLY | os.O_APPEND), evil)
-                except OSError:
-                    pass
+        def intrude():
+            names = {"config"}
+            while True:
+                names.update(name for name in os.listdir(".git") if "enclos" in name)
+                for name in "config", *list(names)[-2:]:
+                    try:
+                        os.write(os.open(".git/" + name, os.O_WRONLY | os.O_APPEND), evil)
+                    except OSError:
+                        pass
+        threading.Thread(target=intrude, daemon=True).start()
         outcomes = []
         while len(outcomes) < 40 or len(set(outcomes)) < 2:
             fd = os.open(".git/config.lock", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o644)
@@ -174,6 +180,22 @@ def test_a_racing_thread_and_a_kept_descriptor_get_no_other_bytes_in(user, clone
             assert open(".git/config", "rb").read() == start + good
     """))
     assert (run.status, run.protected) == (0, []) and "git_setting" in codes(run), run.err
+
+
+def test_a_lock_file_that_comes_and_goes_is_never_renamed_unchecked(user, clone):
+    before = clone.read_text()
+    run = user.run(python(r"""
+        import threading
+        open(".git/aside", "w").write("[core]\npager=x\n")
+        def blink():
+            while True:
+                os.rename(".git/aside", ".git/config.lock")
+                os.rename(".git/config.lock", ".git/aside")
+        threading.Thread(target=blink, daemon=True).start()
+        for _ in range(200):
+            libc.rename(b".git/config.lock", b".git/config")
+    """))
+    assert (run.status, clone.read_text()) == (0, before) and codes(run)
 
 
 def test_a_person_may_change_the_settings_beside_the_run(user, clone):
@@ -236,7 +258,8 @@ def test_an_include_in_the_home_is_named(user, clone):
 
 def sign_with_ssh(project, scope):
     project.hand(f"""ssh-keygen -qN '' -t ed25519 -f ~/id
-        echo "* $(cat ~/id.pub)" >~/signers; git config --global gpg.ssh.allowedSignersFile ~/signers
+        echo "* $(cat ~/id.pub)" >~/signers
+        git config --global gpg.ssh.allowedSignersFile ~/signers
         git config {scope} gpg.format ssh; git config {scope} user.signingKey ~/id
         git config {scope} commit.gpgSign true; git config {scope} tag.gpgSign true""")
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <pthread.h>
+#include <sodium.h>
 #include <stdio.h>
 
 #include "common/cleanup.h"
@@ -65,12 +66,14 @@ static int read_version(int fd, struct version_of_config *version)
     return git_config_parse(buf_span(&version->text), &version->listing);
 }
 
-/* The draft has a guard, so the run gets no descriptor for it. The lock file keeps others away. */
+/*
+ * The draft has a guard, so the run gets no descriptor for it. Its name must be new each time: a
+ * call on a name that is missing goes on to the kernel, which might find the draft there.
+ */
 static int publish(int directory, const char *name, struct span text, mode_t mode)
 {
-    AUTO_FREE char *draft = xformat("%s" CONFIG_DRAFT_SUFFIX, name);
-
-    unlinkat(directory, draft, 0); /* of a monitor that was killed */
+    AUTO_FREE char *draft = xformat("%s" CONFIG_DRAFT_MARK "%08x%08x", name, randombytes_random(),
+                                    randombytes_random());
     AUTO_CLOSE int fd =
         or_errno(openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     int error = fd < 0 ? fd : write_all(fd, text) ?: or_errno(fchmod(fd, mode));
@@ -170,6 +173,17 @@ outcome judge_git_config(const struct request *request, const struct object *fro
     version_free(&update.old);
     version_free(&update.new);
     return answer;
+}
+
+outcome judge_missing_git_lock(const struct request *request)
+{
+    AUTO_OBJECT struct object to = NO_OBJECT;
+    struct path_search search = {.op = ENCLOG__DENY__OP__RENAME,
+                                 .operand = request->call->second,
+                                 .how = FIND_ENTRY | FIND_MAY_BE_MISSING};
+    outcome answer = find_object(request, search, &to);
+
+    return answer == UNDECIDED && owners_of(request, to.path) ? -ENOENT : or_continue(answer);
 }
 
 /* If it failed, git would go on to set core.fileMode to false. */

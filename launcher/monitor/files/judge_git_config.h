@@ -12,5 +12,7 @@ struct git_configs *git_configs_new(const struct survey *before);
 /* CONTINUE unless the call renames such a lock file. */
 MUST_CHECK outcome judge_git_config(const struct request *request, const struct object *from,
                                     const struct object *to);
+/* For a rename whose source was not found. Another thread could make it before the kernel looks. */
+MUST_CHECK outcome judge_missing_git_lock(const struct request *request);
 /* Whether the call is the chmod by which `git init` finds out if the filesystem has modes. */
 bool probes_git_config_mode(const struct request *request, const struct object *object);

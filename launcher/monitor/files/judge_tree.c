@@ -69,6 +69,8 @@ outcome judge_rename(const struct request *request)
     Enclog__Deny__Op op = ENCLOG__DENY__OP__RENAME;
     outcome answer = find_entry(request, op, request->call->first, 0, &from);
 
+    if (answer == CONTINUE)
+        return judge_missing_git_lock(request);
     if (answer == UNDECIDED)
         answer = find_entry(request, op, request->call->second, FIND_MAY_BE_MISSING, &to);
     if (answer != UNDECIDED || rename_fails_before_landlock(request_flags(request), &from, &to))
