@@ -71,14 +71,33 @@ bool makes_terminals(const struct rules *rules, const struct stat *device)
     return rules->own_devices && S_ISCHR(device->st_mode) && device->st_rdev == PTMX_DEVICE;
 }
 
+/*
+ * A run can have its configuration replaced between the monitor's look-up and the kernel's. The
+ * monitor then holds the old file, while the call would reach the new one.
+ */
+static bool covers(const struct guard *guard, struct span path)
+{
+    return path_within(path, guard->path) ||
+           (guard->is_config && span_skip(&path, span_str(guard->path)) &&
+            (span_starts(path, SPAN_LITERAL(CONFIG_DRAFT_MARK)) || span_is(path, DELETED_SUFFIX)));
+}
+
 const struct guard *guard_over(const struct rules *rules, const char *path)
 {
     struct span name = span_str(path);
 
     FOR_EACH(guard, &rules->guards)
-        if (path_within(name, guard->path))
+        if (covers(guard, name))
             return guard;
     return NULL;
+}
+
+bool is_editable_config(const struct rules *rules, const char *path)
+{
+    FOR_EACH(guard, &rules->guards)
+        if (covers(guard, span_str(path)) && !guard->is_config)
+            return false;
+    return guard_over(rules, path);
 }
 
 /* Moving a directory above a protected path, or putting a link there, would swap that path too. */

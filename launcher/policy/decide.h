@@ -35,5 +35,7 @@ bool makes_terminals(const struct rules *rules, const struct stat *device);
 
 /* The guard at or above the path, or NULL. */
 const struct guard *guard_over(const struct rules *rules, const char *path);
+/* Whether the only guard over the path is that of a repository's own configuration. */
+bool is_editable_config(const struct rules *rules, const char *path);
 /* The guard that stands in the action's way, or NULL. */
 const struct guard *guard_against(const struct rules *rules, const struct action *action);

@@ -24,14 +24,24 @@ static bool is_connection(int fd)
     return family == AF_INET || family == AF_INET6;
 }
 
-unsigned facts_of_streams(void)
+static bool warn_if_connection(int fd, const char *what)
 {
-    if (!is_connection(STDIN_FILENO) && !is_connection(STDOUT_FILENO) &&
-        !is_connection(STDERR_FILENO))
-        return INHERITS_NO_CONNECTION;
-    note("warning: a standard stream is a network connection, so the log will not assure that "
-         "only listed hosts were reached; use a file or a pipe");
-    return 0;
+    if (!is_connection(fd))
+        return false;
+    note("warning: %s is a network connection, so the log will not assure that only listed hosts "
+         "were reached; use a file or a pipe", what);
+    return true;
+}
+
+unsigned facts_of_streams(const struct rules *rules)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (warn_if_connection(fd, "a standard stream"))
+            return 0;
+    FOR_EACH(kept, &rules->descriptors)
+        if (warn_if_connection(kept->fd, "a descriptor of --fd"))
+            return 0;
+    return INHERITS_NO_CONNECTION;
 }
 
 unsigned facts_of_policy(const struct rules *rules)

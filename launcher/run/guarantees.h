@@ -17,8 +17,8 @@ struct guarantee_list {
     size_t len;
 };
 
-/* The facts about this process's standard streams, which the run inherits. Warns of a lack. */
-unsigned facts_of_streams(void);
+/* The facts about the standard streams and the kept descriptors. Warns of a lack. */
+unsigned facts_of_streams(const struct rules *rules);
 /* The same for what the policy gives up. */
 unsigned facts_of_policy(const struct rules *rules);
 struct guarantee_list guarantees_from(unsigned facts);

@@ -13,6 +13,7 @@
 #include "common/subprocess.h"
 #include "launcher/monitor/code/code_cache.h"
 #include "launcher/monitor/files/editors.h"
+#include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/owned_objects.h"
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/sockets/aliases.h"
@@ -247,17 +248,19 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .temporary = plan->temporary,
                                     .proxy_listener = plan->proxy_listener,
                                     .editors = editors_new(),
+                                    .git_configs = git_configs_new(&plan->setup.before),
                                     .handovers = handovers_new(),
                                     .owned = owned_new(),
                                     .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;
-    unsigned facts = facts_of_streams() | facts_of_policy(&plan->setup.rules);
+    unsigned facts = facts_of_streams(&plan->setup.rules) | facts_of_policy(&plan->setup.rules);
 
     fork_command(plan, &self);
     prepare_signing(plan, &self);
     job_leave(&self.job);
     release_standard_streams();
+    descriptors_release(&plan->setup.rules);
     attach_to_command(&self);
     start_network(&self);
     self.monitor.observer = changes_observe(&plan->changes);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/files/own_entries.h"
 
@@ -70,11 +71,15 @@ outcome judge_rename(const struct request *request)
     Enclog__Deny__Op op = ENCLOG__DENY__OP__RENAME;
     outcome answer = find_entry(request, op, request->call->first, 0, &from);
 
+    if (answer == CONTINUE)
+        return judge_missing_git_lock(request);
     if (answer == UNDECIDED)
         answer = find_entry(request, op, request->call->second, FIND_MAY_BE_MISSING, &to);
     if (answer != UNDECIDED || rename_fails_before_landlock(request_flags(request), &from, &to))
         return or_continue(answer);
-    answer = require_pair(request, op, &from, &to);
+    answer = judge_git_config(request, &from, &to);
+    if (answer == CONTINUE)
+        answer = require_pair(request, op, &from, &to);
     if (answer == CONTINUE)
         answer = own_rename(request, &from, &to);
     return answer == CONTINUE ? observe_rename(request, &from, &to) : answer;
