@@ -6,7 +6,7 @@ The parsers, --help, the man pages and the completions are built from this file.
 from model import Command, Key, Option
 
 PARTS = ["programs", "etc", "proc", "sys", "devices", "workspace", "home", "tmpdir", "variables",
-         "git"]
+         "caches", "mirrors", "git"]
 OPERATIONS = ["read", "write", "create", "remove", "rename", "link", "metadata", "exec", "load",
               "connect", "bind", "signal", "syscall"]
 FORMATS = ["text", "json", "markdown", "html", "junit", "codequality", "sarif"]

@@ -25,6 +25,21 @@ int make_directories(const char *path)
     return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
+int make_below(int top, const char *path)
+{
+    int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int fd = or_errno(openat(top, ".", flags));
+
+    for (struct span rest = span_str(path), step; fd >= 0 && span_take_until(&rest, '/', &step);) {
+        AUTO_FREE char *name = xmemdup(step.data, step.len);
+        AUTO_CLOSE int above = fd;
+
+        mkdirat(above, name, 0700);
+        fd = or_errno(openat(above, name, flags));
+    }
+    return fd;
+}
+
 int list_directory(int dirfd, const char *path, strings *names)
 {
     AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

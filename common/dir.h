@@ -8,6 +8,9 @@
 /* Creates the directory and its missing ancestors, private to the user. */
 MUST_CHECK int make_directories(const char *path);
 
+/* The same below a directory, following no symlink. Returns the last one, opened with O_PATH. */
+MUST_CHECK int make_below(int top, const char *path);
+
 /* Appends the names in a directory, but for "." and "..", in no order. */
 MUST_CHECK int list_directory(int dirfd, const char *path, strings *names);
 

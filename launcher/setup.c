@@ -76,6 +76,7 @@ void setup_rules(struct setup *setup, const struct policy_options *options)
 
     policy_gather(&setup->policy, sources, options);
     tools_find(&setup->tools, &setup->policy, sources, options->command);
+    carry_find(&setup->carried, &setup->policy, sources);
     setup->rules = (struct rules){.places = &setup->places,
                                   .build = policy_switch(policy, KEY_BUILD),
                                   .debug = policy_switch(policy, KEY_DEBUG)};

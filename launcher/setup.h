@@ -1,6 +1,7 @@
 /* From the command line to the table of rules, the same for `run`, `policy` and `why`. */
 #pragma once
 
+#include "launcher/carry/carry.h"
 #include "launcher/keys/userkey.h"
 #include "launcher/policy/tools.h"
 #include "launcher/protect/protect.h"
@@ -10,6 +11,7 @@ struct setup {
     char *workspace;
     struct policy policy;
     tool_list tools;
+    struct toolchains carried;
     struct rules rules;
     struct user_key key;
     struct survey before;

@@ -8,7 +8,8 @@ SHARED = ["proto/", "common/", "cli/", "landlock/", "audit/", "audit/summary/", 
 VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifier/request.",
             "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
-    "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/", "policy/", "net/",
+    "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/",
+    "managers/", "policy/", "carry/", "net/",
     "protect/", "setup.", "changes/", "monitor/", "run/", "attach/", "suggest/", "doctor/",
     "commands/", "main."))]
 

@@ -115,6 +115,19 @@ static void check_grant(failures *list, const struct requirements *requirements,
                              access, path, *pattern);
 }
 
+bool accepts_grant(const struct requirements *requirements, const Enclog__Header *header,
+                   const Enclog__Rule *rule)
+{
+    failures list = {0};
+
+    if (rule->access == ENCLOG__ACCESS__NET && requirements->limits_hosts &&
+        !allows_hosts(requirements, field_span(rule->path)))
+        return false;
+    check_grant(&list, requirements, header, rule);
+    free(list.at);
+    return !list.len;
+}
+
 static bool allows_secret(const struct allowance *allowance, struct span name)
 {
     AUTO_FREE char *text = xmemdup(name.data, span_head(name, MAX_LABEL_SIZE).len);

@@ -16,6 +16,10 @@ typedef VEC(struct failure) failures;
 void fail_requirement(failures *list, const char *requirement, uint64_t record, const char *format,
                       ...) PRINTF_LIKE(4);
 
+/* Whether a run may have this rule beyond the defaults. Of the header, only the paths count. */
+bool accepts_grant(const struct requirements *requirements, const Enclog__Header *header,
+                   const Enclog__Rule *rule);
+
 /* For each record, since a summary keeps only so many denials. */
 void check_record(failures *list, const struct requirements *requirements,
                   const Enclog__Header *header, const struct event *event);

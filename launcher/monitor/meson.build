@@ -3,6 +3,7 @@ ported_sources += files(
   'task/maps.c', 'task/resolve.c', 'task/task.c',
   'files/editors.c', 'files/emulate.c', 'files/judge_metadata.c', 'files/judge_open.c',
   'files/judge_query.c', 'files/judge_tree.c', 'files/observe.c', 'files/owned_objects.c',
+  'files/packages.c', 'files/pnpm.c',
   'code/admit.c', 'code/code_cache.c', 'code/image.c', 'code/interpreter.c', 'code/judge_exec.c',
   'code/judge_load.c', 'code/operand.c',
   'processes/handover.c', 'processes/judge_debug.c', 'processes/judge_ipc.c',

@@ -10,7 +10,7 @@
  *   3. recorder, which is held while the signer writes
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
- * listeners, the pins' known_hashes, and the observer's marks and scope.
+ * listeners, packages, pnpm_records, the pins' known_hashes, and the observer's marks and scope.
  */
 #pragma once
 
@@ -26,6 +26,7 @@ struct monitor {
     const char *temporary; /* the run's TMPDIR, or NULL */
     struct handovers *handovers;
     struct owned_objects *owned;
+    struct packages *packages;
     struct code_cache *code_cache;
     struct editors *editors;
     struct observer *observer; /* NULL if changes are not recorded */

@@ -72,6 +72,28 @@ static void add_way_to(struct buf *out, const struct tool *tool, struct span lat
         add_entry(out, span_str(beside ? directory : tool->entry));
 }
 
+/* As Node's directory has an npm, though the manager has chosen another. */
+static bool shadows_another(const struct tool *tool, const tool_list *tools)
+{
+    FOR_EACH(other, tools) {
+        AUTO_FREE char *rival = search_path(span_str(tool->chosen), other->name);
+
+        if (rival && other->chosen && strcmp(other->chosen, tool->chosen) != 0)
+            return true;
+    }
+    return false;
+}
+
+/* The directories that take the place of an entry with shims. */
+static void add_chosen(struct buf *out, const char *entry, const tool_list *tools)
+{
+    for (int shadows = 0; shadows <= 1; shadows++)
+        FOR_EACH(tool, tools)
+            if (tool->chosen && strcmp(entry, tool->entry) == 0 &&
+                shadows_another(tool, tools) == shadows)
+                add_entry(out, span_str(tool->chosen));
+}
+
 /* An entry that is not pinned would shadow a usable program with one that cannot run. */
 static void add_pinned_entries(struct buf *out, const struct rules *rules, const tool_list *tools)
 {
@@ -80,12 +102,13 @@ static void add_pinned_entries(struct buf *out, const struct rules *rules, const
     for (struct span entry; span_take_until(&list, ':', &entry);) {
         AUTO_FREE char *name = xmemdup(entry.data, entry.len);
 
+        add_chosen(out, name, tools);
         if (can_run(rules, name)) {
             add_entry(out, entry);
             continue;
         }
         FOR_EACH(tool, tools)
-            if (strcmp(name, tool->entry) == 0)
+            if (!tool->chosen && strcmp(name, tool->entry) == 0)
                 add_way_to(out, tool, list);
     }
 }
@@ -101,7 +124,7 @@ static void add_path(strings *environment, const struct rules *rules, const tool
         AUTO_FREE char *found = search_path(buf_span(&path), tool->name);
 
         if (!found)
-            add_entry(&path, span_str(tool->entry));
+            add_entry(&path, span_str(tool->chosen ?: tool->entry));
     }
     environment_set(environment, "PATH", buf_str(&path));
 }
@@ -131,7 +154,7 @@ void environment_add_proxy(strings *environment, uint16_t port)
     environment_set(environment, "NO_PROXY", own_servers);
 }
 
-static const char *value_of(const strings *environment, const char *name)
+const char *environment_get(const strings *environment, const char *name)
 {
     char **entry = find_variable(environment, name);
 
@@ -170,7 +193,7 @@ static void add_variable(strings *environment, const struct setting *setting,
 
     if (value)
         environment_set(environment, name, value);
-    else if (!value_of(environment, name) && !setting->optional)
+    else if (!environment_get(environment, name) && !setting->optional)
         note("warning: %s: it is not set, so the run does not get it", setting->title);
 }
 
@@ -192,20 +215,20 @@ void environment_add_policy(strings *environment, const struct policy *policy,
     FOR_EACH(setting, &policy->list) {
         if (setting->key != KEY_SECRETS)
             continue;
-        if (!value_of(environment, setting->value))
+        if (!environment_get(environment, setting->value))
             add_variable(environment, setting, facts);
-        const char *value = value_of(environment, setting->value);
+        const char *value = environment_get(environment, setting->value);
 
         if (value && *value)
             secrets_add(secrets, setting->value, value);
     }
     if (facts->home)
-        environment_set(environment, PATH_COPY, value_of(environment, "PATH") ?: "");
+        environment_set(environment, PATH_COPY, environment_get(environment, "PATH") ?: "");
 }
 
 char *find_program(const strings *environment, const char *name)
 {
-    const char *path = value_of(environment, "PATH") ?: "";
+    const char *path = environment_get(environment, "PATH") ?: "";
 
     if (strchr(name, '/'))
         return xstrdup(name);

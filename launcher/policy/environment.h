@@ -16,6 +16,8 @@ struct run_facts {
 
 /* Sets NAME=VALUE, replacing an earlier value. */
 void environment_set(strings *environment, const char *name, const char *value);
+/* The value, or NULL. */
+const char *environment_get(const strings *environment, const char *name);
 
 /* The harmless variables, and a PATH of the user's pinned entries that leads to the tools. */
 void environment_add_defaults(strings *environment, const struct policy *policy,

@@ -23,6 +23,7 @@ static const struct {
     {"bin", "pkg/tool"},           /* Go */
     {"bin", "lib/modules"},        /* a JDK */
     {"bin", "bin/m2.conf"},        /* Maven */
+    {"bin", "init.d/readme.txt"},  /* Gradle */
     {"bin", "lib/rustlib"},        /* Rust, without rustup */
     {"bin", "libexec/gcc"},        /* GCC */
     {"bin", "lib/clang"},          /* LLVM */

@@ -4,10 +4,10 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
-#include "common/links.h"
 #include "common/path.h"
+#include "launcher/managers/shims.h"
 #include "launcher/policy/install.h"
-#include "launcher/state/workspace.h"
+#include "launcher/policy/trusted.h"
 
 #define MAX_INTERPRETERS 5 /* the kernel's limit on nested "#!" lines */
 
@@ -17,14 +17,8 @@ struct tool_finder {
     struct sources sources;
     const struct setting *setting; /* the entry of `tools` that is being looked for */
     tool_list *found;
+    char *last_warning;
 };
-
-static bool is_program(const char *path)
-{
-    struct stat st;
-
-    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
-}
 
 char *search_path(struct span list, const char *name)
 {
@@ -36,41 +30,6 @@ char *search_path(struct span list, const char *name)
             return xstrdup(path);
     }
     return NULL;
-}
-
-static bool is_granted(const struct policy *policy, enum key key, const char *canonical)
-{
-    FOR_EACH(setting, &policy->list) {
-        AUTO_FREE char *place = setting->key == key ? realpath(setting->value, NULL) : NULL;
-
-        if (place && path_within(span_str(canonical), place))
-            return true;
-    }
-    return false;
-}
-
-static bool runs_can_write(const void *context, const char *canonical)
-{
-    const struct tool_finder *finder = context;
-    const struct places *places = finder->sources.places;
-    AUTO_FREE char *earlier = earlier_workspace_around(places, canonical);
-
-    return earlier || path_within(span_str(canonical), finder->sources.workspace) ||
-           belongs_to_enclos(places, span_str(canonical)) ||
-           is_granted(finder->policy, KEY_WRITE, canonical);
-}
-
-/*
- * The canonical path, or NULL if a run could have written it or a link on the way to it, as in an
- * active .venv. That run would otherwise choose what the next one may read and execute.
- */
-static char *trusted_path(const struct tool_finder *finder, const char *path)
-{
-    AUTO_FREE char *place = path[0] == '/' ? realpath(path, NULL) : NULL;
-
-    if (!place || runs_can_write(finder, place) || crosses_link_in(path, runs_can_write, finder))
-        return NULL;
-    return xstrdup(place);
 }
 
 static void add(struct tool_finder *finder, enum key key, const char *value)
@@ -92,7 +51,7 @@ static void add_pin(struct tool_finder *finder, const char *directory)
 static void add_if_there(struct tool_finder *finder, enum key key, const char *parent,
                          const char *name)
 {
-    AUTO_FREE char *path = path_join(parent, name), *place = trusted_path(finder, path);
+    AUTO_FREE char *path = path_join(parent, name), *place = trusted_path(finder->policy, finder->sources, path);
 
     if (place && key == KEY_PIN)
         add_pin(finder, place);
@@ -123,7 +82,8 @@ static void pin_prefix(struct tool_finder *finder, const char *prefix)
 
 static void pin_install(struct tool_finder *finder, const char *program)
 {
-    AUTO_FREE char *install = install_around(program), *directory = path_parent(program);
+    AUTO_FREE char *install = install_around(program) ?: managed_install_around(program);
+    AUTO_FREE char *directory = path_parent(program);
 
     if (install)
         pin_prefix(finder, install);
@@ -152,38 +112,91 @@ static void add_rustup(struct tool_finder *finder)
         add(finder, KEY_ENV, variable);
 }
 
-/* Returns the program, if it can be trusted. */
-static const char *take(struct tool_finder *finder, const char *path)
+/* mise's installs of Rust are links to rustup's directory, and their name is the toolchain's. */
+static void add_toolchain_name(struct tool_finder *finder, const char *directory)
 {
-    char *program = is_program(path) ? trusted_path(finder, path) : NULL;
+    AUTO_FREE char *tool = path_parent(directory);
+    AUTO_FREE char *variable = xformat("RUSTUP_TOOLCHAIN=%s", path_name(directory));
 
-    if (!program)
-        return NULL;
-    struct tool tool = {xstrdup(path_name(path)), path_parent(path), program};
-    AUTO_FREE char *entry = realpath(tool.entry, NULL);
+    if (str_ends(tool, "/installs/rust") &&
+        !policy_find(&finder->added, KEY_ENV, span_str(variable)))
+        add(finder, KEY_ENV, variable);
+}
+
+static char *trusted_program(const struct tool_finder *finder, const char *path)
+{
+    return is_program(path) ? trusted_path(finder->policy, finder->sources, path) : NULL;
+}
+
+static void add_tool(struct tool_finder *finder, struct tool tool)
+{
+    AUTO_FREE char *entry = realpath(tool.chosen ?: tool.entry, NULL);
     AUTO_FREE char *environment = entry ? virtual_environment_of(entry) : NULL;
 
     if (environment)
         pin_prefix(finder, environment);
-    pin_install(finder, program);
-    if (is_rustup(program))
+    pin_install(finder, tool.program);
+    if (is_rustup(tool.program)) {
         add_rustup(finder);
+        add_toolchain_name(finder, tool.chosen ?: tool.entry);
+    }
     VEC_PUSH(finder->found, tool);
+}
+
+/* Returns the program, if it can be trusted. For a shim that leads to none, says why in `failed`. */
+static const char *take(struct tool_finder *finder, const char *path, struct choice *failed)
+{
+    char *program = trusted_program(finder, path);
+    struct choice choice = {0};
+
+    if (program && shim_choose(path, program, &choice)) {
+        free(program);
+        program = choice.path ? trusted_program(finder, choice.path) : NULL;
+    }
+    AUTO_FREE char *chosen = choice.path;
+
+    if (chosen && !program)
+        choice.problem = xformat("its version manager chooses %s, which is missing or where a run "
+                                 "could have written it; install it again",
+                                 chosen);
+    if (failed->problem)
+        free(choice.problem);
+    else
+        *failed = (struct choice){NULL, choice.problem, choice.is_unset};
+    if (program)
+        add_tool(finder, (struct tool){xstrdup(path_name(path)), path_parent(path), program,
+                                       chosen ? path_parent(chosen) : NULL});
     return program;
+}
+
+/* A profile names tools that the project may not use, so it goes on with the next one in PATH. */
+static void report_failed_shim(struct tool_finder *finder, const char *name, struct choice failed,
+                               const char *instead)
+{
+    if (!finder->setting->optional)
+        die("%s: %s", finder->setting->title, failed.problem);
+    if ((failed.is_unset && !instead) || strcmp(failed.problem, finder->last_warning ?: "") == 0)
+        return;
+    note("warning: the run gets %s%s: %s", instead ?: "no ", instead ? " instead" : name,
+         failed.problem);
+    free(finder->last_warning);
+    finder->last_warning = xstrdup(failed.problem);
 }
 
 static const char *find(struct tool_finder *finder, const char *name)
 {
-    struct span list = span_str(getenv("PATH") ?: "");
-    const char *program = NULL;
+    struct span list = span_str(strchr(name, '/') ? "" : getenv("PATH") ?: "");
+    struct choice failed = {0};
+    const char *program = strchr(name, '/') ? take(finder, name, &failed) : NULL;
 
-    if (strchr(name, '/'))
-        return take(finder, name);
     for (struct span entry; !program && span_take_until(&list, ':', &entry);) {
         AUTO_FREE char *path = xformat("%.*s/%s", (int)entry.len, (const char *)entry.data, name);
 
-        program = entry.len ? take(finder, path) : NULL;
+        program = entry.len ? take(finder, path, &failed) : NULL;
     }
+    if (failed.problem)
+        report_failed_shim(finder, name, failed, program);
+    free(failed.problem);
     return program;
 }
 
@@ -212,6 +225,11 @@ static void find_tool(struct tool_finder *finder, const char *command)
     find_interpreters(finder, program);
     if (program || finder->setting->optional)
         return;
+    AUTO_FREE char *trusted = seen ? trusted_program(finder, seen) : NULL;
+
+    if (trusted)
+        die("%s: %s is a shim, and no version is set for it here; choose one with its manager",
+            finder->setting->title, seen);
     if (seen)
         die("%s: %s is where a run could have written it; install it elsewhere, or use --build "
             "or --pin",
@@ -235,4 +253,5 @@ void tools_find(tool_list *found, struct policy *policy, struct sources sources,
     policy_append(&finder.added, &gathered);
     *policy = finder.added;
     policy_free(&gathered);
+    free(finder.last_warning);
 }

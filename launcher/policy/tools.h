@@ -1,4 +1,4 @@
-/* Finds the programs that `tools` names, and turns them into pins. It runs none of them. */
+/* Finds the programs that `tools` names, and turns them into pins. */
 #pragma once
 
 #include "launcher/policy/sources.h"
@@ -7,6 +7,7 @@ struct tool {
     char *name;
     char *entry;   /* the directory of the user's PATH that has it, as written there */
     char *program; /* canonical */
+    char *chosen;  /* the directory that has it, if the entry has only a shim; or NULL */
 };
 
 typedef VEC(struct tool) tool_list;

@@ -1,5 +1,7 @@
 profiles_sources = files('profiles.c')
-foreach name : ['claude', 'codex', 'gemini', 'opencode', 'c', 'go', 'java', 'node', 'python', 'rust']
+foreach name : [
+  'claude', 'codex', 'gemini', 'opencode', 'c', 'go', 'gradle', 'java', 'node', 'python', 'rust',
+]
   profiles_sources += custom_target(
     input: name + '.yml',
     output: name + '_profile.c',

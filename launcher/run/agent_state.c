@@ -19,17 +19,10 @@
 static int open_parent(const char *top, const char *name)
 {
     AUTO_FREE char *parent = path_parent(name);
-    struct span rest = span_str(parent);
-    int fd = make_directories(top) ?: or_errno(open(top, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    AUTO_CLOSE int fd =
+        make_directories(top) ?: or_errno(open(top, O_PATH | O_DIRECTORY | O_CLOEXEC));
 
-    for (struct span step; fd >= 0 && span_take_until(&rest, '/', &step);) {
-        AUTO_FREE char *child = xmemdup(step.data, step.len);
-        AUTO_CLOSE int above = fd;
-
-        mkdirat(above, child, 0700);
-        fd = or_errno(openat(above, child, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    }
-    return fd;
+    return fd < 0 ? fd : make_below(fd, parent);
 }
 
 static char *states_of(const struct setup *setup)

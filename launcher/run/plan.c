@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/path.h"
+#include "launcher/carry/certificates.h"
 #include "launcher/kernel/yama.h"
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/net/upstream.h"
@@ -87,6 +88,7 @@ static void add_private_home(struct plan *plan)
     if (policy_has(&setup->policy, PART_HOME)) {
         plan->home = home;
         setup_private(setup, home, "the private home");
+        carry_begin(&setup->carried, home);
     } else {
         free(home);
     }
@@ -114,6 +116,7 @@ static void add_environment(struct plan *plan)
     if (plan->proxy_listener)
         environment_add_proxy(&plan->environment, facts.proxy_port);
     environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
+    carry_certificates(&setup->carried, &setup->policy, &setup->rules, plan->temporary, &plan->environment);
 }
 
 /* The user typed only a name, and these two change what a log proves. */
@@ -155,6 +158,8 @@ void plan_run(struct plan *plan, const struct run_options *options)
         VEC_PUSH(&plan->log_copies, log_copy_prepare(*path, &plan->setup.rules));
     if (!options->quiet)
         announce_allowances(&plan->setup.policy);
+    FOR_EACH(warning, &plan->setup.carried.warnings)
+        note("warning: %s", *warning);
     open_gate(plan);
     load_pins(plan);
     git_settings_read(&plan->git, &plan->setup.places);

@@ -14,6 +14,7 @@
 #include "launcher/monitor/code/code_cache.h"
 #include "launcher/monitor/files/editors.h"
 #include "launcher/monitor/files/owned_objects.h"
+#include "launcher/monitor/files/packages.h"
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/sockets/blocking_connect.h"
 #include "launcher/monitor/sockets/listeners.h"
@@ -244,6 +245,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .editors = editors_new(),
                                     .handovers = handovers_new(),
                                     .owned = owned_new(),
+.packages = packages_new(&plan->setup.carried),
                                     .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;

@@ -17,11 +17,13 @@ from harness import PROJECT
 from stand_in import TRUSTED, stand_in
 
 HOSTS = ["pypi.org", "files.pythonhosted.org", "registry.npmjs.org", "index.crates.io",
-         "static.crates.io", "proxy.golang.org", "repo.maven.apache.org"]
+         "static.crates.io", "proxy.golang.org", "repo.maven.apache.org",
+         "registry.yarnpkg.com", "mirror.example.org"]
 MIRROR_SETTINGS = ["/etc/pip.conf", "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc"]
 CREDENTIALS = [".cargo/credentials.toml", ".npmrc", ".pypirc", ".netrc", ".m2/settings.xml"]
 DEBIAN_MAVEN_REPOSITORY = Path("/usr/share/maven-repo")
 BYTES = "application/octet-stream"
+NODE = "nodejs=22"
 
 
 def conda_create(prefix, package):
@@ -36,6 +38,15 @@ def from_conda(package):
     """For what can be moved."""
     prefix = PROJECT / "build/toolchains" / package
     return prefix if (prefix / "bin").exists() else conda_create(prefix, package)
+
+
+def from_npm(package):
+    prefix = PROJECT / "build/toolchains" / package.replace("/", "-")
+    if not (prefix / "bin").exists():
+        path = f"{from_conda(NODE) / 'bin'}:{os.environ['PATH']}"
+        subprocess.run(["npm", "install", "-g", "--prefix", prefix, package], check=True,
+                       env={**os.environ, "PATH": path})
+    return prefix
 
 
 def ask_own(manager, *arguments):
@@ -70,7 +81,7 @@ class Desk:
         user.init_repository()
         user.env["LANG"] = "C.UTF-8"
         for name in CREDENTIALS:
-            user.write(user.home / name, "planted", 0o600)
+            user.write(user.home / name, "<settings/>" if ".m2" in name else "# planted", 0o600)
 
     def copy(self, source, target, *names):
         target = self.user.mkdir(self.home / target)
@@ -108,6 +119,21 @@ class Desk:
         for path in filter(os.path.exists, MIRROR_SETTINGS):
             self.machine.replace(path, "")
 
+    def outside(self, script):
+        return self.user.check("bash", "-ec", script)
+
+    def inside(self, profile, script):
+        """Nothing that matters may be refused."""
+        run = self.user.run(["bash", "-ec", script], "--profile", profile)
+        denials = self.user.report(run.log)["logs"][0]["run"]["denials"]
+        serious = {(d["op"], d["target"]) for d in denials if d["concern"] != "harmless"}
+        assert (run.status, serious) == (0, set()), run.out + run.err
+        return run
+
+    def contents(self, *names):
+        return {path: path.read_bytes() for name in names for path in (self.home / name).rglob("*")
+                if path.is_file()}
+
     def job(self, profile, script, says, hosts=()):
         """Runs the script in a login shell, as agents do. Its first line prints a version."""
         run = self.user.run(["bash", "-lec", script], "--profile", profile)
@@ -125,7 +151,7 @@ class Desk:
 @pytest.fixture
 def desk(user, request):
     yield Desk(user, request)
-    for copies in ".rustup", ".pyenv", ".nvm", "miniforge3", "sdk":  # gigabytes in all
+    for copies in ".rustup", ".pyenv", ".nvm", "miniforge3", "sdk", ".sdkman":  # gigabytes in all
         shutil.rmtree(user.home / copies, ignore_errors=True)
 
 
@@ -244,30 +270,31 @@ def install_rustup(desk):
     desk.use(desk.home / ".cargo")
 
 
-def test_rust(desk):
+def rust_project(desk, index="index.crates.io", downloads="static.crates.io"):
     install_rustup(desk)
     manifest = '[package]\nname = "{}"\nversion = "1.0.0"\nedition = "2021"\n'.format
     crate = tarred({"answer-1.0.0/Cargo.toml": manifest("answer"),
                     "answer-1.0.0/build.rs": "fn main() {}",
                     "answer-1.0.0/src/lib.rs": "pub const IT: u8 = 42;"})
     desk.published = {
-        "index.crates.io/config.json": '{"dl": "https://static.crates.io/crates"}',
-        "index.crates.io/an/sw/answer": json.dumps({
+        f"{index}/config.json": json.dumps({"dl": f"https://{downloads}/crates"}),
+        f"{index}/an/sw/answer": json.dumps({
             "name": "answer", "vers": "1.0.0", "deps": [], "features": {},
             "cksum": hashlib.sha256(crate).hexdigest()}),
-        "static.crates.io/crates/answer/1.0.0/download": crate}
+        f"{downloads}/crates/answer/1.0.0/download": crate}
     desk.write({"Cargo.toml": manifest("project") + '[dependencies]\nanswer = "1"\n',
                 "src/lib.rs": "//! ```\n//! assert_eq!(answer::IT, 42);\n//! ```\n"
                               "#[test] fn it() { assert_eq!(answer::IT, 42); }\n"})
     desk.go_offline()
+
+
+def test_rust(desk):
+    rust_project(desk)
+    # cargo finds this by climbing from the workspace.
+    desk.user.write(desk.home / ".cargo/config.toml", '[registry]\ntoken = "planted"\n')
     run = desk.job("rust", "cargo -V; cargo test", "1 passed",
                    ["index.crates.io", "static.crates.io"])
     assert run.out.count("1 passed") == 2
-    # cargo finds this by climbing from the workspace. It can hold tokens, so it is not granted.
-    settings = desk.user.write(desk.home / ".cargo/config.toml", "")
-    run = desk.user.run(["cargo", "check"], "--profile", "rust")
-    assert (run.status, {*run.denials}) == (101, {("read", str(settings))})
-    assert desk.user.run(["cargo", "check"], "--profile", "rust", "--read", settings).status == 0
 
 
 def go_sum(files):
@@ -276,10 +303,7 @@ def go_sum(files):
     return "h1:" + base64.b64encode(hashlib.sha256(listing.encode()).digest()).decode()
 
 
-@pytest.mark.parametrize("place", ["system", "home"])
-def test_go(desk, place):
-    if place == "home":
-        desk.use(desk.copy(from_conda("go-nocgo") / "go", "sdk/go"))
+def go_project(desk):
     name, module = "example.org/answer", "module example.org/answer\n"
     files = {f"{name}@v1.0.0/go.mod": module,
              f"{name}@v1.0.0/it.go": "package answer\nconst It = 42\n"}
@@ -291,6 +315,13 @@ def test_go(desk, place):
                 "it_test.go": f'package project\nimport ("testing"; "{name}")\n'
                               "func TestIt(t *testing.T) { if answer.It != 42 { t.Fail() } }\n"})
     desk.go_offline()
+
+
+@pytest.mark.parametrize("place", ["system", "home"])
+def test_go(desk, place):
+    if place == "home":
+        desk.use(desk.copy(from_conda("go-nocgo") / "go", "sdk/go"))
+    go_project(desk)
     desk.job("go", "go version; go test -v", "PASS: TestIt", ["proxy.golang.org"])
 
 
@@ -335,10 +366,7 @@ def test_javac(desk, place):
     desk.job("java", "javac -version; javac It.java; java It", "answer 42")
 
 
-@pytest.mark.parametrize("place", ["system", "sdkman"])
-def test_maven(desk, place):
-    if place == "sdkman":
-        install_sdkman(desk)
+def maven_project(desk):
     plugins = "".join(map(maven_plugin, ["resources", "compiler", "surefire"]))
     desk.write({
         "pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId>"
@@ -352,6 +380,13 @@ def test_maven(desk, place):
                                      "org.junit.Assert.assertEquals(42, 6 * 7); } }"})
     desk.go_offline()
     trust_stand_in(desk)
+
+
+@pytest.mark.parametrize("place", ["system", "sdkman"])
+def test_maven(desk, place):
+    if place == "sdkman":
+        install_sdkman(desk)
+    maven_project(desk)
     desk.job("java", "mvn -B -v; mvn -B -ntp test", "Tests run: 1, Failures: 0",
              ["repo.maven.apache.org"])
 
@@ -365,5 +400,224 @@ def test_gradle_cannot_start_without_udp(desk):
     desk.go_offline()
     command = ["gradle", "--no-daemon", "--gradle-user-home", "cache", "run"]
     assert "answer 42" in desk.user.check(*command)
-    run = desk.user.run(command, "--profile", "java", "--pin", desk.prefix)
+    run = desk.user.run(command, "--profile", "gradle")
     assert run.status == 1 and ("syscall", "socket") in run.denials
+
+
+def install_node(desk, target):
+    prefix = desk.copy(from_conda(NODE), target)
+    shutil.rmtree(prefix / "conda-meta")
+    return prefix
+
+
+def node_version(prefix):
+    return subprocess.check_output([prefix / "bin/node", "-p", "process.versions.node"]).decode()
+
+
+def under_mise(desk, config='[tools]\nnode = "22"\n'):
+    version = node_version(from_conda(NODE)).strip()
+    desk.use(desk.copy(from_conda("mise"), "sdk/mise"))
+    install_node(desk, f"sdk/data/installs/node/{version}")
+    desk.user.env.update(MISE_DATA_DIR=str(desk.home / "sdk/data"), MISE_OFFLINE="1")
+    desk.write({"mise.toml": config})
+    desk.go_offline()
+    desk.outside("mise trust; mise reshim")
+    desk.use(desk.home / "sdk/data", "shims")
+
+
+WHICH_NODE = "node -p process.execPath; npm -v"
+
+
+@pytest.mark.parametrize("start", ["", 'eval "$(mise activate bash)";'], ids=["shims", "activated"])
+def test_mise(desk, start):
+    under_mise(desk)
+    desk.user.env["PATH"] = desk.outside(f'{start} printf %s "$PATH"')
+    run = desk.inside("node", WHICH_NODE)
+    assert run.out == desk.outside(WHICH_NODE) and "/installs/node/22" in run.out
+    assert "warning" not in run.err
+
+
+def test_mise_names_a_version_that_is_missing(desk):
+    under_mise(desk)
+    desk.write({"mise.toml": '[tools]\nnode = "18"\n'})
+    assert "node 18" in desk.user.refused_launch("--tool", "node")
+    assert desk.user.run(["true"], "--profile", "node").err.count("node 18") == 1
+    desk.write({"mise.toml": ""})
+    assert "warning" not in desk.user.run(["true"], "--profile", "node").err
+
+
+def test_mise_runs_and_pins_nothing_that_the_workspace_names(desk):
+    under_mise(desk)
+    mark = desk.user.workspace / "ran"
+    desk.write({"mise.toml": f"[tools]\nnode = \"{{{{exec(command='touch {mark}; echo 22')}}}}\""})
+    assert "mise" in desk.user.refused_launch("--tool", "node") and not mark.exists()
+    desk.outside("node -v")
+    assert mark.exists()
+    other = desk.user.write(desk.home / "other/bin/node", "#!/bin/sh\necho other\n", 0o755)
+    desk.write({"mise.toml": f'[tools]\nnode = "path:{other.parents[1]}"\n'})
+    assert desk.outside("node") == "other\n"
+    assert "not among its installs" in desk.user.refused_launch("--tool", "node")
+
+
+def test_fnm(desk):
+    desk.use(desk.copy(from_conda("fnm"), "sdk/fnm"))
+    version = node_version(from_conda(NODE)).strip()
+    install_node(desk, f"sdk/data/node-versions/v{version}/installation")
+    desk.user.env["FNM_DIR"] = str(desk.home / "sdk/data")
+    desk.write({".node-version": "22\n"})
+    desk.go_offline()
+    desk.user.env["PATH"] = desk.outside(
+        'eval "$(fnm env --shell bash)"; fnm use >&2; printf %s "$PATH"')
+    run = desk.inside("node", WHICH_NODE)
+    assert run.out == desk.outside(WHICH_NODE) and "/node-versions/v22" in run.out
+
+
+def npm_packages(host, *names):
+    published = {}
+    for name in names:
+        about, url = {"name": name, "version": "1.0.0"}, f"{host}/{name}/-/{name}-1.0.0.tgz"
+        published[url] = tarred({"package/package.json": json.dumps(about),
+                                 "package/index.js": f"console.log('it is {name}')"})
+        sha512 = base64.b64encode(hashlib.sha512(published[url]).digest()).decode()
+        dist = {"tarball": f"https://{url}", "integrity": f"sha512-{sha512}",
+                "shasum": hashlib.sha1(published[url]).hexdigest()}
+        published[f"{host}/{name}"] = json.dumps({
+            "name": name, "dist-tags": {"latest": "1.0.0"},
+            "time": {"1.0.0": "2020-01-01T00:00:00.000Z"},
+            "versions": {"1.0.0": {**about, "dist": dist}}})
+    return published
+
+
+CACHES = ".npm", ".cache", ".local/share/pnpm", ".yarn"
+CLIENTS = {
+    "npm": ("npm install --no-audit", "npm ci --offline", "node"),
+    **{f"pnpm@{version}": ("pnpm add", "pnpm install --offline", "node")
+       for version in ("9", "10", "11", "12")},
+    "yarn@1": ("yarn add", "yarn install --offline", "node"),
+    "@yarnpkg/cli-dist@4": ("yarn add", "YARN_ENABLE_NETWORK=0 yarn install", "yarn node"),
+}
+
+
+def node_project(desk, client):
+    desk.use(install_node(desk, "sdk/node"))
+    if client != "npm":
+        desk.use(desk.copy(from_npm(client), "sdk/client"))
+    desk.write({"package.json": '{"name": "project"}'})
+    desk.go_offline()
+    desk.user.env["NODE_EXTRA_CA_CERTS"] = TRUSTED
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_node_caches(desk, client):
+    add, install, node = CLIENTS[client]
+    node_project(desk, client)
+    for host in "registry.npmjs.org", "registry.yarnpkg.com":
+        desk.published.update(npm_packages(host, "one", "two", "three", "four"))
+    desk.outside(f"{add} one")
+    before = desk.contents(*CACHES)
+    assert "it is one" in desk.inside("node", f"{node} -e 'require(\"one\")'").out
+    assert "it is two" in desk.inside("node", f"{add} two; {node} -e 'require(\"two\")'").out
+    assert desk.contents(*CACHES) == before
+    assert "it is two" in desk.outside(f"{add} three; {node} -e 'require(\"two\")'")
+    before, published, desk.published = desk.contents(*CACHES), desk.published, {}
+    run = desk.inside("node", f"rm -rf node_modules .pnp.* .yarn; {install}; "
+                              f"{node} -e 'require(\"one\"); require(\"two\"); require(\"three\")'")
+    assert "it is three" in run.out and desk.contents(*CACHES) == before
+    desk.published = published
+    assert "it is one" in desk.outside(f"{add} four; {node} -e 'require(\"one\")'")
+
+
+def python_packages(host, *names):
+    published = {}
+    for name in names:
+        url = f"{host}/packages/{name}-1-py3-none-any.whl"
+        about = {"METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n", "RECORD": "",
+                 "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"}
+        published[url] = zipped({f"{name}.py": f"print('it is {name}')",
+                                 **{f"{name}-1.dist-info/{part}": about[part] for part in about}})
+        published[f"{host}/simple/{name}/"] = f'<!DOCTYPE html><a href="https://{url}">it</a>'
+    return published
+
+
+def test_uv_cache(desk):
+    install_uv(desk)
+    desk.published = python_packages("pypi.org", "one", "two")
+    desk.go_offline()
+    desk.user.env["SSL_CERT_FILE"] = TRUSTED
+    desk.outside("uv venv; uv pip install one; rm -r .venv")
+    before = desk.contents(".cache")
+    run = desk.inside("python", "uv venv; uv pip install --offline one; uv pip install two; "
+                                "uv pip install --reinstall one; .venv/bin/python -c 'import one, two'")
+    assert run.out == "it is one\nit is two\n" and desk.contents(".cache") == before
+
+
+def test_cargo_cache(desk):
+    rust_project(desk)
+    desk.outside("cargo fetch")
+    before = desk.contents(".cargo/registry")
+    assert desk.inside("rust", "cargo check --offline").connections == []
+    desk.inside("rust", "cargo update")
+    assert desk.contents(".cargo/registry") == before
+
+
+def test_go_cache(desk):
+    desk.use(desk.copy(from_conda("go-nocgo") / "go", "sdk/go"))
+    go_project(desk)
+    desk.outside("go mod download")
+    before = desk.contents("go")
+    assert desk.inside("go", "go list -deps -test").connections == []
+    assert desk.contents("go") == before
+
+
+def test_maven_cache(desk):
+    maven_project(desk)
+    desk.outside('MAVEN_OPTS="-Duser.home=$HOME" mvn -B test; rm -r target')
+    before = desk.contents(".m2")
+    assert "Tests run: 1, Failures: 0" in desk.inside("java", "mvn -B -o test").out
+    assert desk.contents(".m2") == before
+
+
+MIRROR = "mirror.example.org"
+
+
+def company_authority(desk):
+    """Only this file, which has a key in it too, vouches for the stand-in."""
+    desk.machine.replace(TRUSTED, "")
+    return desk.user.write(desk.home / "company.pem", "".join(
+        (desk.machine.directory / f"authority.{kind}").read_text() for kind in ("key", "pem")))
+
+
+def uses_only_the_mirror(desk, profile, script):
+    run = desk.inside(profile, f'{script}; ! grep -Rs -e hunter2 -e "PRIVATE KEY" ~ "$TMPDIR"')
+    assert {host for host, _ in run.connections} == {MIRROR}
+    assert b"hunter2" not in run.log.read_bytes()
+
+
+@pytest.mark.parametrize("client", ["npm", "pnpm@10", "pnpm@11", "pnpm@12", "yarn@1"])
+def test_npm_mirror(desk, client):
+    node_project(desk, client)
+    del desk.user.env["NODE_EXTRA_CA_CERTS"]
+    desk.published = npm_packages(f"{MIRROR}/npm", "one", "two")
+    desk.user.write(desk.home / ".npmrc", f"registry=https://me:hunter2@{MIRROR}/npm/\n"
+                    f"//{MIRROR}/npm/:_authToken=hunter2\ncafile={company_authority(desk)}\n")
+    desk.outside(f"{CLIENTS[client][0]} one")
+    desk.outside("rm -rf node_modules *lock*")
+    uses_only_the_mirror(desk, "node", f"{CLIENTS[client][0]} two")
+
+
+def test_pip_mirror(desk):
+    desk.published = python_packages(MIRROR, "one")
+    desk.go_offline()
+    desk.user.write(desk.home / ".config/pip/pip.conf",
+                    f"[global]\nindex-url = https://me:hunter2@{MIRROR}/simple\n"
+                    f"cert = {company_authority(desk)}\n")
+    uses_only_the_mirror(desk, "python", "python3 -m venv .venv; .venv/bin/pip install one")
+
+
+def test_cargo_mirror(desk):
+    rust_project(desk, MIRROR, MIRROR)
+    desk.user.write(desk.home / ".cargo/config.toml",
+                    f'[source.crates-io]\nreplace-with = "company"\n[registries.company]\n'
+                    f'index = "sparse+https://{MIRROR}/"\ntoken = "hunter2"\n'
+                    f'[http]\ncainfo = "{company_authority(desk)}"\n')
+    uses_only_the_mirror(desk, "rust", "cargo check")

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "common/cleanup.h"
+#include "launcher/monitor/files/packages.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/policy/procfs.h"
 
@@ -193,6 +194,7 @@ outcome find_object(const struct request *request, struct path_search search, st
 
     if (error || (!operand.path && lookup.dirfd < 0))
         return error ? error : -EBADF;
+    packages_prepare(request->monitor->packages, path, search);
     error = resolve(&lookup, object);
     return error ? answer_to_failed_search(request, search, object, error) : UNDECIDED;
 }

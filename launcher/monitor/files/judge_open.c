@@ -8,6 +8,7 @@
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/files/emulate.h"
 #include "launcher/monitor/files/observe.h"
+#include "launcher/monitor/files/packages.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/pin/stamp.h"
 #include <linux/openat2.h>
@@ -78,7 +79,8 @@ static bool is_plain_read(const struct request *request)
     char path[PATH_MAX], whole[PATH_MAX] = "/";
 
     if ((flags & NOT_ONLY_READING) || request_read_path(request, path) ||
-        !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole))
+        !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole) ||
+ packages_watch(monitor->packages, whole))
         return false;
     bool meets_no_link = (flags & O_NOFOLLOW) && !strchr(path, '/');
 
@@ -208,6 +210,8 @@ static outcome judge_opening(const struct request *request, struct open_how how)
             : name_is_anonymous(object.path) || fails_before_landlock(how.flags, object.st.st_mode))
         return CONTINUE;
     answer = emulate_open(request, &object, how);
+    if (answer == CONTINUE)
+        answer = packages_open(request, &object, how.flags);
     if (answer != CONTINUE)
         return answer;
     if (object.fd >= 0)

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "launcher/monitor/code/image.h"
 #include "launcher/monitor/files/editors.h"
+#include "launcher/monitor/files/packages.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/processes/reap.h"
@@ -147,6 +148,7 @@ static void on_wait(struct tracer *tracer, pid_t pid, int status)
     }
     restart_forget(&tracer->restarts, pid);
     editors_note_exit(tracer->monitor->editors, pid);
+    packages_note_exit(tracer->monitor, pid);
     record_exit(tracer->monitor->recorder, pid, status);
 }
 

@@ -1,0 +1,17 @@
+/* The certificate authorities that the user's variables and settings name. */
+#pragma once
+
+#include "launcher/carry/carry.h"
+
+#define MAX_BUNDLE_SIZE (4 * MIB)
+#define MAX_BUNDLES 2000 /* in a directory */
+
+/* Appends the certificates of a PEM file and nothing else of it, such as a private key. */
+void pem_add_certificates(struct buf *out, struct span pem);
+
+/*
+ * Sets those variables for the run. Where it cannot read what one names, it gets a copy of the
+ * certificates in `temporary`, which may be NULL.
+ */
+void carry_certificates(const struct toolchains *carried, const struct policy *policy,
+                        const struct rules *rules, const char *temporary, strings *environment);

@@ -1,0 +1,1 @@
+portable_sources += files('caches.c', 'carry.c', 'certificates.c', 'mirrors.c', 'overlay.c')
