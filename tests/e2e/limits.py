@@ -20,6 +20,9 @@ LIMITS = {
     "key_files": [4 * KIB, 16 * KIB],  # the generated key, that of --key
     "rsa_bits": [2_048, 16_384],  # fewest, most
     "git_settings": [16 * MIB, 5, MIB],  # size, seconds, size of the global ignores
+    "manager_settings": [MIB, 16, 100],  # size, Volta's extends, mirrors
+    "certificates": [4 * MIB, 2_000],  # size, entries in a directory
+    "cache_directory": [20_000, 256],  # entries, those in pnpm's store
     "hook_search_entries": [2_000_000],
     "hook_search_path": [16 * KIB],
     "git_configurations": [2_000, MIB],  # count, size

@@ -11,6 +11,7 @@ from harness import PROJECT, of_type, python, shell
 from limits import (CAPS, GIB, KIB, LIMITS, MIB, capped, changes_of, descriptors, gives_up, padded,
                     render, signed, status_of, store)
 from project import LINES
+from test_carry import CERTIFICATE
 from test_profiles import write_profile
 from test_suggest import forge
 from world import client, echo
@@ -162,6 +163,47 @@ def test_git_settings(user):
         said = user.run(["true"], env={"GIT_CONFIG_NOSYSTEM": "1"}).err
         assert (f"answer is larger than {size >> 20} MiB" in said) == bool(excess)
         assert (f"ignore is larger than {ignores >> 20} MiB" in said) == bool(excess)
+
+
+def test_settings_of_package_and_version_managers(user):
+    size, extends, mirrors = capped(user, "manager_settings")
+    lines = "".join(f"@s{n}:registry=https://m{n}.example.org\n" for n in range(mirrors + 1))
+    shim = user.write(user.home / ".volta/bin/volta-shim", "", 0o755)
+    shim.with_name("node").symlink_to(shim)
+    for excess in 0, 1:
+        user.write(user.home / ".npmrc", padded(lines, size + excess))
+        run = user.run(shell("cat ~/.npmrc"), "--profile", "node")
+        assert run.out.count("\n") == (0 if excess else mirrors)
+        assert (f"larger than {size >> 20} MiB" if excess else f"first {mirrors}") in run.err
+        names = ["package.json", *map(str, range(extends + excess))]
+        for name, following in zip(names, names[1:]):
+            user.write(user.workspace / name, '{"volta": {"extends": "%s"}}' % following)
+        user.write(user.workspace / names[-1], '{"volta": {"node": "1.2.3"}}')
+        said = user.refused_launch("--tool", "node", env={"PATH": f"{shim.parent}:{user.env['PATH']}"})
+        assert ("1.2.3" in said) != excess
+
+
+def test_certificates(user):
+    size, entries = capped(user, "certificates")
+    for excess in 0, 1:
+        file = user.write(user.home / "ca.pem", padded(CERTIFICATE, size + excess))
+        for number in range(entries + excess):
+            user.write(user.home / f"certs/{number}", "")
+        run = user.run(["env"], env={"SSL_CERT_FILE": file, "SSL_CERT_DIR": user.home / "certs"})
+        assert (run.out.count("SSL_CERT"), run.err.count("too large")) == (2 - 2 * excess, 2 * excess)
+
+
+def test_entries_of_a_cache(user):
+    places = ".cache/yarn/v6", ".local/share/pnpm/store/v10/files"
+    for most, place in zip(capped(user, "cache_directory"), places):
+        for excess in 0, 1:
+            directory = user.mkdir(user.home / place / str(excess))
+            for number in range(most + excess):
+                os.link(user.write(user.home / "empty", "") if not number else directory / "0",
+                        directory / str(number))
+            run = user.run(shell(f"echo >~/{place}/{excess}/new; ls ~/{place}/{excess}"),
+                           "--profile", "node")
+            assert run.out.count("\n") == (1 if excess else most + 1)
 
 
 def test_searched_paths(user):

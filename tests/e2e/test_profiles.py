@@ -8,7 +8,7 @@ from harness import python, shell
 
 AGENTS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY",
           "opencode": "OPENAI_API_KEY"}
-TOOLCHAINS = ["c", "go", "java", "node", "python", "rust"]
+TOOLCHAINS = ["c", "go", "gradle", "java", "node", "python", "rust"]
 AGENT = """# A made-up agent
 state: AGENT_HOME
 login: AGENT_HOME/auth/token

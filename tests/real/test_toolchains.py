@@ -124,7 +124,7 @@ class Desk:
 
     def inside(self, profile, script):
         """Nothing that matters may be refused."""
-        run = self.user.run(["bash", "-ec", script], "--profile", profile)
+        run = self.user.run(["bash", "-ec", script], "--profile", profile, "--quiet")
         denials = self.user.report(run.log)["logs"][0]["run"]["denials"]
         serious = {(d["op"], d["target"]) for d in denials if d["concern"] != "harmless"}
         assert (run.status, serious) == (0, set()), run.out + run.err
@@ -405,6 +405,8 @@ def test_gradle_cannot_start_without_udp(desk):
 
 
 def install_node(desk, target):
+    # A copy of conda's node would still read this in the original.
+    (from_conda(NODE) / "ssl/openssl.cnf").unlink(missing_ok=True)
     prefix = desk.copy(from_conda(NODE), target)
     shutil.rmtree(prefix / "conda-meta")
     return prefix
