@@ -16,18 +16,20 @@ struct cache {
     const char *parts; /* a pattern; the rest may hold logs, credentials or programs to run */
     /* What moves the user's: a setting of npm, or a variable and the path from there. */
     const char *setting, *variable, *rest;
+    const char *whole;
     const char *read_only_variable; /* if the tool itself can use a cache without writing it */
 };
 
 static const struct cache caches[] = {
-    {"npm npx", ".npm", "_cacache/{content-v2,index-v5}", .setting = "cache"},
+    /* Not the index: its URLs keep their passwords. A lock file finds content by its hash. */
+    {"npm npx", ".npm", "_cacache/content-v2", .setting = "cache"},
     {"pnpm", PNPM_STORE, "v[0-9]*/{files,index,index.db}", .setting = "store-dir", .variable = "PNPM_HOME", .rest = "store"},
     {"pnpm", ".cache/pnpm", "{,v[0-9]*/}metadata*", .setting = "cache-dir"},
     {"pnpm yarn", ".cache/node/corepack", "{v1,lastKnownGood.json}", .variable = "COREPACK_HOME", .rest = "."},
     {"yarn", ".cache/yarn", "v6", .variable = "YARN_CACHE_FOLDER", .rest = "."},
     {"yarn", ".yarn/berry", "{cache,metadata}", .variable = "YARN_GLOBAL_FOLDER", .rest = "."},
     {"cargo", ".cargo/registry", "{cache,index}", .variable = "CARGO_HOME", .rest = "registry"},
-    {"uv", ".cache/uv", "{archive,sdists,simple,wheels}-v[0-9]*", .variable = "UV_CACHE_DIR", .rest = "."},
+    {"uv", ".cache/uv", "{archive,sdists,simple,wheels}-v[0-9]*", .variable = "UV_CACHE_DIR", .rest = ".", .whole = "archive-v*/*"},
     {"go", "go/pkg/mod", "cache/download", .variable = "GOMODCACHE", .rest = "."},
     {"mvn", ".m2", .parts = "repository"},
     {"gradle", ".gradle/wrapper", "dists", .variable = "GRADLE_USER_HOME", .rest = "wrapper"},
@@ -119,16 +121,13 @@ static void carry_cache(struct carrier *carrier, const struct cache *cache)
     const struct setting *named = named_tool(carrier->policy, cache->tools);
     struct setting tool = named ? *named : (struct setting){0};
     bool is_pnpm = strcmp(cache->name, PNPM_STORE) == 0;
-    struct overlay overlay = {cache->name,
+    struct overlay overlay = {cache->name, .whole = cache->whole,
                               .most_links = is_pnpm ? MAX_LINKS_IN_SHARD : MAX_LINKS_IN_DIRECTORY};
 
     if (named && is_pnpm)
         direct_pnpm(carrier, cache);
     if (named && policy_has(carrier->policy, PART_CACHES))
         share(carrier, cache, &overlay, tool);
-    /* A hard link from the user's cache is refused, and uv would warn before it copies. */
-    if (overlay.source && strcmp(cache->tools, "uv") == 0)
-        carry_variable(carrier, "UV_LINK_MODE", "copy", tool.origin);
     if (!cache->read_only_variable) {
         VEC_PUSH(&carrier->carried->overlays, overlay);
         return;

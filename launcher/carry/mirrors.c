@@ -118,7 +118,7 @@ static bool carry_url(struct family *family, struct span url, const char *origin
     if (!list_host(family, endpoint_text(&endpoint).text, origin))
         return false;
     if (clean.len != url.len)
-        warn_of_credential(family, origin, endpoint_text(&endpoint).text);
+        warn_of_credential(family, origin, endpoint.host.text);
     buf_add(out, buf_span(&clean));
     return true;
 }
@@ -206,6 +206,7 @@ static void carry_npm(struct family *family)
     const config_entries *entries = &family->carrier->npm;
 
     carry_certificate(family, config_find(entries, "cafile"), "npm_config_cafile");
+    carry_certificate(family, config_find(entries, "cafile"), "pnpm_config_cafile");
     FOR_EACH(entry, entries) {
         AUTO_BUF struct buf url = {0};
 

@@ -1,6 +1,7 @@
 #include "launcher/carry/overlay.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/openat2.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -100,6 +101,33 @@ static void link_again(struct entry entry)
         unlinkat(entry.parent, temporary, 0);
 }
 
+bool overlay_copies_whole(const struct overlay *overlay, const char *relative)
+{
+    return overlay->whole && fnmatch(overlay->whole, relative, 0) == 0;
+}
+
+static void copy_children(const struct overlay *overlay, int own, int shared, const char *relative)
+{
+    AUTO_STRINGS strings names = {0};
+
+    if (own < 0 || list_directory(shared, ".", &names))
+        return;
+    FOR_EACH(name, &names) {
+        AUTO_FREE char *below = path_join(relative, *name);
+        AUTO_CLOSE int child = open_shared(overlay, below);
+        struct stat st = {0};
+        AUTO_CLOSE int directory =
+            child >= 0 && fstat(child, &st) == 0 && S_ISDIR(st.st_mode) ? make_below(own, *name) : -1;
+
+        if (S_ISDIR(st.st_mode))
+            copy_children(overlay, directory, child, below);
+        else if (S_ISREG(st.st_mode))
+            copy_file((struct entry){overlay, own, below}, child, &st);
+        else
+            make_link((struct entry){overlay, own, below}, *name);
+    }
+}
+
 static void merge_entry(struct entry entry);
 
 static void merge_directory(const struct overlay *overlay, int own, int shared,
@@ -125,7 +153,9 @@ static void merge_entry(struct entry entry)
         make_link(entry, name);
         return;
     }
-    AUTO_CLOSE int shared = S_ISLNK(own.st_mode) ? -1 : open_shared(entry.overlay, entry.relative);
+    if (S_ISLNK(own.st_mode) || overlay_copies_whole(entry.overlay, entry.relative))
+        return;
+    AUTO_CLOSE int shared = open_shared(entry.overlay, entry.relative);
 
     if (shared < 0 || fstat(shared, &st) < 0)
         return;
@@ -232,7 +262,10 @@ static void unfold(struct entry entry, int shared)
     AUTO_CLOSE int own = make_below(entry.parent, temporary);
     const char *name = path_name(entry.relative);
 
-    merge_directory(entry.overlay, own, shared, entry.relative);
+    if (overlay_copies_whole(entry.overlay, entry.relative))
+        copy_children(entry.overlay, own, shared, entry.relative);
+    else
+        merge_directory(entry.overlay, own, shared, entry.relative);
     if (renameat2(entry.parent, temporary, entry.parent, name, RENAME_EXCHANGE) < 0) {
         /* NFS cannot exchange names. */
         unlinkat(entry.parent, name, 0);

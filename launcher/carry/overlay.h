@@ -15,6 +15,7 @@ struct overlay {
     const char *name;  /* its directory, from the private home */
     char *source;      /* the user's, canonical; NULL if this run does not get it */
     strings parts;     /* what is shared of that, by relative paths */
+    const char *whole; /* NULL, or a pattern of directories in which the tool accepts no link */
     size_t most_links; /* a directory with more entries starts empty when it is replaced */
 };
 
@@ -22,6 +23,8 @@ struct overlay {
 void overlay_prepare(const struct overlay *overlay, const char *home);
 /* Adds what the user's cache has gained, and removes links that this run could not follow. */
 void overlay_refresh(const struct overlay *overlay, const char *home);
+/* Whether the path is in such a directory. That is copied with all in it, even to be read. */
+bool overlay_copies_whole(const struct overlay *overlay, const char *relative);
 /* Replaces the links on the way to a path in the overlay, and the last one if `with_last`. */
 void overlay_unshare(const struct overlay *overlay, const char *home, const char *relative,
                      bool with_last);

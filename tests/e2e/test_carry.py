@@ -179,13 +179,27 @@ def test_nothing_comes_along_that_the_project_would_reject(user, mirrors, cache)
     assert user.report("--require", require, run.log)["verdict"] == "verified"
 
 
-def test_only_cargo_is_spared_the_refusal_of_its_settings(user, mirrors):
-    settings = user.home / ".cargo/config.toml"
-    user.copy_program("/bin/cat", user.workspace / "cargo")
-    run = user.run(shell('./cargo "$1" && cat "$1"', settings), "--build")
-    assert run.out.startswith("#") and "hunter2" not in run.out
-    assert run.denials == [("read", str(settings))]
-    assert user.run(["./cargo", settings], "--build", "--read", settings).out == settings.read_text()
+def test_only_cargo_and_yarn_are_spared_the_refusal_of_the_users_settings(user, mirrors):
+    cargo, npm = user.home / ".cargo/config.toml", user.home / ".npmrc"
+    for path in user.home / "kit/cargo", user.home / "kit/node", user.workspace / "cargo":
+        user.copy_program("/bin/cat", path)
+    for name in "yarn.js", "other.js":
+        user.write(user.workspace / name, "")
+    flags = "--build", "--pin", user.home / "kit"
+    run = user.run(shell('"$3"/cargo "$1" && "$3"/node yarn.js "$2"', cargo, npm,
+                         user.home / "kit"), *flags)
+    assert (run.status, run.out, run.denials) == (0, "", [])
+    run = user.run(shell('./cargo "$1"; "$3"/node other.js "$2"; "$3"/cargo "$2"', cargo, npm,
+                         user.home / "kit"), *flags)
+    assert (run.out, run.denials) == ("", [("read", str(path)) for path in (cargo, npm, npm)])
+    assert user.run([user.home / "kit/cargo", cargo], *flags, "--read", cargo).out == cargo.read_text()
+
+
+def test_a_package_of_uv_has_no_links_once_it_is_read(user):
+    user.write(user.home / ".cache/uv/archive-v0/id/package/module.py", "text\n")
+    run = user.run(shell("cd ~/.cache/uv; cat $PWD/archive-v0/id/*/*; find . -type l"),
+                   *naming(user, "uv"))
+    assert (run.out, run.denials) == ("text\n", [])
 
 
 def test_certificates_come_along_and_keys_do_not(user):

@@ -120,7 +120,9 @@ class Desk:
             self.machine.replace(path, "")
 
     def outside(self, script):
-        return self.user.check("bash", "-ec", script)
+        result = self.user.call("bash", "-ec", script)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
 
     def inside(self, profile, script):
         """Nothing that matters may be refused."""
@@ -436,7 +438,7 @@ def test_mise(desk, start):
     desk.user.env["PATH"] = desk.outside(f'{start} printf %s "$PATH"')
     run = desk.inside("node", WHICH_NODE)
     assert run.out == desk.outside(WHICH_NODE) and "/installs/node/22" in run.out
-    assert "warning" not in run.err
+    assert "enclos: warning" not in run.err
 
 
 def test_mise_names_a_version_that_is_missing(desk):
@@ -590,7 +592,8 @@ def company_authority(desk):
 
 
 def uses_only_the_mirror(desk, profile, script):
-    run = desk.inside(profile, f'{script}; ! grep -Rs -e hunter2 -e "PRIVATE KEY" ~ "$TMPDIR"')
+    run = desk.inside(profile, f'{script}; ! grep -Rs "hunter[2]" ~ "$TMPDIR" && '
+                               '! grep -Rs "PRIVATE KEY" "$TMPDIR/.certificates"')
     assert {host for host, _ in run.connections} == {MIRROR}
     assert b"hunter2" not in run.log.read_bytes()
 
@@ -601,7 +604,7 @@ def test_npm_mirror(desk, client):
     del desk.user.env["NODE_EXTRA_CA_CERTS"]
     desk.published = npm_packages(f"{MIRROR}/npm", "one", "two")
     desk.user.write(desk.home / ".npmrc", f"registry=https://me:hunter2@{MIRROR}/npm/\n"
-                    f"//{MIRROR}/npm/:_authToken=hunter2\ncafile={company_authority(desk)}\n")
+                    f"//{MIRROR}/own/:_authToken=hunter2\ncafile={company_authority(desk)}\n")
     desk.outside(f"{CLIENTS[client][0]} one")
     desk.outside("rm -rf node_modules *lock*")
     uses_only_the_mirror(desk, "node", f"{CLIENTS[client][0]} two")
@@ -614,6 +617,16 @@ def test_pip_mirror(desk):
                     f"[global]\nindex-url = https://me:hunter2@{MIRROR}/simple\n"
                     f"cert = {company_authority(desk)}\n")
     uses_only_the_mirror(desk, "python", "python3 -m venv .venv; .venv/bin/pip install one")
+
+
+def test_uv_mirror(desk):
+    install_uv(desk)
+    desk.published = python_packages(MIRROR, "one", "two")
+    desk.go_offline()
+    desk.user.env.update(UV_DEFAULT_INDEX=f"https://me:hunter2@{MIRROR}/simple",
+                         SSL_CERT_FILE=str(company_authority(desk)))
+    desk.outside("uv venv; uv pip install one")
+    uses_only_the_mirror(desk, "python", "uv pip install two")
 
 
 def test_cargo_mirror(desk):

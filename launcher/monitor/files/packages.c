@@ -9,8 +9,19 @@
 #include "launcher/monitor/files/pnpm.h"
 #include "launcher/monitor/task/task.h"
 
-static const char hidden_cargo_settings[] =
-    "# Your settings can hold tokens. A run has their registries in its own home.\n";
+#define MAX_COMMAND_LINE (2 * MIB)
+
+/*
+ * These climb from the workspace to the real home, and stop if they cannot read what they find. For
+ * them the file is empty. Any other program is refused, and that is logged.
+ */
+static const struct {
+    const char *file, *program, *script;
+} climbers[] = {
+    {".cargo/config.toml", "cargo", NULL}, {".cargo/config", "cargo", NULL},
+    {".npmrc", "node", "yarn"},            {".yarnrc", "node", "yarn"},
+    {".yarnrc.yml", "node", "yarn"},
+};
 
 struct packages {
     const struct toolchains *carried;
@@ -68,6 +79,7 @@ void packages_prepare(struct packages *packages, const char *path, struct path_s
 
     if (!overlay)
         return;
+    const char *relative = below(in_home, overlay->name);
     bool *is_fresh = &packages->is_fresh[overlay - carried->overlays.at];
 
     pthread_mutex_lock(&packages->lock);
@@ -75,8 +87,8 @@ void packages_prepare(struct packages *packages, const char *path, struct path_s
         overlay_refresh(overlay, carried->home);
     *is_fresh = true;
     /* A program is copied too: it may run from the private home, but not from the user's cache. */
-    if (search.op != ENCLOG__DENY__OP__READ)
-        overlay_unshare(overlay, carried->home, below(in_home, overlay->name),
+    if (search.op != ENCLOG__DENY__OP__READ || overlay_copies_whole(overlay, relative))
+        overlay_unshare(overlay, carried->home, relative,
                         !(search.how & FIND_ENTRY));
     pthread_mutex_unlock(&packages->lock);
 }
@@ -97,29 +109,42 @@ static bool add_preset(struct buf *text, const struct preset *preset, const stru
     return fd >= 0 && !read_all(fd, preset->can_repeat ? MAX_CONFIG_SIZE : 0, text);
 }
 
-static bool caller_is(const struct request *request, const char *name)
+static bool caller_is(const struct request *request, const char *name, bool must_be_pinned)
 {
     AUTO_CLOSE int image = task_open(request->tid, "exe", O_PATH);
     char path[PATH_MAX];
 
-    return image >= 0 && !fd_name(image, path) && strcmp(path_name(path), name) == 0;
+    return image >= 0 && !fd_name(image, path) && strcmp(path_name(path), name) == 0 &&
+           (!must_be_pinned || is_pinned(request->monitor->rules, span_str(path)));
 }
 
-/* cargo climbs from the workspace to the real home, and stops if it cannot read what it finds. */
-static bool is_hidden_from_cargo(const struct request *request, const struct object *object)
+/* Whether the name of its first argument starts so, as yarn.js and yarn-4.0.0.cjs do. */
+static bool caller_runs(const struct request *request, const char *script)
+{
+    AUTO_BUF struct buf words = {0};
+
+    if (task_read_file(request->tid, "cmdline", MAX_COMMAND_LINE, &words))
+        return false;
+    size_t second = strlen(buf_str(&words)) + 1;
+
+    return second < words.len &&
+           span_starts(span_str(path_name(buf_str(&words) + second)), span_str(script));
+}
+
+static bool is_met_by_climbing(const struct request *request, const struct object *object)
 {
     const struct rules *rules = request->monitor->rules;
-    static const char *const names[] = {".cargo/config.toml", ".cargo/config"};
 
-    if ((rights_at(rules, span_str(object->path)) & FS_READ_FILE) || !caller_is(request, "cargo"))
+    if (rights_at(rules, span_str(object->path)) & FS_READ_FILE)
         return false;
     /* By the inode, as it is often a link into a directory of dotfiles. */
-    FOR_EACH_IN_ARRAY(name, names) {
-        AUTO_FREE char *path = path_join(rules->places->home, *name);
+    FOR_EACH_IN_ARRAY(climber, climbers) {
+        AUTO_FREE char *path = path_join(rules->places->home, climber->file);
         struct stat st;
 
         if (stat(path, &st) == 0 && st.st_dev == object->st.st_dev && st.st_ino == object->st.st_ino)
-            return true;
+            return caller_is(request, climber->program, true) &&
+                   (!climber->script || caller_runs(request, climber->script));
     }
     return false;
 }
@@ -134,13 +159,13 @@ outcome packages_open(const struct request *request, const struct object *object
 
     /* Other readers, such as tar, get the file as it is. */
     if (is_pnpm_record(object->path) && is_writable(request->monitor->rules, object->path) &&
-        (caller_is(request, "node") || caller_is(request, "pnpm")) &&
+        (caller_is(request, "node", false) || caller_is(request, "pnpm", false)) &&
         pnpm_open_record(packages->pnpm, request->monitor->rules, task_process(request->tid), object, reads ? &text : NULL))
         return answer_with_text(request, buf_span(&text), flags);
     if (reads && preset && add_preset(&text, preset, object))
         return answer_with_text(request, buf_span(&text), flags);
-    if (reads && is_hidden_from_cargo(request, object))
-        return answer_with_text(request, span_str(hidden_cargo_settings), flags);
+    if (reads && is_met_by_climbing(request, object))
+        return answer_with_text(request, SPAN_LITERAL(""), flags);
     return CONTINUE;
 }
 
