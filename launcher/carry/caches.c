@@ -23,13 +23,16 @@ struct cache {
 static const struct cache caches[] = {
     /* Not the index: its URLs keep their passwords. A lock file finds content by its hash. */
     {"npm npx", ".npm", "_cacache/content-v2", .setting = "cache"},
-    {"pnpm", PNPM_STORE, "v[0-9]*/{files,index,index.db}", .setting = "store-dir", .variable = "PNPM_HOME", .rest = "store"},
+    {"pnpm", PNPM_STORE, "v[0-9]*/{files,index,index.db}", .setting = "store-dir",
+     .variable = "PNPM_HOME", .rest = "store"},
     {"pnpm", ".cache/pnpm", "{,v[0-9]*/}metadata*", .setting = "cache-dir"},
-    {"pnpm yarn", ".cache/node/corepack", "{v1,lastKnownGood.json}", .variable = "COREPACK_HOME", .rest = "."},
+    {"pnpm yarn", ".cache/node/corepack", "{v1,lastKnownGood.json}", .variable = "COREPACK_HOME",
+     .rest = "."},
     {"yarn", ".cache/yarn", "v6", .variable = "YARN_CACHE_FOLDER", .rest = "."},
     {"yarn", ".yarn/berry", "{cache,metadata}", .variable = "YARN_GLOBAL_FOLDER", .rest = "."},
     {"cargo", ".cargo/registry", "{cache,index}", .variable = "CARGO_HOME", .rest = "registry"},
-    {"uv", ".cache/uv", "{archive,sdists,simple,wheels}-v[0-9]*", .variable = "UV_CACHE_DIR", .rest = ".", .whole = "archive-v*/*"},
+    {"uv", ".cache/uv", "{archive,sdists,simple,wheels}-v[0-9]*", .variable = "UV_CACHE_DIR",
+     .rest = ".", .whole = "archive-v*/*"},
     {"go", "go/pkg/mod", "cache/download", .variable = "GOMODCACHE", .rest = "."},
     {"mvn", ".m2", .parts = "repository"},
     {"gradle", ".gradle/wrapper", "dists", .variable = "GRADLE_USER_HOME", .rest = "wrapper"},
@@ -44,7 +47,8 @@ static const struct {
 
 static char *location_of(const struct carrier *carrier, const struct cache *cache)
 {
-    const struct config_entry *set = cache->setting ? config_find(&carrier->npm, cache->setting) : NULL;
+    const struct config_entry *set =
+        cache->setting ? config_find(&carrier->npm, cache->setting) : NULL;
     const char *moved = cache->variable ? getenv(cache->variable) : NULL;
 
     if (set)

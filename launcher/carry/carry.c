@@ -89,8 +89,8 @@ static void read_npm_settings(struct carrier *carrier)
     static const struct {
         const char *name, *variable;
     } variables[] = {
-        {"registry", "NPM_CONFIG_REGISTRY"},    {"registry", "npm_config_registry"},
-        {"cache", "NPM_CONFIG_CACHE"},          {"cache", "npm_config_cache"},
+        {"registry", "NPM_CONFIG_REGISTRY"},   {"registry", "npm_config_registry"},
+        {"cache", "NPM_CONFIG_CACHE"},         {"cache", "npm_config_cache"},
         {"store-dir", "npm_config_store_dir"}, {"store-dir", "pnpm_config_store_dir"},
     };
     AUTO_FREE char *config = xdg_directory("XDG_CONFIG_HOME", ".config");

@@ -14,11 +14,25 @@
 #define COPIES ".certificates"
 
 static const char *const variables[] = {
-    "AWS_CA_BUNDLE",      "BUNDLE_SSL_CA_CERT", "CARGO_HTTP_CAINFO",   "CODEX_CA_CERTIFICATE",
-    "CONDA_SSL_VERIFY",   "CURL_CA_BUNDLE",     "DENO_CERT",           "GIT_SSL_CAINFO",
-    "GIT_SSL_CAPATH",     "NIX_SSL_CERT_FILE",  "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE",
-    "PIP_CERT",           "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR",        "SSL_CERT_FILE",
-    "YARN_HTTPS_CA_FILE_PATH", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "npm_config_cafile",
+    "AWS_CA_BUNDLE",
+    "BUNDLE_SSL_CA_CERT",
+    "CARGO_HTTP_CAINFO",
+    "CODEX_CA_CERTIFICATE",
+    "CONDA_SSL_VERIFY",
+    "CURL_CA_BUNDLE",
+    "DENO_CERT",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+    "NIX_SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "NPM_CONFIG_CAFILE",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "YARN_HTTPS_CA_FILE_PATH",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "npm_config_cafile",
 };
 
 struct copier {

@@ -43,7 +43,8 @@ bool url_clean(struct span url, struct buf *out, struct endpoint *endpoint)
         return false;
     while (span_has(host, '@') && span_take_until(&host, '@', &user))
         continue;
-    /* An "@" in the path may end a password that has a slash. That of an npm scope starts a name. */
+    /* An "@" in the path may end a password that has a slash. That of an npm scope starts a name.
+     */
     for (size_t i = 1; i < url.len; i++)
         if (url.data[i] == '@' && url.data[i - 1] != '/')
             return false;
@@ -80,13 +81,16 @@ static bool list_host(struct family *family, const char *host, const char *origi
     if (!lists(carrier->policy, family->public_host))
         return false;
     if (family->hosts == MAX_MIRRORS) {
-        carry_warning(carrier, "the run gets only the first %d mirrors of %s; list others with --net",
+        carry_warning(carrier,
+                      "the run gets only the first %d mirrors of %s; list others with --net",
                       MAX_MIRRORS, family->public_host);
         return false;
     }
     if (!project_accepts(carrier, ENCLOG__ACCESS__NET, host)) {
-        carry_warning(carrier, "%s: the project's require.yml rules out %s, so the run does not get "
-                               "that mirror; '--without mirrors' says so too", origin, host);
+        carry_warning(carrier,
+                      "%s: the project's require.yml rules out %s, so the run does not get "
+                      "that mirror; '--without mirrors' says so too",
+                      origin, host);
         return false;
     }
     family->hosts++;
@@ -111,8 +115,10 @@ static bool carry_url(struct family *family, struct span url, const char *origin
 
     if (!url_clean(url, &clean, &endpoint)) {
         if (lists(family->carrier->policy, family->public_host))
-            carry_warning(family->carrier, "%s: the run does not get this mirror, as it is no plain "
-                                           "http or https URL; give it with --env and --net", origin);
+            carry_warning(family->carrier,
+                          "%s: the run does not get this mirror, as it is no plain "
+                          "http or https URL; give it with --env and --net",
+                          origin);
         return false;
     }
     if (!list_host(family, endpoint_text(&endpoint).text, origin))
@@ -152,11 +158,11 @@ static void carry_certificate(struct family *family, const struct config_entry *
                               const char *variable)
 {
     if (entry)
-        VEC_PUSH(&family->carrier->carried->certificates,
-                 (struct config_entry){
-                     xstrdup(variable),
-                     expand_home(entry->value, family->carrier->sources.places->home),
-                     xstrdup(entry->origin)});
+        VEC_PUSH(
+            &family->carrier->carried->certificates,
+            (struct config_entry){xstrdup(variable),
+                                  expand_home(entry->value, family->carrier->sources.places->home),
+                                  xstrdup(entry->origin)});
 }
 
 static bool carries_mirrors(const struct family *family)
@@ -206,7 +212,8 @@ static void carry_npm(struct family *family)
     const config_entries *entries = &family->carrier->npm;
 
     carry_certificate(family, config_find(entries, "cafile"), "npm_config_cafile");
-    carry_certificate(family, config_find(entries, "cafile"), "pnpm_config_cafile");
+    /* pnpm 12 takes the setting from no variable. */
+    carry_certificate(family, config_find(entries, "cafile"), "NODE_EXTRA_CA_CERTS");
     FOR_EACH(entry, entries) {
         AUTO_BUF struct buf url = {0};
 
@@ -249,7 +256,8 @@ static void carry_pip(struct family *family)
     if (!carries_mirrors(family))
         return;
     FOR_EACH_IN_ARRAY(index, indexes)
-        carry_urls(family, pip_setting(&entries, index->key, index->variable), index->variable, " ");
+        carry_urls(family, pip_setting(&entries, index->key, index->variable), index->variable,
+                   " ");
     const struct config_entry *trusted = pip_setting(&entries, "trusted-host", "PIP_TRUSTED_HOST");
 
     /* pip ignores an http mirror without it. */

@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
@@ -116,8 +117,9 @@ static void copy_children(const struct overlay *overlay, int own, int shared, co
         AUTO_FREE char *below = path_join(relative, *name);
         AUTO_CLOSE int child = open_shared(overlay, below);
         struct stat st = {0};
-        AUTO_CLOSE int directory =
-            child >= 0 && fstat(child, &st) == 0 && S_ISDIR(st.st_mode) ? make_below(own, *name) : -1;
+        AUTO_CLOSE int directory = child >= 0 && fstat(child, &st) == 0 && S_ISDIR(st.st_mode)
+                                       ? make_below(own, *name)
+                                       : -1;
 
         if (S_ISDIR(st.st_mode))
             copy_children(overlay, directory, child, below);
@@ -167,17 +169,44 @@ static void merge_entry(struct entry entry)
         merge_directory(entry.overlay, directory, shared, entry.relative);
 }
 
-/* SQLite follows a link before it opens a database, so a part that is a file is always copied. */
+static uint64_t modified_at(int directory, const char *name)
+{
+    struct stat st;
+
+    return fstatat(directory, name, &st, AT_SYMLINK_NOFOLLOW) == 0 ? modified(&st) : 0;
+}
+
+static bool is_locked(int directory, const char *name)
+{
+    AUTO_CLOSE int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct flock lock = {.l_type = F_WRLCK};
+
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+/*
+ * SQLite follows a link before it opens a database, so a part that is a file is always copied. The
+ * latest changes may still be in its journal, which fits no other copy.
+ */
 static void merge_file_part(struct entry entry, int shared, const struct stat *st)
 {
-    AUTO_FREE char *journal = xformat("%s-wal", path_name(entry.relative));
-    struct stat own;
+    const char *name = path_name(entry.relative);
+    AUTO_FREE char *journal = xformat("%s-wal", entry.relative), *memory = xformat("%s-shm", name);
+    AUTO_FREE char *path = path_join(entry.overlay->source, journal);
+    AUTO_CLOSE int shared_journal = open_resolving(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
+    struct stat of_journal = {0};
+    bool has_journal = fstat(shared_journal, &of_journal) == 0 && S_ISREG(of_journal.st_mode);
+    uint64_t own =
+        MAX(modified_at(entry.parent, name), modified_at(entry.parent, path_name(journal)));
 
-    if (fstatat(entry.parent, journal, &own, AT_SYMLINK_NOFOLLOW) == 0)
-        return; /* It is in use, and the journal would not fit another. */
-    if (fstatat(entry.parent, path_name(entry.relative), &own, AT_SYMLINK_NOFOLLOW) < 0 ||
-        is_outdated(&own, st))
-        copy_file(entry, shared, st);
+    if (own >= MAX(modified(st), modified(&of_journal)) || is_locked(entry.parent, name))
+        return;
+    unlinkat(entry.parent, memory, 0);
+    unlinkat(entry.parent, path_name(journal), 0);
+    copy_file(entry, shared, st);
+    if (has_journal)
+        copy_file((struct entry){entry.overlay, entry.parent, journal}, shared_journal,
+                  &of_journal);
 }
 
 static void merge_part(const struct overlay *overlay, int root, const char *part, bool with_files)

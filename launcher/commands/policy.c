@@ -33,7 +33,8 @@ static void print_entry(const char *lead, const char *text, const char *root, co
 /* Prints `bare`, `with` and `without`. The other parts of the defaults appear as paths. */
 static void print_parts(const struct policy *policy)
 {
-    static const enum part unlisted[] = {PART_DEVICES, PART_HOME, PART_TMPDIR, PART_VARIABLES, PART_CACHES, PART_MIRRORS};
+    static const enum part unlisted[] = {PART_DEVICES,   PART_HOME,   PART_TMPDIR,
+                                         PART_VARIABLES, PART_CACHES, PART_MIRRORS};
     AUTO_BUF struct buf line = {0};
 
     puts("bare: true  # All that the defaults add is spelled out below.");

@@ -99,10 +99,13 @@ static int run_confined(const char *const argv[], struct reply *reply)
     FOR_EACH_IN_ARRAY(setting, settings)
         VEC_PUSH(&environment, xstrdup(*setting));
     VEC_PUSH(&environment, NULL);
-    struct subprocess program = {(char *const *)argv,  environment.at,
-                                 .prepare = enter,     .argument = ruleset,
+    struct subprocess program = {(char *const *)argv,
+                                 environment.at,
+                                 .prepare = enter,
+                                 .argument = ruleset,
                                  .timeout_ms = 1000 * MISE_SECONDS,
-                                 .limit = MAX_CONFIG_SIZE, .complaint = &reply->complaint};
+                                 .limit = MAX_CONFIG_SIZE,
+                                 .complaint = &reply->complaint};
 
     return capture_start(&capture, &program) ?: capture_finish(capture, &program, &reply->text);
 }
@@ -176,7 +179,8 @@ static struct choice explain_absence(const char *mise, const char *name, bool ha
 
     if (!tools)
         return failure(&current);
-    json_object_foreach (tools, tool, versions) {
+    json_object_foreach(tools, tool, versions)
+    {
         const char *version, *install;
         int is_installed;
 

@@ -103,8 +103,8 @@ static struct choice program_of_package(const char *name)
     AUTO_JSON json_t *record = read_json(path);
     const char *package = text_at(record, "package");
 
-    return (struct choice){.path = package ? xformat("%s/packages/%s/bin/%s", installs, package, name)
-                                           : NULL};
+    return (struct choice){
+        .path = package ? xformat("%s/packages/%s/bin/%s", installs, package, name) : NULL};
 }
 
 static const char *tool_with(const char *name, const json_t *versions)

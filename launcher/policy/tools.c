@@ -51,7 +51,8 @@ static void add_pin(struct tool_finder *finder, const char *directory)
 static void add_if_there(struct tool_finder *finder, enum key key, const char *parent,
                          const char *name)
 {
-    AUTO_FREE char *path = path_join(parent, name), *place = trusted_path(finder->policy, finder->sources, path);
+    AUTO_FREE char *path = path_join(parent, name),
+                   *place = trusted_path(finder->policy, finder->sources, path);
 
     if (place && key == KEY_PIN)
         add_pin(finder, place);
@@ -143,7 +144,8 @@ static void add_tool(struct tool_finder *finder, struct tool tool)
     VEC_PUSH(finder->found, tool);
 }
 
-/* Returns the program, if it can be trusted. For a shim that leads to none, says why in `failed`. */
+/* Returns the program, if it can be trusted. For a shim that leads to none, says why in `failed`.
+ */
 static const char *take(struct tool_finder *finder, const char *path, struct choice *failed)
 {
     char *program = trusted_program(finder, path);

@@ -37,7 +37,8 @@ char *trusted_path(const struct policy *policy, struct sources sources, const ch
     struct writers writers = {policy, sources};
     AUTO_FREE char *place = path[0] == '/' ? realpath(path, NULL) : NULL;
 
-    if (!place || runs_can_write(&writers, place) || crosses_link_in(path, runs_can_write, &writers))
+    if (!place || runs_can_write(&writers, place) ||
+        crosses_link_in(path, runs_can_write, &writers))
         return NULL;
     return xstrdup(place);
 }

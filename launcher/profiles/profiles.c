@@ -7,15 +7,16 @@
 #include "common/spelling.h"
 
 extern const char claude_profile[], codex_profile[], gemini_profile[], opencode_profile[],
-    c_profile[], go_profile[], gradle_profile[], java_profile[], node_profile[], python_profile[], rust_profile[];
+    c_profile[], go_profile[], gradle_profile[], java_profile[], node_profile[], python_profile[],
+    rust_profile[];
 
 static const struct {
     const char *name, *text;
 } builtins[] = {
     {"claude", claude_profile},     {"codex", codex_profile}, {"gemini", gemini_profile},
     {"opencode", opencode_profile}, {"c", c_profile},         {"go", go_profile},
-    {"gradle", gradle_profile}, {"java", java_profile},         {"node", node_profile},   {"python", python_profile},
-    {"rust", rust_profile},
+    {"gradle", gradle_profile},     {"java", java_profile},   {"node", node_profile},
+    {"python", python_profile},     {"rust", rust_profile},
 };
 
 /* What people call them otherwise. */

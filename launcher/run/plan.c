@@ -116,7 +116,8 @@ static void add_environment(struct plan *plan)
     if (plan->proxy_listener)
         environment_add_proxy(&plan->environment, facts.proxy_port);
     environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
-    carry_certificates(&setup->carried, &setup->policy, &setup->rules, plan->temporary, &plan->environment);
+    carry_certificates(&setup->carried, &setup->policy, &setup->rules, plan->temporary,
+                       &plan->environment);
 }
 
 /* The user typed only a name, and these two change what a log proves. */

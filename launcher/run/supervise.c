@@ -245,7 +245,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .editors = editors_new(),
                                     .handovers = handovers_new(),
                                     .owned = owned_new(),
-.packages = packages_new(&plan->setup.carried),
+                                    .packages = packages_new(&plan->setup.carried),
                                     .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;

@@ -127,13 +127,17 @@ def hosts(user, *flags):
 @pytest.fixture
 def mirrors(user):
     user.write(user.home / ".npmrc", "registry=https://me:hunter2@npm.example.org/all/\n"
-               "@own:registry = http://own.example.org:8080\n//npm.example.org/:_authToken=hunter2\n"
-               "//own.example.org:8080/:_authToken=${TOKEN}\n@bad:registry=https://x.org/?hunter2\n")
-    user.write(user.home / ".config/pip/pip.conf", "[global]\nindex_url: https://pip.example.org/s\n"
+               "@own:registry = http://own.example.org:8080\n"
+               "//npm.example.org/:_authToken=hunter2\n"
+               "//own.example.org:8080/:_authToken=${TOKEN}\n"
+               "@bad:registry=https://x.org/?hunter2\n")
+    user.write(user.home / ".config/pip/pip.conf", "[global]\n"
+               "index_url: https://pip.example.org/s\n"
                "extra-index-url =\n  https://hunter2@a.example.org\n  https://b.example.org\n")
     user.write(user.home / ".cargo/config.toml", '[source.crates-io]\nreplace-with = "own"\n'
                '[source.other]\nreplace-with = "vendored"\n[source.vendored]\ndirectory = "/v"\n'
-               '[registries]\nown = { token = "hunter2", index = "sparse+https://c.example.org/" }\n')
+               '[registries]\n'
+               'own = { token = "hunter2", index = "sparse+https://c.example.org/" }\n')
     return "--profile=node", "--profile=python", "--profile=rust"
 
 
@@ -146,7 +150,8 @@ def test_mirrors_come_along_without_their_credentials(user, mirrors):
         "b.example.org:443": f"{home}/.config/pip/pip.conf:3",
         "c.example.org:443": f"{home}/.cargo/config.toml:8"}
     run = user.run(shell("echo own=1 >>~/.npmrc; cat ~/.npmrc ~/.cargo/config.toml; echo; "
-                         "env | grep ^PIP | sort"), *mirrors, "--secret=TOKEN", env={"TOKEN": "t0ken!"})
+                         "env | grep ^PIP | sort"), *mirrors, "--secret=TOKEN",
+                   env={"TOKEN": "t0ken!"})
     assert run.out.splitlines() == [
         "registry=https://npm.example.org/all/", "@own:registry=http://own.example.org:8080",
         "//own.example.org:8080/:_authToken=${TOKEN}", "own=1", "",
@@ -192,7 +197,8 @@ def test_only_cargo_and_yarn_are_spared_the_refusal_of_the_users_settings(user, 
     run = user.run(shell('./cargo "$1"; "$3"/node other.js "$2"; "$3"/cargo "$2"', cargo, npm,
                          user.home / "kit"), *flags)
     assert (run.out, run.denials) == ("", [("read", str(path)) for path in (cargo, npm, npm)])
-    assert user.run([user.home / "kit/cargo", cargo], *flags, "--read", cargo).out == cargo.read_text()
+    run = user.run([user.home / "kit/cargo", cargo], *flags, "--read", cargo)
+    assert run.out == cargo.read_text()
 
 
 def test_a_package_of_uv_has_no_links_once_it_is_read(user):

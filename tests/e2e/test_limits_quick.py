@@ -179,7 +179,8 @@ def test_settings_of_package_and_version_managers(user):
         for name, following in zip(names, names[1:]):
             user.write(user.workspace / name, '{"volta": {"extends": "%s"}}' % following)
         user.write(user.workspace / names[-1], '{"volta": {"node": "1.2.3"}}')
-        said = user.refused_launch("--tool", "node", env={"PATH": f"{shim.parent}:{user.env['PATH']}"})
+        said = user.refused_launch("--tool", "node",
+                                   env={"PATH": f"{shim.parent}:{user.env['PATH']}"})
         assert ("1.2.3" in said) != excess
 
 
@@ -190,7 +191,7 @@ def test_certificates(user):
         for number in range(entries + excess):
             user.write(user.home / f"certs/{number}", "")
         run = user.run(["env"], env={"SSL_CERT_FILE": file, "SSL_CERT_DIR": user.home / "certs"})
-        assert (run.out.count("SSL_CERT"), run.err.count("too large")) == (2 - 2 * excess, 2 * excess)
+        assert run.err.count("too large") == 2 * excess == 2 - run.out.count("SSL_CERT")
 
 
 def test_entries_of_a_cache(user):

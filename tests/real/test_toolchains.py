@@ -523,6 +523,8 @@ def test_node_caches(desk, client):
     assert "it is two" in desk.inside("node", f"{add} two; {node} -e 'require(\"two\")'").out
     assert desk.contents(*CACHES) == before
     assert "it is two" in desk.outside(f"{add} three; {node} -e 'require(\"two\")'")
+    if client == "pnpm@12":  # The user's index replaces the run's, and lacks what the run added.
+        desk.outside("rm -r node_modules; pnpm install")
     before, published, desk.published = desk.contents(*CACHES), desk.published, {}
     run = desk.inside("node", f"rm -rf node_modules .pnp.* .yarn; {install}; "
                               f"{node} -e 'require(\"one\"); require(\"two\"); require(\"three\")'")
@@ -551,7 +553,8 @@ def test_uv_cache(desk):
     desk.outside("uv venv; uv pip install one; rm -r .venv")
     before = desk.contents(".cache")
     run = desk.inside("python", "uv venv; uv pip install --offline one; uv pip install two; "
-                                "uv pip install --reinstall one; .venv/bin/python -c 'import one, two'")
+                                "uv pip install --reinstall one; "
+                                ".venv/bin/python -c 'import one, two'")
     assert run.out == "it is one\nit is two\n" and desk.contents(".cache") == before
 
 
@@ -574,10 +577,24 @@ def test_go_cache(desk):
 
 
 def test_maven_cache(desk):
-    maven_project(desk)
-    desk.outside('MAVEN_OPTS="-Duser.home=$HOME" mvn -B test; rm -r target')
+    def pom(version, more=""):
+        return (f"<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId>{more}"
+                f"<artifactId>{'child' if more else 'parent'}</artifactId>"
+                f"<version>{version}</version><packaging>pom</packaging></project>")
+
+    def validate(version):
+        desk.write({"pom.xml": pom(1, "<parent><groupId>test</groupId><artifactId>parent"
+                                      f"</artifactId><version>{version}</version></parent>")})
+        return "mvn -B validate"
+
+    desk.published = {f"repo.maven.apache.org/maven2/test/parent/{n}/parent-{n}.pom": pom(n)
+                      for n in (1, 2)}
+    desk.go_offline()
+    trust_stand_in(desk)
+    desk.outside(f'MAVEN_OPTS="-Duser.home=$HOME" {validate(1)}')
     before = desk.contents(".m2")
-    assert "Tests run: 1, Failures: 0" in desk.inside("java", "mvn -B -o test").out
+    assert desk.inside("java", validate(1)).connections == []
+    assert desk.inside("java", validate(2)).connections != []
     assert desk.contents(".m2") == before
 
 
@@ -603,7 +620,8 @@ def test_npm_mirror(desk, client):
     node_project(desk, client)
     del desk.user.env["NODE_EXTRA_CA_CERTS"]
     desk.published = npm_packages(f"{MIRROR}/npm", "one", "two")
-    desk.user.write(desk.home / ".npmrc", f"registry=https://me:hunter2@{MIRROR}/npm/\n"
+    login = "" if client == "pnpm@11" else "me:hunter2@"  # which it does not take
+    desk.user.write(desk.home / ".npmrc", f"registry=https://{login}{MIRROR}/npm/\n"
                     f"//{MIRROR}/own/:_authToken=hunter2\ncafile={company_authority(desk)}\n")
     desk.outside(f"{CLIENTS[client][0]} one")
     desk.outside("rm -rf node_modules *lock*")

@@ -7,10 +7,10 @@
 
 TEST(a_clean_url_has_no_credential_and_stays_as_it_is)
 {
-    static const char *const users[] = {"", "S3CRET@", "me:S3CRET@", "me:S3CRET@x@", "me:1/S3CRET@",
-                                        "me:S3CRET#@"};
-    static const char *const pieces[] = {"/", "/a", "/@scope", ":8080", "?S3CRET", "#S3CRET", "\"",
-                                         "\n", "${S3CRET}", " "};
+    static const char *const users[] = {
+        "", "S3CRET@", "me:S3CRET@", "me:S3CRET@x@", "me:1/S3CRET@", "me:S3CRET#@"};
+    static const char *const pieces[] = {"/",       "/a", "/@scope", ":8080",     "?S3CRET",
+                                         "#S3CRET", "\"", "\n",      "${S3CRET}", " "};
     size_t accepted = 0;
 
     for (int round = 0; round < ROUNDS; round++) {
@@ -34,9 +34,13 @@ TEST(a_clean_url_has_no_credential_and_stays_as_it_is)
 TEST(nothing_of_a_key_passes_for_a_certificate)
 {
     static const char *const pieces[] = {
-        "-----BEGIN CERTIFICATE-----\n", "-----END CERTIFICATE-----\r\n", "Q0VSVA==\n", "\n",
+        "-----BEGIN CERTIFICATE-----\n",
+        "-----END CERTIFICATE-----\r\n",
+        "Q0VSVA==\n",
+        "\n",
         "-----BEGIN PRIVATE KEY-----\nS3CRET\n-----END PRIVATE KEY-----\n",
-        "-----BEGIN RSA PRIVATE KEY-----\nS3CRET\n", "password: S3CRET\n",
+        "-----BEGIN RSA PRIVATE KEY-----\nS3CRET\n",
+        "password: S3CRET\n",
     };
     size_t found = 0;
 
@@ -56,8 +60,8 @@ TEST(nothing_of_a_key_passes_for_a_certificate)
 
 TEST(a_setting_is_found_after_any_lines)
 {
-    static const char *const pieces[] = {"[", "]", "=", ":", "\"", "'", "{", "}", ",", "#", " ",
-                                         "\n", "\n  ", "\r", "a", "."};
+    static const char *const pieces[] = {"[", "]", "=", ":",  "\"",   "'",  "{", "}",
+                                         ",", "#", " ", "\n", "\n  ", "\r", "a", "."};
 
     for (int round = 0; round < ROUNDS; round++) {
         enum dialect dialect = (enum dialect)random_below(DIALECT_TOML + 1);

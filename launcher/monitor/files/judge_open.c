@@ -80,7 +80,7 @@ static bool is_plain_read(const struct request *request)
 
     if ((flags & NOT_ONLY_READING) || request_read_path(request, path) ||
         !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole) ||
- packages_watch(monitor->packages, whole))
+        packages_watch(monitor->packages, whole))
         return false;
     bool meets_no_link = (flags & O_NOFOLLOW) && !strchr(path, '/');
 

@@ -18,8 +18,10 @@
 static const struct {
     const char *file, *program, *script;
 } climbers[] = {
-    {".cargo/config.toml", "cargo", NULL}, {".cargo/config", "cargo", NULL},
-    {".npmrc", "node", "yarn"},            {".yarnrc", "node", "yarn"},
+    {".cargo/config.toml", "cargo", NULL},
+    {".cargo/config", "cargo", NULL},
+    {".npmrc", "node", "yarn"},
+    {".yarnrc", "node", "yarn"},
     {".yarnrc.yml", "node", "yarn"},
 };
 
@@ -88,8 +90,7 @@ void packages_prepare(struct packages *packages, const char *path, struct path_s
     *is_fresh = true;
     /* A program is copied too: it may run from the private home, but not from the user's cache. */
     if (search.op != ENCLOG__DENY__OP__READ || overlay_copies_whole(overlay, relative))
-        overlay_unshare(overlay, carried->home, relative,
-                        !(search.how & FIND_ENTRY));
+        overlay_unshare(overlay, carried->home, relative, !(search.how & FIND_ENTRY));
     pthread_mutex_unlock(&packages->lock);
 }
 
@@ -142,7 +143,8 @@ static bool is_met_by_climbing(const struct request *request, const struct objec
         AUTO_FREE char *path = path_join(rules->places->home, climber->file);
         struct stat st;
 
-        if (stat(path, &st) == 0 && st.st_dev == object->st.st_dev && st.st_ino == object->st.st_ino)
+        if (stat(path, &st) == 0 && st.st_dev == object->st.st_dev &&
+            st.st_ino == object->st.st_ino)
             return caller_is(request, climber->program, true) &&
                    (!climber->script || caller_runs(request, climber->script));
     }
@@ -160,7 +162,8 @@ outcome packages_open(const struct request *request, const struct object *object
     /* Other readers, such as tar, get the file as it is. */
     if (is_pnpm_record(object->path) && is_writable(request->monitor->rules, object->path) &&
         (caller_is(request, "node", false) || caller_is(request, "pnpm", false)) &&
-        pnpm_open_record(packages->pnpm, request->monitor->rules, task_process(request->tid), object, reads ? &text : NULL))
+        pnpm_open_record(packages->pnpm, request->monitor->rules, task_process(request->tid),
+                         object, reads ? &text : NULL))
         return answer_with_text(request, buf_span(&text), flags);
     if (reads && preset && add_preset(&text, preset, object))
         return answer_with_text(request, buf_span(&text), flags);

@@ -1,6 +1,7 @@
 /*
  * What package managers find in a run: the user's caches, as overlays, and settings that are not on
- * the disk. The monitor writes only where the run could, and hands over nothing that it may not read.
+ * the disk. The monitor writes only where the run could, and hands over nothing that it may not
+ * read.
  */
 #pragma once
 

@@ -10,6 +10,7 @@
 #include "common/path.h"
 #include "launcher/policy/decide.h"
 
+#define RECORD ".modules.yaml"
 #define MAX_RECORD_SIZE (16 * MIB)
 #define MAX_OPEN_RECORDS 1000
 
@@ -33,9 +34,13 @@ struct pnpm_records *pnpm_records_new(const struct toolchains *carried)
     return records;
 }
 
+/* pnpm 9 writes it under this name and a number, and renames that. */
 bool is_pnpm_record(const char *path)
 {
-    return str_ends(path, "/node_modules/.modules.yaml");
+    AUTO_FREE char *directory =
+        span_starts(span_str(path_name(path)), SPAN_LITERAL(RECORD)) ? path_parent(path) : NULL;
+
+    return directory && str_ends(directory, "/node_modules");
 }
 
 /* The store's path without the version at its end. The file is YAML or JSON, one key to a line. */
@@ -89,8 +94,9 @@ bool pnpm_open_record(struct pnpm_records *records, const struct rules *rules, p
     AUTO_FREE char *named = is_named ? xmemdup(store.data, store.len) : NULL;
     AUTO_FREE char *own = path_join(carried->home, PNPM_STORE);
     bool is_out_of_reach = named && !is_writable(rules, named);
+    AUTO_FREE char *directory = path_parent(object->path), *path = path_join(directory, RECORD);
 
-    remember(records, pid, object->path, is_out_of_reach ? named : carried->pnpm_store);
+    remember(records, pid, path, is_out_of_reach ? named : carried->pnpm_store);
     if (is_out_of_reach)
         add_replacing(text, buf_span(&content), store, own);
     return is_out_of_reach;

@@ -16,7 +16,7 @@ bool is_pnpm_record(const char *path);
  * Notes that a process opens the file, which may be missing. Unless `text` is NULL, appends what it
  * is to read, and returns whether that differs from the file.
  */
-bool pnpm_open_record(struct pnpm_records *records, const struct rules *rules, pid_t pid, const struct object *object,
-                      struct buf *text);
+bool pnpm_open_record(struct pnpm_records *records, const struct rules *rules, pid_t pid,
+                      const struct object *object, struct buf *text);
 /* Corrects the files that the process has opened. */
 void pnpm_restore_records(struct pnpm_records *records, const struct rules *rules, pid_t pid);
