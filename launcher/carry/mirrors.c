@@ -133,7 +133,9 @@ static bool carry_url(struct family *family, struct span url, const char *origin
 static void carry_urls(struct family *family, const struct config_entry *entry,
                        const char *variable, const char *separator)
 {
-    AUTO_FREE char *words = xstrdup(entry ? entry->value : "");
+    if (!entry)
+        return;
+    AUTO_FREE char *words = xstrdup(entry->value);
     AUTO_BUF struct buf value = {0};
     bool has_url = false;
     char *rest;

@@ -75,7 +75,7 @@ static char *versions_of(const char *plugin)
     char *versions = NULL;
 
     for (char *c = variable; *c; c++)
-        *c = *c == '-' ? '_' : (char)toupper((uint8_t)*c);
+        *c = (char)(*c == '-' ? '_' : toupper((uint8_t)*c));
     const char *given = getenv(variable);
 
     if (given && *given)

@@ -18,8 +18,8 @@ bool config_read(const char *path, struct buf *text)
     int error = read_regular_file(path, MAX_CONFIG_SIZE, text);
 
     if (error == -EFBIG)
-        note("warning: %s is larger than %zu MiB, so the run does not get its settings", path,
-             MAX_CONFIG_SIZE / MIB);
+        note("warning: %s is larger than %d MiB, so the run does not get its settings", path,
+             MAX_CONFIG_MIB);
     return !error;
 }
 

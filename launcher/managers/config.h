@@ -3,7 +3,8 @@
 
 #include "common/buf.h"
 
-#define MAX_CONFIG_SIZE MIB
+#define MAX_CONFIG_MIB 1
+#define MAX_CONFIG_SIZE (MAX_CONFIG_MIB * MIB)
 
 enum dialect {
     DIALECT_NPM,  /* NAME=VALUE */

@@ -194,19 +194,6 @@ def test_certificates(user):
         assert run.err.count("too large") == 2 * excess == 2 - run.out.count("SSL_CERT")
 
 
-def test_entries_of_a_cache(user):
-    places = ".cache/yarn/v6", ".local/share/pnpm/store/v10/files"
-    for most, place in zip(capped(user, "cache_directory"), places):
-        for excess in 0, 1:
-            directory = user.mkdir(user.home / place / str(excess))
-            for number in range(most + excess):
-                os.link(user.write(user.home / "empty", "") if not number else directory / "0",
-                        directory / str(number))
-            run = user.run(shell(f"echo >~/{place}/{excess}/new; ls ~/{place}/{excess}"),
-                           "--profile", "node")
-            assert run.out.count("\n") == (1 if excess else most + 1)
-
-
 def test_searched_paths(user):
     most, = capped(user, "hook_search_path")
     for size in most, most + 1:

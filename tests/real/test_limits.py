@@ -475,3 +475,16 @@ def test_search_for_links(user, loopback):
     assert "\n  - " not in user.check("enclos", "suggest", log)
     (first / "more").touch()
     assert "\n  - " in user.check("enclos", "suggest", log)
+
+
+def test_entries_of_a_cache(user):
+    places = ".cache/yarn/v6", ".local/share/pnpm/store/v10/files"
+    for most, place in zip(capped(user, "cache_directory"), places):
+        for excess in 0, 1:
+            directory = user.mkdir(user.home / place / str(excess))
+            for number in range(most + excess):
+                os.link(user.write(user.home / "empty", "") if not number else directory / "0",
+                        directory / str(number))
+            run = user.run(shell(f"echo >~/{place}/{excess}/new; ls ~/{place}/{excess}"),
+                           "--profile", "node")
+            assert run.out.count("\n") == (1 if excess else most + 1)
