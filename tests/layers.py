@@ -9,8 +9,8 @@ VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifi
             "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
     "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/",
-    "policy/", "net/", "protect/", "setup.", "changes/", "monitor/", "run/", "attach/", "suggest/",
-    "doctor/", "commands/", "main."))]
+    "managers/", "policy/", "carry/", "net/", "protect/", "setup.", "changes/", "monitor/", "run/",
+    "attach/", "suggest/", "doctor/", "commands/", "main."))]
 
 
 def layer_of(path, layers):

@@ -10,8 +10,8 @@
  *   3. recorder, which is held while the signer writes
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
- * listeners, aliases, name_server.starting, the pins' known_hashes, git_configs, and the observer's marks and
- * scope.
+ * listeners, aliases, name_server.starting, git_configs, packages, pnpm_records, the pins'
+ * known_hashes, and the observer's marks and scope.
  */
 #pragma once
 
@@ -27,6 +27,7 @@ struct monitor {
     const char *temporary; /* the run's TMPDIR, or NULL */
     struct handovers *handovers;
     struct owned_objects *owned;
+    struct packages *packages;
     struct code_cache *code_cache;
     struct editors *editors;
     struct git_configs *git_configs;

@@ -29,7 +29,8 @@ static bool warn_if_connection(int fd, const char *what)
     if (!is_connection(fd))
         return false;
     note("warning: %s is a network connection, so the log will not assure that only listed hosts "
-         "were reached; use a file or a pipe", what);
+         "were reached; use a file or a pipe",
+         what);
     return true;
 }
 

@@ -15,6 +15,7 @@
 #include "launcher/monitor/files/editors.h"
 #include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/owned_objects.h"
+#include "launcher/monitor/files/packages.h"
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/sockets/aliases.h"
 #include "launcher/monitor/sockets/blocking_connect.h"
@@ -251,6 +252,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .git_configs = git_configs_new(&plan->setup.before),
                                     .handovers = handovers_new(),
                                     .owned = owned_new(),
+                                    .packages = packages_new(&plan->setup.carried),
                                     .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;

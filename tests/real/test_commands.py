@@ -29,7 +29,7 @@ PREFIX = (PROJECT / "build/toolchains/everyday").resolve()
 HOSTS = ["api.example.org", "git.example.org", "db.example.org", "pypi.org", "registry.npmjs.org",
          "registry.yarnpkg.com", "files.pythonhosted.org"]
 POLICY = f"""
-profiles: [c, java, node, python]
+profiles: [c, gradle, node, python]
 pin: [{PREFIX}]
 net: ["*.example.org", "git.example.org:2222", "db.example.org:5432"]
 sockets: [~/agent]

@@ -9,6 +9,7 @@
 #include "launcher/monitor/files/emulate.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/files/own_entries.h"
+#include "launcher/monitor/files/packages.h"
 #include "launcher/monitor/sockets/resolver_files.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/pin/stamp.h"
@@ -81,7 +82,8 @@ static bool is_plain_read(const struct request *request)
     char path[PATH_MAX], whole[PATH_MAX] = "/";
 
     if ((flags & NOT_ONLY_READING) || request_read_path(request, path) ||
-        !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole))
+        !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole) ||
+        packages_watch(monitor->packages, whole))
         return false;
     if (is_resolver_file(path))
         return false;
@@ -213,6 +215,8 @@ static outcome judge_opening(const struct request *request, struct open_how how)
             : name_is_anonymous(object.path) || fails_before_landlock(how.flags, object.st.st_mode))
         return CONTINUE;
     answer = emulate_open(request, &object, how);
+    if (answer == CONTINUE)
+        answer = packages_open(request, &object, how.flags);
     if (answer != CONTINUE)
         return answer;
     if (object.fd >= 0)
