@@ -299,7 +299,7 @@ def test_own_entries(user):
                 print(count, error.errno)
     """), "--build")
     assert run.out.splitlines() == [f"{count} {EDQUOT}" for count in most]
-    assert [event["code"] for event in of_type(run.events, "deny")] == ["too_many_names"] * 6
+    assert [event["code"] for event in of_type(run.events, "deny")] == ["too_many_entries"] * 6
 
 
 def test_heads_and_hellos(user, world):

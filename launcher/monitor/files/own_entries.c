@@ -67,7 +67,7 @@ static outcome deny_for_lack_of_spare(const struct request *request, Enclog__Den
                                       const struct object *object)
 {
     return deny(request, EDQUOT,
-                (struct denial){op, span_str(object->path), .reason = REASON_TOO_MANY_NAMES});
+                (struct denial){op, span_str(object->path), .reason = REASON_TOO_MANY_ENTRIES});
 }
 
 static outcome create_unnamed(const struct request *request, struct shared_dir *dir,
