@@ -15,7 +15,7 @@ struct parser {
 
 bool config_read(const char *path, struct buf *text)
 {
-    int error = read_regular_file(path, MAX_CONFIG_SIZE, text);
+    int error = read_regular_file(path, MAX_TOOL_CONFIG_SIZE, text);
 
     if (error == -EFBIG)
         note("warning: %s is larger than %d MiB, so the run does not get its settings", path,

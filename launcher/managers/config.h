@@ -4,7 +4,7 @@
 #include "common/buf.h"
 
 #define MAX_CONFIG_MIB 1
-#define MAX_CONFIG_SIZE (MAX_CONFIG_MIB * MIB)
+#define MAX_TOOL_CONFIG_SIZE (MAX_CONFIG_MIB * MIB)
 
 enum dialect {
     DIALECT_NPM,  /* NAME=VALUE */

@@ -104,7 +104,7 @@ static int run_confined(const char *const argv[], struct reply *reply)
                                  .prepare = enter,
                                  .argument = ruleset,
                                  .timeout_ms = 1000 * MISE_SECONDS,
-                                 .limit = MAX_CONFIG_SIZE,
+                                 .limit = MAX_TOOL_CONFIG_SIZE,
                                  .complaint = &reply->complaint};
 
     return capture_start(&capture, &program) ?: capture_finish(capture, &program, &reply->text);

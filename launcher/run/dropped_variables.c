@@ -38,10 +38,10 @@ struct search {
     size_t reported;
 };
 
-static bool matches_any(const char *name, const char *const *patterns, size_t count, int flags)
+static bool matches_any(const char *name, const char *const *wanted, size_t count, int flags)
 {
     for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], name, flags) == 0)
+        if (fnmatch(wanted[i], name, flags) == 0)
             return true;
     return false;
 }

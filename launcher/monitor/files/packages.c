@@ -107,7 +107,7 @@ static bool add_preset(struct buf *text, const struct preset *preset, const stru
     AUTO_CLOSE int fd = reopen(object->fd, O_RDONLY);
 
     buf_add_str(text, preset->text);
-    return fd >= 0 && !read_all(fd, preset->can_repeat ? MAX_CONFIG_SIZE : 0, text);
+    return fd >= 0 && !read_all(fd, preset->can_repeat ? MAX_TOOL_CONFIG_SIZE : 0, text);
 }
 
 static bool caller_is(const struct request *request, const char *name, bool must_be_pinned)
