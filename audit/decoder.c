@@ -72,7 +72,7 @@ bool decoder_add_header(struct decoder *decoder, uint8_t format, struct span bod
     if (!header || header->format != format || header->started >= END_OF_TIME ||
         header->run_key.len != EPOCH_KEY_SIZE || header->n_pins > MAX_PINS ||
         !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel) ||
-        (header->git && !is_git_state(header->git)))
+        (header->has_own_directory && format == 1) || (header->git && !is_git_state(header->git)))
         return not_understood(decoder);
     for (size_t i = 0; i < header->n_pins; i++)
         if (!add_pin(decoder, header->pins[i]))
@@ -206,6 +206,11 @@ static bool check_disconnect(struct decoder *decoder, struct event *event)
     return event->body->disconnect->port <= UINT16_MAX || not_understood(decoder);
 }
 
+static bool check_grant(struct decoder *decoder, struct event *event)
+{
+    return event->body->grant->port <= UINT16_MAX || not_understood(decoder);
+}
+
 static bool name_authors(struct decoder *decoder, struct event *event)
 {
     const Enclog__Change *change = event->body->change;
@@ -256,6 +261,8 @@ static bool check_pin(struct decoder *decoder, struct event *event)
     for (size_t i = 0; i < decoder->header->n_pins; i++)
         if (span_equal(decoder->pins.at[i]->path, event->pin->path))
             return true;
+    if (is_own_pin(decoder->header, event->pin))
+        return true;
     return fail(decoder, VERDICT_ALTERED, "pins a directory that the header does not");
 }
 
@@ -288,6 +295,7 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_CHANGE, 1, false, TARGET | VERSIONS, KEY | TO, check_change},
     {ENCLOG__EVENT__KIND_SKIPPED, 1, false, TARGET, KEY, check_skipped},
     {ENCLOG__EVENT__KIND_FLAGGED, 2, false, TARGET, 0, check_flagged},
+    {ENCLOG__EVENT__KIND_GRANT, 2, false, TARGET, 0, check_grant},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body, uint32_t format)

@@ -3,6 +3,7 @@
 
 #include "audit/change.h"
 #include "audit/format.h"
+#include "audit/message.h"
 
 struct log_pin {
     uint32_t number;
@@ -38,4 +39,11 @@ struct event {
 static inline bool event_is_withheld(const struct event *event)
 {
     return event->body->has_commitment && !event->text;
+}
+
+/* Whether the pin is that of the launcher's own file, and of nothing else. */
+static inline bool is_own_pin(const Enclog__Header *header, const struct log_pin *pin)
+{
+    return header->has_own_directory && pin->leaves == 1 &&
+           span_equal(field_span(header->own_directory), pin->path);
 }

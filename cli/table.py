@@ -95,6 +95,29 @@ COMMANDS = [
             "enclos run --net example.org --read ~/notes -- sh",
             "enclos run --without workspace --read . -- grep -r TODO   # a read-only workspace"]),
     Command(
+        "status", ["[--json]"], "list live runs, and what they were refused",
+        """Lists your live runs, with what each was refused and allowed. Inside a run, it tells the
+        agent what that run may do.""",
+        options=[Option("json", None, "print an array of runs"),
+                 Option("hook", "EVENT", "inside a run, print as an agent's hook for EVENT must")],
+        examples=["enclos status", "enclos status --json"]),
+    Command(
+        "allow", ["[--run ID] [--save] HOST[:PORT]"], "let a live run reach a host",
+        """Lets a live run reach a host at once, as `--net` would have. The log gets a `grant`
+        record. It works only outside a run.""",
+        short_usage="HOST[:PORT]",
+        options=[Option("run", "ID", "the run; unless given, the only live one in this workspace"),
+                 Option("save", None, "also allow it to later runs in that workspace")],
+        examples=["enclos allow --save docs.example.org"]),
+    Command(
+        "refusals", ["[--new]"], "inside a run: what was refused, and the way out",
+        """Inside a run, lists what was refused, why, and what the user can do. It changes no rule
+        and writes no record.""",
+        options=[Option("new", None, "only those since the last call with `--new`"),
+                 Option("hook", "EVENT", "only those that no hook has had, as an agent's hook for "
+                        "EVENT must print them")],
+        examples=["enclos run -- enclos refusals"]),
+    Command(
         "profiles", ["[NAME]"], "list the ready policies, or print one",
         """Lists the profiles, or prints one. Each is a policy file. Your own are in
         `~/.config/enclos/profiles/NAME.yml`, and replace a built-in one of that name.""",
@@ -108,7 +131,8 @@ COMMANDS = [
     Command(
         "why", ["[OPTIONS] OP TARGET [TO]"], "ask whether a run could do something",
         f"""Says whether a run with these options could do this, and by which rule, or what would
-        let it. TO is for rename and link. OP is one of: {', '.join(OPERATIONS)}.""",
+        let it. Inside a run, it answers for that run.
+        TO is for rename and link. OP is one of: {', '.join(OPERATIONS)}.""",
         policy_options=POLICY_OPTIONS, ignored=RUN_OPTIONS,
         exit_status="Exits 0 if it is allowed, and 1 if it is denied.",
         examples=["enclos why read ~/.npmrc",

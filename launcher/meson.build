@@ -7,8 +7,8 @@ endif
 portable_sources = files('reasons.c', 'setup.c')
 ported_sources = []
 foreach part : [
-  'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'kernel', 'keys', 'managers',
-  'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run', 'signer', 'state', 'suggest',
+  'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'kernel', 'keys', 'live',
+  'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run', 'signer', 'state', 'suggest',
 ]
   subdir(part)
 endforeach

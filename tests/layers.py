@@ -9,7 +9,8 @@ VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifi
             "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
     "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/",
-    "managers/", "policy/", "carry/", "net/", "protect/", "setup.", "changes/", "monitor/", "run/",
+    "managers/", "policy/", "carry/", "net/", "protect/", "setup.", "changes/", "monitor/",
+    "live/", "run/",
     "attach/", "suggest/", "doctor/", "commands/", "main."))]
 
 

@@ -38,21 +38,6 @@ static void check_target(failures *list, const struct requirements *requirements
                              event->seq, op_name(event->body->deny->op), SHOWN(text), *pattern);
 }
 
-void check_record(failures *list, const struct requirements *requirements,
-                  const Enclog__Header *header, const struct event *event)
-{
-    if (event->body->kind_case != ENCLOG__EVENT__KIND_DENY || !requirements->forbidden.len)
-        return;
-    if (!event->text) {
-        fail_requirement(list, "forbid", event->seq,
-                         "what record %" PRIu64 " refused is withheld, so it may be forbidden",
-                         event->seq);
-        return;
-    }
-    check_target(list, requirements, header, event, field_span(event->text->target));
-    check_target(list, requirements, header, event, field_span(event->text->to));
-}
-
 static bool allows_hosts(const struct requirements *requirements, struct span rule)
 {
     struct host_pattern granted;
@@ -67,6 +52,41 @@ static bool allows_hosts(const struct requirements *requirements, struct span ru
             return true;
     }
     return false;
+}
+
+/* A host whose name is withheld could be any. */
+static void check_late_grant(failures *list, const struct requirements *requirements,
+                             const struct event *event)
+{
+    AUTO_BUF struct buf host = {0};
+
+    add_grant_text(&host, event);
+    if (requirements->limits_hosts && !allows_hosts(requirements, buf_span(&host)))
+        fail_requirement(list, "net", event->seq,
+                         "record %" PRIu64 " allows %.200s, which is not listed", event->seq,
+                         buf_str(&host));
+    FOR_EACH(pattern, &requirements->forbidden)
+        if (!event->text || hosts_reach(buf_str(&host), *pattern))
+            fail_requirement(list, "forbid", event->seq,
+                             "record %" PRIu64 " allows %.200s, which %s %.80s", event->seq,
+                             buf_str(&host), event->text ? "reaches" : "may reach", *pattern);
+}
+
+void check_record(failures *list, const struct requirements *requirements,
+                  const Enclog__Header *header, const struct event *event)
+{
+    if (event->body->kind_case == ENCLOG__EVENT__KIND_GRANT)
+        check_late_grant(list, requirements, event);
+    if (event->body->kind_case != ENCLOG__EVENT__KIND_DENY || !requirements->forbidden.len)
+        return;
+    if (!event->text) {
+        fail_requirement(list, "forbid", event->seq,
+                         "what record %" PRIu64 " refused is withheld, so it may be forbidden",
+                         event->seq);
+        return;
+    }
+    check_target(list, requirements, header, event, field_span(event->text->target));
+    check_target(list, requirements, header, event, field_span(event->text->to));
 }
 
 static void check_hosts(failures *list, const struct requirements *requirements,
@@ -177,7 +197,7 @@ static void check_set_up(failures *list, const struct requirements *requirements
             fail_requirement(list, "guarantees", 0, "it does not assure %s (%s)",
                              (*guarantee)->meaning, (*guarantee)->name);
     FOR_EACH(pin, &summary->pins)
-        if (!allows_root(requirements, &(*pin)->root))
+        if (!allows_root(requirements, &(*pin)->root) && !is_own_pin(header, *pin))
             fail_requirement(list, "pins", 0, "%.*s has the root sha256:%s, which is not listed",
                              SHOWN((*pin)->path), digest_hex(&(*pin)->root).text);
     if (header->landlock_abi < requirements->min_abi)

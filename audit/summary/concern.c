@@ -28,6 +28,7 @@ static const struct {
     unsigned ops;
     const char *pattern, *habit;
 } habits[] = {
+    {OP(READ), "/proc/[0-9]*/exe", "listing processes"},
     {OP(WRITE), "/proc/*/coredump_filter", "coredump_filter"},
     {OP(READ) | OP(WRITE) | OP(CREATE) | OP(REMOVE), "/tmp/hsperfdata_*", "Java's counters"},
     {OP(READ) | OP(WRITE) | OP(CREATE) | OP(REMOVE), "/tmp/hsperfdata_*/[0-9]*", "Java's counters"},

@@ -3,14 +3,48 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/path.h"
+
 #define MAX_PLAIN_KEY KIB
 
-/* Up to and including the last slash. What is no path is a directory of its own. */
-static struct span directory_of(struct span target)
+static bool is_number(struct span name)
 {
-    const uint8_t *slash = target.len ? memrchr(target.data, '/', target.len) : NULL;
+    return span_number(name, 10, &(uint64_t){0});
+}
 
-    return slash ? span_at(target.data, (size_t)(slash + 1 - target.data)) : target;
+/* At most so many of a path's directories, with one sign for any number, such as a process's. */
+static void add_directories(struct buf *out, struct span path, size_t most)
+{
+    struct span name;
+
+    if (!span_starts(path, SPAN_LITERAL("/"))) {
+        buf_add(out, path); /* What is no path is a directory of its own. */
+        return;
+    }
+    for (size_t i = 0; i <= most && span_has(path, '/') && span_take_until(&path, '/', &name);
+         i++) {
+        buf_add(out, is_number(name) ? SPAN_LITERAL("#") : name);
+        buf_add_byte(out, '/');
+    }
+}
+
+/* A host's last two labels, or a path's first directories; in the home, the first below it. */
+static void add_area(struct buf *out, const Enclog__Header *header,
+                     const struct denial_group *group)
+{
+    struct span target = group->target, label;
+
+    if (group->concern == CONCERN_HOST) {
+        for (struct span rest = target; span_take_until(&rest, '.', &label) && span_has(rest, '.');)
+            target = rest;
+        buf_add(out, target);
+    } else if (span_within(target, field_span(header->home)) &&
+               span_skip(&target, field_span(header->home))) {
+        buf_add_byte(out, '~');
+        add_directories(out, target, 1);
+    } else if (span_starts(target, SPAN_LITERAL("/"))) {
+        add_directories(out, target, 2);
+    }
 }
 
 /*
@@ -51,39 +85,74 @@ static void add_group(struct denials *denials, struct denial_group group, struct
     denials->groups_of[group.concern]++;
 }
 
-/* A fold goes on counting when there is no room for more of its groups. */
-static void count_new(struct denials *denials, struct denial_group group, struct span key)
+static void set_fold_key(struct buf *key, const struct denial_group *group)
 {
-    bool has_room = denials->groups_of[group.concern] < MAX_DENIAL_GROUPS;
+    AUTO_BUF struct buf target = {0}, to = {0};
+
+    /* The target of a signal is a process's number. */
+    add_directories(&target, is_number(group->target) ? SPAN_LITERAL("#") : group->target,
+                    SIZE_MAX);
+    add_directories(&to, group->to, SIZE_MAX);
+    set_key(key, group, buf_span(&target), buf_span(&to));
+    buf_add_byte(key, (uint8_t)group->concern);
+}
+
+static bool claim_kind(struct denials *denials, const Enclog__Header *header,
+                       const struct denial_group *group)
+{
+    struct denial_group by_anyone = *group;
+    AUTO_BUF struct buf area = {0}, key = {0};
+
+    by_anyone.program = NULL;
+    add_area(&area, header, group);
+    set_key(&key, &by_anyone, buf_span(&area), SPAN_LITERAL(""));
+    buf_add_byte(&key, (uint8_t)group->concern);
+    if (table_get(&denials->kinds, buf_span(&key)) ||
+        denials->groups_of[group->concern] == MAX_DENIAL_GROUPS + MAX_LATE_KINDS)
+        return false;
+    table_set(&denials->kinds, buf_span(&key), 0);
+    return true;
+}
+
+/* A fold goes on counting when there is no room for more of its groups. */
+static void count_new(struct denials *denials, const Enclog__Header *header,
+                      struct denial_group group, struct span key)
+{
     AUTO_BUF struct buf fold_key = {0};
 
-    set_key(&fold_key, &group, directory_of(group.target), directory_of(group.to));
-    buf_add_byte(&fold_key, (uint8_t)group.concern);
+    group.leads_kind = claim_kind(denials, header, &group);
+    bool has_room = denials->groups_of[group.concern] < MAX_DENIAL_GROUPS || group.leads_kind;
+
+    set_fold_key(&fold_key, &group);
     if (has_room && !table_get(&denials->fold_numbers, buf_span(&fold_key))) {
         table_set(&denials->fold_numbers, buf_span(&fold_key), denials->folds.len);
         VEC_PUSH(&denials->folds, (struct denial_fold){.first_group = denials->groups.len});
     }
     const size_t *number = table_get(&denials->fold_numbers, buf_span(&fold_key));
 
-    denials->ungrouped += !has_room;
+    denials->ungrouped += has_room ? 0 : group.count;
     if (!number)
         return;
     group.fold = *number;
-    denials->folds.at[group.fold].count++;
+    denials->folds.at[group.fold].count += group.count;
     denials->folds.at[group.fold].groups += has_room;
     if (has_room)
         add_group(denials, group, key);
 }
 
-static void count_habit(struct denials *denials, const char *habit)
+static void count_concern(struct denials *denials, const struct denial_group *group, uint64_t count)
 {
+    denials->total += count;
+    denials->by_concern[group->concern] += count;
+    if (!group->habit)
+        return;
     FOR_EACH(known, &denials->habits) {
-        if (strcmp(known->habit, habit) == 0) {
-            known->count++;
+        if (strcmp(known->habit, group->habit) == 0) {
+            known->count += count;
             return;
         }
     }
-    VEC_PUSH(&denials->habits, (struct habit_count){habit, 1});
+    VEC_PUSH(&denials->habits, (struct habit_count){group->habit, count});
 }
 
 static struct denial_group group_of(const struct event *event)
@@ -119,12 +188,17 @@ void denials_add(struct denials *denials, const Enclog__Header *header, const st
         denials->folds.at[group.fold].count++;
     } else {
         group.concern = concern_of(header, event, &group.habit);
-        count_new(denials, group, buf_span(&denials->key));
+        count_new(denials, header, group, buf_span(&denials->key));
     }
-    denials->total++;
-    denials->by_concern[group.concern]++;
-    if (group.habit)
-        count_habit(denials, group.habit);
+    count_concern(denials, &group, 1);
+}
+
+void denials_add_group(struct denials *denials, const Enclog__Header *header,
+                       struct denial_group group)
+{
+    set_key(&denials->key, &group, group.target, group.to);
+    count_new(denials, header, group, buf_span(&denials->key));
+    count_concern(denials, &group, group.count);
 }
 
 void denials_free(struct denials *denials)
@@ -134,12 +208,13 @@ void denials_free(struct denials *denials)
     free(denials->habits.at);
     table_free(&denials->group_numbers);
     table_free(&denials->fold_numbers);
+    table_free(&denials->kinds);
     buf_free(&denials->key);
     arena_free(&denials->memory);
 }
 
-static void add_lines(const struct denials *denials, enum concern concern, size_t most,
-                      denial_lines *lines)
+static void add_lines(const struct denials *denials, enum concern concern, bool leaders,
+                      size_t most, denial_lines *lines)
 {
     for (size_t i = 0; i < denials->groups.len && lines->len < most; i++) {
         struct denial_group line = denials->groups.at[i];
@@ -148,9 +223,19 @@ static void add_lines(const struct denials *denials, enum concern concern, size_
         line.folded = fold->groups > MAX_UNFOLDED;
         if (line.folded)
             line.count = fold->count;
-        if (line.concern == concern && (!line.folded || fold->first_group == i))
+        if (line.concern == concern && line.leads_kind == leaders &&
+            (!line.folded || fold->first_group == i))
             VEC_PUSH(lines, line);
     }
+}
+
+static int by_concern_and_time(const void *first, const void *second)
+{
+    const struct denial_group *a = first, *b = second;
+
+    if (a->concern != b->concern)
+        return a->concern < b->concern ? -1 : 1;
+    return (a->first_seq > b->first_seq) - (a->first_seq < b->first_seq);
 }
 
 uint64_t denials_rank(const struct denials *denials, size_t most, denial_lines *lines)
@@ -162,8 +247,12 @@ uint64_t denials_rank(const struct denials *denials, size_t most, denial_lines *
 
         for (enum concern later = concern + 1; later < CONCERN_HARMLESS; later++)
             reserved += denials->by_concern[later] > 0;
-        add_lines(denials, concern, most > reserved ? most - reserved : most, lines);
+        add_lines(denials, concern, true, most > reserved ? most - reserved : most, lines);
     }
+    for (enum concern concern = 0; concern < CONCERN_HARMLESS; concern++)
+        add_lines(denials, concern, false, most, lines);
+    if (lines->len)
+        qsort(lines->at, lines->len, sizeof(*lines->at), by_concern_and_time);
     FOR_EACH(line, lines)
         left -= line->count;
     return left;
@@ -178,7 +267,7 @@ void add_denial_text(struct buf *out, const struct denial_group *line)
         buf_add(out, line->to);
     }
     if (line->folded)
-        buf_add_str(out, " and others beside it");
+        buf_add_str(out, " and others like it");
     if (line->count > 1)
         buf_format(out, " (%" PRIu64 " times)", line->count);
 }

@@ -6,6 +6,8 @@
 
 /* For each concern, so that a flood of one cannot crowd out another. The rest are only counted. */
 #define MAX_DENIAL_GROUPS 10000
+/* Past that, so many more are kept, if each is the first of its kind. */
+#define MAX_LATE_KINDS 1000
 /* More different targets than this in one directory make one line. */
 #define MAX_UNFOLDED 10
 
@@ -20,9 +22,10 @@ struct denial_group {
     const struct log_file *program; /* or NULL */
     uint64_t first_seq, count;
     size_t fold;
+    bool leads_kind; /* It is the first with its operation and reason in its part of the machine. */
 };
 
-/* Groups that differ only in the last name of their targets. */
+/* Groups that differ only in the last name of their targets, and in names that are numbers. */
 struct denial_fold {
     uint64_t count;
     size_t groups, first_group;
@@ -40,19 +43,23 @@ struct denials {
     VEC(struct habit_count) habits;
 
     size_t groups_of[CONCERN_COUNT];
-    struct table group_numbers, fold_numbers;
+    struct table group_numbers, fold_numbers, kinds;
     struct buf key; /* of the last denial; kept for its memory */
     struct arena memory;
 };
 
 void denials_add(struct denials *denials, const Enclog__Header *header, const struct event *event);
+/* Adds a group from another list, as often as its count says. */
+void denials_add_group(struct denials *denials, const Enclog__Header *header,
+                       struct denial_group group);
 void denials_free(struct denials *denials);
 
 typedef VEC(struct denial_group) denial_lines;
 
 /*
- * The first lines of a report, gravest first, without the harmless ones. A folded line is the first
- * group of its fold, with the count of them all. Returns how many denials they leave out.
+ * The first lines of a report, gravest first, without the harmless ones. Each kind gets a line
+ * before any gets a second. A folded line is the first group of its fold, with the count of them
+ * all. Returns how many denials they leave out.
  */
 uint64_t denials_rank(const struct denials *denials, size_t most, denial_lines *lines);
 

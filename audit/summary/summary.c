@@ -71,6 +71,25 @@ static void add_flagged(struct summary *summary, const struct event *event)
     VEC_PUSH(&summary->flagged, change);
 }
 
+void add_grant_text(struct buf *out, const struct event *event)
+{
+    struct span host = event->text ? field_span(event->text->target) : SPAN_LITERAL(WITHHELD_TEXT);
+    bool is_ipv6 = span_has(host, ':');
+
+    buf_add_str(out, is_ipv6 ? "[" : "");
+    buf_add(out, span_head(host, MAX_LABEL_SIZE));
+    buf_format(out, "%s:%u", is_ipv6 ? "]" : "", event->body->grant->port);
+}
+
+static void add_grant(struct summary *summary, const struct event *event)
+{
+    AUTO_BUF struct buf text = {0};
+
+    add_grant_text(&text, event);
+    if (summary->grants.len < MAX_PROTECTED_KEPT)
+        VEC_PUSH(&summary->grants, arena_span(&summary->memory, buf_span(&text)));
+}
+
 static void add_by_kind(struct summary *summary, const struct event *event)
 {
     switch (event->body->kind_case) {
@@ -98,6 +117,9 @@ static void add_by_kind(struct summary *summary, const struct event *event)
     case ENCLOG__EVENT__KIND_CONNECT:
     case ENCLOG__EVENT__KIND_DISCONNECT:
         traffic_add(&summary->traffic, event);
+        break;
+    case ENCLOG__EVENT__KIND_GRANT:
+        add_grant(summary, event);
         break;
     case ENCLOG__EVENT__KIND_CHANGE:
         summary->changes++;
@@ -140,6 +162,7 @@ void summary_free(struct summary *summary)
     free(summary->files.at);
     free(summary->protected.at);
     free(summary->flagged.at);
+    free(summary->grants.at);
     free(summary->pins.at);
     denials_free(&summary->denials);
     traffic_free(&summary->traffic);

@@ -46,6 +46,7 @@ struct summary {
     VEC(struct file_count) files; /* in order of first use */
     struct denials denials;
     struct traffic traffic;
+    VEC(struct span) grants; /* as add_grant_text() has them */
     VEC(struct protected_entry) protected;
     VEC(struct flagged_entry) flagged;
     uint64_t flagged_changes;
@@ -73,6 +74,9 @@ static inline size_t count_built(const struct summary *summary)
 void add_command_text(struct buf *out, const struct summary *summary);
 /* "3 file changes, 1 not by the run"; nothing if there is nothing to say. */
 void add_changes_text(struct buf *out, const struct summary *summary);
+
+/* "HOST:PORT", as in a rule. */
+void add_grant_text(struct buf *out, const struct event *event);
 
 /* The entry points into the event. */
 struct protected_entry protected_entry_of(const struct event *event);

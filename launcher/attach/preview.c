@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "audit/summary/words.h"
+#include "audit/summary/denials.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/diag.h"
@@ -28,6 +28,7 @@ struct reading {
     const struct range *range;
     struct table seen;
     struct table counts; /* of different texts, by label */
+    struct denials denials;
     size_t unshown, warnings;
     struct buf records; /* the numbers of those with a credential */
 };
@@ -37,10 +38,10 @@ static const char *label_of(const struct event *event, const struct range *range
     switch (event->body->kind_case) {
     case ENCLOG__EVENT__KIND_EXEC:
         return "command";
-    case ENCLOG__EVENT__KIND_DENY:
-        return "refused";
     case ENCLOG__EVENT__KIND_CONNECT:
+    case ENCLOG__EVENT__KIND_GRANT:
         return "host";
+    case ENCLOG__EVENT__KIND_DENY: /* show_denials() folds these. */
     case ENCLOG__EVENT__KIND_DISCONNECT:
         return NULL;
     default: /* The diff itself publishes the names of its files. */
@@ -75,6 +76,28 @@ static void show_text(struct reading *reading, const struct event *event, bool h
     buf_format(&line, "%5" PRIu64 "  ", event->seq);
     buf_add(&line, has_credential ? SPAN_LITERAL("(see the warning)") : buf_span(&text));
     show_labelled(label, buf_span(&line));
+}
+
+static void show_denials(struct reading *reading)
+{
+    denial_lines lines = {0};
+    AUTO_BUF struct buf line = {0};
+
+    reading->unshown += denials_rank(&reading->denials, MAX_TEXTS_SHOWN, &lines);
+    FOR_EACH(denial, &lines) {
+        buf_format(&line, "%5" PRIu64 "  ", denial->first_seq);
+        if (find_credential(denial->target, &(struct span){0}) ||
+            find_credential(denial->to, &(struct span){0}))
+            buf_add_str(&line, "(see the warning)");
+        else
+            add_denial_text(&line, denial);
+        show_labelled("refused", buf_span(&line));
+        buf_truncate(&line, 0);
+    }
+    free(lines.at);
+    add_harmless_text(&line, &reading->denials);
+    if (reading->denials.habits.len)
+        show_labelled("refused", buf_span(&line));
 }
 
 static bool warn_of_credential(const char *where, struct span text, bool silent)
@@ -132,9 +155,13 @@ static bool show_log(struct log_reader *log, const char *source, const struct ra
     struct reading reading = {.range = range};
 
     show_header(log->header);
-    for (const struct event *event; (event = log_next(log));)
+    for (const struct event *event; (event = log_next(log));) {
         if (event->text)
             read_record(&reading, event);
+        if (event->text && event->body->kind_case == ENCLOG__EVENT__KIND_DENY)
+            denials_add(&reading.denials, log->header, event);
+    }
+    show_denials(&reading);
     if (reading.unshown)
         print_line(stdout, "    and %zu more; 'auditverify --events %s' prints all",
                    reading.unshown, source);
@@ -142,6 +169,7 @@ static bool show_log(struct log_reader *log, const char *source, const struct ra
     if (reading.warnings)
         note("to withhold that text: enclos redact %s%s -o FILE", source,
              buf_str(&reading.records));
+    denials_free(&reading.denials);
     table_free(&reading.seen);
     table_free(&reading.counts);
     buf_free(&reading.records);

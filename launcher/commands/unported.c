@@ -13,17 +13,15 @@ static noreturn void help_or_refuse(int argc, char **argv, const struct syntax *
         argv[0]);
 }
 
-int command_run(int argc, char **argv)
-{
-    help_or_refuse(argc, argv, &run_syntax);
-}
+#define UNPORTED(name) \
+    int command_##name(int argc, char **argv) \
+    { \
+        help_or_refuse(argc, argv, &name##_syntax); \
+    }
 
-int command_doctor(int argc, char **argv)
-{
-    help_or_refuse(argc, argv, &doctor_syntax);
-}
-
-int command_why(int argc, char **argv)
-{
-    help_or_refuse(argc, argv, &why_syntax);
-}
+UNPORTED(allow)
+UNPORTED(doctor)
+UNPORTED(refusals)
+UNPORTED(run)
+UNPORTED(status)
+UNPORTED(why)

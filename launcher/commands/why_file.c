@@ -7,7 +7,9 @@
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
+#include "launcher/kernel/question.h"
 #include "launcher/monitor/code/interpreter.h"
+#include "launcher/monitor/task/task.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/decide.h"
 #include "launcher/policy/own_names.h"
@@ -20,8 +22,12 @@
 static bool reveals_outsider(const char *path)
 {
     pid_t process = process_revealed_by(path);
+    struct task_status own, other;
 
-    return process > 0 && process != getpid();
+    if (process <= 0 || process == getpid())
+        return false;
+    return !is_inside_run() || task_status(getpid(), &own) || task_status(process, &other) ||
+           other.tracer != own.tracer;
 }
 
 static void note_link(void *first_outside, const char *link)
@@ -91,6 +97,13 @@ static bool would_be_own(const struct rules *rules, const char *path)
     return !entry_refusal(rules, entry);
 }
 
+static bool is_this_program(const char *path)
+{
+    char own[PATH_MAX];
+
+    return !read_link("/proc/self/exe", own) && strcmp(own, path) == 0;
+}
+
 /* The innermost one that grants the right. */
 static const struct rule *rule_for(const struct rules *rules, const char *path, uint64_t right)
 {
@@ -113,6 +126,11 @@ static bool has_drifted(struct answer *answer, const struct rules *rules,
     struct hashed_file file;
     struct stat st;
 
+    if (is_inside_run()) {
+        ask_monitor(action->rights == FS_EXECUTE ? QUESTION_CODE_DRIFT : QUESTION_READ_DRIFT,
+                    action->path, &answer->because);
+        return answer->because.len;
+    }
     if (!is_pinned(rules, span_str(action->path)) || fd < 0 || fstat(fd, &st) < 0 ||
         !S_ISREG(st.st_mode) || !pin_exists(rules->places->pins, rule->path))
         return false;
@@ -167,6 +185,11 @@ static bool is_allowed(struct answer *answer, const struct rules *rules,
     if (is_emulated(rules, action)) {
         buf_add_str(&answer->because,
                     "a run has terminals of its own, and its processes' settings (default)");
+        return true;
+    }
+    if (action->op == ENCLOG__DENY__OP__EXEC && !is_pinned(rules, span_str(action->path)) &&
+        is_this_program(action->path)) {
+        buf_add_str(&answer->because, "every run can start enclos, to ask about itself (default)");
         return true;
     }
     if (would_be_own(rules, action->path) && (!action->to || would_be_own(rules, action->to))) {

@@ -1,1 +1,1 @@
-portable_sources += files('seccomp.c', 'yama.c')
+portable_sources += files('question.c', 'seccomp.c', 'yama.c')

@@ -8,13 +8,13 @@ ported_sources += files(
   'code/judge_load.c', 'code/operand.c',
   'processes/handover.c', 'processes/judge_debug.c', 'processes/judge_ipc.c',
   'processes/judge_process.c', 'processes/reap.c', 'processes/syscall_restart.c',
-  'processes/trace.c',
+  'processes/judge_question.c', 'processes/trace.c',
   'sockets/blocking_connect.c', 'sockets/call.c', 'sockets/connect_probe.c',
   'sockets/connection_table.c', 'sockets/judge_bind.c', 'sockets/judge_connect.c',
   'sockets/judge_socket.c', 'sockets/listeners.c', 'sockets/names.c', 'sockets/proxy_listener.c',
-  'sockets/proxy_supervisor.c',
+  'sockets/proxies.c', 'sockets/proxy_supervisor.c',
   'sockets/aliases.c', 'sockets/name_server.c', 'sockets/resolver_files.c', 'sockets/udp.c',
-  'log/catalog.c', 'log/recorder.c',
+  'log/catalog.c', 'log/recorder.c', 'log/refusals.c',
 )
 if is_ported
   ported_sources += files('task/arch_@0@.c'.format(host_machine.cpu_family()))

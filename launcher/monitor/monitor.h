@@ -5,9 +5,11 @@
  *
  * A thread takes locks only in this order, and hashes no file while it holds one:
  *
- *   1. proxy_supervisor.sending, socket_names.starting, name_server.recording, spares
- *   2. connection_table, proxy_supervisor.lock, socket_names.lock, shared_dir
- *   3. recorder, which is held while the signer writes
+ *   1. proxies
+ *   2. proxy_supervisor.sending, socket_names.starting, name_server.recording, spares
+ *   3. connection_table, proxy_supervisor.lock, socket_names.lock, shared_dir
+ *   4. recorder, which is held while the signer writes
+ *   5. refusals
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
  * listeners, aliases, name_server.starting, git_configs, packages, pnpm_records, the pins'
@@ -36,8 +38,12 @@ struct monitor {
     struct socket_names *socket_names;
     struct aliases *aliases;
     struct name_server *name_server;
-    struct proxy_listener *proxy_listener; /* these two are NULL if no host is listed */
-    struct proxy_supervisor *proxy_supervisor;
+    struct refusals *refusals;
+    struct proxies *proxies;
+    /* A grant replaces these three. The last two are NULL while no host is listed. */
+    const host_rules *_Atomic hosts;
+    struct proxy_listener *_Atomic proxy_listener;
+    struct proxy_supervisor *_Atomic proxy_supervisor;
     int listener;
 };
 

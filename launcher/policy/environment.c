@@ -166,6 +166,20 @@ const char *environment_get(const strings *environment, const char *name)
     return entry ? *entry + strlen(name) + 1 : NULL;
 }
 
+bool environment_finds(const strings *environment, const char *name)
+{
+    AUTO_FREE char *found = search_path(span_str(environment_get(environment, "PATH") ?: ""), name);
+
+    return found;
+}
+
+void environment_extend_path(strings *environment, const char *directory)
+{
+    AUTO_FREE char *path = xformat("%s:%s", environment_get(environment, "PATH") ?: "", directory);
+
+    environment_set(environment, "PATH", path);
+}
+
 static void fill_in(struct buf *out, const char *template, const struct run_facts *facts)
 {
     AUTO_FREE char *port = xformat("%u", facts->proxy_port);

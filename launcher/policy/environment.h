@@ -33,3 +33,7 @@ void environment_add_policy_path(strings *environment, const struct policy *poli
 
 /* The path to execute for a command's name, or NULL if there is none. */
 char *find_program(const strings *environment, const char *name);
+
+/* Whether its PATH has such a program. */
+bool environment_finds(const strings *environment, const char *name);
+void environment_extend_path(strings *environment, const char *directory);

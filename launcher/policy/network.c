@@ -65,6 +65,15 @@ static bool stands_for(const struct endpoint *name, const struct endpoint *addre
            is_address_of_localhost(&address->host);
 }
 
+bool has_pattern(const host_rules *rules, const struct host_pattern *pattern)
+{
+    FOR_EACH(known, rules)
+        if (known->pattern.is_wildcard == pattern->is_wildcard &&
+            endpoints_equal(&known->pattern.endpoint, &pattern->endpoint))
+            return true;
+    return false;
+}
+
 const struct host_rule *host_rule_for(const host_rules *rules, const struct endpoint *endpoint)
 {
     const struct host_rule *wildcard = NULL;

@@ -30,6 +30,7 @@ bool is_this_machine(const struct host *host);
 /* 127.0.0.1 or ::1, which a rule for "localhost" stands for. */
 bool is_address_of_localhost(const struct host *host);
 
+bool has_pattern(const host_rules *rules, const struct host_pattern *pattern);
 /* The rule that lists the endpoint, an exact one if there is any; or NULL. */
 const struct host_rule *host_rule_for(const host_rules *rules, const struct endpoint *endpoint);
 bool is_listed_on_any_port(const host_rules *rules, const struct host *host);

@@ -76,5 +76,6 @@ enum reason entry_refusal(const struct rules *rules, const char *path)
 
 bool is_listable(const struct rules *rules, const char *path)
 {
-    return strcmp(path, "/") == 0 || shared_dir_at(rules, span_str(path));
+    return strcmp(path, "/") == 0 || shared_dir_at(rules, span_str(path)) ||
+           (rules->own_program.links && strcmp(path, rules->own_program.links) == 0);
 }

@@ -95,11 +95,8 @@ void rules_add_host(struct rules *rules, const struct setting *setting)
 
     if (!pattern_parse(span_str(setting->value), &rule.pattern))
         die("%s: %s", setting->title, pattern_advice(span_str(setting->value)));
-    FOR_EACH(known, &rules->hosts)
-        if (known->pattern.is_wildcard == rule.pattern.is_wildcard &&
-            endpoints_equal(&known->pattern.endpoint, &rule.pattern.endpoint))
-            return;
-    VEC_PUSH(&rules->hosts, rule);
+    if (!has_pattern(&rules->hosts, &rule.pattern))
+        VEC_PUSH(&rules->hosts, rule);
 }
 
 /* By name and not by inode, so that the rule outlasts a restart of the service. */
@@ -112,6 +109,10 @@ void rules_add_socket(struct rules *rules, const struct setting *setting)
     if (!name || (!is_abstract(name) && (stat(name, &st) < 0 || !S_ISSOCK(st.st_mode))))
         die("%s: it is not a socket; name the socket itself, or @NAME for an abstract one",
             setting->title);
+    AUTO_FREE char *leases = path_join(rules->places->state, LEASES);
+
+    if (path_within(span_str(name), leases))
+        die("%s: it would let the run allow hosts to a run; remove it", setting->title);
     if (!socket_rule_for(&rules->sockets, span_str(name)))
         VEC_PUSH(&rules->sockets, (struct socket_rule){xstrdup(name), setting->origin});
 }
@@ -220,6 +221,9 @@ int rules_compile(const struct rules *rules, const struct landlock *kernel)
         if (error)
             die("Landlock does not accept %s: %s", rule->title, strerror(-error));
     }
+    if (rules->own_program.path &&
+        landlock_allow(kernel, ruleset, rules->own_program.fd, FS_READ_FILE | FS_EXECUTE))
+        die("Landlock does not accept %s", rules->own_program.path);
     FOR_EACH(dir, &rules->shared) {
         int error = (*dir)->slot ? spares_allow(*dir, kernel, ruleset, rights_to_write(rules)) : 0;
 

@@ -50,6 +50,13 @@ struct kept_descriptor {
     const char *name; /* for the log's header; NULL if it has a rule for its path */
 };
 
+/* The launcher's own file, which a run may execute whatever the rules say. */
+struct own_program {
+    const char *path, *directory; /* NULL if a pin has it */
+    int fd;
+    const char *links; /* the directory by which it is in the run's PATH, or NULL */
+};
+
 struct rules {
     VEC(struct rule) list;
     VEC(struct guard) guards;
@@ -58,6 +65,7 @@ struct rules {
     host_rules hosts;
     socket_rules sockets;
     const struct places *places;
+    struct own_program own_program;
     bool build; /* writable places are executable too */
     bool debug;
     bool udp;               /* even what no kernel, or not this one, can confine */

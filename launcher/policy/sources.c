@@ -47,11 +47,15 @@ static void add_files_and_flags(struct policy *policy, struct sources sources,
                                 const struct policy_options *options)
 {
     AUTO_FREE char *own = path_join(sources.places->config, USER_POLICY);
+    AUTO_FREE char *saved = saved_policy_of(sources.places, sources.workspace);
     AUTO_BUF struct buf text = {0};
 
     read_policy_if_there(own, &text);
     add_own_file(policy, sources, own, &text);
     add_approved_policy(policy, sources);
+    buf_truncate(&text, 0);
+    read_policy_if_there(saved, &text);
+    add_own_file(policy, sources, saved, &text);
     FOR_EACH(name, &options->files) {
         AUTO_FREE char *path = expand_home(*name, sources.places->home);
 

@@ -99,6 +99,8 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.landlock_errata = plan->kernel.errata;
     header.landlock_cap = (uint32_t)plan->kernel.cap;
     header.has_landlock_cap = plan->kernel.cap;
+    header.has_own_directory = plan->setup.rules.own_program.directory != NULL;
+    header.own_directory = str_field(plan->setup.rules.own_program.directory ?: "");
     header.uid = geteuid();
     header.workspace = str_field(plan->setup.workspace);
     header.home = str_field(plan->setup.places.home);
@@ -131,12 +133,13 @@ static int create_log(struct signer_client *signer, const struct plan *plan, Enc
     return error;
 }
 
-void begin_log(const struct plan *plan, struct guarantee_list held, struct signing *signing,
-               struct signer_client *signer)
+const Enclog__Header *begin_log(const struct plan *plan, struct guarantee_list held,
+                                struct signing *signing, struct signer_client *signer)
 {
     const struct setup *setup = &plan->setup;
-    struct arena memory = {0};
+    static struct arena memory;
     Enclog__Header header = describe_run(plan, &memory);
+    const Enclog__Header *description = arena_copy(&memory, &header, sizeof(header));
     struct identity identity;
 
     identity_load(&identity, &setup->key, &setup->places, plan->git.email);
@@ -151,7 +154,6 @@ void begin_log(const struct plan *plan, struct guarantee_list held, struct signi
     if (setup->key.path && !error)
         identity_trust(&identity, setup->places.config);
     identity_wipe(&identity);
-    arena_free(&memory);
     if (signing->problem)
         signing_fail(signing);
     if (error == SIGNER_DIED)
@@ -159,4 +161,5 @@ void begin_log(const struct plan *plan, struct guarantee_list held, struct signi
     if (error)
         die("cannot write the log in %s: %s; nothing was run%s", setup->places.logs,
             strerror(-error), advice_on_space(error));
+    return description;
 }

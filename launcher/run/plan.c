@@ -8,12 +8,14 @@
 #include "common/diag.h"
 #include "common/path.h"
 #include "launcher/carry/certificates.h"
+#include "launcher/kernel/question.h"
 #include "launcher/kernel/yama.h"
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
 #include "launcher/run/git_outside.h"
 #include "launcher/run/git_signing.h"
+#include "launcher/run/own_program.h"
 #include "launcher/run/private.h"
 #include "launcher/state/leftovers.h"
 
@@ -21,6 +23,8 @@ static void check_host(struct landlock *kernel)
 {
     int error = landlock_probe(kernel);
 
+    if (is_inside_run())
+        die("this is already inside a run, and runs cannot be nested; leave out 'enclos run'");
     if (error == -ERANGE)
         die("%s", landlock_advice(error));
     if (error)
@@ -111,6 +115,7 @@ static void add_environment(struct plan *plan)
                               plan->proxy_listener ? proxy_listener_port(plan->proxy_listener) : 0};
 
     environment_add_defaults(&plan->environment, &setup->policy, &setup->rules, &setup->tools);
+    offer_own_program(plan);
     if (plan->home)
         environment_set(&plan->environment, "HOME", plan->home);
     if (plan->temporary) {

@@ -70,6 +70,8 @@ static void print_activity(const struct summary *summary)
          plural(summary->execs), summary->different[AS_PROGRAM], summary->denials.total,
          plural(summary->denials.total));
     print_changes(summary);
+    FOR_EACH(host, &summary->grants)
+        print_line(stderr, "  allowed %.*s while it ran", (int)host->len, (const char *)host->data);
     print_traffic(&summary->traffic);
     print_denials(&summary->denials);
     print_hints(&summary->denials);

@@ -11,6 +11,8 @@
 #include "common/diag.h"
 #include "common/fdpass.h"
 #include "common/subprocess.h"
+#include "launcher/kernel/question.h"
+#include "launcher/live/control.h"
 #include "launcher/monitor/code/code_cache.h"
 #include "launcher/monitor/files/editors.h"
 #include "launcher/monitor/files/judge_git_config.h"
@@ -22,8 +24,7 @@
 #include "launcher/monitor/sockets/listeners.h"
 #include "launcher/monitor/sockets/name_server.h"
 #include "launcher/monitor/sockets/names.h"
-#include "launcher/monitor/sockets/proxy_listener.h"
-#include "launcher/monitor/sockets/proxy_supervisor.h"
+#include "launcher/monitor/sockets/proxies.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/run/confine.h"
 #include "launcher/run/finish.h"
@@ -113,6 +114,16 @@ static void attach_to_command(struct supervisor *self)
         die("cannot watch the command: %m");
 }
 
+static void check_descriptor_copying(const struct supervisor *self)
+{
+    AUTO_CLOSE int sample = task_copy_fd(self->job.command, STDIN_FILENO);
+
+    stop_if_command_was_killed(self);
+    if (sample < 0)
+        die("cannot make connections for the run: %s; a container must allow pidfd_getfd(2)",
+            strerror(-sample));
+}
+
 static void start_network(struct supervisor *self)
 {
     struct monitor *monitor = &self->monitor;
@@ -120,20 +131,12 @@ static void start_network(struct supervisor *self)
 
     monitor->listeners = listeners_new();
     monitor->socket_names = socket_names_new();
-    monitor->aliases = aliases_new(&monitor->rules->hosts);
+    monitor->aliases = aliases_new(&monitor->hosts);
     monitor->name_server = name_server_new();
-    if (!monitor->proxy_listener && !monitor->rules->sockets.len)
-        return;
-    AUTO_CLOSE int sample = task_copy_fd(self->job.command, STDIN_FILENO);
+    if (monitor->proxy_listener || monitor->rules->sockets.len)
+        check_descriptor_copying(self);
+    int error = proxies_start(monitor, descriptors);
 
-    stop_if_command_was_killed(self);
-    if (sample < 0)
-        die("cannot make connections for the run: %s; a container must allow pidfd_getfd(2)",
-            strerror(-sample));
-    int error = monitor->proxy_listener ? proxy_listener_start(monitor->proxy_listener) : 0;
-
-    if (monitor->proxy_listener && !error)
-        error = supervisor_start(&monitor->proxy_supervisor, monitor, descriptors);
     if (error)
         die("cannot start the proxy: %s; nothing was run", strerror(-error));
 }
@@ -156,6 +159,21 @@ static void *keep_watch(void *context)
     }
     recorder_fail(self->monitor.recorder, FRONT_DIED);
     return NULL;
+}
+
+static void offer_control(const struct plan *plan, struct monitor *monitor)
+{
+    static struct buf command, room;
+
+    for (char **word = plan->options->command; *word; word++)
+        word_add_str(&command, *word);
+    int error = control_start(
+        monitor, (struct run_identity){plan->id, plan->setup.workspace,
+                                       secrets_mask(&plan->secrets, buf_span(&command), &room)});
+
+    if (error)
+        note("warning: 'enclos status' and 'enclos allow' cannot reach this run: %s",
+             strerror(-error));
 }
 
 static void release_command(struct supervisor *self)
@@ -245,6 +263,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
 
     self.monitor = (struct monitor){.kernel = &plan->kernel,
                                     .rules = &plan->setup.rules,
+                                    .hosts = &plan->setup.rules.hosts,
                                     .pins = &plan->pins,
                                     .temporary = plan->temporary,
                                     .proxy_listener = plan->proxy_listener,
@@ -269,9 +288,11 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
     facts |= (task_is_traced(self.job.command) ? IS_TRACED : 0) |
              (self.monitor.listener >= 0 ? IS_FILTERED : 0);
     /* Only now, as loading the key makes this process, and any child it forks, untraceable. */
-    begin_log(plan, guarantees_from(facts), &self.signing, &self.signer);
-    self.monitor.recorder =
-        recorder_new(&self.signer, &plan->pins, &plan->secrets, self.job.command_pidfd);
+    self.monitor.refusals =
+        refusals_new(begin_log(plan, guarantees_from(facts), &self.signing, &self.signer));
+    self.monitor.recorder = recorder_new(&self.signer, &plan->pins, &plan->secrets,
+                                         self.monitor.refusals, self.job.command_pidfd);
+    offer_control(plan, &self.monitor);
     release_command(&self);
 
     struct command_hooks hooks = {self.job.command, &self.job, job_mirror_stop, job_delivers};

@@ -10,7 +10,6 @@
 #include "common/path.h"
 #include "launcher/state/space.h"
 
-#define LEASES "runs"
 #define TEMPORARY_PREFIX "enclos-"
 #define TEMPORARY_LETTERS 6
 /* Notes are symbolic links, since a crash or a full disk cannot leave half of one. */
@@ -173,7 +172,7 @@ int lease_note_log(const char *path)
     return or_errno(symlink(path_name(path), note_path));
 }
 
-static int list_leases(const struct places *places, strings *directories)
+int leases_list(const struct places *places, strings *directories)
 {
     AUTO_FREE char *parent = path_join(places->state, LEASES);
     AUTO_STRINGS strings locks = {0};
@@ -201,7 +200,7 @@ bool leases_sweep(const struct places *places, remove_fn *remove, void *context)
     AUTO_STRINGS strings directories = {0};
     bool found = false;
 
-    if (list_leases(places, &directories))
+    if (leases_list(places, &directories))
         return false;
     FOR_EACH(directory, &directories) {
         AUTO_CLOSE int lock = take_over(*directory);
@@ -216,7 +215,7 @@ bool leases_sweep(const struct places *places, remove_fn *remove, void *context)
 int leases_list_logs(const struct places *places, strings *names)
 {
     AUTO_STRINGS strings directories = {0};
-    int error = list_leases(places, &directories);
+    int error = leases_list(places, &directories);
 
     FOR_EACH(directory, &directories) {
         AUTO_CLOSE int lock = take_over(*directory);

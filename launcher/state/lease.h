@@ -28,6 +28,8 @@ bool is_in_temporary(struct span path);
 typedef bool remove_fn(void *context, const char *path);
 remove_fn remove_quietly;
 
+/* Appends their directories, those of killed runs too. Returns 0 or negative errno. */
+MUST_CHECK int leases_list(const struct places *places, strings *directories);
 /* Passes on what killed runs left. Returns whether there was any. */
 bool leases_sweep(const struct places *places, remove_fn *remove, void *context);
 /* Appends the file names of the logs that runs are still busy with. 0 or negative errno. */

@@ -62,6 +62,13 @@ char *private_state_of(const struct places *places, const char *workspace, const
     return xformat("%s/" PRIVATE_STATES "/%s/%s", places->state, name, variable);
 }
 
+char *saved_policy_of(const struct places *places, const char *workspace)
+{
+    AUTO_FREE char *name = state_name(workspace);
+
+    return xformat("%s/workspaces/%s.yml", places->config, name);
+}
+
 char *state_name(const char *path)
 {
     struct digest hash = DIGEST(span_str(path));

@@ -4,6 +4,7 @@
 #include "common/span.h"
 
 #define LOCK_SUFFIX ".lock"
+#define LEASES "runs" /* in the state directory */
 /* In the state directory. Each has an entry for a workspace, under its state_name(). */
 #define PRIVATE_HOMES "homes"
 #define PRIVATE_STATES "states"
@@ -24,6 +25,8 @@ bool belongs_to_enclos(const struct places *places, struct span canonical_path);
 char *private_home_of(const struct places *places, const char *workspace);
 /* The directory that an entry of `state` stands for. */
 char *private_state_of(const struct places *places, const char *workspace, const char *variable);
+/* The policy file that "enclos allow --save" writes. Free it. */
+char *saved_policy_of(const struct places *places, const char *workspace);
 
 /* The name under which the state directory keeps something about a path. Free it. */
 char *state_name(const char *path);

@@ -141,15 +141,23 @@ enum ownership shared_dir_owns(struct shared_dir *dir, int fd, const char *path)
     return ownership;
 }
 
+void shared_dir_note(struct shared_dir *dir, int fd, const char *path, enum ownership how)
+{
+    struct identity identity;
+
+    pthread_mutex_lock(&dir->lock);
+    if (!identify(fd, path, &identity) && look_up(&dir->own, fd, path) < how)
+        table_set(&dir->own, SPAN_OF(identity), how);
+    pthread_mutex_unlock(&dir->lock);
+}
+
 int shared_dir_adopt(struct shared_dir *dir, int fd, const char *path, enum ownership how)
 {
     struct identity identity;
     int error = identify(fd, path, &identity) ?: write_all(dir->journal, SPAN_OF(identity));
 
-    pthread_mutex_lock(&dir->lock);
-    if (!error && look_up(&dir->own, fd, path) < how)
-        table_set(&dir->own, SPAN_OF(identity), how);
-    pthread_mutex_unlock(&dir->lock);
+    if (!error)
+        shared_dir_note(dir, fd, path, how);
     return error;
 }
 

@@ -35,10 +35,12 @@ MUST_CHECK int shared_dir_claim(struct shared_dir *dir);
 /* Once the run is gone, removes its entries. Appends their paths. */
 void shared_dir_clear(const struct shared_dir *dir, strings *removed);
 
-/* For these two the file is named as for statx(2): a link is not followed, and "" is the fd. */
+/* For these three the file is named as for statx(2): a link is not followed, and "" is the fd. */
 enum ownership shared_dir_owns(struct shared_dir *dir, int fd, const char *path);
 MUST_CHECK int shared_dir_adopt(struct shared_dir *dir, int fd, const char *path,
                                 enum ownership how);
+/* The same without the journal, for a process that only asks about a run. */
+void shared_dir_note(struct shared_dir *dir, int fd, const char *path, enum ownership how);
 
 /* An unused path in the slot. Free it. */
 char *shared_dir_stage(const struct shared_dir *dir);

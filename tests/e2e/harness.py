@@ -211,9 +211,9 @@ class User:
         action()
         return self.finish(process, verdict)
 
-    def finish(self, process, verdict="verified"):
+    def finish(self, process, verdict="verified", typed="\n"):
         """Gives a started run a line of input, and returns it once it has ended."""
-        out, err = process.communicate("\n", TIMEOUT)
+        out, err = process.communicate(typed, TIMEOUT)
         log = self.logs()[-1]
         return Run(process.returncode, out, err, log,
                    self.events(log, status=VERDICTS.index(verdict)))

@@ -37,8 +37,9 @@ KEY_TYPES = {b"ssh-ed25519": None, b"sk-ssh-ed25519@openssh.com": None,
              **{b"ecdsa-sha2-" + curve: curve for curve in CURVES}}
 RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256, b"rsa-sha2-512": hashes.SHA512}
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
-WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped", "flagged")
-WITHOUT_PID = ("pin", "protected", "change", "skipped", "flagged")
+WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped", "flagged",
+             "grant")
+WITHOUT_PID = ("pin", "protected", "change", "skipped", "flagged", "grant")
 MODES = (0o100644, 0o100755, 0o120000, 0o160000)
 
 # Fields are numbered from 1 by position. A name ends in ? if optional, * if repeated, and | if
@@ -47,13 +48,14 @@ SCHEMA = {
     "Header": "format:u32 run_key:bytes run_id:bytes started:u64 tool_version:bytes kernel:bytes "
               "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
               "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes build?:bool "
-              "debug?:bool secrets*:bytes git?:Git landlock_cap?:u32",
+              "debug?:bool secrets*:bytes git?:Git landlock_cap?:u32 own_directory?:bytes",
     "Git": "head?:bytes branch?:bytes dirty:bool",
     "Rule": "access:Access path:bytes origin:bytes",
     "Pin": "path:bytes root:bytes leaves:u64",
     "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
              "load|:Use handover|:Handover protected|:Protected connect|:Connect "
-             "disconnect|:Disconnect change|:Change skipped|:Skipped flagged|:Flagged",
+             "disconnect|:Disconnect change|:Change skipped|:Skipped flagged|:Flagged "
+             "grant|:Grant",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
@@ -67,6 +69,7 @@ SCHEMA = {
     "Flagged": "how:How kind:bytes",
     "Skipped": "all:bool reason:bytes",
     "Connect": "port:u32 upstream?:bool",
+    "Grant": "port:u32",
     "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
     "Exit": "status|:u32 signal|:u32",
     "Deny": "op:Op reason:bytes program?:u32 code?:bytes",
@@ -310,6 +313,8 @@ class Content:
         self.build, self.debug = header.get("build"), header.get("debug")
         self.pins = header.get("pins", [])
         self.directories = {pin["path"] for pin in self.pins}
+        self.own_pin = header.get("own_directory"), 1
+        understood(self.format > 1 or "own_directory" not in header)
         intact(self.started < YEAR_10000)
         understood(all(is_label(header[name]) for name in ("run_id", "tool_version", "kernel")))
         understood(len(self.pins) <= 1000 and all(map(is_pin, self.pins)))
@@ -437,13 +442,19 @@ class Content:
         understood(connect["port"] < 65536 and (text is None or text.keys() == {"target", "to"}))
         return {"host": text and text["target"], "address": text and text["to"]}
 
+    def read_grant(self, grant, opening):
+        text = open_text(opening)
+        understood(self.format > 1 and grant["port"] < 65536)
+        understood(text is None or text.keys() == {"target"})
+        return {"host": text and text["target"], **grant}
+
     def read_disconnect(self, disconnect, opening):
         text = open_text(opening)
         understood(disconnect["port"] < 65536 and (text is None or text.keys() == {"target"}))
         return {"host": text and text["target"], **disconnect}
 
     def read_pin(self, pin, _opening):
-        intact(pin["path"] in self.directories)
+        intact(pin["path"] in self.directories or (pin["path"], pin["leaves"]) == self.own_pin)
         understood(is_pin(pin))
         self.pins.append(pin)
         return {"path": pin["path"], "root": pin["root"].hex()}

@@ -21,11 +21,24 @@ static json_t *hosts_value(const struct summary *summary)
     return hosts;
 }
 
+static void add_grants(struct log_builder *self)
+{
+    json_t *grants = put(self->run, "grants", json_array());
+
+    FOR_EACH(host, &self->summary->grants) {
+        append(grants, text_value(*host));
+        buf_add(add_to_list(self, PART_BUILD, "Allowed", ','), *host);
+        buf_add(&self->foreign, *host);
+        add_warning(self, "was allowed a host while it ran: ");
+    }
+}
+
 void add_hosts(struct log_builder *self)
 {
     const struct traffic *traffic = &self->summary->traffic;
     AUTO_FREE struct host_traffic *hosts = traffic_rank(traffic);
 
+    add_grants(self);
     traffic_merge(&self->model->traffic, traffic);
     if (self->model->with_lists)
         put(self->run, "hosts", hosts_value(self->summary));

@@ -98,6 +98,12 @@ static void put_connect_event(json_t *object, const struct event *event)
     put(object, "upstream", json_boolean(event->body->connect->upstream));
 }
 
+static void put_grant_event(json_t *object, const struct event *event)
+{
+    put(object, "host", event->text ? field_value(event->text->target) : json_null());
+    put(object, "port", number_value(event->body->grant->port));
+}
+
 static void put_disconnect_event(json_t *object, const struct event *event)
 {
     const Enclog__Disconnect *disconnect = event->body->disconnect;
@@ -173,6 +179,7 @@ static const struct {
     [ENCLOG__EVENT__KIND_CHANGE] = {"change", put_change_event},
     [ENCLOG__EVENT__KIND_SKIPPED] = {"skipped", put_skipped_event},
     [ENCLOG__EVENT__KIND_FLAGGED] = {"flagged", put_flagged_event},
+    [ENCLOG__EVENT__KIND_GRANT] = {"grant", put_grant_event},
 };
 
 json_t *record_value(const struct event *event)

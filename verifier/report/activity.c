@@ -58,6 +58,10 @@ static const char *describe(const struct event *event, struct buf *text, struct 
         if (body->connect->port)
             buf_format(text, ":%u", body->connect->port);
         return "connect";
+    case ENCLOG__EVENT__KIND_GRANT:
+        add_grant_text(text, event);
+        buf_add_str(detail, "allowed by the user while the run went on");
+        return "grant";
     default:
         return NULL;
     }

@@ -20,6 +20,9 @@ outcome judge_own_sandbox(const struct request *request);
 /* files/emulate.c */
 outcome judge_terminal_peer(const struct request *request);
 
+/* processes/judge_question.c */
+outcome judge_question(const struct request *request);
+
 /* processes/judge_ipc.c */
 outcome judge_ipc_get(const struct request *request);
 outcome judge_ipc_use(const struct request *request);

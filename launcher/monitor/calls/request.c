@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "common/cleanup.h"
+#include "common/file.h"
 #include "launcher/monitor/files/packages.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/policy/procfs.h"
@@ -92,6 +94,15 @@ outcome answer_with_file(const struct request *request, int fd, bool close_on_ex
 
     close_fd(&file);
     return number < 0 ? number : answer_with_value(request, number);
+}
+
+outcome answer_with_text(const struct request *request, struct span text, bool close_on_exec)
+{
+    AUTO_CLOSE int memory = or_errno(memfd_create("enclos", MFD_CLOEXEC));
+    int error = memory < 0 ? memory : write_all(memory, text);
+    AUTO_CLOSE int fd = error ?: reopen(memory, O_RDONLY);
+
+    return fd < 0 ? fd : answer_with_fd(request, fd, close_on_exec);
 }
 
 struct actor caller_of(const struct request *request)

@@ -36,6 +36,8 @@ outcome answer_with_value(const struct request *request, int value);
 outcome answer_with_fd(const struct request *request, int fd, bool close_on_exec);
 /* The same for a file that may be executed next. Closes the descriptor. */
 outcome answer_with_file(const struct request *request, int fd, bool close_on_exec);
+/* The same for a read-only file in memory that has this text. */
+outcome answer_with_text(const struct request *request, struct span text, bool close_on_exec);
 
 /* Logs the denial, and returns -error: a record is true because the refusal is made right here. */
 outcome deny(const struct request *request, int error, struct denial denial);

@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "common/cleanup.h"
+#include "launcher/kernel/question.h"
 #include "launcher/kernel/seccomp.h"
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/monitor.h"
@@ -229,6 +230,7 @@ const struct call calls[] = {
 
     /* Its flags are in memory, where a filter cannot see them. Callers fall back to clone. */
     CALL(clone3, .error = ENOSYS),
+    CALL(prctl, .judge = judge_question, INT_EQUALS(1, PR_ENCLOS_QUESTION)),
     /* Succeeds and does nothing: the monitor could not read a non-dumpable process. */
     CALL(prctl, INT_EQUALS(1, PR_SET_DUMPABLE), .error = 0),
 };

@@ -46,9 +46,33 @@ static enum reason hash_unpinned(struct monitor *monitor, const struct object *o
     return reason;
 }
 
+static bool is_own_program(const struct monitor *monitor, const struct object *object)
+{
+    const struct own_program *own = &monitor->rules->own_program;
+    struct stat st;
+
+    return own->path && strcmp(object->path, own->path) == 0 && fstat(own->fd, &st) == 0 &&
+           st.st_dev == object->st.st_dev && st.st_ino == object->st.st_ino;
+}
+
+/* It is a pin of one file. The kernel lets nobody write that while the monitor runs it. */
+static enum reason admit_own_program(struct monitor *monitor, const struct object *object,
+                                     struct hashed_file *file)
+{
+    *file =
+        (struct hashed_file){monitor->rules->own_program.directory,
+                             span_str(path_name(object->path)), .leaves = 1, .executable = true};
+    if (rehash(&monitor->pins->known, object->fd, &file->sha256))
+        return REASON_CODE_UNSTABLE;
+    file->root = merkle_leaf(LEAF_EXECUTABLE, &file->sha256, file->path);
+    return NO_REASON;
+}
+
 enum reason foresee_code(struct monitor *monitor, const struct object *object,
                          struct hashed_file *file)
 {
+    if (is_own_program(monitor, object))
+        return admit_own_program(monitor, object, file);
     enum reason reason = place_refusal(monitor, object->path);
 
     if (reason || is_build_place(monitor, object->path))

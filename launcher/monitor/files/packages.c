@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
@@ -94,14 +93,6 @@ void packages_prepare(struct packages *packages, const char *path, struct path_s
     pthread_mutex_unlock(&packages->lock);
 }
 
-static outcome answer_with_text(const struct request *request, struct span text, uint64_t flags)
-{
-    AUTO_CLOSE int memory = or_errno(memfd_create("settings", MFD_CLOEXEC));
-    AUTO_CLOSE int fd = memory < 0 ? memory : write_all(memory, text) ?: reopen(memory, O_RDONLY);
-
-    return fd < 0 ? fd : answer_with_fd(request, fd, flags & O_CLOEXEC);
-}
-
 static bool add_preset(struct buf *text, const struct preset *preset, const struct object *object)
 {
     AUTO_CLOSE int fd = reopen(object->fd, O_RDONLY);
@@ -164,11 +155,11 @@ outcome packages_open(const struct request *request, const struct object *object
         (caller_is(request, "node", false) || caller_is(request, "pnpm", false)) &&
         pnpm_open_record(packages->pnpm, request->monitor->rules, task_process(request->tid),
                          object, reads ? &text : NULL))
-        return answer_with_text(request, buf_span(&text), flags);
+        return answer_with_text(request, buf_span(&text), flags & O_CLOEXEC);
     if (reads && preset && add_preset(&text, preset, object))
-        return answer_with_text(request, buf_span(&text), flags);
+        return answer_with_text(request, buf_span(&text), flags & O_CLOEXEC);
     if (reads && is_met_by_climbing(request, object))
-        return answer_with_text(request, SPAN_LITERAL(""), flags);
+        return answer_with_text(request, SPAN_LITERAL(""), flags & O_CLOEXEC);
     return CONTINUE;
 }
 

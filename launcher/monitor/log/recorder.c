@@ -13,12 +13,14 @@ struct recorder {
     int command_pidfd, error;
     const struct pins *pins;
     const struct secrets *secrets;
+    struct refusals *refusals;
     struct catalog catalog;
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
 };
 
 struct recorder *recorder_new(struct signer_client *signer, const struct pins *pins,
-                              const struct secrets *secrets, int command_pidfd)
+                              const struct secrets *secrets, struct refusals *refusals,
+                              int command_pidfd)
 {
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
@@ -27,6 +29,7 @@ struct recorder *recorder_new(struct signer_client *signer, const struct pins *p
     recorder->command_pidfd = command_pidfd;
     recorder->pins = pins;
     recorder->secrets = secrets;
+    recorder->refusals = refusals;
     catalog_init(&recorder->catalog, pins, secrets);
     return recorder;
 }
@@ -58,6 +61,8 @@ static int write_masked(struct recorder *recorder, Enclog__Event event, Enclog__
         *fields[i] = span_field(secrets_mask(recorder->secrets, field_span(*fields[i]), &rooms[i]));
     int error = signer_append(recorder->signer, &event, &text);
 
+    if (event.kind_case == ENCLOG__EVENT__KIND_DENY)
+        refusals_note(recorder->refusals, &event, &text);
     FOR_EACH_IN_ARRAY(room, rooms)
         buf_free(room);
     return error;
@@ -130,6 +135,8 @@ static Enclog__Use *cite(struct recorder *recorder, const struct hashed_file *fi
                          struct citation *citation)
 {
     catalog_cite(&recorder->catalog, file, citation);
+    if (citation->use.first_use)
+        refusals_note_file(recorder->refusals, citation->use.first_use);
     if (citation->pin_is_new) {
         Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_PIN);
         Enclog__Pin pin = pin_message(file->directory, &file->root, file->leaves);
@@ -249,6 +256,19 @@ bool record_connect(struct recorder *recorder, const struct actor *actor,
     message.has_upstream = message.upstream = is_upstream;
     event.connect = &message;
     return lock_and_append(recorder, actor, event, &text);
+}
+
+bool record_grant(struct recorder *recorder, const struct host_pattern *pattern)
+{
+    Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_GRANT);
+    Enclog__Grant grant = ENCLOG__GRANT__INIT;
+    AUTO_FREE char *host =
+        xformat("%s%s", pattern->is_wildcard ? "*." : "", pattern->endpoint.host.text);
+    Enclog__Text text = text_about(span_str(host));
+
+    grant.port = pattern->endpoint.port;
+    event.grant = &grant;
+    return lock_and_append(recorder, NULL, event, &text);
 }
 
 void record_disconnect(struct recorder *recorder, const struct actor *actor,

@@ -5,6 +5,7 @@
 
 #include "launcher/changes/changes.h"
 #include "launcher/monitor/log/catalog.h"
+#include "launcher/monitor/log/refusals.h"
 #include "launcher/policy/secrets.h"
 #include "launcher/protect/protect.h"
 #include "launcher/signer/client.h"
@@ -42,9 +43,10 @@ struct start {
  * ends the run, as soon as a record cannot be written.
  */
 struct recorder *recorder_new(struct signer_client *signer, const struct pins *pins,
-                              const struct secrets *secrets, int command_pidfd);
+                              const struct secrets *secrets, struct refusals *refusals,
+                              int command_pidfd);
 
-/* These four return whether the record is in the log. */
+/* These five return whether the record is in the log. */
 /* Also says how later records can name the program. */
 MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start,
                             struct writer *writer);
@@ -54,6 +56,7 @@ MUST_CHECK bool record_load(struct recorder *recorder, pid_t tid, const struct h
 MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger);
 MUST_CHECK bool record_connect(struct recorder *recorder, const struct actor *actor,
                                struct connection connection, const char *address, bool is_upstream);
+MUST_CHECK bool record_grant(struct recorder *recorder, const struct host_pattern *pattern);
 
 void record_disconnect(struct recorder *recorder, const struct actor *actor,
                        struct connection connection, struct byte_counts counts);

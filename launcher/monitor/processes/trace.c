@@ -12,7 +12,7 @@
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/processes/reap.h"
 #include "launcher/monitor/processes/syscall_restart.h"
-#include "launcher/monitor/sockets/proxy_supervisor.h"
+#include "launcher/monitor/sockets/proxies.h"
 #include "launcher/monitor/task/task.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -185,11 +185,9 @@ int trace_run(struct monitor *monitor, const struct command_hooks *command)
     }
     let_the_rest_end(&tracer);
     /* The proxy is another thread's child, so this does not kill it. */
-    if (monitor->proxy_supervisor)
-        supervisor_stop(monitor->proxy_supervisor);
+    proxies_stop(monitor->proxies);
     kill_children(&(pid_list){0}, on_wait_while_ending, monitor);
-    if (monitor->proxy_supervisor)
-        supervisor_wait(monitor->proxy_supervisor);
+    proxies_wait(monitor->proxies);
     free(tracer.restarts.transfers.at);
     return status;
 }

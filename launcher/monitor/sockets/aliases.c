@@ -8,13 +8,13 @@
 #define FIRST_ALIAS 0xc6120002 /* the one after NAME_SERVER_ADDRESS */
 
 struct aliases {
-    const host_rules *hosts;
+    const host_rules *_Atomic const *hosts;
     pthread_mutex_t lock;
     struct table numbers;
     strings names; /* by number; NULL where the policy lists that address itself */
 };
 
-struct aliases *aliases_new(const host_rules *hosts)
+struct aliases *aliases_new(const host_rules *_Atomic const *hosts)
 {
     struct aliases *aliases = xcalloc(1, sizeof(*aliases));
 
@@ -32,7 +32,7 @@ static bool next_is_listed(const struct aliases *aliases)
 {
     struct host next = host_at(address_numbered(aliases->names.len));
 
-    return is_listed_on_any_port(aliases->hosts, &next);
+    return is_listed_on_any_port(*aliases->hosts, &next);
 }
 
 static const size_t *add_alias(struct aliases *aliases, const char *name)

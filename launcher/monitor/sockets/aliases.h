@@ -11,7 +11,7 @@
 
 struct aliases;
 
-struct aliases *aliases_new(const host_rules *hosts);
+struct aliases *aliases_new(const host_rules *_Atomic const *hosts);
 
 /* The same for as long as the run lasts. Fails for a new name once there are MAX_ALIASES. */
 MUST_CHECK bool alias_of(struct aliases *aliases, const struct host *name, struct in6_addr *alias);

@@ -12,6 +12,7 @@ struct connection_slot {
 
 struct connection_table {
     struct monitor *monitor;
+    const host_rules *hosts; /* that its proxy was started with */
     pthread_mutex_t lock;
     int memory;
     struct slot *slots;
@@ -19,12 +20,14 @@ struct connection_table {
     struct connection_slot at[MAX_CONNECTIONS];
 };
 
-int connections_new(struct connection_table **made, struct monitor *monitor, size_t most)
+int connections_new(struct connection_table **made, struct monitor *monitor,
+                    const host_rules *hosts, size_t most)
 {
     struct connection_table *connections = *made = xcalloc(1, sizeof(*connections));
 
     pthread_mutex_init(&connections->lock, NULL);
     connections->monitor = monitor;
+    connections->hosts = hosts;
     connections->count = most < MAX_CONNECTIONS ? most : MAX_CONNECTIONS;
     connections->memory = memfd_create("slots", MFD_CLOEXEC);
     if (connections->memory < 0 || ftruncate(connections->memory, SLOTS_SIZE) < 0)
@@ -104,7 +107,7 @@ static bool enter_connect(struct connection_table *connections, const struct rep
 
     return !entry->is_connected &&
            endpoint_parse(span_at(report->target, report->target_len), 0, &entry->endpoint) &&
-           host_rule_for(&connections->monitor->rules->hosts, &entry->endpoint) &&
+           host_rule_for(connections->hosts, &entry->endpoint) &&
            begin(connections, report->slot, report->address, report->is_upstream);
 }
 

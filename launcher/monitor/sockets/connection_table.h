@@ -8,7 +8,7 @@ struct connection_table;
 
 /* For at most that many connections at once. Returns 0 or negative errno. */
 MUST_CHECK int connections_new(struct connection_table **connections, struct monitor *monitor,
-                               size_t most);
+                               const host_rules *hosts, size_t most);
 size_t connections_most(const struct connection_table *connections);
 /* The descriptor of the slots. */
 int connections_memory(const struct connection_table *connections);

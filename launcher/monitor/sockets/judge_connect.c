@@ -79,7 +79,7 @@ static outcome connect_on_loopback(const struct socket_call *call)
         return connect_to(call, endpoint);
     if (listener == LISTENER_NONE)
         return connect_to_nobody(call);
-    if (host_rule_for(&monitor->rules->hosts, endpoint))
+    if (host_rule_for(monitor->hosts, endpoint))
         return connect_to_proxy(call, endpoint);
     if (listener == LISTENER_UNKNOWN)
         return refuse_socket_call(call, REASON_PORT_OWNER_UNKNOWN);
@@ -102,7 +102,7 @@ static outcome connect_tcp(struct socket_call *call)
     struct monitor *monitor = call->request->monitor;
     const struct in6_addr *address = &call->endpoint.host.address;
     struct endpoint meant = {host_behind(monitor->aliases, *address), call->endpoint.port};
-    bool is_listed = host_rule_for(&monitor->rules->hosts, &meant);
+    bool is_listed = host_rule_for(monitor->hosts, &meant);
     /* At any address, since some resolvers read the machine's own resolv.conf. */
     bool is_query = meant.port == DNS_PORT && !is_listed;
 

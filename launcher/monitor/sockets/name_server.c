@@ -15,7 +15,7 @@
 #define REPEAT_MS 3000 /* longer than the timeout in the run's resolv.conf */
 #define REFUSALS_KEPT 32
 
-struct refusal {
+struct refused_lookup {
     pid_t pid;
     enum reason reason;
     uint64_t repeats_until;
@@ -26,7 +26,7 @@ struct refusal {
 struct name_server {
     pthread_mutex_t starting, recording;
     struct proxy_listener *listener; /* NULL until the first look-up */
-    struct refusal recent[REFUSALS_KEPT];
+    struct refused_lookup recent[REFUSALS_KEPT];
     size_t refusals;
 };
 
@@ -44,7 +44,7 @@ struct name_server *name_server_new(void)
     return server;
 }
 
-static bool is_repeat(const struct name_server *server, const struct refusal *next)
+static bool is_repeat(const struct name_server *server, const struct refused_lookup *next)
 {
     FOR_EACH_IN_ARRAY(known, server->recent)
         if (known->pid == next->pid && known->reason == next->reason &&
@@ -59,7 +59,8 @@ static bool is_repeat(const struct name_server *server, const struct refusal *ne
 static void record_refusal(const struct client *client, struct span name, enum reason reason)
 {
     struct name_server *server = client->monitor->name_server;
-    struct refusal refusal = {client->actor.pid, reason, deadline_in(REPEAT_MS), name.len, ""};
+    struct refused_lookup refusal = {client->actor.pid, reason, deadline_in(REPEAT_MS), name.len,
+                                     ""};
 
     memcpy(refusal.name, name.data, name.len);
     pthread_mutex_lock(&server->recording);
@@ -102,7 +103,7 @@ struct finding {
 static struct finding find_name(const struct monitor *monitor, const struct dns_query *query,
                                 const struct host *host)
 {
-    bool is_listed = !is_this_machine(host) && is_listed_on_any_port(&monitor->rules->hosts, host);
+    bool is_listed = !is_this_machine(host) && is_listed_on_any_port(monitor->hosts, host);
     struct finding found = {DNS_FOUND, .address = loopback_address(AF_INET)};
 
     if (is_reverse(query, host))

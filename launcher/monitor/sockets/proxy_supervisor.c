@@ -18,7 +18,7 @@
 #define SPARE_DESCRIPTORS 16
 
 struct proxy_supervisor {
-    struct monitor *monitor;
+    const host_rules *hosts;
     struct connection_table *connections;
     pthread_t thread; /* The proxy is its child, and dies with it. */
     sem_t started;
@@ -44,8 +44,8 @@ static void set_channel(struct proxy_supervisor *supervisor, int channel)
 
 static int start_proxy(struct proxy_supervisor *supervisor)
 {
-    int channel = proxy_spawn(&supervisor->monitor->rules->hosts,
-                              connections_memory(supervisor->connections), &supervisor->proxy);
+    int channel = proxy_spawn(supervisor->hosts, connections_memory(supervisor->connections),
+                              &supervisor->proxy);
 
     set_channel(supervisor, channel);
     return channel < 0 ? channel : 0;
@@ -115,17 +115,18 @@ static void *keep_proxy(void *context)
     return NULL;
 }
 
-int supervisor_start(struct proxy_supervisor **started, struct monitor *monitor, size_t descriptors)
+int supervisor_start(struct proxy_supervisor **started, struct monitor *monitor,
+                     const host_rules *hosts, size_t descriptors)
 {
     struct proxy_supervisor *supervisor = *started = xcalloc(1, sizeof(*supervisor));
     size_t usable = descriptors > SPARE_DESCRIPTORS ? descriptors - SPARE_DESCRIPTORS : 0;
 
-    *supervisor = (struct proxy_supervisor){monitor, .sending = PTHREAD_MUTEX_INITIALIZER,
+    *supervisor = (struct proxy_supervisor){hosts, .sending = PTHREAD_MUTEX_INITIALIZER,
                                             .lock = PTHREAD_MUTEX_INITIALIZER, .channel = -1,
                                             .deadline = NEVER};
     sem_init(&supervisor->started, 0, 0);
     /* Each client that is let in can also get its server. */
-    int error = connections_new(&supervisor->connections, monitor, usable / 2);
+    int error = connections_new(&supervisor->connections, monitor, hosts, usable / 2);
 
     error = error ?: -pthread_create(&supervisor->thread, NULL, keep_proxy, supervisor);
     error = error ?: or_errno(TEMP_FAILURE_RETRY(sem_wait(&supervisor->started)));

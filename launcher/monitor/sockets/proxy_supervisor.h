@@ -10,7 +10,7 @@ struct proxy_supervisor;
 
 /* Returns once the proxy is confined and ready. `descriptors` is how many it may have. */
 MUST_CHECK int supervisor_start(struct proxy_supervisor **supervisor, struct monitor *monitor,
-                                size_t descriptors);
+                                const host_rules *hosts, size_t descriptors);
 
 /* These two leave the descriptors to the caller. */
 

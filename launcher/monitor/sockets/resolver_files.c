@@ -1,7 +1,6 @@
 #include "launcher/monitor/sockets/resolver_files.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
@@ -99,7 +98,7 @@ static bool read_real_hosts(const struct rules *rules, struct buf *text)
 /* Fails if the real file is to be opened instead. */
 static bool write_hosts(const struct monitor *monitor, struct buf *text)
 {
-    struct hosts_file file = {&monitor->rules->hosts, .text = text};
+    struct hosts_file file = {monitor->hosts, .text = text};
     AUTO_BUF struct buf real = {0};
     bool lists_names = false;
 
@@ -112,15 +111,6 @@ static bool write_hosts(const struct monitor *monitor, struct buf *text)
     add_exact_names(&file, monitor->aliases);
     table_free(&file.written);
     return true;
-}
-
-static outcome answer_with_text(const struct request *request, struct span text)
-{
-    AUTO_CLOSE int memory = or_errno(memfd_create("resolver", MFD_CLOEXEC));
-    int error = memory < 0 ? memory : write_all(memory, text);
-    AUTO_CLOSE int fd = error ?: reopen(memory, O_RDONLY);
-
-    return fd < 0 ? fd : answer_with_fd(request, fd, true);
 }
 
 /*
@@ -136,7 +126,7 @@ outcome open_resolver_file(const struct request *request, uint64_t flags)
         !is_resolver_file(path))
         return UNDECIDED;
     if (strcmp(path, RESOLV_CONF) == 0)
-        return answer_with_text(request, SPAN_LITERAL(settings));
-    return write_hosts(request->monitor, &hosts) ? answer_with_text(request, buf_span(&hosts))
+        return answer_with_text(request, SPAN_LITERAL(settings), true);
+    return write_hosts(request->monitor, &hosts) ? answer_with_text(request, buf_span(&hosts), true)
                                                  : UNDECIDED;
 }

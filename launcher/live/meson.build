@@ -1,0 +1,1 @@
+ported_sources += files('control.c', 'desktop.c', 'tell.c')
