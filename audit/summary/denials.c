@@ -97,33 +97,57 @@ static void set_fold_key(struct buf *key, const struct denial_group *group)
     buf_add_byte(key, (uint8_t)group->concern);
 }
 
-static bool claim_kind(struct denials *denials, const Enclog__Header *header,
-                       const struct denial_group *group)
+/* Returns SIZE_MAX for a new kind that there is no room for. */
+static size_t kind_of(struct denials *denials, const Enclog__Header *header,
+                      const struct denial_group *by_anyone)
 {
-    struct denial_group by_anyone = *group;
     AUTO_BUF struct buf area = {0}, key = {0};
 
-    by_anyone.program = NULL;
-    add_area(&area, header, group);
-    set_key(&key, &by_anyone, buf_span(&area), SPAN_LITERAL(""));
-    buf_add_byte(&key, (uint8_t)group->concern);
-    if (table_get(&denials->kinds, buf_span(&key)) ||
-        denials->groups_of[group->concern] == MAX_DENIAL_GROUPS + MAX_LATE_KINDS)
-        return false;
-    table_set(&denials->kinds, buf_span(&key), 0);
-    return true;
+    add_area(&area, header, by_anyone);
+    set_key(&key, by_anyone, buf_span(&area), SPAN_LITERAL(""));
+    buf_add_byte(&key, (uint8_t)by_anyone->concern);
+    const size_t *known = table_get(&denials->kind_numbers, buf_span(&key));
+
+    if (known || denials->groups_of[by_anyone->concern] == MAX_DENIAL_GROUPS + MAX_LATE_KINDS)
+        return known ? *known : SIZE_MAX;
+    table_set(&denials->kind_numbers, buf_span(&key), denials->kinds.len);
+    VEC_PUSH(&denials->kinds, (struct denial_kind){.first_group = denials->groups.len});
+    return denials->kinds.len - 1;
 }
 
-/* A fold goes on counting when there is no room for more of its groups. */
+/* Returns whether the group is the first of its kind. */
+static bool count_in_kind(struct denials *denials, const Enclog__Header *header,
+                          struct denial_group *group)
+{
+    struct denial_group by_anyone = *group;
+    AUTO_BUF struct buf directory = {0};
+
+    by_anyone.program = NULL;
+    group->kind = kind_of(denials, header, &by_anyone);
+    if (group->kind == SIZE_MAX)
+        return false;
+    struct denial_kind *kind = &denials->kinds.at[group->kind];
+
+    kind->count += group->count;
+    set_fold_key(&directory, &by_anyone);
+    if (kind->directories <= MAX_UNFOLDED &&
+        !table_get(&denials->directories, buf_span(&directory))) {
+        table_set(&denials->directories, buf_span(&directory), 0);
+        kind->directories++;
+    }
+    return kind->count == group->count;
+}
+
+/* A fold and a kind go on counting when there is no room for more of their groups. */
 static void count_new(struct denials *denials, const Enclog__Header *header,
                       struct denial_group group, struct span key)
 {
+    bool has_room = count_in_kind(denials, header, &group) ||
+                    denials->groups_of[group.concern] < MAX_DENIAL_GROUPS;
     AUTO_BUF struct buf fold_key = {0};
 
-    group.leads_kind = claim_kind(denials, header, &group);
-    bool has_room = denials->groups_of[group.concern] < MAX_DENIAL_GROUPS || group.leads_kind;
-
     set_fold_key(&fold_key, &group);
+    buf_add(&fold_key, SPAN_OF(group.kind));
     if (has_room && !table_get(&denials->fold_numbers, buf_span(&fold_key))) {
         table_set(&denials->fold_numbers, buf_span(&fold_key), denials->folds.len);
         VEC_PUSH(&denials->folds, (struct denial_fold){.first_group = denials->groups.len});
@@ -186,6 +210,7 @@ void denials_add(struct denials *denials, const Enclog__Header *header, const st
         group = denials->groups.at[*number];
         denials->groups.at[*number].count++;
         denials->folds.at[group.fold].count++;
+        denials->kinds.at[group.kind].count++;
     } else {
         group.concern = concern_of(header, event, &group.habit);
         count_new(denials, header, group, buf_span(&denials->key));
@@ -205,10 +230,12 @@ void denials_free(struct denials *denials)
 {
     free(denials->groups.at);
     free(denials->folds.at);
+    free(denials->kinds.at);
     free(denials->habits.at);
     table_free(&denials->group_numbers);
     table_free(&denials->fold_numbers);
-    table_free(&denials->kinds);
+    table_free(&denials->kind_numbers);
+    table_free(&denials->directories);
     buf_free(&denials->key);
     arena_free(&denials->memory);
 }
@@ -219,12 +246,14 @@ static void add_lines(const struct denials *denials, enum concern concern, bool 
     for (size_t i = 0; i < denials->groups.len && lines->len < most; i++) {
         struct denial_group line = denials->groups.at[i];
         const struct denial_fold *fold = &denials->folds.at[line.fold];
+        const struct denial_kind *kind = &denials->kinds.at[line.kind];
+        bool is_whole_kind = kind->directories > MAX_UNFOLDED;
 
-        line.folded = fold->groups > MAX_UNFOLDED;
+        line.folded = is_whole_kind || fold->groups > MAX_UNFOLDED;
         if (line.folded)
-            line.count = fold->count;
-        if (line.concern == concern && line.leads_kind == leaders &&
-            (!line.folded || fold->first_group == i))
+            line.count = is_whole_kind ? kind->count : fold->count;
+        if (line.concern == concern && (kind->first_group == i) == leaders &&
+            (!line.folded || (is_whole_kind ? kind->first_group : fold->first_group) == i))
             VEC_PUSH(lines, line);
     }
 }

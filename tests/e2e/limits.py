@@ -35,6 +35,7 @@ LIMITS = {
     "pin_path": [4_095],
     "unpinned_file": [4 * GIB],
     "terminals": [256],
+    "grants": [100],
     "own_entries": [128, 16, 64, 16, 4, 4],  # directories, FIFOs, programs: in /tmp, in /dev/shm
     "proxy_connections": [4_096, 8],  # count, descriptors to spare
     "proxy_head": [64 * KIB],

@@ -302,6 +302,14 @@ def test_own_entries(user):
     assert [event["code"] for event in of_type(run.events, "deny")] == ["too_many_entries"] * 6
 
 
+def test_grants(user):
+    most, = capped(user, "grants")
+    statuses = []
+    run = user.run_meanwhile(lambda: statuses.extend(
+        user.call("enclos", "allow", f"h{number}.test").returncode for number in range(most + 1)))
+    assert statuses == [0] * most + [125] and len(of_type(run.events, "grant")) == most
+
+
 def test_heads_and_hellos(user, world):
     most, *_ = capped(user, "proxy_head")
     world.serve(echo)

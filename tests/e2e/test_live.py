@@ -1,6 +1,7 @@
 """Asking about a live run from inside and outside it, and allowing it a host."""
 import base64
 import json
+import re
 import shutil
 import subprocess
 
@@ -102,7 +103,7 @@ def test_enclos_is_a_pin_of_one_file_that_no_requirement_rejects(user):
     assert (run.execs[0]["origin"], run.execs[0]["sha256"]) == ("pinned", hash_of(program))
     assert second_opinion(user, run) == "verified"
     system = user.report(run.log)["logs"][0]["run"]["pins"][0]["root"]
-    require = user.write(user.root / "require.yml", f"pins: ['sha256:{system}']\n")
+    require = user.write(user.root / "require.yml", f"pins: ['{system}']\n")
     assert user.report("--require", require, run.log)["verdict"] == "verified"
     assert user.run([program.replace("bin/enclos", "bin/auditverify")]).status == 126
     assert "cannot be nested" in user.run(["enclos", "run", "--", "true"]).err
@@ -213,4 +214,4 @@ def test_no_number_of_one_kind_hides_another(project):
     for text in (run.out, run.err, user.check("auditverify", run.log),
                  user.check("enclos", "attach", "--base", "main"),
                  user.call("auditverify", "--range", "main..topic").stdout):
-        assert str(planted) in text and text.count("/proc/") <= 2, text
+        assert str(planted) in text and len(re.findall(r"/proc/\d|/file", text)) <= 3, text

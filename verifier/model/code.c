@@ -49,7 +49,9 @@ static void add_pin(struct log_builder *self, const struct log_pin *pin, bool in
     struct buf *line = add_line(self, PART_CODE, "  from ");
 
     buf_add(line, pin->path);
-    if (pin->number >= self->header->n_pins)
+    if (is_own_pin(self->header, pin))
+        buf_add_str(line, ", only Enclos itself");
+    else if (pin->number >= self->header->n_pins)
         buf_add_str(line, " as pinned again during the run");
     buf_format(line, in_full ? ", sha256:%s" : ", sha256:%.12s: ", digest_hex(&pin->root).text);
 }
