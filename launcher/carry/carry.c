@@ -5,11 +5,15 @@
 #include "audit/review/compliance.h"
 #include "audit/trust.h"
 #include "common/cleanup.h"
+#include "common/diag.h"
 #include "common/dir.h"
 #include "common/document.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "common/table.h"
 #include "launcher/policy/trusted.h"
+
+#define NPMRC_GIVEN ".npmrc-from-enclos"
 
 const struct setting *named_tool(const struct policy *policy, const char *names)
 {
@@ -129,9 +133,58 @@ static void create_if_missing(const char *home, const char *name)
     mknodat(parent, path_name(name), S_IFREG | 0600, 0);
 }
 
+static void read_private(int home, const char *name, struct buf *text)
+{
+    AUTO_CLOSE int fd = openat(home, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0 || read_all(fd, MAX_TOOL_CONFIG_SIZE, text))
+        buf_truncate(text, 0);
+}
+
+/* Appends the lines that `known` lacks. */
+static void add_other_lines(struct buf *out, struct span text, struct span known)
+{
+    struct table lines = {0};
+    struct span line;
+
+    while (span_take_until(&known, '\n', &line))
+        table_set(&lines, line, 0);
+    while (span_take_until(&text, '\n', &line)) {
+        if (table_get(&lines, line))
+            continue;
+        buf_add(out, line);
+        buf_add_byte(out, '\n');
+    }
+    table_free(&lines);
+}
+
+/* "npm config set" writes back all that it read, and that would outlast the user's own setting. */
+static void remove_earlier_presets(const struct toolchains *carried)
+{
+    AUTO_CLOSE int home = open(carried->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_BUF struct buf given = {0}, file = {0}, kept = {0}, more = {0};
+    int error = 0;
+
+    read_private(home, NPMRC_GIVEN, &given);
+    if (given.len)
+        read_private(home, ".npmrc", &file);
+    add_other_lines(&kept, buf_span(&file), buf_span(&given));
+    if (kept.len < file.len)
+        error = publish_file(home, ".npmrc", buf_span(&kept), PUBLISH_REPLACE);
+    FOR_EACH(preset, &carried->presets)
+        if (strcmp(preset->name, ".npmrc") == 0)
+            add_other_lines(&more, span_str(preset->text), buf_span(&given));
+    buf_add(&given, buf_span(&more));
+    if (more.len && !error)
+        error = publish_file(home, NPMRC_GIVEN, buf_span(&given), PUBLISH_REPLACE);
+    if (error)
+        note("warning: cannot update %s/.npmrc: %s", carried->home, strerror(-error));
+}
+
 void carry_begin(struct toolchains *carried, char *home)
 {
     carried->home = home;
+    remove_earlier_presets(carried);
     FOR_EACH(overlay, &carried->overlays)
         overlay_prepare(overlay, home);
     FOR_EACH(preset, &carried->presets)

@@ -133,6 +133,12 @@ static char *readable_path(struct copier *copier, const char *path, const char *
         return NULL; /* It does not work outside either. */
     if (rights_at(copier->rules, span_str(canonical)) & FS_READ_FILE)
         return xstrdup(path[0] == '/' ? path : canonical);
+    if (path[0] != '/' || crosses_writable_link(copier->rules, path)) {
+        note("warning: %s: a run could have made %s lead elsewhere, so it is not copied; name the "
+             "file itself, by its absolute path",
+             origin, path);
+        return NULL;
+    }
     if (!copier->temporary) {
         note("warning: %s: a run without a TMPDIR gets no copy of the certificates in %s", origin,
              path);

@@ -115,6 +115,9 @@ void ask_about_address(struct answer *answer, const struct rules *rules, Enclog_
         die("'%s' is not a host; write HOST[:PORT], or the path of a socket", target);
     else if (binds)
         ask_about_binding(answer, &endpoint.host);
+    else if (str_ends(endpoint.host.text, ".localhost") &&
+             host_parse(SPAN_LITERAL("localhost"), &endpoint.host))
+        ask_about_host(answer, rules, &endpoint);
     else
         ask_about_host(answer, rules,
                        &(struct endpoint){as_destination(endpoint.host), endpoint.port});

@@ -11,9 +11,17 @@
  * to obey, as compiled code, or as the repository around any directory in /tmp.
  */
 static const char *const reserved[] = {
-    ".enclos-*",          ".git",        ".ICE-unix",    ".X11-unix",
-    "codex-daemon-*",     "emacs[0-9]*", "hsperfdata_*", "krb5cc_[0-9]*",
-    "node-compile-cache", "tmux-[0-9]*", "tsx-[0-9]*",   "v8-compile-cache-*",
+    ".git",
+    ".ICE-unix",
+    ".X11-unix",
+    "codex-daemon-+([0-9])",
+    "emacs+([0-9])",
+    "hsperfdata_*",
+    "krb5cc_+([0-9])",
+    "node-compile-cache",
+    "tmux-+([0-9])",
+    "tsx-+([0-9])",
+    "v8-compile-cache-+([0-9])",
 };
 
 struct shared_dir *shared_dir_at(const struct rules *rules, struct span path)
@@ -65,11 +73,12 @@ enum reason entry_refusal(const struct rules *rules, const char *path)
 {
     if (holds_rule(rules, path) || is_foreign(rules, path))
         return REASON_NAME_TAKEN;
-    /* Another program's removed file would seem to have this name. */
-    if (str_ends(path, DELETED_SUFFIX))
+    /* Another program's removed file would seem to have the first. The second is a slot's. */
+    if (str_ends(path, DELETED_SUFFIX) || fnmatch(".enclos-[0-9]*", path_name(path), 0) == 0)
         return REASON_NAME_RESERVED;
     FOR_EACH_IN_ARRAY(pattern, reserved)
-        if (fnmatch(*pattern, path_name(path), 0) == 0)
+        if (!shared_dir_of(rules, path)->is_memory &&
+            fnmatch(*pattern, path_name(path), FNM_EXTMATCH) == 0)
             return REASON_NAME_RESERVED;
     return NO_REASON;
 }

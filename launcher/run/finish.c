@@ -8,8 +8,6 @@
 #include "common/dir.h"
 #include "launcher/state/space.h"
 
-#define MAX_NAMED_ENTRIES ((size_t)3)
-
 bool log_exists(const struct plan *plan)
 {
     return access(plan->log_path, F_OK) == 0;
@@ -25,21 +23,14 @@ void remove_temporary(const struct plan *plan)
 
 void remove_own_entries(const struct plan *plan)
 {
-    AUTO_STRINGS strings removed = {0};
-    AUTO_BUF struct buf list = {0};
+    AUTO_BUF struct buf message = {0}, room = {0};
 
     FOR_EACH(dir, &plan->setup.rules.shared)
-        shared_dir_clear(*dir, &removed);
-    for (size_t i = 0; i < removed.len && i < MAX_NAMED_ENTRIES; i++)
-        buf_format(&list, "%s%s", i ? ", " : "", removed.at[i]);
-    if (removed.len > MAX_NAMED_ENTRIES)
-        buf_format(&list, " and %zu more", removed.len - MAX_NAMED_ENTRIES);
-    AUTO_BUF struct buf room = {0};
-    struct span text = secrets_mask(&plan->secrets, buf_span(&list), &room);
+        shared_dir_clear(*dir, &message);
+    struct span text = secrets_mask(&plan->secrets, buf_span(&message), &room);
 
-    if (removed.len && !plan->options->quiet)
-        note("removed the run's own %.*s; to keep a file, write it to the workspace", (int)text.len,
-             (const char *)text.data);
+    if (message.len && !plan->options->quiet)
+        note("the run left %.*s", (int)text.len, (const char *)text.data);
 }
 
 bool flush_log(const struct plan *plan)

@@ -79,7 +79,7 @@ char *prepare_private_home(const struct places *places, const char *workspace,
 /* Each costs a few microseconds at every launch. */
 static struct spare_counts spares_for(const struct rules *rules, const struct shared_dir *dir)
 {
-    if (path_within(span_str(dir->path), "/dev"))
+    if (dir->is_memory)
         return (struct spare_counts){{16, 4, rules->build ? 4 : 0}};
     return (struct spare_counts){{128, 16, rules->build ? 64 : 0}};
 }

@@ -1,3 +1,3 @@
 portable_sources += files(
-  'home_lock.c', 'lease.c', 'leftovers.c', 'places.c', 'prune.c', 'shared_dir.c', 'space.c', 'spares.c', 'workspace.c',
+  'home_lock.c', 'journal.c', 'lease.c', 'leftovers.c', 'places.c', 'prune.c', 'shared_dir.c', 'space.c', 'spares.c', 'workspace.c',
 )

@@ -4,29 +4,12 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "common/cleanup.h"
-#include "common/dir.h"
-#include "common/file.h"
+#include "common/diag.h"
 #include "common/path.h"
-
-#define JOURNAL "journal"
-#define STAGED_PREFIX "staged-"
-
-/* Filesystems reuse an inode's number at once, so its time of birth is part of this. */
-struct identity {
-    uint64_t inode, seconds, nanoseconds;
-};
-
-static int identify(int fd, const char *path, struct identity *identity)
-{
-    struct statx st = {0};
-    int error = or_errno(
-        statx(fd, path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &st));
-
-    *identity = (struct identity){st.stx_ino, (uint64_t)st.stx_btime.tv_sec, st.stx_btime.tv_nsec};
-    return error;
-}
+#include "launcher/state/journal.h"
 
 static enum ownership look_up(const struct table *own, int fd, const char *path)
 {
@@ -45,40 +28,9 @@ struct shared_dir *shared_dir_new(const char *path)
     struct shared_dir *dir = xcalloc(1, sizeof(*dir));
 
     dir->path = canonical;
+    dir->is_memory = path_within(span_str(path), "/dev");
     pthread_mutex_init(&dir->lock, NULL);
     return dir;
-}
-
-/* A spare that was used goes too: the next run must not get what this one left in it. */
-static bool remove_listed(const char *directory, bool is_slot, const struct table *own,
-                          strings *removed)
-{
-    AUTO_STRINGS strings paths = {0};
-    bool is_clear = !list_with_suffix(directory, "", &paths);
-
-    FOR_EACH(path, &paths) {
-        if (!look_up(own, AT_FDCWD, *path) &&
-            !(is_slot && span_starts(span_str(path_name(*path)), SPAN_LITERAL(STAGED_PREFIX))))
-            continue;
-        is_clear &= unlink(*path) == 0 || remove_tree(*path) == 0;
-        if (removed)
-            VEC_PUSH(removed, xstrdup(*path));
-    }
-    return is_clear;
-}
-
-static void clear_slot(const char *shared, const char *slot, int journal, strings *removed)
-{
-    struct table own = {0};
-    struct identity identity;
-
-    for (off_t at = 0; pread(journal, &identity, sizeof(identity), at) == sizeof(identity);
-         at += (off_t)sizeof(identity))
-        table_set(&own, SPAN_OF(identity), OWN);
-    if (own.len && remove_listed(shared, false, &own, removed) &&
-        remove_listed(slot, true, &own, NULL))
-        TEMP_FAILURE_RETRY(ftruncate(journal, 0));
-    table_free(&own);
 }
 
 /* -EBUSY if a live run has it, or if another user has taken its name. */
@@ -100,11 +52,15 @@ static int visit_slot(struct shared_dir *dir, const char *slot)
 {
     AUTO_CLOSE int lock = lock_slot(slot);
     int flags = O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
-    AUTO_CLOSE int journal = lock < 0 ? lock : or_errno(openat(lock, JOURNAL, flags, 0600));
+    AUTO_CLOSE int journal = lock < 0 ? lock : or_errno(openat(lock, "journal", flags, 0600));
 
     if (journal < 0)
         return journal;
-    clear_slot(dir->path, slot, journal, NULL);
+    AUTO_BUF struct buf message = {0};
+
+    journal_clear(journal, dir->path, slot, dir->is_memory, &message);
+    if (message.len)
+        note("a killed run had left %s", buf_str(&message));
     if (!dir->slot && lseek(journal, 0, SEEK_END) == 0) {
         dir->slot = xstrdup(slot);
         dir->journal = take_fd(&journal);
@@ -127,9 +83,9 @@ int shared_dir_claim(struct shared_dir *dir)
     }
 }
 
-void shared_dir_clear(const struct shared_dir *dir, strings *removed)
+void shared_dir_clear(const struct shared_dir *dir, struct buf *message)
 {
-    clear_slot(dir->path, dir->slot, dir->journal, removed);
+    journal_clear(dir->journal, dir->path, dir->slot, dir->is_memory, message);
 }
 
 enum ownership shared_dir_owns(struct shared_dir *dir, int fd, const char *path)
@@ -141,15 +97,23 @@ enum ownership shared_dir_owns(struct shared_dir *dir, int fd, const char *path)
     return ownership;
 }
 
+void shared_dir_note(struct shared_dir *dir, int fd, const char *path, enum ownership how)
+{
+    struct identity identity;
+
+    pthread_mutex_lock(&dir->lock);
+    if (!identify(fd, path, &identity) && look_up(&dir->own, fd, path) < how)
+        table_set(&dir->own, SPAN_OF(identity), how);
+    pthread_mutex_unlock(&dir->lock);
+}
+
 int shared_dir_adopt(struct shared_dir *dir, int fd, const char *path, enum ownership how)
 {
     struct identity identity;
-    int error = identify(fd, path, &identity) ?: write_all(dir->journal, SPAN_OF(identity));
+    int error = identify(fd, path, &identity) ?: journal_add(dir->journal, identity, path);
 
-    pthread_mutex_lock(&dir->lock);
-    if (!error && look_up(&dir->own, fd, path) < how)
-        table_set(&dir->own, SPAN_OF(identity), how);
-    pthread_mutex_unlock(&dir->lock);
+    if (!error)
+        shared_dir_note(dir, fd, path, how);
     return error;
 }
 
@@ -161,6 +125,13 @@ char *shared_dir_stage(const struct shared_dir *dir)
 
 /* Each check shares the lock with its call, or the run could free a name between them. */
 
+static int note_new_name(const struct shared_dir *dir, const char *from, const char *to)
+{
+    struct identity identity;
+
+    return identify(AT_FDCWD, from, &identity) ?: journal_add(dir->journal, identity, to);
+}
+
 int shared_dir_rename(struct shared_dir *dir, const char *from, const char *to, unsigned flags)
 {
     int error = -ENOENT;
@@ -169,7 +140,10 @@ int shared_dir_rename(struct shared_dir *dir, const char *from, const char *to, 
     if (!look_up(&dir->own, AT_FDCWD, to))
         flags |= RENAME_NOREPLACE;
     if (look_up(&dir->own, AT_FDCWD, from))
-        error = or_errno(renameat2(AT_FDCWD, from, AT_FDCWD, to, flags));
+        error = note_new_name(dir, from, to)
+                    ?: flags & RENAME_EXCHANGE ? note_new_name(dir, to, from)
+                                               : 0;
+    error = error ?: or_errno(renameat2(AT_FDCWD, from, AT_FDCWD, to, flags));
     pthread_mutex_unlock(&dir->lock);
     return error;
 }
@@ -181,7 +155,7 @@ int shared_dir_replace(struct shared_dir *dir, const char *from, const char *to,
     pthread_mutex_lock(&dir->lock);
     bool is_same = !identify(old, "", &expected) && !identify(AT_FDCWD, to, &found) &&
                    span_equal(SPAN_OF(expected), SPAN_OF(found));
-    int error = is_same ? or_errno(rename(from, to)) : -ESTALE;
+    int error = is_same ? note_new_name(dir, from, to) ?: or_errno(rename(from, to)) : -ESTALE;
 
     pthread_mutex_unlock(&dir->lock);
     return error;

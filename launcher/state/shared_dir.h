@@ -1,6 +1,7 @@
 /*
  * A directory that a run shares with other programs: /tmp or /dev/shm. No rule grants it. The
- * monitor makes the run's entries there, so it knows which they are, and they go when the run ends.
+ * monitor makes the run's entries there, so it knows which they are. When the run ends they are
+ * moved out of the way, and deleted only later: the user may have wanted one, or put files in one.
  *
  * A run holds a slot, a locked directory in the shared one. An entry is prepared in the slot,
  * noted in its journal, and only then given its name, so whoever gets the lock next can clear up.
@@ -11,6 +12,7 @@
 #include <pthread.h>
 
 #include "common/alloc.h"
+#include "common/buf.h"
 #include "common/table.h"
 
 enum ownership {
@@ -21,6 +23,7 @@ enum ownership {
 
 struct shared_dir {
     const char *path; /* canonical */
+    bool is_memory;   /* What a run leaves there is deleted at once. */
     char *slot;       /* NULL until it is claimed */
     int journal;
     struct spares *spares;
@@ -32,13 +35,16 @@ struct shared_dir {
 struct shared_dir *shared_dir_new(const char *path);
 /* Takes a slot, until this process and its forks have ended. Clears up after killed runs. */
 MUST_CHECK int shared_dir_claim(struct shared_dir *dir);
-/* Once the run is gone, removes its entries. Appends their paths. */
-void shared_dir_clear(const struct shared_dir *dir, strings *removed);
+/* Once the run is gone, frees the names of its entries. Appends to `message` where they went. */
+void shared_dir_clear(const struct shared_dir *dir, struct buf *message);
 
-/* For these two the file is named as for statx(2): a link is not followed, and "" is the fd. */
+/* For these three the file is named as for statx(2): a link is not followed, and "" is the fd. */
 enum ownership shared_dir_owns(struct shared_dir *dir, int fd, const char *path);
 MUST_CHECK int shared_dir_adopt(struct shared_dir *dir, int fd, const char *path,
                                 enum ownership how);
+
+/* The same without the journal, where a rename follows or the process only asks about a run. */
+void shared_dir_note(struct shared_dir *dir, int fd, const char *path, enum ownership how);
 
 /* An unused path in the slot. Free it. */
 char *shared_dir_stage(const struct shared_dir *dir);

@@ -139,7 +139,7 @@ int spare_return_directory(struct shared_dir *dir, const char *path)
     for (unsigned i = 0; is_reusable && i < dir->spares->ready.of[SPARE_DIRECTORY]; i++) {
         AUTO_FREE char *place = path_join(dir->slot, name_of(SPARE_DIRECTORY, i).text);
 
-        if (!shared_dir_rename(dir, path, place, RENAME_NOREPLACE))
+        if (access(place, F_OK) < 0 && !shared_dir_rename(dir, path, place, RENAME_NOREPLACE))
             return 0;
     }
     return shared_dir_remove(dir, path, AT_REMOVEDIR);

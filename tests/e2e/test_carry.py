@@ -230,3 +230,22 @@ def test_certificates_come_along_and_keys_do_not(user):
 def test_the_policy_shows_what_comes_along(user, mirrors, cache):
     policy = yaml.safe_load(user.check("enclos", "policy", "--profile", "node"))
     assert str(cache) in policy["read"] and "npm.example.org:443" in policy["net"]
+
+
+def test_a_mirror_that_a_client_wrote_back_does_not_outlast_the_users_setting(user):
+    flags = naming(user, "npm", net=["registry.npmjs.org"])
+    user.write(user.home / ".npmrc", "registry=https://old.test/\n")
+    assert "old.test" in user.run(shell('text=$(cat ~/.npmrc); printf "%s\\nown=1\\n" "$text" | '
+                                        'tee ~/.npmrc'), *flags).out
+    user.write(user.home / ".npmrc", "registry=https://new.test/\n")
+    assert user.run(shell("cat ~/.npmrc"), *flags).out == "registry=https://new.test/\nown=1\n"
+    assert user.run(shell("cat ~/.npmrc")).out == "own=1\n"
+
+
+def test_certificates_are_not_copied_through_a_link_that_a_run_could_have_made(user):
+    private, link = user.write(user.home / "me.crt", CERTIFICATE), user.workspace / "ca.pem"
+    link.symlink_to(private)
+    show = shell('cat "$SSL_CERT_FILE"')
+    assert user.run(show, env={"SSL_CERT_FILE": str(private)}).out == CERTIFICATE
+    run = user.run(show, env={"SSL_CERT_FILE": str(link)})
+    assert run.out == "" and "is not copied" in run.err

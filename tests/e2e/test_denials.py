@@ -41,7 +41,7 @@ def test_attributes_change_in_the_workspace_and_nowhere_else(user, tools, name):
 def test_a_question_about_writing_gets_the_truth_and_is_no_denial(user, tools):
     user.init_repository()
     command = shell('for path; do test -w $path; /bin/test -w $path; printf $?; done', tools,
-                    tools / "data", user.home, "/tmp", ".git/config", ".", "notes", "/dev/null")
+                    tools / "data", user.home, user.root, ".git/config", ".", "notes", "/dev/null")
     assert user.check(*command) == "00000000"
     run = user.run(command, "--pin", tools)
     assert (run.out, run.denials) == ("11111000", [])
@@ -100,7 +100,7 @@ def test_the_gravest_come_first_and_the_harmless_share_a_line(user, tools):
     token = user.write(user.home / ".aws/credentials", "")
     other = user.start("sleep", "60")
     run = user.run(shell("""
-        ps axe >/dev/null; ls ..; cat ../CLAUDE.md; echo 1 >/proc/self/coredump_filter
+        ps axe >/dev/null; ls ..; cat ../CLAUDE.md
         PYTHONPATH=$1 python3 -c 'import module, ctypes; ctypes.CDLL(None).syscall(425, 0, 0)'
         mkdir /tmp/hsperfdata_enclos-test; touch ../stray; cp /bin/true t; ./t
         mkdir -p $1/bin/new; cat $2 $2 /proc/$3/environ
@@ -111,7 +111,7 @@ def test_the_gravest_come_first_and_the_harmless_share_a_line(user, tools):
         "Writes to pins: 1", f"create {tools}/bin/new", "Code: 1", f"exec {user.workspace}/t",
         "Other: 1", f"create {user.root}/stray"]
     assert refused[-1].startswith(f"  {len(run.denials) - 6} harmless: ")
-    assert len(refused[-1].split(", ")) == 6
+    assert len(refused[-1].split(", ")) == 5
     groups = user.report(run.log)["logs"][0]["run"]["denials"]
     assert sum(group["count"] for group in groups) == len(run.denials)
     assert {group["concern"] for group in groups if group["program"][-3:] == "/ps"} == {"harmless"}

@@ -41,7 +41,7 @@ def test_the_environment_is_clean(user):
                    env=outside)
     inside = environment_of(run)
     assert sorted(inside) == ("ENCLOS_PATH HOME LANG LOCALDOMAIN PATH RES_OPTIONS SET TERM TMPDIR "
-                              "WANTED").split()
+                              "TMUX_TMPDIR WANTED").split()
     assert (inside["WANTED"], inside["SET"], inside["PATH"]) == ("a=b", "x y", "/usr/bin:/bin")
     assert "UNSET: it is not set" in run.err
     assert sorted(user.report(run.log)["logs"][0]["run"]["variables"]) == sorted(inside)

@@ -4,7 +4,7 @@ import pty
 import select
 import signal
 import socket
-from errno import EACCES, EINVAL, ENOSYS, ENOTTY, EPERM
+from errno import EACCES, EINVAL, ENOSYS, ENOTTY, EPERM, EXDEV
 from pathlib import Path
 
 import pytest
@@ -177,7 +177,8 @@ def their_memory(user):
 def test_another_programs_shared_memory_is_out_of_reach(user, their_memory, code, op):
     command = python("T = sys.argv[1]\n" + code, their_memory)
     run = user.run(command)
-    assert (run.status, [op for op, _ in run.denials]) == (EACCES, [op])
+    assert run.status == (EXDEV if op == "link" else EACCES)
+    assert [op for op, _ in run.denials] == [op]
     assert their_memory.read_text() == "theirs" and their_memory.stat().st_mode & 0o777 == 0o644
     user.check(*command)
 

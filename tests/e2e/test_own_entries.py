@@ -1,5 +1,6 @@
 """The run's own entries in /tmp and /dev/shm, its settings in /proc, and the walls beside them."""
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -33,7 +34,8 @@ def assert_same_inside(user, stem, command, *flags):
     assert outside.returncode == 0 and outside.stdout, outside.stderr
     user.check("rm", "-rf", *leftovers(stem), *user.workspace.iterdir())
     run = user.run(command, "--quiet", *flags)
-    assert (run.status, run.out, run.err) == (0, outside.stdout, outside.stderr)
+    err = re.sub("enclos: warning: ENCLOS_MAX_ABI.*\n", "", run.err)
+    assert (run.status, run.out, err) == (0, outside.stdout, outside.stderr)
     assert not run.denials and not leftovers(stem)
 
 
@@ -67,7 +69,8 @@ def test_sockets_unnamed_files_and_renames(user, stem):
         for source, target in (name, "missing/file"), (name, "."), ("moved", name + ".s/x"):
             print(libc.rename(source.encode(), target.encode()), os.path.exists(source))
         os.mkdir(name + ".d")
-        print(libc.rename(b"moved", (name + ".d").encode()), open("moved").read(), open(name).read())
+        print(libc.rename(b"moved", (name + ".d").encode()))
+        print(open("moved").read(), open(name).read())
     """, f"/tmp/{stem}"))
 
 
@@ -179,6 +182,32 @@ def test_a_killed_run_leaves_nothing_in_the_next_ones_way(user, stem, victims):
     assert not leftovers(stem)
 
 
+def test_nothing_that_was_left_there_is_lost_and_the_users_names_stay(user, stem):
+    name = f"/tmp/{stem}"
+    user.check(*shell("echo only >only; echo mine >linked; ln linked $1.mine", name))
+    run = user.run_meanwhile(lambda: None, then=f"mv only {name}; ln linked {name}.x; rm {name}.x")
+    kept = Path(re.search(f"the run left {name}; moved to (.*?),", run.err)[1])
+    assert (kept / stem).read_text() == "only\n" and leftovers(stem) == [Path(name + ".mine")]
+    assert user.run(["cat", kept / stem]).denials == [("read", str(kept / stem))]
+    os.utime(kept, (0, 0))
+    wait_until(lambda: user.run(["touch", name]) and not kept.exists())
+
+
+def test_a_directory_that_is_replaced_does_not_count_against_the_limit(user, stem):
+    assert_same_inside(user, stem, python("""
+        for count in range(20):
+            os.mkdir(sys.argv[1] + ".new"), os.rename(sys.argv[1] + ".new", sys.argv[1])
+        print(count)
+    """, f"/dev/shm/{stem}"))
+
+
+def test_work_in_a_worktree_there_is_covered(project, stem):
+    run = project.user.run(shell("git worktree add -q $1 -b side; (cd $1; echo b >b; git add b; "
+                                 "git commit -qm Side); git merge -q side", f"/tmp/{stem}"))
+    assert "warning: git" not in run.err
+    assert "1 of 1" in project.user.check("enclos", "attach", "--base", "main")
+
+
 def test_runs_at_once_do_not_see_each_others_entries(user, stem):
     first = user.start("enclos", "run", "--", *shell(
         "mkdir $1; echo first >$1/file; echo; read _; cat $1/file", f"/tmp/{stem}"),
@@ -187,13 +216,14 @@ def test_runs_at_once_do_not_see_each_others_entries(user, stem):
     second = user.run(shell("cat $1/file; mkdir $1.2 && ls -A $1.2", f"/tmp/{stem}"))
     assert (second.status, second.out, codes(second)) == (0, "", {"no_read_rule"})
     out, err = first.communicate("\n")
-    assert out == "first\n" and f"removed the run's own /tmp/{stem};" in err
+    assert out == "first\n" and f"the run left /tmp/{stem};" in err
 
 
 def test_names_that_the_users_programs_trust_are_refused(user):
     name = f"/tmp/tmux-{os.getpid()}00000"
     user.check(*shell("mkdir $1 && rmdir $1", name))
     assert codes(user.run(["mkdir", name])) == {"name_reserved"}
+    assert user.run(["touch", name + ".tar.gz", name.replace("/tmp", "/dev/shm")]).status == 0
 
 
 def test_the_part_can_be_dropped_and_the_header_says_which(user, stem):
@@ -210,7 +240,8 @@ def test_the_part_can_be_dropped_and_the_header_says_which(user, stem):
 
 def test_the_root_can_be_listed_but_nothing_below_it(user):
     assert user.run(["ls", "/"]).out == user.check("ls", "/")
-    below = python("os.listdir(os.open(sys.argv[1], 0, dir_fd=os.open('/', 0)))", str(user.home)[1:])
+    below = python("os.listdir(os.open(sys.argv[1], 0, dir_fd=os.open('/', 0)))",
+                   str(user.home)[1:])
     user.check(*below)
     assert user.run(below).denials == [("read", str(user.home))]
 

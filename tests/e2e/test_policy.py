@@ -106,7 +106,8 @@ def test_a_run_cannot_shed_its_limits_by_removing_or_editing_a_policy(user):
 @pytest.mark.parametrize("part, script", [
     ("etc", "cat /etc/passwd"), ("proc", "cat /proc/uptime"), ("sys", "ls /sys"),
     ("devices", "echo >/dev/zero"), ("devices", "echo >/dev/shm/enclos-test-part"),
-    ("workspace", "ls"), ("home", "test $HOME"), ("tmpdir", "mktemp"),
+    ("workspace", "ls"), ("home", "test $HOME"), ("tmpdir", "test $TMPDIR"),
+    ("tmp", "rm $(mktemp -p /tmp)"),
     ("variables", "test $TERM"), ("programs", "true"),
 ])
 def test_each_part_of_the_defaults_can_go_and_come_back(user, part, script):
@@ -215,7 +216,7 @@ def test_pin_without_a_directory_takes_those_of_the_policy(user, tools):
     ("--pin ~/tools read ~/tools/data", 1, "enclos pin"),
     ("read /proc/self/environ", 0, "/proc"), ("read /proc/1/environ", 1, "outside the run"),
     ("write /dev/null", 0, "/dev/null"), ("write /dev/ptmx", 0, "of its own"),
-    ("create /dev/shm/enclos-missing", 0, "of its own"), ("connect example.org", 1, "--net"),
+    ("create /dev/shm/enclos-missing", 0, "free names"), ("connect example.org", 1, "--net"),
     ("--net *.example.org connect A.Example.org.", 0, r"net \*.example.org:443 \(command line"),
     ("--net example.org connect example.org:80", 1, "--net example.org:80 would"),
     ("--net localhost:81 connect 127.0.0.1:81", 0, "localhost:81"), ("connect a@b", 125, "HOST"),

@@ -20,7 +20,7 @@ files:
   chmod-and-run: printf '#!/bin/sh\necho ran\n' >run.sh && chmod +x run.sh && ./run.sh
   du-df: du -s --apparent-size src && df . >/dev/null
   process-substitution: diff <(echo a) <(echo b); cat <<<here
-  dev-stderr: echo out >/dev/stdout; echo err | tee /dev/stderr
+  dev-stderr: (echo out >/dev/stdout; echo err | tee /dev/stderr) 2>&1 | cat
 
 tmp:
   redirect: echo hello >$T.txt && cat $T.txt && rm $T.txt
@@ -108,7 +108,8 @@ toolchains:
   make: make -s -C src answer && src/answer
   cmake: printf 'cmake_minimum_required(VERSION 3.13)\nproject(a C)\nadd_executable(a src/answer.c)\n' >CMakeLists.txt; cmake -B $T >/dev/null && make -sC $T >/dev/null && $T/a
   c++: echo 'int main() { throw 1; }' | g++ -xc++ - && (./a.out; echo $?) 2>/dev/null
-  pytest: echo 'def test_it(tmp_path): assert tmp_path.is_dir()' >test_it.py; /usr/bin/python3 -m pytest -q | head -1
+  pytest: |
+    echo 'def test_it(tmp_path): assert tmp_path.is_dir()' >test_it.py; /usr/bin/python3 -m pytest -q | head -1
   multiprocessing: python3 -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-1, -2]))'
   pip: python3 -m venv .venv && .venv/bin/pip -q --disable-pip-version-check install answer && .venv/bin/python -c 'import answer'
   uv: uv venv -q -p /usr/bin/python3 && uv pip install -q answer && uv run -q python -c 'import answer'
@@ -117,7 +118,7 @@ toolchains:
     before: npm install -s answer; rm -r node_modules
     run: npm ci -s && npm test -s
   npx: npx -sy answer
-  node-test: echo 'require("test")("it", () => {})' >it.test.js; node --test --test-reporter=dot
+  node-test: echo 'require("node:test")("it", () => {})' >it.test.js; node --test --test-reporter=dot
   pnpm-install: pnpm add -s answer && pnpm -s test
   pnpm-add-after-outside:
     before: pnpm add -s answer
@@ -125,7 +126,7 @@ toolchains:
   yarn-install: yarn add answer >/dev/null 2>&1 && yarn exec answer | grep -x 42
   yarn-offline:
     before: yarn add answer >/dev/null 2>&1; rm -rf node_modules
-    run: YARN_ENABLE_NETWORK=0 YARN_OFFLINE=true yarn install >/dev/null 2>&1 && yarn exec answer | grep -x 42
+    run: YARN_ENABLE_NETWORK=0 yarn install >/dev/null 2>&1 && yarn exec answer | grep -x 42
   javac: echo 'class It { public static void main(String[] a) { System.out.println(42); } }' >It.java; javac It.java && java It
   gradle: |
     mkdir -p src/main/java; echo 'class It { public static void main(String[] a) { System.out.println(42); } }' >src/main/java/It.java

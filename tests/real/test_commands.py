@@ -19,11 +19,11 @@ from stand_in import TRUSTED, stand_in
 from test_toolchains import MIRROR_SETTINGS, tarred, zipped
 from world import GOOD
 
+GROUPS = yaml.safe_load(Path(__file__).with_name("commands.yml").read_text())
 COMMANDS = {f"{group}-{name}": entry if isinstance(entry, dict) else {"run": entry}
-            for group, entries in yaml.safe_load(Path(__file__).with_name("commands.yml").read_text()).items()
-            for name, entry in entries.items()}
+            for group, entries in GROUPS.items() for name, entry in entries.items()}
 # These differ on purpose, and must print this way out.
-EXCEPTIONS = {"processes-strace": "--debug", "git-set-hooks-path": "outside the run"}
+EXCEPTIONS = {"processes-strace": "--debug", "git-set-hooks-path": "change it outside"}
 PACKAGES = "gradle jq nodejs openssh pnpm postgresql ripgrep rsync sqlite tmux uv yarn".split()
 PREFIX = (PROJECT / "build/toolchains/everyday").resolve()
 HOSTS = ["api.example.org", "git.example.org", "db.example.org", "pypi.org", "registry.npmjs.org",
@@ -100,7 +100,8 @@ def start_ssh(user):
 
 def furnish(user, pins, loopback):
     loopback.directory = user.mkdir(user.root / "machine")
-    loopback.replace("/etc/passwd", f"root:x:0:0::/:/bin/sh\nme:x:{UID}:{UID}::{user.home}:/bin/sh\n")
+    loopback.replace("/etc/passwd",
+                     f"root:x:0:0::/:/bin/sh\nme:x:{UID}:{UID}::{user.home}:/bin/sh\n")
     for manifest in pins:
         if not (user.state / "pins" / manifest.name).exists():
             os.link(manifest, user.state / "pins" / manifest.name)

@@ -36,8 +36,8 @@ static void unstage(struct staged *staged)
 
 static int publish(const struct staged *staged, const char *path, unsigned flags)
 {
-    return shared_dir_adopt(staged->dir, AT_FDCWD, staged->path, OWN)
-               ?: shared_dir_rename(staged->dir, staged->path, path, flags);
+    shared_dir_note(staged->dir, AT_FDCWD, staged->path, OWN);
+    return shared_dir_rename(staged->dir, staged->path, path, flags);
 }
 
 static struct shared_dir *dir_of(const struct request *request, const struct object *object)
@@ -178,7 +178,8 @@ outcome own_bind(const struct request *request, const struct object *object, int
 
     if (file < 0)
         return file;
-    return or_errno(chmod(fd_link(file).path, mode)) ?: shared_dir_adopt(dir, file, "", OWN);
+    return or_errno(chmod(fd_link(file).path, mode))
+               ?: shared_dir_adopt(dir, AT_FDCWD, object->path, OWN);
 }
 
 outcome own_remove(const struct request *request, const struct object *object)
@@ -246,6 +247,17 @@ static bool cannot_cross(const struct request *request, const struct object *fro
            editors_has_own_sandbox(request->monitor->editors, request->tid);
 }
 
+/* A directory that is replaced is a spare, and would be lost. */
+static int rename_within(struct shared_dir *dir, const struct object *from, const struct object *to,
+                         unsigned flags)
+{
+    bool replaces_spare = !flags && to->fd >= 0 && S_ISDIR(to->st.st_mode) &&
+                          S_ISDIR(from->st.st_mode) && !objects_are_same(from, to);
+    int error = replaces_spare ? spare_return_directory(dir, to->path) : 0;
+
+    return error ?: shared_dir_rename(dir, from->path, to->path, flags);
+}
+
 outcome own_rename(const struct request *request, const struct object *from,
                    const struct object *to)
 {
@@ -260,7 +272,7 @@ outcome own_rename(const struct request *request, const struct object *from,
         return -EINVAL;
     if (source == target) {
         observe_made(request, (struct edit){EDIT_MOVE, .path = from->path, .to = to->path});
-        return shared_dir_rename(source, from->path, to->path, flags);
+        return rename_within(source, from, to, flags);
     }
     if ((source && target) || (flags & RENAME_EXCHANGE) || cannot_cross(request, from, target))
         return -EXDEV;
