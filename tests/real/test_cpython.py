@@ -49,7 +49,6 @@ class Refusal:
 # docs/development/suites.md gives the reasons.
 DENIED = r"\[Errno 13\] Permission denied"
 REFUSALS = {
-    "listing /": Refusal("test_os", rf"os\.listdir\(os\.sep\)(?s:.*){DENIED}", ("read", "/")),
     "sending UDP": Refusal("test_socket", rf"\.send(to|msg)\((?s:.*){DENIED}", below_abi=10),
     "connected UDP": Refusal("test_socket", rf"\.connect\(.*\n(?s:.*){DENIED}"),
     "SCTP and AF_ALG": Refusal("test_socket", rf"IPPROTO_SCTP\): {DENIED}|^AF_ALG required",
