@@ -10,7 +10,7 @@ from harness import python
 from test_names import refusals
 from test_network import capture_during
 from test_suggest import round_trip
-from world import BAD, GOOD_6, HERE, RESOLVER
+from world import BAD, GOOD_6, HERE, RESOLVER, libc
 
 PRELUDE = """
     import struct
@@ -79,6 +79,15 @@ def test_datagrams_among_own_programs_arrive_as_they_do_unconfined(user, world, 
     assert assures_hosts(user, run) == (not flags)
 
 
+def test_a_port_is_free_once_its_socket_is_closed(user, world, flags):
+    run = user.run(program("""
+    for _ in range(300):
+        with udp(2, ("127.0.0.1", 8000)) as own:
+            own.sendto(b"x", ("127.0.0.1", 8000))
+    """), *flags)
+    assert run.status == 0, run.err
+
+
 @pytest.mark.parametrize("code, send", [
     ("needs_udp", "sender.sendto(b'x', address)"),
     ("connected_udp", "sender.connect(address), sender.send(b'x')")])
@@ -95,6 +104,27 @@ def test_what_landlock_cannot_confine_needs_the_option_and_the_log_says_so(user,
     run = user.run(command, "--udp")
     assert not assures_hosts(user, run) and "will not assure" in run.err
     assert "Not assured" in user.check("auditverify", run.log)
+
+
+def test_a_socket_that_landlock_cannot_confine_is_unable_to_send(user, world):
+    """So it does not matter which call gets past the monitor."""
+    user.env["ENCLOS_MAX_ABI"] = str(min(user.abi, 9))
+    command = program("""
+    import select
+    events = select.poll()
+    for family in 2, 10:
+        own = udp(family)
+        libc.shutdown(own.fileno(), socket.SHUT_RD)
+        events.register(own, 0)
+        print(events.poll(0) == [(own.fileno(), select.POLLHUP)])  # only if both ways are shut
+        events.unregister(own)
+    """)
+    assert (user.run(command).out, user.check(*command)) == ("True\n" * 2, "False\n" * 2)
+    for family, host in (socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"):
+        with socket.socket(family, socket.SOCK_DGRAM) as muted, pytest.raises(BrokenPipeError):
+            libc.shutdown(muted.fileno(), socket.SHUT_WR)
+            libc.connect(muted.fileno(), bytes(16), 16)
+            muted.sendto(b"x", (host, 8000))
 
 
 def test_why_answers_for_udp(user):
@@ -200,6 +230,7 @@ RACE = r"""
         if (local < 0)  /* below ABI 9 */
             local = socket(AF_UNIX, SOCK_STREAM, 0);
         bind(udp = socket(AF_INET, SOCK_DGRAM, 0), &(struct sockaddr_in){AF_INET, htons(8000)}, 16);
+        sendto(udp, "x", 1, 0, &targets[1], 16);
         pthread_create(&thread, 0, flip, 0);
         for (int i = 0; i < 1000; i++) {
             sendto(99, "x", 1, 0, &address, 16);
@@ -223,5 +254,6 @@ def test_a_racing_thread_gets_no_datagram_out(user, world, below):
     with outside_socket(("127.0.0.1", 8001)) as server:
         run, packets = capture_during(world, lambda: user.run(race, "--build"))
         assert (run.status, packets, has_traffic(server)) == (user.abi < 10, [], False)
-        assert {"outside_datagram", "lookup_by_udp"} & {code for code, _ in refusals(run)}
-        assert capture_during(world, lambda: user.call(*race))[1] or has_traffic(server)
+        assert ("outside_datagram", "127.0.0.1:8001") in refusals(run)
+        user.call(*race)
+        assert has_traffic(server)

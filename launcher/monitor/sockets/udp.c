@@ -25,6 +25,13 @@ static bool mute(int fd)
     return shutdown(fd, SHUT_WR) == 0 || errno == ENOTCONN;
 }
 
+/* In this order, or the monitor's copy could still hold a port that the caller has closed. */
+static outcome close_and_answer(const struct request *request, int *copy, int result)
+{
+    close_fd(copy);
+    return result < 0 ? result : answer_with_value(request, result);
+}
+
 outcome udp_create(const struct request *request)
 {
     struct monitor *monitor = request->monitor;
@@ -37,8 +44,9 @@ outcome udp_create(const struct request *request)
         return deny_call(request, EACCES, REASON_NOT_LOOPBACK);
     if (!may_send(monitor) && !mute(fd))
         return deny_call(request, EACCES, REASON_NEEDS_UDP);
-    return listeners_add(monitor->listeners, fd)
-               ?: answer_with_fd(request, fd, type & SOCK_CLOEXEC);
+    int number = listeners_add(monitor->listeners, fd) ?: give_fd(request, fd, type & SOCK_CLOEXEC);
+
+    return close_and_answer(request, &fd, number);
 }
 
 static bool fits_socket(const struct socket_call *call)
@@ -165,14 +173,14 @@ static int send_addressed(const struct socket_call *call, struct datagram *datag
     return is_there ? transmit(call->fd, datagram, &to) : (int)datagram->data.len;
 }
 
-outcome udp_send_to(const struct socket_call *call)
+outcome udp_send_to(struct socket_call *call)
 {
     const struct request *request = call->request;
     AUTO_DATAGRAM struct datagram datagram = {0};
     int sent = add_data(&datagram, request->tid, request_arg(request, 2), request_arg(request, 3))
                    ?: send_addressed(call, &datagram);
 
-    return sent < 0 ? sent : answer_with_value(request, sent);
+    return close_and_answer(request, &call->fd, sent);
 }
 
 /* The others, such as IP_PKTINFO and routing headers, can change where a datagram goes. */
@@ -266,5 +274,5 @@ outcome udp_send_messages(struct socket_call *call, size_t count)
     uint64_t first = request_arg(request, 2);
     int result = request->call->value ? send_batch(call, first, count) : send_message(call, first);
 
-    return result < 0 ? result : answer_with_value(request, result);
+    return close_and_answer(request, &call->fd, result);
 }

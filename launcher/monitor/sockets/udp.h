@@ -17,7 +17,7 @@ outcome udp_create(const struct request *request);
 /* The call's address has been read. */
 outcome udp_connect(const struct socket_call *call);
 outcome udp_disconnect(const struct socket_call *call);
-outcome udp_send_to(const struct socket_call *call);
+outcome udp_send_to(struct socket_call *call);
 
 /* For the first messages of sendmsg or sendmmsg. */
 outcome udp_send_messages(struct socket_call *call, size_t count);
