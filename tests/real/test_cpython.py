@@ -50,8 +50,6 @@ class Refusal:
 DENIED = r"\[Errno 13\] Permission denied"
 REFUSALS = {
     "listing /": Refusal("test_os", rf"os\.listdir\(os\.sep\)(?s:.*){DENIED}", ("read", "/")),
-    "sending UDP": Refusal("test_socket", rf"\.send(to|msg)\((?s:.*){DENIED}", below_abi=10),
-    "connected UDP": Refusal("test_socket", rf"\.connect\(.*\n(?s:.*){DENIED}"),
     "SCTP and AF_ALG": Refusal("test_socket", rf"IPPROTO_SCTP\): {DENIED}|^AF_ALG required",
                                ("syscall", "socket"), on_every_kernel=False),
     "interface names": Refusal("test_socket", "no interface with this name|ipv6_scopeid_symbolic",
@@ -117,7 +115,9 @@ def test_a_suite_passes_confined_as_it_does_unconfined(user, loopback, suite):
     loopback.replace("/etc/resolv.conf", "nameserver 127.0.0.1\n")
     assert not uncontained_cases(user, suite, *IGNORE)
     unconfined = run_suite(user, suite)
-    confined = run_suite(user, suite, "enclos", "run", "--build", "--")
+    # Its servers would wait for ever for a datagram that was refused.
+    udp = ["--udp"] * (suite == "test_socket" and user.abi < 10)
+    confined = run_suite(user, suite, "enclos", "run", "--build", *udp, "--")
     [log] = user.logs()
     denials = {(event["op"], event["target"]) for event in of_type(user.events(log), "deny")}
     abi = user.report(log)["logs"][0]["run"]["abi"]
