@@ -73,6 +73,11 @@ static int add_fd(const struct request *request, int fd, bool close_on_exec, uin
     return or_errno(ioctl(request->monitor->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition));
 }
 
+int give_fd(const struct request *request, int fd, bool close_on_exec)
+{
+    return add_fd(request, fd, close_on_exec, 0);
+}
+
 outcome answer_with_fd(const struct request *request, int fd, bool close_on_exec)
 {
     int number = add_fd(request, fd, close_on_exec, SECCOMP_ADDFD_FLAG_SEND);
@@ -88,7 +93,7 @@ outcome answer_with_file(const struct request *request, int fd, bool close_on_ex
 
     if (fstat(file, &st) == 0 && !(st.st_mode & 0111))
         return answer_with_fd(request, file, close_on_exec);
-    int number = add_fd(request, file, close_on_exec, 0);
+    int number = give_fd(request, file, close_on_exec);
 
     close_fd(&file);
     return number < 0 ? number : answer_with_value(request, number);

@@ -32,6 +32,8 @@ struct actor caller_of(const struct request *request);
 void send_answer(const struct monitor *monitor, uint64_t id, outcome answer);
 
 outcome answer_with_value(const struct request *request, int value);
+/* Gives the caller a copy of the descriptor. Returns its number there, or negative errno. */
+int give_fd(const struct request *request, int fd, bool close_on_exec);
 /* Makes the call return a copy of the descriptor. */
 outcome answer_with_fd(const struct request *request, int fd, bool close_on_exec);
 /* The same for a file that may be executed next. Closes the descriptor. */
