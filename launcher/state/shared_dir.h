@@ -42,8 +42,6 @@ void shared_dir_clear(const struct shared_dir *dir, struct buf *message);
 enum ownership shared_dir_owns(struct shared_dir *dir, int fd, const char *path);
 MUST_CHECK int shared_dir_adopt(struct shared_dir *dir, int fd, const char *path,
                                 enum ownership how);
-/* The same without the journal, for a process that only asks about a run. */
-void shared_dir_note(struct shared_dir *dir, int fd, const char *path, enum ownership how);
 
 /* The same without the journal, where a rename follows or the process only asks about a run. */
 void shared_dir_note(struct shared_dir *dir, int fd, const char *path, enum ownership how);
