@@ -77,6 +77,9 @@ bool decoder_add_header(struct decoder *decoder, uint8_t format, struct span bod
     for (size_t i = 0; i < header->n_pins; i++)
         if (!add_pin(decoder, header->pins[i]))
             return false;
+    for (size_t i = 0; i < header->n_rules; i++)
+        if (format == 1 && header->rules[i]->access == ENCLOG__ACCESS__HIDE)
+            return not_understood(decoder);
     decoder->header = header;
     return true;
 }
@@ -248,6 +251,13 @@ static bool check_flagged(struct decoder *decoder, struct event *event)
     return is_label(event->body->flagged->kind) || not_understood(decoder);
 }
 
+static bool check_secret_read(struct decoder *decoder, struct event *event)
+{
+    const Enclog__SecretRead *read = event->body->secret_read;
+
+    return !read->has_program || use_code(decoder, read->program, NULL, event);
+}
+
 static bool check_pin(struct decoder *decoder, struct event *event)
 {
     if (!add_pin(decoder, event->body->pin))
@@ -288,6 +298,7 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_CHANGE, 1, false, TARGET | VERSIONS, KEY | TO, check_change},
     {ENCLOG__EVENT__KIND_SKIPPED, 1, false, TARGET, KEY, check_skipped},
     {ENCLOG__EVENT__KIND_FLAGGED, 2, false, TARGET, 0, check_flagged},
+    {ENCLOG__EVENT__KIND_SECRET_READ, 2, true, TARGET, 0, check_secret_read},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body, uint32_t format)

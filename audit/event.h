@@ -28,7 +28,7 @@ struct event {
     uint64_t time; /* microseconds since 1970 */
     const Enclog__Event *body;
     const Enclog__Text *text;                    /* NULL if withheld, or if this kind has none */
-    const struct log_file *program;              /* exec and load; deny if known */
+    const struct log_file *program;              /* exec and load; deny and secret_read if known */
     const struct log_file *scripts[MAX_SCRIPTS]; /* exec; NULL after the last */
     const struct log_pin *pin;                   /* pin */
     const struct change *change;                 /* change, unless it is withheld */

@@ -27,6 +27,10 @@ KEYS = [
         check="path", access="WRITE", completer="files"),
     Key("protect", "PATH", "do not change PATH, though it is in a writable place",
         check="path", access="PROTECT", completer="files", restricts=True),
+    Key("hide", "PATH", "do not read or change PATH, though it is in a granted place; it can be a "
+        "pattern, such as `'*.pem'`",
+        "A name without a slash counts at any depth in the workspace. It need not exist.",
+        check="pattern", completer="files", restricts=True),
     Key("net", "HOST[:PORT]", "reach a name, `*.suffix` or address, on port 443 unless given; "
         "`localhost:PORT` is a service on this machine", check="host",
         mapping_advice="takes no 'HOST: PORT'; write '- HOST:PORT', with no space"),
@@ -58,7 +62,7 @@ KEYS = [
         "That is sending any datagram before Linux 7.2, and `connect` on a UDP socket. The log "
         "then does not assure `listed_hosts`."),
     Key(None, None, "skip this file's paths, tools and variables if this machine lacks them",
-        "`protect` and a pin with a `root` are never skipped.", name="optional", expanded=True),
+        "`protect`, `hide` and a pin with a `root` are never skipped.", name="optional", expanded=True),
     Key("key", "FILE", "sign with this SSH key; a `.pub` file if it is in ssh-agent",
         in_file="Only your own policy file can have it, as a path that starts with `/` or `~/`.",
         constant="KEY_SIGNING_KEY", check="key", completer="files", repeats=False),

@@ -108,6 +108,9 @@ void setup_rules(struct setup *setup, const struct policy_options *options)
         add_shared(&setup->rules, "/tmp");
     if (policy_has(policy, PART_DEVICES))
         add_shared(&setup->rules, "/dev/shm");
+    setup->rules.hidden = hidden_new(policy, setup->workspace);
+    FOR_EACH(overlay, &setup->carried.overlays)
+        overlay->hidden = setup->rules.hidden;
     add_network(setup);
     add_key(setup);
 }

@@ -18,8 +18,8 @@ MAIN_JOB = ('echo secret >~/token; enclos run --log ../run.enclog -- sh -c '
             'echo "status $?."')
 
 # What rests on the kernel. These run again with Landlock capped, and in "./dev kernels".
-CONFINEMENT = ("code", "confinement", "debug", "denials", "differential", "execs", "neighbours",
-               "names", "network", "own_entries", "shortcuts", "sockets", "udp")
+CONFINEMENT = ("code", "confinement", "debug", "denials", "differential", "execs", "hide",
+               "neighbours", "names", "network", "own_entries", "shortcuts", "sockets", "udp")
 # Those of Debian 12 and Ubuntu 24.04.
 CAPS = os.environ.get("ENCLOS_CAPS", "2 4").split()
 

@@ -144,7 +144,7 @@ static void check_grants(failures *list, const struct requirements *requirements
 {
     for (size_t i = 0; i < header->n_rules; i++)
         if (!span_is(field_span(header->rules[i]->origin), ORIGIN_DEFAULT) &&
-            header->rules[i]->access != ENCLOG__ACCESS__PROTECT)
+            is_grant_access(header->rules[i]->access))
             check_grant(list, requirements, header, header->rules[i]);
     for (size_t i = 0; i < header->n_secrets; i++)
         if (!allows_secret(&requirements->secrets, field_span(header->secrets[i])))

@@ -71,6 +71,14 @@ static void add_flagged(struct summary *summary, const struct event *event)
     VEC_PUSH(&summary->flagged, change);
 }
 
+static void add_secret_read(struct summary *summary, const struct event *event)
+{
+    struct span path = event->text ? field_span(event->text->target) : SPAN_LITERAL("");
+
+    if (++summary->secret_reads <= MAX_PROTECTED_KEPT)
+        VEC_PUSH(&summary->secret_files, arena_span(&summary->memory, path));
+}
+
 static void add_by_kind(struct summary *summary, const struct event *event)
 {
     switch (event->body->kind_case) {
@@ -94,6 +102,9 @@ static void add_by_kind(struct summary *summary, const struct event *event)
         break;
     case ENCLOG__EVENT__KIND_FLAGGED:
         add_flagged(summary, event);
+        break;
+    case ENCLOG__EVENT__KIND_SECRET_READ:
+        add_secret_read(summary, event);
         break;
     case ENCLOG__EVENT__KIND_CONNECT:
     case ENCLOG__EVENT__KIND_DISCONNECT:
@@ -140,6 +151,7 @@ void summary_free(struct summary *summary)
     free(summary->files.at);
     free(summary->protected.at);
     free(summary->flagged.at);
+    free(summary->secret_files.at);
     free(summary->pins.at);
     denials_free(&summary->denials);
     traffic_free(&summary->traffic);
@@ -190,6 +202,15 @@ void add_protected_text(struct buf *out, const struct protected_entry *change)
         buf_add_str(out, " (tracked by git)");
     if (change->how == ENCLOG__PROTECTED__HOW__HIDDEN)
         buf_add_str(out, " (it could not be searched for git hooks)");
+}
+
+void add_secret_file_text(struct buf *out, const struct summary *summary, struct span path)
+{
+    struct span name = path;
+    bool is_in_workspace = span_skip(&name, field_span(summary->header->workspace)) &&
+                           span_skip(&name, SPAN_LITERAL("/"));
+
+    buf_add(out, !path.len ? SPAN_LITERAL(WITHHELD_TEXT) : is_in_workspace ? name : path);
 }
 
 void add_flagged_text(struct buf *out, const struct flagged_entry *change)

@@ -5,7 +5,7 @@
 #include "audit/summary/denials.h"
 #include "audit/summary/traffic.h"
 
-/* Of tracked files, of the others, and of flagged ones. The rest are only counted. */
+/* Of tracked files, of the others, of flagged ones, and of secrets. The rest are only counted. */
 #define MAX_PROTECTED_KEPT 1000
 
 enum role {
@@ -49,6 +49,8 @@ struct summary {
     VEC(struct protected_entry) protected;
     VEC(struct flagged_entry) flagged;
     uint64_t flagged_changes;
+    VEC(struct span) secret_files; /* that the run read; empty if withheld */
+    uint64_t secret_reads;
     VEC(const struct log_pin *) pins; /* the header's, then those pinned again */
     struct arena memory;
 };
@@ -82,3 +84,6 @@ void add_protected_text(struct buf *out, const struct protected_entry *change);
 /* The same two for a flagged file: "added /path (agent)". */
 struct flagged_entry flagged_entry_of(const struct event *event);
 void add_flagged_text(struct buf *out, const struct flagged_entry *change);
+
+/* One of `secret_files`, from the workspace if it is in there. */
+void add_secret_file_text(struct buf *out, const struct summary *summary, struct span path);

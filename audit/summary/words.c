@@ -41,9 +41,15 @@ const char *access_name(Enclog__Access access)
         [ENCLOG__ACCESS__WRITE] = "write",     [ENCLOG__ACCESS__STREAM] = "stream",
         [ENCLOG__ACCESS__PROTECT] = "protect", [ENCLOG__ACCESS__NET] = "net",
         [ENCLOG__ACCESS__SOCKET] = "socket",   [ENCLOG__ACCESS__OWN] = "own",
+        [ENCLOG__ACCESS__HIDE] = "hide",
     };
 
     return names[access];
+}
+
+bool is_grant_access(Enclog__Access access)
+{
+    return access != ENCLOG__ACCESS__PROTECT && access != ENCLOG__ACCESS__HIDE;
 }
 
 const char *how_name(Enclog__Protected__How how)

@@ -21,6 +21,8 @@ void add_rule_text(struct buf *out, const Enclog__Rule *rule);
 const char *op_name(Enclog__Deny__Op op);
 const char *how_name(Enclog__Protected__How how);
 const char *access_name(Enclog__Access access);
+/* The others take rights away. */
+bool is_grant_access(Enclog__Access access);
 
 struct guarantee {
     const char *name, *gist, *meaning;

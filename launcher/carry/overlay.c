@@ -70,10 +70,11 @@ static char *temporary_name(void)
 
 static void copy_file(struct entry entry, int shared, const struct stat *st)
 {
+    AUTO_FREE char *path = path_join(entry.overlay->source, entry.relative);
     AUTO_CLOSE int from = reopen(shared, O_RDONLY);
     struct new_file file;
 
-    if (from < 0 || new_file_open(&file, entry.parent, st->st_mode & ACCESSPERMS))
+    if (from < 0 || hidden_file(entry.overlay->hidden, path, shared, st) || new_file_open(&file, entry.parent, st->st_mode & ACCESSPERMS))
         return;
     if (copy_all(from, file.fd) || futimens(file.fd, (struct timespec[]){st->st_atim, st->st_mtim}))
         new_file_discard(&file);

@@ -10,6 +10,7 @@
 
 #include "common/alloc.h"
 #include "common/span.h"
+#include "launcher/policy/hidden.h"
 
 struct overlay {
     const char *name;  /* its directory, from the private home */
@@ -17,6 +18,7 @@ struct overlay {
     strings parts;     /* what is shared of that, by relative paths */
     const char *whole; /* NULL, or a pattern of directories in which the tool accepts no link */
     size_t most_links; /* a directory with more entries starts empty when it is replaced */
+    struct hidden *hidden; /* is never copied */
 };
 
 /* Makes the links, unless an earlier run has. */

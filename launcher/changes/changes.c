@@ -6,6 +6,8 @@
 
 static char *explain(struct jail *jail, int result)
 {
+    if (result && jail->may_show_hidden)
+        return xstrdup("there are too many files to find all that are hidden");
     if (result == -EMLINK)
         return xformat("more than %d files are new or modified; have git ignore some",
                        MAX_HASHED_FILES);
@@ -52,6 +54,14 @@ void changes_begin(struct changes *changes)
         note("warning: this run's changes will not be recorded, so it will cover no file: %s",
              changes->failure);
     changes_close(changes);
+}
+
+bool changes_was_tracked(const struct changes *changes, const char *path)
+{
+    struct span name = span_str(path);
+
+    return span_skip(&name, span_str(changes->setup->workspace)) &&
+           span_skip(&name, SPAN_LITERAL("/")) && snapshot_find(&changes->launch, name)->staged.mode;
 }
 
 Enclog__Git *changes_describe(const struct changes *changes, struct arena *memory)
@@ -109,6 +119,7 @@ void changes_prepare_end(struct changes *changes)
     if (!changes->jail)
         return;
     observer_stop(changes->observer);
+    changes->jail->may_show_hidden = !hidden_search(changes->setup->rules.hidden);
     jail_use_work_tree(changes->jail, changes->setup->workspace);
     snapshot_ask_ahead(&changes->jail->git);
 }

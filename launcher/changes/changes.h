@@ -27,6 +27,8 @@ struct changes {
 /* Needs the first three fields. */
 void changes_prepare_begin(struct changes *changes);
 void changes_begin(struct changes *changes);
+/* Whether git tracked the file with this canonical path at launch. Thread-safe. */
+bool changes_was_tracked(const struct changes *changes, const char *path);
 /* For the log's header; NULL if there is nothing to say. */
 Enclog__Git *changes_describe(const struct changes *changes, struct arena *memory);
 /* In the monitor, once the rules are complete. NULL if changes are not recorded. */

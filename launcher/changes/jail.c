@@ -1,6 +1,7 @@
 #include "launcher/changes/jail.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sched.h>
 
 #include "common/cleanup.h"
@@ -83,34 +84,106 @@ static int enter(int ruleset)
                       ?: filter_enter(buf_span(&filter_program), 0);
 }
 
-int jail_add_needs(const struct jail *jail, int ruleset)
-{
-    const struct landlock *kernel = jail->kernel;
-    int error =
-        landlock_allow_path(kernel, ruleset, jail->scratch, access_rights(ENCLOG__ACCESS__WRITE));
+struct granting {
+    const struct landlock *kernel;
+    int ruleset;
+    strings hidden; /* the paths to leave out */
+};
 
-    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/null", FS_READ | FS_WRITE_FILE);
-    error = error ?: landlock_allow_path(kernel, ruleset, "/dev/urandom", FS_READ);
-    error = error ?: landlock_allow_path(kernel, ruleset, "/etc", FS_READ);
-    error = error ?: landlock_allow_path(kernel, ruleset, jail->work_tree, FS_READ);
-    return error ?: landlock_allow_system(kernel, ruleset);
+static bool meets_hidden(const struct granting *granting, const char *path)
+{
+    FOR_EACH(hidden, &granting->hidden)
+        if (path_within(span_str(*hidden), path) || path_within(span_str(path), *hidden))
+            return true;
+    return false;
 }
 
-static int grant(const struct jail *jail, const struct rules *rules)
+/* Landlock cannot subtract, so beside a hidden path each entry gets a rule of its own. */
+static int allow_around(const struct granting *granting, const char *path, uint64_t rights)
 {
-    int error = jail_add_needs(jail, jail->ruleset);
+    AUTO_CLOSE int fd = open_resolving(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
+    AUTO_STRINGS strings names = {0};
 
-    FOR_EACH(rule, &rules->list)
-        if (!error && !rule->is_private && !rule->is_inherited &&
-            rule->access != ENCLOG__ACCESS__STREAM)
-            error = landlock_allow(jail->kernel, jail->ruleset, rule->fd,
-                                   rule->rights & (FS_READ | FS_EXECUTE));
+    if (fd < 0 || !meets_hidden(granting, path))
+        return fd < 0 ? 0 : landlock_allow(granting->kernel, granting->ruleset, fd, rights);
+    FOR_EACH(hidden, &granting->hidden)
+        if (path_within(span_str(path), *hidden))
+            return 0;
+    if (list_directory(fd, ".", &names))
+        return 0;
+    int error = landlock_allow(granting->kernel, granting->ruleset, fd, FS_READ_DIR);
+
+    FOR_EACH(name, &names) {
+        AUTO_FREE char *entry = path_join(path, *name);
+
+        error = error ?: allow_around(granting, entry, rights);
+    }
+    return error;
+}
+
+static int allow(const struct granting *granting, const char *path, uint64_t rights)
+{
+    AUTO_FREE char *canonical = granting->hidden.len ? realpath(path, NULL) : NULL;
+
+    return canonical ? allow_around(granting, canonical, rights)
+                     : landlock_allow_path(granting->kernel, granting->ruleset, path, rights);
+}
+
+static int add_needs(const struct jail *jail, const struct granting *granting)
+{
+    static const char *const programs[] = {"/usr", "/bin", "/lib", "/lib64"};
+    int error = allow(granting, jail->scratch, access_rights(ENCLOG__ACCESS__WRITE));
+
+    error = error ?: allow(granting, "/dev/null", FS_READ | FS_WRITE_FILE);
+    error = error ?: allow(granting, "/dev/urandom", FS_READ);
+    error = error ?: allow(granting, "/etc", FS_READ);
+    FOR_EACH_IN_ARRAY(directory, programs)
+        error = error ?: allow(granting, *directory, FS_READ | FS_EXECUTE);
+    return error ?: allow(granting, jail->workspace, FS_READ);
+}
+
+int jail_add_needs(const struct jail *jail, int ruleset)
+{
+    return add_needs(jail, &(struct granting){jail->kernel, .ruleset = ruleset});
+}
+
+static int allow_rule(const struct granting *granting, const struct rule *rule)
+{
+    uint64_t rights = rule->rights & (FS_READ | FS_EXECUTE);
+
+    if (rule->is_private || rule->is_inherited || rule->access == ENCLOG__ACCESS__STREAM)
+        return 0;
+    return meets_hidden(granting, rule->path)
+               ? allow_around(granting, rule->path, rights)
+               : landlock_allow(granting->kernel, granting->ruleset, rule->fd, rights);
+}
+
+/* After a failure there is no ruleset, and git does not start. */
+static int grant(struct jail *jail)
+{
+    struct granting granting = {jail->kernel, .ruleset = landlock_ruleset(jail->kernel)};
+
+    hidden_paths(jail->rules->hidden, &granting.hidden);
+    int error = granting.ruleset < 0 ? granting.ruleset : add_needs(jail, &granting);
+
+    FOR_EACH(rule, &jail->rules->list)
+        error = error ?: allow_rule(&granting, rule);
+    FOR_EACH(directory, &jail->shown)
+        error = error ?: allow(&granting, *directory, FS_READ);
+    if (error || jail->may_show_hidden)
+        close_fd(&granting.ruleset);
+    close_fd(&jail->ruleset);
+    jail->git.limits.argument = jail->ruleset = granting.ruleset;
+    strings_free(&granting.hidden);
     return error;
 }
 
 int jail_show(struct jail *jail, const char *directory)
 {
-    return landlock_allow_path(jail->kernel, jail->ruleset, directory, FS_READ);
+    VEC_PUSH(&jail->shown, xstrdup(directory));
+    return jail->rules->hidden
+               ? grant(jail)
+               : landlock_allow_path(jail->kernel, jail->ruleset, directory, FS_READ);
 }
 
 /* The scratch directory is git's home, with the settings that the run was given. */
@@ -143,7 +216,6 @@ static void describe_git(struct jail *jail)
     FOR_EACH_IN_ARRAY(setting, settings)
         git_add_options(&jail->git, WORDS("-c", *setting));
     jail->git.limits = (struct subprocess){.prepare = enter,
-                                           .argument = jail->ruleset,
                                            .timeout_ms = 1000 * SNAPSHOT_SECONDS,
                                            .limit = MAX_LISTING,
                                            .own_group = true};
@@ -155,14 +227,15 @@ int jail_open(struct jail *jail, const struct setup *setup, const struct landloc
     AUTO_FREE char *scratch = path_join(lease_directory(), "snapshot-XXXXXX");
 
     *jail = (struct jail){
-        .kernel = kernel, .work_tree = setup->workspace, .ruleset = landlock_ruleset(kernel)};
-    if (jail->ruleset < 0 || !mkdtemp(scratch))
-        return jail->ruleset < 0 ? jail->ruleset : -errno;
+        .kernel = kernel, .rules = &setup->rules, .workspace = setup->workspace,
+        .work_tree = setup->workspace, .ruleset = -1};
+    if (!mkdtemp(scratch))
+        return -errno;
     jail->scratch = xstrdup(scratch);
     describe_git(jail);
     int error = filter_program.len ? 0 : compile_filter();
 
-    return error ?: furnish(scratch, settings) ?: grant(jail, &setup->rules);
+    return error ?: furnish(scratch, settings) ?: grant(jail);
 }
 
 static void set_option(struct jail *jail, size_t position, char *value)
@@ -177,6 +250,9 @@ void jail_use_work_tree(struct jail *jail, const char *path)
         git_cancel_ahead(&jail->git);
     jail->work_tree = path;
     set_option(jail, DIRECTORY_OPTION, xstrdup(path));
+    /* What has appeared beside a hidden path has no rule yet. */
+    if (jail->rules->hidden)
+        grant(jail);
 }
 
 void jail_use_index(struct jail *jail, const char *path)
@@ -211,5 +287,6 @@ void jail_close(struct jail *jail)
     if (error)
         note("warning: cannot remove %s: %s", jail->scratch, strerror(-error));
     close_fd(&jail->ruleset);
+    strings_free(&jail->shown);
     free(jail->scratch);
 }

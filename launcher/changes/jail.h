@@ -1,7 +1,7 @@
 /*
  * git for looking at a work tree. To hash a file git starts the filters that the repository names,
  * which a run may have written. So it can read and execute only what the run can, write only a
- * scratch directory, and reach no socket and no other process.
+ * scratch directory, and reach no socket and no other process. It cannot read what is hidden.
  */
 #pragma once
 
@@ -15,7 +15,11 @@
 struct jail {
     struct git git;
     const struct landlock *kernel;
+    const struct rules *rules;
+    const char *workspace;
     const char *work_tree; /* at first the workspace */
+    strings shown;
+    bool may_show_hidden; /* then git is not started again */
     char *scratch;
     int ruleset;
 };

@@ -165,6 +165,13 @@ void batch_add(struct batch *batch, const char *path, const struct version *stag
     batch->count++;
 }
 
+static bool is_hidden(const struct jail *jail, const char *name)
+{
+    AUTO_FREE char *path = jail->rules->hidden ? path_join(jail->work_tree, name) : NULL;
+
+    return path && hidden_entry(jail->rules->hidden, path);
+}
+
 /* git would give up on all files because of one that is odd. */
 static void examine(struct snapshot_file *file, int workspace, struct jail *jail,
                     struct batch *batch)
@@ -231,8 +238,9 @@ static int settle_doubts(struct snapshot *snapshot, struct jail *jail)
 
     if (workspace < 0)
         return workspace;
+    /* Even a hash tells of a short secret, so a hidden file counts as what the index has. */
     FOR_EACH(file, &snapshot->files)
-        if (file->in_doubt && batch.count <= MAX_HASHED_FILES)
+        if (file->in_doubt && batch.count <= MAX_HASHED_FILES && !is_hidden(jail, file->path))
             examine(file, workspace, jail, &batch);
     return snapshot_hash(snapshot, jail, &batch);
 }

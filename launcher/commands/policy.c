@@ -63,6 +63,14 @@ static void print_guards(const struct setup *setup, enum key key)
                     guard->origin);
 }
 
+static void print_hidden(const struct setup *setup, enum key key)
+{
+    print_heading(key);
+    FOR_EACH(rule, hidden_rules(setup->rules.hidden))
+        if (rule->kind != HIDE_WAYSIDE)
+            print_entry(rule->kind == HIDE_PATTERN ? "-" : "# also", rule->text, NULL, rule->origin);
+}
+
 static void print_hosts(const struct setup *setup, enum key key)
 {
     print_heading(key);
@@ -163,6 +171,7 @@ static void print_key(const struct setup *setup, enum key key)
         [KEY_PROTECT] = print_guards,    [KEY_NET] = print_hosts,
         [KEY_SOCKETS] = print_sockets,   [KEY_STATE] = print_if_stateful,
         [KEY_LOGIN] = print_if_stateful, [KEY_SEED] = print_if_stateful,
+        [KEY_HIDE] = print_hidden,
     };
 
     if (printers[key])

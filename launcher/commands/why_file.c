@@ -157,6 +157,22 @@ static void explain_grant(struct answer *answer, const struct rules *rules,
         buf_add_str(&answer->because, ", with build");
 }
 
+static bool is_hidden(struct answer *answer, struct hidden *hidden, const struct action *action)
+{
+    const struct hide_rule *rule = hidden_entry(hidden, action->path);
+    bool moves_directory = action->op == ENCLOG__DENY__OP__RENAME && S_ISDIR(action->mode);
+
+    if (!rule && action->to)
+        rule = hidden_entry(hidden, action->to)
+                   ?: (S_ISLNK(action->mode) ? hidden_behind(hidden, action->to) : NULL);
+    if (!rule && !(moves_directory && hidden_moves_along(hidden, action->path, action->to)))
+        return false;
+    buf_add_str(&answer->because, reason_text(REASON_HIDDEN));
+    if (rule)
+        buf_format(&answer->because, " (hide %s: %s)", rule->text, rule->origin);
+    return true;
+}
+
 static bool is_allowed(struct answer *answer, const struct rules *rules,
                        const struct action *action)
 {
@@ -164,6 +180,8 @@ static bool is_allowed(struct answer *answer, const struct rules *rules,
         buf_add_str(&answer->because, reason_text(REASON_OUTSIDE_PROC_FILE));
         return false;
     }
+    if (is_hidden(answer, rules->hidden, action))
+        return false;
     if (is_emulated(rules, action)) {
         buf_add_str(&answer->because,
                     "a run has terminals of its own, and its processes' settings (default)");

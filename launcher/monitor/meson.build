@@ -4,6 +4,8 @@ ported_sources += files(
   'files/editors.c', 'files/emulate.c', 'files/judge_metadata.c', 'files/judge_open.c',
   'files/judge_git_config.c', 'files/judge_query.c', 'files/judge_tree.c', 'files/observe.c',
   'files/own_entries.c', 'files/owned_objects.c', 'files/packages.c', 'files/pnpm.c',
+  'files/deputies.c', 'files/hidden_objects.c', 'files/make_open.c', 'files/make_tree.c',
+  'files/secret_reads.c',
   'code/admit.c', 'code/code_cache.c', 'code/image.c', 'code/interpreter.c', 'code/judge_exec.c',
   'code/judge_load.c', 'code/operand.c',
   'processes/handover.c', 'processes/judge_debug.c', 'processes/judge_ipc.c',

@@ -5,15 +5,18 @@
  *
  * A thread takes locks only in this order, and hashes no file while it holds one:
  *
- *   1. proxy_supervisor.sending, socket_names.starting, name_server.recording, spares
+ *   0. in a run that hides something, the lock on names, which is held for a whole call
+ *   1. proxy_supervisor.sending, socket_names.starting, name_server.recording, spares, secret_reads
  *   2. connection_table, proxy_supervisor.lock, socket_names.lock, shared_dir
  *   3. recorder, which is held while the signer writes
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
  * listeners, aliases, name_server.starting, git_configs, packages, pnpm_records, the pins'
- * known_hashes, and the observer's marks and scope.
+ * known_hashes, hidden, each deputy's turn, and the observer's marks and scope.
  */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "launcher/monitor/log/recorder.h"
 #include "launcher/pin/pins.h"
@@ -31,6 +34,9 @@ struct monitor {
     struct code_cache *code_cache;
     struct editors *editors;
     struct git_configs *git_configs;
+    struct secret_reads *secret_reads;
+    struct deputies *deputies; /* NULL unless the run hides something */
+    atomic_uint renames;       /* in such a run; counts their starts and their ends */
     struct observer *observer; /* NULL if changes are not recorded */
     struct listeners *listeners;
     struct socket_names *socket_names;

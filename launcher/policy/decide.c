@@ -186,8 +186,18 @@ static enum reason object_refusal(const struct rules *rules, const struct action
     return reason;
 }
 
+/* By name. Whoever holds the files asks about their inodes too. */
+static bool names_hidden(const struct hidden *hidden, const struct action *action)
+{
+    return hidden_name(hidden, action->path) || (action->to && hidden_name(hidden, action->to)) ||
+           (action->op == ENCLOG__DENY__OP__CREATE && S_ISLNK(action->mode) &&
+            hidden_behind(hidden, action->path));
+}
+
 struct decision decide(const struct rules *rules, const struct action *action)
 {
+    if (names_hidden(rules->hidden, action))
+        return (struct decision){REASON_HIDDEN, EACCES};
     enum reason reason =
         action->rights ? object_refusal(rules, action) : name_refusal(rules, action);
 

@@ -9,6 +9,7 @@
 #include "common/path.h"
 #include "common/spelling.h"
 #include "launcher/policy/parse.h"
+#include "launcher/policy/path_pattern.h"
 
 static char *explain_missing(const struct setting *setting, const char *path)
 {
@@ -42,14 +43,26 @@ static bool names_path(const struct setting *setting)
     return setting->key == KEY_SIGNING_KEY || keys[setting->key].access;
 }
 
-char *locate_paths(struct policy *policy, size_t first, const char *base, const char *home)
+static void locate_pattern(struct policy *policy, struct setting *setting, const char *base,
+                           struct sources sources)
 {
+    AUTO_FREE char *pattern =
+        path_pattern_locate(setting->value, base, sources.workspace, sources.places->home);
+
+    setting->value = arena_copy(&policy->memory, pattern, strlen(pattern));
+}
+
+char *locate_paths(struct policy *policy, size_t first, const char *base, struct sources sources)
+{
+    const char *home = sources.places->home;
     size_t kept = first;
 
     for (size_t i = first; i < policy->list.len; i++) {
         struct setting setting = policy->list.at[i];
         char *problem = names_path(&setting) ? locate_path(policy, &setting, base, home) : NULL;
 
+        if (setting.key == KEY_HIDE)
+            locate_pattern(policy, &setting, base, sources);
         if (problem && !setting.optional)
             return problem;
         if (!problem)
@@ -79,7 +92,7 @@ char *load_policy(struct policy *policy, struct sources sources, const char *nam
 
     return policy_parse(policy, name, buf_span(text))
                ?: (strcmp(name, own) == 0 ? NULL : check_no_key(policy, first, sources.places))
-               ?: locate_paths(policy, first, sources.workspace, sources.places->home);
+               ?: locate_paths(policy, first, sources.workspace, sources);
 }
 
 void die_of(char *problem)

@@ -17,7 +17,7 @@ MUST_CHECK char *locate_path(struct policy *policy, struct setting *setting, con
                              const char *home);
 /* The same for all from index `first` on. It drops the optional ones that are missing. */
 MUST_CHECK char *locate_paths(struct policy *policy, size_t first, const char *base,
-                              const char *home);
+                              struct sources sources);
 
 /* Ends the program if there is a problem. */
 void die_of(char *problem);

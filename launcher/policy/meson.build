@@ -2,4 +2,5 @@ portable_sources += files(
   'approval.c', 'decide.c', 'environment.c', 'install.c', 'load.c', 'network.c', 'overlap.c', 'own_names.c',
   'parse.c', 'policy.c', 'procfs.c', 'rules.c', 'schema.c', 'secrets.c', 'sources.c', 'spell.c',
   'tools.c', 'trusted.c',
+  'hidden.c', 'path_pattern.c', 'secret_files.c', 'tree_walk.c',
 )

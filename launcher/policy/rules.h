@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "landlock/landlock.h"
+#include "launcher/policy/hidden.h"
 #include "launcher/policy/network.h"
 #include "launcher/policy/policy.h"
 #include "launcher/state/places.h"
@@ -53,6 +54,7 @@ struct kept_descriptor {
 struct rules {
     VEC(struct rule) list;
     VEC(struct guard) guards;
+    struct hidden *hidden; /* NULL if nothing is */
     VEC(struct shared_dir *) shared; /* where the run can have entries of its own */
     VEC(struct kept_descriptor) descriptors;
     host_rules hosts;

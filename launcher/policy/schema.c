@@ -6,6 +6,7 @@
 #include "common/host.h"
 #include "common/path.h"
 #include "common/spelling.h"
+#include "launcher/policy/path_pattern.h"
 
 #define MAX_NAME_SIZE 64
 
@@ -14,6 +15,11 @@ const char *const part_names[PART_COUNT] = {PART_NAMES};
 static char *check_path(const char *value)
 {
     return *value ? NULL : xstrdup("the path is empty; '.' is the directory itself");
+}
+
+static char *check_pattern(const char *value)
+{
+    return path_pattern_problem(value);
 }
 
 static char *check_key(const char *value)

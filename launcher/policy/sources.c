@@ -63,7 +63,7 @@ static void add_files_and_flags(struct policy *policy, struct sources sources,
     size_t first = policy->list.len;
 
     policy_append(policy, &options->flags);
-    die_of(locate_paths(policy, first, current ? current : "", sources.places->home));
+    die_of(locate_paths(policy, first, current ? current : "", sources));
 }
 
 char *read_profile(const struct places *places, const struct setting *entry, struct buf *text)

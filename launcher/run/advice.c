@@ -78,6 +78,30 @@ static void warn_of_flagged(const struct summary *summary)
     }
 }
 
+static void warn_of_secret_reads(const struct summary *summary)
+{
+    uint64_t count = summary->secret_reads;
+    AUTO_BUF struct buf text = {0};
+
+    if (!count)
+        return;
+    note("warning: the run read %" PRIu64 " file%s that look%s; --hide would prevent that", count,
+         plural(count), count == 1 ? "s like a secret" : " like secrets");
+    buf_add_str(&text, "  to rotate if in doubt: ");
+    for (size_t i = 0; i < summary->secret_files.len && i < MAX_LINES_SHOWN; i++) {
+        buf_add_str(&text, i ? ", " : "");
+        add_secret_file_text(&text, summary, summary->secret_files.at[i]);
+    }
+    if (count > MAX_LINES_SHOWN)
+        buf_add_str(&text, ", more that auditverify lists");
+    for (size_t i = 0; i < summary->header->n_secrets; i++) {
+        buf_add_str(&text, ", ");
+        buf_add(&text, field_span(summary->header->secrets[i]));
+    }
+    shorten_line(&text, MAX_LINES_SHOWN * MAX_LINE_SHOWN);
+    flush_line(stderr, &text);
+}
+
 /* Codex's sandbox stops at its directory in /tmp, before it asks for a namespace. */
 static bool tried_own_sandbox(const struct denials *denials)
 {
@@ -99,6 +123,7 @@ void print_warnings(const struct summary *summary)
     if (stale)
         note("warning: a pinned directory was updated, and a file in it was refused: %.*s",
              (int)stale->reason.len, (const char *)stale->reason.data);
+    warn_of_secret_reads(summary);
     warn_of_flagged(summary);
     warn_of_protected(summary);
 }

@@ -26,7 +26,7 @@ static void add_rule(Enclog__Header *header, Enclog__Access access, const char *
 static void add_rules(Enclog__Header *header, const struct rules *rules, struct arena *memory)
 {
     size_t count = rules->list.len + rules->guards.len + rules->hosts.len + rules->sockets.len +
-                   rules->shared.len + rules->descriptors.len;
+                   rules->shared.len + rules->descriptors.len + hidden_rules(rules->hidden)->len;
 
     header->rules = arena_alloc(memory, count * sizeof(Enclog__Rule *));
     FOR_EACH(rule, &rules->list)
@@ -38,6 +38,9 @@ static void add_rules(Enclog__Header *header, const struct rules *rules, struct 
             add_rule(header, kept->access, kept->name, ORIGIN_FLAG, memory);
     FOR_EACH(guard, &rules->guards)
         add_rule(header, ENCLOG__ACCESS__PROTECT, guard->path, guard->origin, memory);
+    FOR_EACH(rule, hidden_rules(rules->hidden))
+        if (rule->kind != HIDE_WAYSIDE)
+            add_rule(header, ENCLOG__ACCESS__HIDE, rule->text, rule->origin, memory);
     FOR_EACH(rule, &rules->hosts)
         add_rule(header, ENCLOG__ACCESS__NET, pattern_text(&rule->pattern).text, rule->origin,
                  memory);

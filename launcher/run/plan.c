@@ -14,6 +14,7 @@
 #include "launcher/policy/environment.h"
 #include "launcher/run/git_outside.h"
 #include "launcher/run/git_signing.h"
+#include "launcher/run/hide_advice.h"
 #include "launcher/run/private.h"
 #include "launcher/state/leftovers.h"
 
@@ -173,6 +174,7 @@ void plan_run(struct plan *plan, const struct run_options *options)
     load_pins(plan);
     git_settings_read(&plan->git, &plan->setup.places, plan->setup.workspace);
     plan->git.is_config_frozen = git_config_is_frozen(&plan->setup);
+    hide_from_git(plan);
     add_private_home(plan);
     state_begin(&plan->logins, &plan->setup, &plan->environment);
     plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
@@ -180,6 +182,9 @@ void plan_run(struct plan *plan, const struct run_options *options)
     changes_prepare_begin(&plan->changes);
     setup_guards(&plan->setup);
     changes_begin(&plan->changes);
+    warn_of_hidden(plan);
+    if (!options->quiet)
+        name_secret_files(plan);
 
     /* Ctrl-C may end the slow steps above. From here on there is something to clean up. */
     take_over_signals(&plan->signals);

@@ -12,10 +12,12 @@
 #include "common/fdpass.h"
 #include "common/subprocess.h"
 #include "launcher/monitor/code/code_cache.h"
+#include "launcher/monitor/files/deputies.h"
 #include "launcher/monitor/files/editors.h"
 #include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/owned_objects.h"
 #include "launcher/monitor/files/packages.h"
+#include "launcher/monitor/files/secret_reads.h"
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/sockets/aliases.h"
 #include "launcher/monitor/sockets/blocking_connect.h"
@@ -253,7 +255,8 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .handovers = handovers_new(),
                                     .owned = owned_new(),
                                     .packages = packages_new(&plan->setup.carried),
-                                    .code_cache = code_cache_new()};
+                                    .secret_reads = secret_reads_new(&plan->changes),
+.code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;
     unsigned facts = facts_of_streams(&plan->setup.rules) | facts_of_policy(&plan->setup.rules);
@@ -265,6 +268,8 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
     descriptors_release(&plan->setup.rules);
     attach_to_command(&self);
     start_network(&self);
+    if (plan->setup.rules.hidden)
+        self.monitor.deputies = deputies_new(&plan->setup.rules, &plan->kernel);
     self.monitor.observer = changes_observe(&plan->changes);
     facts |= (task_is_traced(self.job.command) ? IS_TRACED : 0) |
              (self.monitor.listener >= 0 ? IS_FILTERED : 0);

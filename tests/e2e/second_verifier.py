@@ -37,7 +37,8 @@ KEY_TYPES = {b"ssh-ed25519": None, b"sk-ssh-ed25519@openssh.com": None,
              **{b"ecdsa-sha2-" + curve: curve for curve in CURVES}}
 RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256, b"rsa-sha2-512": hashes.SHA512}
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
-WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped", "flagged")
+WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped", "flagged",
+             "secret_read")
 WITHOUT_PID = ("pin", "protected", "change", "skipped", "flagged")
 MODES = (0o100644, 0o100755, 0o120000, 0o160000)
 
@@ -53,7 +54,8 @@ SCHEMA = {
     "Pin": "path:bytes root:bytes leaves:u64",
     "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
              "load|:Use handover|:Handover protected|:Protected connect|:Connect "
-             "disconnect|:Disconnect change|:Change skipped|:Skipped flagged|:Flagged",
+             "disconnect|:Disconnect change|:Change skipped|:Skipped flagged|:Flagged "
+             "unused|:Unused secret_read|:SecretRead",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
@@ -65,6 +67,7 @@ SCHEMA = {
     "Merge": "common:Version other:Version",
     "Versions": "before:Version after:Version start?:Version merges*:Merge moved?:Version",
     "Flagged": "how:How kind:bytes",
+    "SecretRead": "program?:u32",
     "Skipped": "all:bool reason:bytes",
     "Connect": "port:u32 upstream?:bool",
     "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
@@ -75,7 +78,8 @@ SCHEMA = {
 }
 FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
 VARINTS = {"u32": range(2**32), "u64": range(2**64), "bool": range(2),
-           "Guarantee": range(1, 6), "Access": range(1, 9), "Op": range(1, 14), "How": range(1, 5)}
+           "Guarantee": range(1, 6), "Access": range(1, 10), "Op": range(1, 14),
+           "How": range(1, 5)}
 
 
 class Altered(Exception):
@@ -128,6 +132,7 @@ def decode(message, data):
         number = tag >> 3
         understood(1 <= number <= len(fields))
         name, kind = fields[number - 1]
+        understood(kind != "Unused")
         value, at = read_value(kind, tag & 7, data, at)
         understood(number > previous or (number == previous and name[-1] == "*"))
         previous = number
@@ -313,6 +318,7 @@ class Content:
         intact(self.started < YEAR_10000)
         understood(all(is_label(header[name]) for name in ("run_id", "tool_version", "kernel")))
         understood(len(self.pins) <= 1000 and all(map(is_pin, self.pins)))
+        understood(self.format > 1 or all(rule["access"] != 9 for rule in header.get("rules", [])))
         git = header.get("git", {})
         understood(len(git.get("head", bytes(20))) in (20, 32))
         understood(b"\0" not in git.get("branch", b""))
@@ -431,6 +437,13 @@ class Content:
         understood(self.format > 1 and is_label(flagged["kind"]))
         understood(text is None or text.keys() == {"target"})
         return {"path": text and text["target"], "kind": flagged["kind"]}
+
+    def read_secret_read(self, read, opening):
+        if "program" in read:
+            self.use_code({"file": read["program"]})
+        text = open_text(opening)
+        understood(self.format > 1 and (text is None or text.keys() == {"target"}))
+        return {"path": text and text["target"]}
 
     def read_connect(self, connect, opening):
         text = open_text(opening)

@@ -11,6 +11,8 @@ from collections import Counter
 from errno import EACCES, EXDEV
 from pathlib import Path
 
+import pytest
+
 from harness import UID, python
 
 OPERATIONS = int(os.environ.get("ENCLOS_OPERATIONS", 3000))
@@ -205,7 +207,7 @@ def question_for(top, operation):
 
 
 class Round:
-    def __init__(self, user, number):
+    def __init__(self, user, number, hides=False):
         self.user, self.top, self.seed = user, user.root / "trees" / str(number), (SEED, number)
         rng = random.Random(str(self.seed))
         paths = self.plant()
@@ -220,7 +222,16 @@ class Round:
         self.operations = [random_operation(rng, known) for _ in range(PER_ROUND)]
         if user.abi == 2:
             self.operations = list(map(within_abi_2, self.operations))
+        self.hidden = []
+        if hides:
+            self.hide(rng, paths)
         self.asked = [rng.random() < SHARE_ASKED for _ in self.operations]
+
+    def hide(self, rng, paths):
+        self.hidden = rng.sample(paths[1:], min(len(paths) - 1, rng.randint(0, 1)))
+        flags = [f"--hide={path}" for path in [*self.hidden, self.user.root / "nothing"]]
+        self.flags += flags
+        self.lasting_flags += flags
 
     def plant(self):
         shutil.rmtree(self.top, ignore_errors=True)
@@ -264,6 +275,9 @@ class Round:
     def is_extra_guard(self, call, record):
         """Whether the policy, read without Enclos, asks for a refusal that Landlock cannot make."""
         paths = [Path(record[field]) for field in ("target", "to") if field in record]
+        if record["code"] == "hidden":
+            assert any(related(path, self.hidden) for path in paths), record
+            return True
         is_unjudged = record["op"] == "metadata" or (call, self.user.abi) == ("truncate", 2)
         if is_unjudged and not self.lies_in("write", paths[0]):
             return True
@@ -277,7 +291,8 @@ class Round:
 
     def unchangeable(self, tree):
         return {path: state for path, state in tree.items()
-                if not self.lies_in("write", path) or self.lies_in("protect", path)}
+                if not self.lies_in("write", path) or self.lies_in("protect", path)
+                or any(map(path.is_relative_to, self.hidden))}
 
     def check(self, tally):
         before, shared = contents(self.top), []
@@ -300,10 +315,12 @@ class Round:
         shutil.rmtree(self.top)
 
 
-def test_the_monitor_refuses_what_landlock_would_and_logs_exactly_that(user):
+@pytest.mark.parametrize("hides", [False, True], ids=["plain", "hiding"])
+def test_the_monitor_refuses_what_landlock_would_and_logs_exactly_that(user, hides):
+    """In a run that hides something, the monitor makes every one of these calls but exec."""
     tally = Counter()
     operations = OPERATIONS // 5 if "ENCLOS_MAX_ABI" in user.env else OPERATIONS
     for number in range(operations // PER_ROUND):
-        Round(user, number).check(tally)
+        Round(user, number, hides).check(tally)
     print(dict(tally))
     assert len(tally) == 6 and min(tally.values()) > min(operations // 50, 100), tally

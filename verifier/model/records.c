@@ -88,6 +88,12 @@ static void put_flagged_event(json_t *object, const struct event *event)
     put_flagged(object, &change);
 }
 
+static void put_secret_read_event(json_t *object, const struct event *event)
+{
+    put(object, "path", event->text ? field_value(event->text->target) : json_null());
+    put(object, "program", path_value(event->program));
+}
+
 static void put_connect_event(json_t *object, const struct event *event)
 {
     const Enclog__Text *text = event->text;
@@ -173,6 +179,7 @@ static const struct {
     [ENCLOG__EVENT__KIND_CHANGE] = {"change", put_change_event},
     [ENCLOG__EVENT__KIND_SKIPPED] = {"skipped", put_skipped_event},
     [ENCLOG__EVENT__KIND_FLAGGED] = {"flagged", put_flagged_event},
+    [ENCLOG__EVENT__KIND_SECRET_READ] = {"secret_read", put_secret_read_event},
 };
 
 json_t *record_value(const struct event *event)

@@ -139,6 +139,33 @@ static void add_variables(struct log_builder *self, const Enclog__Header *header
     }
 }
 
+/* They continue the line of the secrets in variables. */
+static void add_secret_files(struct log_builder *self, const struct summary *summary)
+{
+    json_t *files = put(self->run, "secret_files", json_array());
+    __auto_type lines = &self->entry->details[PART_WORKSPACE];
+    size_t shown = 0;
+
+    FOR_EACH(path, &summary->secret_files) {
+        if (self->model->with_lists)
+            append(files, path->len ? text_value(*path) : json_null());
+        if (shown == MAX_DETAILS)
+            continue;
+        add_secret_file_text(add_to_list(self, PART_WORKSPACE, "Secrets", ','), summary, *path);
+        shown++;
+    }
+    if (summary->secret_reads > shown)
+        buf_format(add_to_list(self, PART_WORKSPACE, "Secrets", ','), "%" PRIu64 " more",
+                   summary->secret_reads - shown);
+    if (self->header->n_secrets && shown)
+        lines->at[lines->len - 1].suffix =
+            " (the run could read the variables, and did read the files; rotate them if in doubt)";
+    else if (shown)
+        lines->at[lines->len - 1].suffix = shown > 1
+                                               ? " (the run read these; rotate them if in doubt)"
+                                               : " (the run read it; rotate it if in doubt)";
+}
+
 static void add_guarantees(struct log_builder *self)
 {
     json_t *held = put(self->run, "guarantees", json_object());
@@ -190,6 +217,7 @@ static json_t *counts_value(const struct summary *summary)
     put(counts, "ungrouped_denials", number_value(summary->denials.ungrouped));
     put(counts, "protected", number_value(summary->protected_changes + summary->tracked_changes));
     put(counts, "flagged", number_value(summary->flagged_changes));
+    put(counts, "secret_reads", number_value(summary->secret_reads));
     put(counts, "changes", number_value(summary->changes));
     put(counts, "skipped", number_value(summary->skipped + summary->changes_unknown));
     put(counts, "handovers", number_value(summary->handovers));
@@ -225,12 +253,12 @@ static void list_next(struct log_builder *self, const char *title, size_t *count
 
 static void list_grants(struct log_builder *self, const Enclog__Header *header)
 {
-    size_t grants = 0, secrets = 0;
+    size_t grants = 0, secrets = 0, files = 0;
 
     for (size_t i = 0; i < header->n_rules; i++) {
         const Enclog__Rule *rule = header->rules[i];
 
-        if (!is_users_rule(rule) || rule->access == ENCLOG__ACCESS__PROTECT)
+        if (!is_users_rule(rule) || !is_grant_access(rule->access))
             continue;
         add_rule_text(&self->foreign, rule);
         list_next(self, "; granted ", &grants);
@@ -238,6 +266,10 @@ static void list_grants(struct log_builder *self, const Enclog__Header *header)
     for (size_t i = 0; i < header->n_secrets; i++) {
         buf_add(&self->foreign, field_span(header->secrets[i]));
         list_next(self, "; could read the secret ", &secrets);
+    }
+    FOR_EACH(path, &self->summary->secret_files) {
+        add_secret_file_text(&self->foreign, self->summary, *path);
+        list_next(self, "; read the secret file ", &files);
     }
 }
 
@@ -284,6 +316,7 @@ void add_run(struct log_builder *self)
     add_debug(self, self->summary);
     add_rules(self, header);
     add_variables(self, header);
+    add_secret_files(self, self->summary);
     add_guarantees(self);
     put(self->run, "advisories", advisories);
     add_command(self, self->summary);

@@ -8,6 +8,19 @@ outcome judge_open(const struct request *request);
 outcome judge_openat2(const struct request *request);
 bool open_may_block(const struct request *request);
 
+/* files/make_open.c */
+outcome make_open(const struct request *request);
+
+/* files/make_tree.c */
+outcome make_create(const struct request *request);
+outcome make_remove(const struct request *request);
+outcome make_rename(const struct request *request);
+outcome make_link(const struct request *request);
+outcome make_truncate(const struct request *request);
+
+/* files/deputies.c */
+outcome make_own_sandbox(const struct request *request);
+
 /* files/judge_query.c */
 outcome judge_may_write(const struct request *request);
 outcome judge_lookup(const struct request *request);

@@ -1,4 +1,5 @@
 /* The first channel: a small pool of threads that answer the filter's notifications. */
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <stdio.h>
@@ -6,7 +7,7 @@
 
 #include "common/cleanup.h"
 #include "common/cpus.h"
-#include "launcher/monitor/calls/request.h"
+#include "launcher/monitor/calls/judges.h"
 
 #define FEWEST_THREADS 2
 #define MOST_THREADS 4
@@ -26,6 +27,32 @@ static outcome refuse_foreign(const struct request *request, int number)
                                 .reason = REASON_FOREIGN_CALL});
 }
 
+/* openat2 has its flags in memory, where they can change. */
+static bool may_change_names(const struct request *request)
+{
+    return request->call->judge != judge_open || (request_flags(request) & O_CREAT);
+}
+
+/* One call at a time changes names, so that no other can change what a checked name means. */
+static outcome judge_and_make(const struct request *request)
+{
+    static pthread_mutex_t names = PTHREAD_MUTEX_INITIALIZER;
+    unsigned is_rename = request->call->judge == judge_rename;
+    bool locks = may_change_names(request);
+
+    if (locks)
+        pthread_mutex_lock(&names);
+    request->monitor->renames += is_rename;
+    outcome answer = request->call->judge(request);
+
+    if (answer == CONTINUE)
+        answer = request->call->make(request);
+    request->monitor->renames += is_rename;
+    if (locks)
+        pthread_mutex_unlock(&names);
+    return answer;
+}
+
 static outcome answer_to(struct monitor *monitor, const struct seccomp_notif *notification)
 {
     const struct seccomp_data *data = &notification->data;
@@ -36,7 +63,10 @@ static outcome answer_to(struct monitor *monitor, const struct seccomp_notif *no
     if (data->arch != NATIVE_AUDIT_ARCH || data->nr >= FIRST_FOREIGN_CALL)
         return refuse_foreign(&request, data->nr);
     request.call = find_call(monitor->rules, data->nr, request.args);
-    return request.call ? request.call->judge(&request) : -ENOSYS;
+    if (!request.call)
+        return -ENOSYS;
+    return monitor->deputies && request.call->make ? judge_and_make(&request)
+                                                   : request.call->judge(&request);
 }
 
 static bool has_no_callers_left(int listener)

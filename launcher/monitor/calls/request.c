@@ -198,6 +198,7 @@ outcome find_object(const struct request *request, struct path_search search, st
         .path = path,
         .how = search.how | (operand.path ? 0 : FIND_MAY_BE_EMPTY),
         .restrictions = search.restrictions,
+        .parent = search.parent,
     };
     int error = operand.path ? read_path(request, operand.path, path) : 0;
 

@@ -38,7 +38,10 @@
 #define METADATA(call, how, ...) \
     {.number = SYS_##call, .name = #call, .judge = judge_metadata, .perform = how, __VA_ARGS__}
 #define OPEN(call, how, ...) \
-    {.number = SYS_##call, .name = #call, .judge = how, .may_block = open_may_block, __VA_ARGS__}
+    {.number = SYS_##call, .name = #call, .judge = how, .make = make_open, \
+     .may_block = open_may_block, __VA_ARGS__}
+#define TREE(call, what, ...) \
+    {.number = SYS_##call, .name = #call, .judge = judge_##what, .make = make_##what, __VA_ARGS__}
 #define SEND(call, how, ...) \
     {.number = SYS_##call, .name = #call, .judge = how, .may_block = send_may_block, __VA_ARGS__}
 #define INODE_FLAGS(command) \
@@ -83,25 +86,25 @@ const struct call calls[] = {
     CALL(ptrace, .judge = judge_ptrace, .value = 1),
     CALL(process_vm_writev, .judge = judge_memory_write, .value = 1),
 
-    CALL(mkdir, .judge = judge_create, .first = PATH(1), .value = 2, .implied_flags = S_IFDIR),
-    CALL(mkdirat, .judge = judge_create, .first = AT(1), .value = 3, .implied_flags = S_IFDIR),
-    CALL(symlink, .judge = judge_create, .first = PATH(2), .implied_flags = S_IFLNK),
-    CALL(symlinkat, .judge = judge_create, .first = AT(2), .implied_flags = S_IFLNK),
-    CALL(mknod, .judge = judge_create, .first = PATH(1), .flags = 2),
-    CALL(mknodat, .judge = judge_create, .first = AT(1), .flags = 3),
+    TREE(mkdir, create, .first = PATH(1), .value = 2, .implied_flags = S_IFDIR),
+    TREE(mkdirat, create, .first = AT(1), .value = 3, .implied_flags = S_IFDIR),
+    TREE(symlink, create, .first = PATH(2), .implied_flags = S_IFLNK),
+    TREE(symlinkat, create, .first = AT(2), .implied_flags = S_IFLNK),
+    TREE(mknod, create, .first = PATH(1), .flags = 2),
+    TREE(mknodat, create, .first = AT(1), .flags = 3),
 
-    CALL(unlink, .judge = judge_remove, .first = PATH(1)),
-    CALL(rmdir, .judge = judge_remove, .first = PATH(1), .implied_flags = AT_REMOVEDIR),
-    CALL(unlinkat, .judge = judge_remove, .first = AT(1), .flags = 3),
-    CALL(rename, .judge = judge_rename, .first = PATH(1), .second = PATH(2)),
-    CALL(renameat, .judge = judge_rename, .first = AT(1), .second = AT(3)),
-    CALL(renameat2, .judge = judge_rename, .first = AT(1), .second = AT(3), .flags = 5),
-    CALL(link, .judge = judge_link, .first = PATH(1), .second = PATH(2)),
-    CALL(linkat, .judge = judge_link, .first = AT(1), .second = AT(3), .flags = 5),
+    TREE(unlink, remove, .first = PATH(1)),
+    TREE(rmdir, remove, .first = PATH(1), .implied_flags = AT_REMOVEDIR),
+    TREE(unlinkat, remove, .first = AT(1), .flags = 3),
+    TREE(rename, rename, .first = PATH(1), .second = PATH(2)),
+    TREE(renameat, rename, .first = AT(1), .second = AT(3)),
+    TREE(renameat2, rename, .first = AT(1), .second = AT(3), .flags = 5),
+    TREE(link, link, .first = PATH(1), .second = PATH(2)),
+    TREE(linkat, link, .first = AT(1), .second = AT(3), .flags = 5),
 
-    CALL(landlock_restrict_self, .judge = judge_own_sandbox),
+    CALL(landlock_restrict_self, .judge = judge_own_sandbox, .make = make_own_sandbox),
 
-    CALL(truncate, .judge = judge_truncate, .first = PATH(1), .value = 2),
+    TREE(truncate, truncate, .first = PATH(1), .value = 2),
     METADATA(chmod, set_mode, .first = PATH(1), .value = 2),
     METADATA(fchmod, set_mode, .first = FD(1), .value = 2),
     METADATA(fchmodat, set_mode, .first = AT(1), .value = 3),

@@ -55,6 +55,11 @@ struct call {
     unsigned implied_flags; /* what this spelling means in the flags of its newest sibling */
     /* Without a judge, the filter itself returns -error. */
     outcome (*judge)(const struct request *request);
+    /*
+     * In a run that hides something, Landlock is no barrier to a swapped path. There this makes the
+     * call, wherever the judge would have let it continue.
+     */
+    outcome (*make)(const struct request *request);
     /* Whether the call, made without the monitor, could be waiting, and so be interrupted. */
     bool (*may_block)(const struct request *request);
     struct condition when;

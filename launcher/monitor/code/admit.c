@@ -7,6 +7,7 @@
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/monitor/files/hidden_objects.h"
 #include "launcher/policy/decide.h"
 
 bool is_build_place(const struct monitor *monitor, const char *path)
@@ -49,7 +50,7 @@ static enum reason hash_unpinned(struct monitor *monitor, const struct object *o
 enum reason foresee_code(struct monitor *monitor, const struct object *object,
                          struct hashed_file *file)
 {
-    enum reason reason = place_refusal(monitor, object->path);
+    enum reason reason = is_hidden(monitor, object) ? REASON_HIDDEN : place_refusal(monitor, object->path);
 
     if (reason || is_build_place(monitor, object->path))
         return reason ?: hashing_refusal(object);
@@ -59,7 +60,7 @@ enum reason foresee_code(struct monitor *monitor, const struct object *object,
 enum reason admit_code(struct monitor *monitor, const struct object *object,
                        struct hashed_file *file)
 {
-    if (is_build_place(monitor, object->path))
+    if (is_build_place(monitor, object->path) && !is_hidden(monitor, object))
         return hash_unpinned(monitor, object, file);
     return foresee_code(monitor, object, file);
 }
@@ -81,7 +82,7 @@ enum reason admit_mapping(struct monitor *monitor, const struct mapping *mapping
 bool can_be_script(const struct monitor *monitor, const struct object *object)
 {
     if (!S_ISREG(object->st.st_mode) || object->path[0] != '/' || is_in_proc(object->fd) ||
-        !object_is_readable(object))
+        !object_is_readable(object) || is_hidden(monitor, object))
         return false;
     return name_is_anonymous(object->path) ||
            !refusal(monitor->rules, FS_READ_FILE, span_str(object->path));

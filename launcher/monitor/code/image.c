@@ -4,6 +4,7 @@
 #include "launcher/monitor/code/code_cache.h"
 #include "launcher/monitor/code/operand.h"
 #include "launcher/monitor/files/editors.h"
+#include "launcher/monitor/files/hidden_objects.h"
 #include "launcher/monitor/task/arch.h"
 #include "launcher/monitor/task/resolve.h"
 #include "launcher/monitor/task/task.h"
@@ -63,6 +64,10 @@ enum reason image_admit_scripts(struct image *image)
     struct object *marked = &image->scripts[0], *operand = &image->scripts[1];
     struct start *start = &image->start;
 
+    if (marked->fd >= 0 && is_hidden(image->monitor, marked)) {
+        image->refused = marked;
+        return REASON_HIDDEN;
+    }
     /* An attempt has the arguments that were given, not those that the interpreter would get. */
     if (!start->unconfirmed || marked->fd < 0)
         find_operand(image, operand);

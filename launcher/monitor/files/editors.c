@@ -14,6 +14,8 @@ struct thread {
     uint32_t editor : 30; /* from 1; 0 if it is not known */
     bool has_execed : 1;
     bool has_own_sandbox : 1;
+    uint16_t sandbox;
+    bool chose_sandbox; /* it did not just inherit that */
 };
 
 struct editors {
@@ -38,7 +40,7 @@ static struct thread *slot_of(struct editors *editors, pid_t tid)
 
 static struct thread child_of(struct thread parent)
 {
-    parent.has_execed = false;
+    parent.has_execed = parent.chose_sandbox = false;
     return parent;
 }
 
@@ -83,6 +85,8 @@ void editors_note_child(struct editors *editors, pid_t parent, pid_t child)
     pthread_mutex_lock(&editors->lock);
     struct thread *thread = slot_of(editors, child), inherited = child_of(*find(editors, parent));
 
+    if (!thread->chose_sandbox)
+        thread->sandbox = inherited.sandbox;
     if (thread->has_execed || thread->has_own_sandbox)
         thread->has_own_sandbox |= inherited.has_own_sandbox;
     else
@@ -118,6 +122,48 @@ bool editors_has_own_sandbox(struct editors *editors, pid_t tid)
 
     pthread_mutex_unlock(&editors->lock);
     return has_one;
+}
+
+void editors_set_sandbox(struct editors *editors, pid_t tid, unsigned number, bool for_process)
+{
+    AUTO_FREE char *directory = xformat("/proc/%d/task", tid);
+    AUTO_STRINGS strings threads = {0};
+
+    if (!for_process || list_directory(AT_FDCWD, directory, &threads))
+        VEC_PUSH(&threads, xformat("%d", tid));
+    pthread_mutex_lock(&editors->lock);
+    FOR_EACH(name, &threads) {
+        struct thread *thread = find(editors, (pid_t)strtol(*name, NULL, 10));
+
+        thread->sandbox = (uint16_t)number;
+        thread->chose_sandbox = true;
+    }
+    pthread_mutex_unlock(&editors->lock);
+}
+
+unsigned editors_sandbox_of(struct editors *editors, pid_t tid)
+{
+    pthread_mutex_lock(&editors->lock);
+    unsigned number = find(editors, tid)->sandbox;
+
+    pthread_mutex_unlock(&editors->lock);
+    return number;
+}
+
+void editors_note_new_id(struct editors *editors, pid_t former, pid_t pid)
+{
+    pthread_mutex_lock(&editors->lock);
+    find(editors, pid)->sandbox = slot_of(editors, former)->sandbox;
+    *slot_of(editors, former) = (struct thread){0};
+    pthread_mutex_unlock(&editors->lock);
+}
+
+void editors_mark_sandboxes(struct editors *editors, bool *is_used)
+{
+    pthread_mutex_lock(&editors->lock);
+    FOR_EACH_IN_ARRAY(thread, editors->threads)
+        is_used[thread->sandbox] = true;
+    pthread_mutex_unlock(&editors->lock);
 }
 
 struct editor editor_of(struct editors *editors, pid_t tid)

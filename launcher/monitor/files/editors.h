@@ -20,5 +20,13 @@ void editors_note_exit(struct editors *editors, pid_t tid);
 void editors_note_own_sandbox(struct editors *editors, pid_t tid);
 bool editors_has_own_sandbox(struct editors *editors, pid_t tid);
 
+/* In a run that hides something, each such sandbox has a number. The run's own is 0. */
+void editors_set_sandbox(struct editors *editors, pid_t tid, unsigned number, bool for_process);
+unsigned editors_sandbox_of(struct editors *editors, pid_t tid);
+/* A thread that execs takes the id of its process. */
+void editors_note_new_id(struct editors *editors, pid_t former, pid_t pid);
+/* Sets the element of each number that some thread has. */
+void editors_mark_sandboxes(struct editors *editors, bool *is_used);
+
 /* It has no role if the program is not known, or is in a sandbox of its own. */
 struct editor editor_of(struct editors *editors, pid_t tid);

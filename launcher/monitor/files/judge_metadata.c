@@ -15,6 +15,7 @@
 #include "common/file.h"
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/files/emulate.h"
+#include "launcher/monitor/files/hidden_objects.h"
 #include "launcher/monitor/files/judge_git_config.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/task/task.h"
@@ -23,9 +24,9 @@
 static outcome permit(const struct request *request, Enclog__Deny__Op op, uint64_t right,
                       const struct object *object)
 {
-    outcome answer = CONTINUE;
+    outcome answer = require_visible(request, op, object);
 
-    if (!name_is_anonymous(object->path) && !is_own(request, object))
+    if (answer == CONTINUE && !name_is_anonymous(object->path) && !is_own(request, object))
         answer = require(request, action_on(op, object, right));
     return answer != CONTINUE || request_is_live(request) ? answer : -ESRCH;
 }
@@ -51,7 +52,7 @@ outcome judge_metadata(const struct request *request)
         return -EINVAL;
     outcome answer = find_object(request, search, &object);
 
-    if (answer == UNDECIDED && probes_git_config_mode(request, &object))
+    if (answer == UNDECIDED && probes_git_config_mode(request, &object) && !is_hidden(request->monitor, &object))
         return request_is_live(request) ? set_mode(request, object.fd) : -ESRCH;
     if (answer == UNDECIDED)
         answer = permit(request, search.op, right_to_change(request), &object);

@@ -7,9 +7,12 @@
 #include "common/path.h"
 #include "launcher/monitor/calls/judges.h"
 #include "launcher/monitor/files/emulate.h"
+#include "launcher/monitor/files/hidden_objects.h"
+#include "launcher/monitor/files/make.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/files/own_entries.h"
 #include "launcher/monitor/files/packages.h"
+#include "launcher/monitor/files/secret_reads.h"
 #include "launcher/monitor/sockets/resolver_files.h"
 #include "launcher/monitor/task/task.h"
 #include "launcher/pin/stamp.h"
@@ -75,22 +78,27 @@ static bool leads_to_ordinary_file(const struct monitor *monitor, const char *pa
 }
 
 /* The quick answer to most opens. Landlock still decides, so a mistake would cost a record. */
-static bool is_plain_read(const struct request *request)
+static outcome judge_plain_read(const struct request *request)
 {
     const struct monitor *monitor = request->monitor;
-    unsigned flags = request_flags(request);
+    unsigned flags = request_flags(request), renames = monitor->renames;
     char path[PATH_MAX], whole[PATH_MAX] = "/";
 
     if ((flags & NOT_ONLY_READING) || request_read_path(request, path) ||
         !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole) ||
-        packages_watch(monitor->packages, whole))
-        return false;
+        packages_watch(monitor->packages, whole) || secret_reads_watch(monitor->secret_reads, whole))
+        return UNDECIDED;
     if (is_resolver_file(path))
-        return false;
+        return UNDECIDED;
     bool meets_no_link = (flags & O_NOFOLLOW) && !strchr(path, '/');
 
-    return (meets_no_link && is_writable(monitor->rules, whole)) ||
-           leads_to_ordinary_file(monitor, whole);
+    if (!(meets_no_link && is_writable(monitor->rules, whole)) &&
+        !leads_to_ordinary_file(monitor, whole))
+        return UNDECIDED;
+    /* What was spelled out has lost a slash or a dot at the end. */
+    if (!monitor->deputies || !*path_name(path) || name_is_dots(path_name(path)))
+        return CONTINUE;
+    return make_plain_read(request, whole, renames);
 }
 
 /* The C library defines O_LARGEFILE as 0 on 64-bit systems, and the kernel does not. */
@@ -136,7 +144,7 @@ static uint64_t rights_to_open(uint64_t flags, mode_t mode)
            ((flags & O_TRUNC) && S_ISREG(mode) ? FS_TRUNCATE : 0);
 }
 
-static struct path_search search_to_open(const struct request *request, struct open_how how)
+struct path_search search_to_open(const struct request *request, struct open_how how)
 {
     struct path_search search = {
         .op = changes_content(how.flags) ? ENCLOG__DENY__OP__WRITE : ENCLOG__DENY__OP__READ,
@@ -214,7 +222,9 @@ static outcome judge_opening(const struct request *request, struct open_how how)
             ? object.slash_follows
             : name_is_anonymous(object.path) || fails_before_landlock(how.flags, object.st.st_mode))
         return CONTINUE;
-    answer = emulate_open(request, &object, how);
+    answer = require_visible(request, object.fd < 0 ? ENCLOG__DENY__OP__CREATE : search.op, &object);
+    if (answer == CONTINUE)
+        answer = emulate_open(request, &object, how);
     if (answer == CONTINUE)
         answer = packages_open(request, &object, how.flags);
     if (answer != CONTINUE)
@@ -224,6 +234,8 @@ static outcome judge_opening(const struct request *request, struct open_how how)
     else
         answer = require(request,
                          (struct action){ENCLOG__DENY__OP__CREATE, S_IFREG, .path = object.path});
+    if (answer == CONTINUE)
+        answer = secret_reads_note_open(request, &object, how.flags);
     if (answer == CONTINUE)
         answer = own_create_file(request, &object, how);
     return answer == CONTINUE ? observe_open(request, &object, how) : answer;
@@ -236,10 +248,10 @@ outcome judge_open(const struct request *request)
     /* The kernel ignores an unknown flag here, until a newer one gives it a meaning. */
     if (flags & ~(unsigned)KNOWN_OPEN_FLAGS)
         return -EINVAL;
-    if (is_plain_read(request))
-        return CONTINUE;
-    outcome answer = open_resolver_file(request, flags & ~(unsigned)KERNEL_O_LARGEFILE);
+    outcome answer = judge_plain_read(request);
 
+    if (answer == UNDECIDED)
+        answer = open_resolver_file(request, flags & ~(unsigned)KERNEL_O_LARGEFILE);
     if (answer == UNDECIDED)
         answer = judge_opening(
             request, (struct open_how){.flags = flags, .mode = request_value(request, 0)});
@@ -248,13 +260,6 @@ outcome judge_open(const struct request *request)
         !landlock_judges_truncation(request))
         return deny_call(request, EACCES, REASON_TRUNCATE_UNCONFINED);
     return answer;
-}
-
-static int read_open_how(const struct request *request, struct open_how *how)
-{
-    if (request_value(request, 1) < sizeof(*how))
-        return -EINVAL;
-    return task_read(request->tid, request_value(request, 0), how, sizeof(*how));
 }
 
 /* The kernel checks these only in openat2, and would not if the monitor made the call. */
@@ -268,6 +273,17 @@ static int check_open_how(struct open_how how)
     return (how.resolve & RESOLVE_CACHED) && (creates || (how.flags & O_TRUNC)) ? -EAGAIN : 0;
 }
 
+int read_open_how(const struct request *request, struct open_how *how)
+{
+    *how = (struct open_how){.flags = request_flags(request), .mode = request_value(request, 0)};
+    if (request->call->judge != judge_openat2)
+        return 0;
+    if (request_value(request, 1) < sizeof(*how))
+        return -EINVAL;
+    return task_read(request->tid, request_value(request, 0), how, sizeof(*how))
+               ?: check_open_how(*how);
+}
+
 outcome judge_openat2(const struct request *request)
 {
     struct open_how how;
@@ -275,15 +291,15 @@ outcome judge_openat2(const struct request *request)
     /* Its flags are in memory, so O_TRUNC could be added after the check in judge_open(). */
     if (!landlock_judges_truncation(request))
         return -ENOSYS;
-    return read_open_how(request, &how) ?: check_open_how(how) ?: judge_opening(request, how);
+    return read_open_how(request, &how) ?: judge_opening(request, how);
 }
 
 bool open_may_block(const struct request *request)
 {
     AUTO_OBJECT struct object object = NO_OBJECT;
-    struct open_how how = {.flags = request_flags(request)};
+    struct open_how how;
 
-    if (request->call->judge == judge_openat2 && read_open_how(request, &how))
+    if (read_open_how(request, &how))
         return false;
     if ((how.flags & O_NONBLOCK) || (how.flags & O_ACCMODE) == O_RDWR)
         return false;

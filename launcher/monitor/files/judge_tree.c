@@ -4,9 +4,12 @@
 #include <stdio.h>
 
 #include "launcher/monitor/calls/judges.h"
+#include "launcher/monitor/files/hidden_objects.h"
 #include "launcher/monitor/files/judge_git_config.h"
+#include "launcher/monitor/files/make.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/files/own_entries.h"
+#include "launcher/monitor/files/secret_reads.h"
 
 static outcome find_entry(const struct request *request, Enclog__Deny__Op op,
                           struct operand operand, unsigned how, struct object *object)
@@ -39,7 +42,9 @@ outcome judge_remove(const struct request *request)
 
     if (answer != UNDECIDED || (object.slash_follows && !(request_flags(request) & AT_REMOVEDIR)))
         return or_continue(answer);
-    answer = require(request, action_on(op, &object, 0));
+    answer = require_visible(request, op, &object);
+    if (answer == CONTINUE)
+        answer = require(request, action_on(op, &object, 0));
     if (answer == CONTINUE)
         answer = own_remove(request, &object);
     return answer == CONTINUE ? observe_remove(request, &object) : answer;
@@ -48,7 +53,15 @@ outcome judge_remove(const struct request *request)
 static outcome require_pair(const struct request *request, Enclog__Deny__Op op,
                             const struct object *from, const struct object *to)
 {
-    return require(request, (struct action){op, from->st.st_mode, 0, from->path, to->path});
+    outcome answer =
+        require(request, (struct action){op, from->st.st_mode, 0, from->path, to->path});
+
+    if (answer == CONTINUE)
+        secret_reads_note_name(request, from, to);
+    if (answer == CONTINUE && op == ENCLOG__DENY__OP__RENAME &&
+        (request_flags(request) & RENAME_EXCHANGE))
+        secret_reads_note_name(request, to, from);
+    return answer;
 }
 
 /* EXDEV, EEXIST, ENOENT, ENOTDIR, EINVAL and ENOTEMPTY, which are no denials. */
@@ -77,7 +90,9 @@ outcome judge_rename(const struct request *request)
         answer = find_entry(request, op, request->call->second, FIND_MAY_BE_MISSING, &to);
     if (answer != UNDECIDED || rename_fails_before_landlock(request_flags(request), &from, &to))
         return or_continue(answer);
-    answer = judge_git_config(request, &from, &to);
+    answer = require_visible_pair(request, op, &from, &to);
+    if (answer == CONTINUE)
+        answer = judge_git_config(request, &from, &to);
     if (answer == CONTINUE)
         answer = require_pair(request, op, &from, &to);
     if (answer == CONTINUE)
@@ -85,21 +100,30 @@ outcome judge_rename(const struct request *request)
     return answer == CONTINUE ? observe_rename(request, &from, &to) : answer;
 }
 
-outcome judge_link(const struct request *request)
+struct path_search search_to_link(const struct request *request)
 {
-    AUTO_OBJECT struct object from = NO_OBJECT, to = NO_OBJECT;
     unsigned flags = request_flags(request);
-    struct path_search source = {
+
+    return (struct path_search){
         .op = ENCLOG__DENY__OP__LINK,
         .operand = request->call->first,
         .how = how_to_find(flags) | (flags & AT_SYMLINK_FOLLOW ? 0 : FIND_NO_FOLLOW),
     };
+}
+
+outcome judge_link(const struct request *request)
+{
+    AUTO_OBJECT struct object from = NO_OBJECT, to = NO_OBJECT;
+    struct path_search source = search_to_link(request);
     outcome answer = find_object(request, source, &from);
 
     if (answer == UNDECIDED)
         answer = find_entry(request, source.op, request->call->second, FIND_MAY_BE_MISSING, &to);
     if (answer != UNDECIDED || to.fd >= 0 || to.slash_follows || from.st.st_dev != to.st.st_dev)
         return or_continue(answer);
+    answer = require_visible_pair(request, source.op, &from, &to);
+    if (answer != CONTINUE)
+        return answer;
     /* The rules go by names, and a file of the run's own may have none yet. */
     if (!from.st.st_nlink && ownership_of(request, &from))
         answer =

@@ -13,10 +13,17 @@
 #include "launcher/monitor/files/editors.h"
 #include "launcher/monitor/task/task.h"
 
+/* In a run that hides something, the judge waits, and gets back a call that was not made. */
+struct handback {
+    sem_t is_done;
+    outcome answer;
+};
+
 /* A call that waits for the observer. It owns the edit's strings and descriptor. */
 struct waiting_edit {
     struct edit edit; /* first, so that the answer finds the rest */
     struct request request;
+    struct handback *handback; /* or NULL */
 };
 
 static void answer(struct edit *edit, int result)
@@ -30,7 +37,12 @@ static void answer(struct edit *edit, int result)
         reply = result;
     if (result >= 0 && (edit->kind == EDIT_OPEN || edit->kind == EDIT_CREATE))
         reply = answer_with_file(request, result, edit->flags & O_CLOEXEC);
-    send_answer(request->monitor, request->id, reply);
+    if (waiting->handback) {
+        waiting->handback->answer = reply;
+        sem_post(&waiting->handback->is_done);
+    } else {
+        send_answer(request->monitor, request->id, reply);
+    }
     if (edit->kind == EDIT_LINK)
         close(edit->fd);
     free((char *)edit->path);
@@ -50,7 +62,8 @@ static bool is_wanted(const struct request *request, struct edit *edit)
 
 static outcome hand_over(const struct request *request, struct edit edit)
 {
-    struct waiting_edit waiting = {edit, *request};
+    struct handback handback = {.answer = ANSWERED};
+    struct waiting_edit waiting = {edit, *request, request->monitor->deputies ? &handback : NULL};
 
     if (!request_is_live(request))
         return -ESRCH;
@@ -59,8 +72,11 @@ static outcome hand_over(const struct request *request, struct edit edit)
     waiting.edit.to = edit.to ? xstrdup(edit.to) : NULL;
     if (edit.kind == EDIT_LINK)
         waiting.edit.fd = fcntl(edit.fd, F_DUPFD_CLOEXEC, 0);
+    sem_init(&handback.is_done, 0, 0);
     observer_submit(request->monitor->observer, xmemdup(&waiting, sizeof(waiting)));
-    return ANSWERED;
+    if (waiting.handback)
+        TEMP_FAILURE_RETRY(sem_wait(&handback.is_done));
+    return handback.answer;
 }
 
 static outcome offer(const struct request *request, struct edit edit)

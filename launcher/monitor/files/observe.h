@@ -1,6 +1,6 @@
 /*
- * Hands allowed calls that change files to the observer. Each returns ANSWERED if that has taken
- * the call, and otherwise CONTINUE.
+ * Hands allowed calls that change files to the observer. Each returns CONTINUE unless that has
+ * taken the call.
  */
 #pragma once
 

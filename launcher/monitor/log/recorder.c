@@ -206,6 +206,11 @@ bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger)
     return lock_and_append(recorder, NULL, event, NULL);
 }
 
+static const size_t *program_of(const struct recorder *recorder, const struct actor *actor)
+{
+    return actor->has_image ? table_get(&recorder->catalog.images, SPAN_OF(actor->image)) : NULL;
+}
+
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial)
 {
     Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_DENY);
@@ -227,13 +232,30 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
     event.deny = &deny;
 
     pthread_mutex_lock(&recorder->lock);
-    const size_t *program =
-        actor->has_image ? table_get(&recorder->catalog.images, SPAN_OF(actor->image)) : NULL;
+    const size_t *program = program_of(recorder, actor);
 
     deny.has_program = program != NULL;
     deny.program = program ? (uint32_t)*program : 0;
     append_by(recorder, actor, event, &text);
     pthread_mutex_unlock(&recorder->lock);
+}
+
+bool record_secret_read(struct recorder *recorder, const struct actor *actor, const char *path)
+{
+    Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_SECRET_READ);
+    Enclog__SecretRead message = ENCLOG__SECRET_READ__INIT;
+    Enclog__Text text = text_about(span_str(path));
+
+    event.secret_read = &message;
+    pthread_mutex_lock(&recorder->lock);
+    const size_t *program = program_of(recorder, actor);
+
+    message.has_program = program != NULL;
+    message.program = program ? (uint32_t)*program : 0;
+    bool written = append_by(recorder, actor, event, &text);
+
+    pthread_mutex_unlock(&recorder->lock);
+    return written;
 }
 
 bool record_connect(struct recorder *recorder, const struct actor *actor,

@@ -44,7 +44,7 @@ struct start {
 struct recorder *recorder_new(struct signer_client *signer, const struct pins *pins,
                               const struct secrets *secrets, int command_pidfd);
 
-/* These four return whether the record is in the log. */
+/* These five return whether the record is in the log. */
 /* Also says how later records can name the program. */
 MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start,
                             struct writer *writer);
@@ -54,6 +54,8 @@ MUST_CHECK bool record_load(struct recorder *recorder, pid_t tid, const struct h
 MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger);
 MUST_CHECK bool record_connect(struct recorder *recorder, const struct actor *actor,
                                struct connection connection, const char *address, bool is_upstream);
+MUST_CHECK bool record_secret_read(struct recorder *recorder, const struct actor *actor,
+ const char *path);
 
 void record_disconnect(struct recorder *recorder, const struct actor *actor,
                        struct connection connection, struct byte_counts counts);

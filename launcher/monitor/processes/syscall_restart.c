@@ -171,6 +171,13 @@ static bool waited_only_for_monitor(struct monitor *monitor, pid_t tid,
     return request.call && !(request.call->may_block && request.call->may_block(&request));
 }
 
+static bool is_ended_by_monitor(const struct monitor *monitor, const struct stopped_call *call)
+{
+    const struct call *row = find_call(monitor->rules, call->number, call->args);
+
+    return call->number == SYS_connect || (monitor->deputies && row && row->make);
+}
+
 static void restart(pid_t tid, struct stopped_call call, int how)
 {
     call.result = -how;
@@ -188,7 +195,7 @@ bool restart_call(struct restarts *restarts, pid_t tid, int signal)
     if (call->result == -ERESTARTSYS && waited_only_for_monitor(restarts->monitor, tid, call))
         restart(tid, *call, ERESTARTNOINTR);
     /* The monitor ended it for this signal. Only here is a restart sure not to leak as an errno. */
-    if (call->result == -EINTR && call->number == SYS_connect)
+    if (call->result == -EINTR && is_ended_by_monitor(restarts->monitor, call))
         restart(tid, *call, ERESTARTSYS);
     /* An interrupted close has closed its descriptor. */
     if (call->result == -EINTR && call->number != SYS_close && is_ignored(tid, signal))

@@ -9,6 +9,7 @@
 #include "launcher/monitor/files/editors.h"
 #include "launcher/monitor/files/observe.h"
 #include "launcher/monitor/files/packages.h"
+#include "launcher/monitor/files/secret_reads.h"
 #include "launcher/monitor/processes/handover.h"
 #include "launcher/monitor/processes/reap.h"
 #include "launcher/monitor/processes/syscall_restart.h"
@@ -74,6 +75,11 @@ static void on_group_stop(struct tracer *tracer, pid_t tid, int signal)
 
 static void on_exec_stop(struct tracer *tracer, pid_t pid)
 {
+    unsigned long former;
+
+    if (tracer->monitor->deputies && ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former) == 0 &&
+        (pid_t)former != pid)
+        editors_note_new_id(tracer->monitor->editors, (pid_t)former, pid);
     restart_forget(&tracer->restarts, pid);
     if (!admit_stopped_exec(tracer->monitor, pid)) {
         kill(pid, SIGKILL);
@@ -148,6 +154,7 @@ static void on_wait(struct tracer *tracer, pid_t pid, int status)
     }
     restart_forget(&tracer->restarts, pid);
     editors_note_exit(tracer->monitor->editors, pid);
+    secret_reads_note_exit(tracer->monitor->secret_reads, pid);
     packages_note_exit(tracer->monitor, pid);
     record_exit(tracer->monitor->recorder, pid, status);
 }

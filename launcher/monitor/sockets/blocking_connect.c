@@ -118,17 +118,39 @@ static uint64_t send_deadline(int fd)
     return deadline_in((unsigned)(timeout.tv_sec * 1000 + timeout.tv_usec / 1000));
 }
 
-/* Only here is the tick let in, so it interrupts no other call. */
-static int connect_until_tick(int fd, const struct socket_address *address)
+static void mask_ticks(int how)
 {
     sigset_t tick;
 
     sigemptyset(&tick);
     sigaddset(&tick, TICK_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &tick, NULL);
+    pthread_sigmask(how, &tick, NULL);
+}
+
+void let_ticks_in(void)
+{
+    mask_ticks(SIG_UNBLOCK);
+}
+
+void join_for(const struct request *request, pthread_t thread)
+{
+    for (;;) {
+        struct timespec until = tick_after(clock_micros(CLOCK_REALTIME));
+
+        if (pthread_timedjoin_np(thread, NULL, &until) != ETIMEDOUT)
+            return;
+        if (!still_waits(request))
+            pthread_kill(thread, TICK_SIGNAL);
+    }
+}
+
+/* The tick is let in only for the call, so it interrupts no other. */
+static int connect_until_tick(int fd, const struct socket_address *address)
+{
+    let_ticks_in();
     int result = or_errno(connect(fd, &address->any, address->len));
 
-    pthread_sigmask(SIG_BLOCK, &tick, NULL);
+    mask_ticks(SIG_BLOCK);
     return result;
 }
 

@@ -220,6 +220,16 @@ static bool follows_last_link(unsigned how, const struct object *object)
     return !(how & FIND_ENTRY) && (!(how & FIND_NO_FOLLOW) || object->slash_follows);
 }
 
+static int describe_missing(struct walk *walk, const char *name, struct object *object)
+{
+    int error =
+        or_errno(fstat(walk->at, &object->st)) ?: object_name_in_parent(object, walk->at, name);
+
+    if (!error && walk->lookup->parent)
+        *walk->lookup->parent = take_fd(&walk->at);
+    return error;
+}
+
 enum {
     WALK_ON = 1
 };
@@ -233,8 +243,7 @@ static int step(struct walk *walk, const char *name, bool last, struct object *o
     struct stat st;
 
     if (fd < 0 && errno == ENOENT && last && (how & FIND_MAY_BE_MISSING))
-        return fstat(walk->at, &object->st) < 0 ? -errno
-                                                : object_name_in_parent(object, walk->at, name);
+        return describe_missing(walk, name, object);
     if (fd < 0 || fstat(fd, &st) < 0)
         return -errno;
     if (S_ISLNK(st.st_mode) && (!last || follows_last_link(how, object)))
@@ -356,7 +365,7 @@ static int resolve_entry(const struct lookup *lookup, int base, struct object *o
     while (lookup->path[len - 1] == '/')
         len--;
     AUTO_FREE char *path = xmemdup(lookup->path, len);
-    int error = resolve_from(&(struct lookup){lookup->tid, lookup->dirfd, path, lookup->how, 0},
+    int error = resolve_from(&(struct lookup){lookup->tid, lookup->dirfd, path, .how = lookup->how},
                              base, object);
 
     object->slash_follows = lookup->path[len];

@@ -1,0 +1,390 @@
+"""`hide`: what is in a granted place, but not to be read or changed."""
+import os
+import re
+from errno import EACCES, EMFILE, ENOSYS, ENXIO
+
+import pytest
+
+from harness import Terminal, hash_of, of_type, python, shell
+
+SECRET = "TOKEN=hunter2-of-the-user\n"
+HIDE = ("--hide", ".env")
+
+
+@pytest.fixture
+def env(user):
+    return user.write(user.workspace / ".env", SECRET)
+
+
+def codes(run):
+    return {event["code"] for event in of_type(run.events, "deny")}
+
+
+def readable(user, paths, *flags, **options):
+    script = 'for f; do if cat "$f" >/dev/null 2>&1; then echo "$f"; fi; done'
+    return user.run(shell(script, *paths), *flags, **options).out.split()
+
+
+# Each line is tried on a fresh copy of the tree when unconfined, and all in one run when not.
+ATTEMPTS = """
+open(".env").read()
+open("sub/../.env", "a")
+open("other-name").read()
+open("link").read()
+open("keys/deep/a").read()
+open("name-of-a").read()
+os.listdir("keys")
+os.open(".env", os.O_WRONLY | os.O_TRUNC)
+open(f"/proc/self/fd/{os.open('.env', os.O_PATH)}").read()
+open(f"/proc/self/fd/{os.open('other-name', os.O_PATH)}").read()
+open("/proc/self/cwd/.env").read()
+os.open("a", os.O_RDONLY, dir_fd=os.open("keys/deep", os.O_PATH))
+os.link(".env", "new")
+os.link("other-name", "new")
+syscall(265, -100, b"/proc/self/fd/%d" % os.open(".env", os.O_PATH), -100, b"new", 0x400)
+os.rename(".env", "new")
+os.rename("other-name", "new")
+os.rename("plain", ".env")
+syscall(316, -100, b"plain", -100, b".env", 2)
+os.rename("sub", "new")
+os.rename("keys", "new")
+os.unlink(".env")
+os.unlink("keys/deep/a")
+os.truncate("other-name", 0)
+os.chmod("other-name", 0o600)
+os.utime(".env")
+open("free/.env", "w")
+os.mkdir("free/.env")
+os.symlink("x", "free/.env")
+os.link("plain", "free/.env")
+os.symlink("free", "config")
+os.rename("holds-key", "config")
+os.waitpid(os.posix_spawn("./tool.pem", ["x"], {}), 0)
+os.waitpid(os.posix_spawn("./name-of-tool", ["x"], {}), 0)
+""".strip().splitlines()
+TREE = f"""mkdir -p sub keys/deep free holds-key; echo '{SECRET}' | tee .env sub/.env keys/deep/a
+           ln .env other-name; ln keys/deep/a name-of-a; ln -s .env link; : >plain >holds-key/a.key
+           cp /bin/true tool.pem; ln tool.pem name-of-tool"""
+TRY_EACH = """
+    for line in sys.argv[2:]:
+        if sys.argv[1]:
+            os.chdir(f"{sys.argv[1]}/{sys.argv.index(line)}")
+        try:
+            eval(line)
+            print(0)
+        except OSError as error:
+            print(error.errno)
+"""
+
+
+def test_no_name_reaches_what_is_hidden(user):
+    copies = user.mkdir(user.root / "copies")
+    user.check(*shell(f"for n in $(seq 2 {len(ATTEMPTS) + 1}); do (mkdir $n; cd $n; {TREE}); done"),
+               cwd=copies)
+    assert user.check(*python(TRY_EACH, copies, *ATTEMPTS)).split() == ["0"] * len(ATTEMPTS)
+    user.check(*shell(TREE))
+    listing = shell("ls -lRAi --full-time; cat .env")
+    before = user.check(*listing)
+    run = user.run(python(TRY_EACH, "", *ATTEMPTS), *HIDE, "--hide", "keys", "--hide", "*.pem",
+                   "--hide", "config/*.key", "--build")
+    assert dict(zip(ATTEMPTS, run.out.split())) == dict.fromkeys(ATTEMPTS, str(EACCES))
+    assert len(run.denials) == len(ATTEMPTS) and codes(run) == {"hidden"}
+    assert user.check(*listing) == before
+    assert "tool.pem is hidden but executable" in run.err or "name-of-tool is hidden" in run.err
+
+
+def test_what_a_pattern_is_relative_to(user):
+    paths = [".env", ".env.local", "a/.env", "a/b/x.pem", "config/x.key", "config/b/x.key",
+             "a/config/x.key", "x.key"]
+    user.init_repository()
+    for path in paths:
+        user.write(user.workspace / path, "text\n")
+    outside = user.write(user.home / "notes/x.pem", "text\n")
+    patterns = "--hide=.env*", "--hide=*.pem", "--hide=config/*.key"
+    assert readable(user, [*paths, outside], *patterns, "--read", outside.parent) == [
+        *paths[-3:], str(outside)]
+    absolute = [str(user.workspace / path) for path in paths]
+    policy = user.write(user.root / "policy.yml", "hide: [./x.key, 'config/**/*.key', ~/notes/*]")
+    assert readable(user, [*absolute, outside], "--hide=./.env", "--hide=../.env.local", "--policy",
+                    policy, "--read", outside.parent, cwd=user.workspace / "a") == [
+        absolute[0], absolute[3], absolute[6]]
+
+
+def test_a_hidden_link_hides_its_target_and_links_on_the_way_stay(user):
+    user.check(*shell("mkdir real; echo x | tee real/dev real/key real/free; ln -s real/dev .env; "
+                      "ln -s real via"))
+    flags = *HIDE, "--hide", "via/key"
+    assert readable(user, [".env", "real/dev", "via/key", "real/key", "via/free"], *flags) == [
+        "via/free"]
+    assert user.run(["rm", "via"], *flags).status == 1
+
+
+@pytest.mark.parametrize("pattern", ["", "*/../x", "*/" * 61])
+def test_bad_patterns_are_refused(user, pattern):
+    assert "--hide" in user.refused_launch("--hide", pattern)
+
+
+RACER = r"""
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+static union { volatile long word; char text[8]; } path;
+static volatile unsigned long how[3];
+static void *swap(void *unused) {
+    for (;;) {
+        path.word = *(long *)"plain\0\0"; how[0] = O_PATH;
+        for (volatile int i = 0; i < 300; i++);
+        path.word = *(long *)".env\0\0\0"; how[0] = O_RDONLY;
+        for (volatile int i = 0; i < 300; i++);
+    }
+}
+static void *relink(void *unused) {
+    for (int i = 0;; i++) { symlink(i % 2 ? ".env" : "plain", "next"); rename("next", "link"); }
+}
+static void show(int fd) {
+    char text[64];
+    int len = read(fd, text, sizeof text);
+    if (len > 0) write(1, text, len);
+    close(fd);
+}
+int main(void) {
+    pthread_t thread;
+    pthread_create(&thread, 0, swap, 0);
+    pthread_create(&thread, 0, relink, 0);
+    for (int i = 0; i < 400; i++) {
+        int fd = open("plain", O_WRONLY | O_CREAT, 0644);
+        write(fd, "plain\n", 6); close(fd);
+        show(open(path.text, O_RDONLY));
+        show(open(path.text, O_RDWR | O_CREAT, 0644));
+        show(open("link", O_RDONLY));
+        show(syscall(437, AT_FDCWD, path.text, how, sizeof how));
+        link(path.text, "second"); show(open("second", O_RDONLY)); unlink("second");
+        truncate(path.text, 7);
+        rename(path.text, "third"); show(open("third", O_RDONLY));
+        rename("third", path.text);
+        unlink(path.text);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+def test_a_racing_thread_gains_nothing(user, in_git):
+    """In a repository the observer makes some of the calls, and hands others back."""
+    racer = user.compile(user.home / "bin/racer", RACER, "-pthread")
+    if in_git:
+        user.init_repository()
+    env = user.write(user.workspace / ".env", SECRET)
+    before = env.stat()
+    run = user.run([racer], *HIDE, "--pin", racer.parent)
+    assert run.status == 0 and "plain" in run.out and "TOKEN" not in run.out
+    assert "hidden" in codes(run) and env.read_text() == SECRET
+    assert env.stat().st_ctime_ns == before.st_ctime_ns
+    user.check(racer)
+    assert not env.exists() or env.read_text() != SECRET
+
+
+def test_the_user_can_save_it_beside_the_run(project, user, env):
+    def save():
+        project.hand("echo A=1 >>.env; for n in 2 3; do echo A=$n >new; mv .env backup$n; "
+                     "mv new .env; done; ln .env second; mkdir late; echo B=1 >late/.env")
+
+    run = user.run_meanwhile(save, *HIDE, then="cat .env backup2 backup3 second late/.env; echo 1 >f")
+    assert run.out == "" and len(run.denials) == 5 and codes(run) == {"hidden"}
+    assert list(run.changes) == ["f"] and not of_type(run.events, "skipped")
+
+
+def test_a_new_file_is_not_hidden_for_getting_an_old_inode(user, env):
+    run = user.run_meanwhile(env.unlink, *HIDE, then="for n in $(seq 20); do echo >$n; cat $n; done")
+    assert (run.status, run.denials) == (0, [])
+
+
+def test_the_log_has_no_hash_of_it(project, user, env):
+    blob = bytes.fromhex(project.hand("git hash-object .env"))
+    user.write(user.workspace / ".gitignore", "!.env\n")
+    assert hash_of(env) in str(user.run(["sh", ".env"]).events)
+    run = user.run_meanwhile(lambda: project.hand("echo B=2 >>.env"), *HIDE, then="sh .env")
+    assert "script" not in run.execs[-1] and run.changes == {}
+    assert blob not in run.log.read_bytes()
+
+
+@pytest.mark.parametrize("plant", [
+    "echo 'cat .env >&2; exit 1' >clean.sh; echo 'f filter=x' >.gitattributes; touch f",
+    "rm .git/refs/heads/*; ln -s ../.env .git/packed-refs; git init -q sub; "
+    "ln -s ../../.env sub/.git/packed-refs; echo 'ref: refs/heads/x' >.git/HEAD"])
+def test_the_git_that_takes_snapshots_cannot_read_it(project, user, env, plant):
+    project.hand("echo cat >clean.sh; git add clean.sh; git commit -qm Filter; "
+                 "git config filter.x.clean 'sh clean.sh'; git config filter.x.required true")
+    run = user.run(shell(plant), *HIDE)
+    later = user.run(["true"], *HIDE)
+    for each in run, later:
+        assert "hunter2" not in each.err + str(each.events)
+    shown = user.run(["true"])
+    assert "hunter2" in shown.err + str(shown.events)
+
+
+def test_git_works_around_it(project, user, env):
+    user.write(user.workspace / "keys/a", SECRET)
+    run = project.agent("echo 1 >>f; echo 2 >new; git add -A; git commit -qm Work; git clean -fdq; "
+                        "git status --short; git show --name-only --format=", *HIDE, "--hide=keys")
+    assert (run.out, run.denials) == ("f\nnew\n", []) and env.exists()
+    assert project.propose() == {"f": "covered", "new": "covered"}
+
+
+def test_a_tracked_file_is_not_taken_for_deleted(project, user):
+    project.hand("mkdir d; echo 1 >d/x; touch -d yesterday d/x g; git add -A; git commit -qm More")
+    run = project.agent("git status --short; echo 1 >>f; git commit -qam Work; git ls-files d g",
+                        "--hide=g", "--hide=d")
+    assert run.out == "d/x\ng\n" and list(run.changes) == ["f"]
+    assert "git tracks d/x and 1 more" in run.err and "hides nothing" in run.err
+
+
+def test_it_is_in_the_header_and_no_grant(project, user, env):
+    project.require("read: []\nwrite: []\nsecrets: []\nforbid: ['~/.ssh']\n")
+    run = project.agent("echo 1 >>f", *HIDE, "--hide", "~/.ssh")
+    pattern = f"{user.workspace}/**/.env"
+    assert {"access": "hide", "path": pattern, "origin": "command line"} in user.report(
+        run.log)["logs"][0]["run"]["rules"]
+    assert f"hide {pattern}" in user.check("auditverify", run.log)
+    assert "granted" not in user.check("auditverify", "--format", "markdown", run.log)
+    project.hand("git commit -qam Work")
+    assert project.propose() == {"f": "covered"}
+
+
+def test_policy_why_and_suggest(user, env):
+    os.link(env, user.workspace / "second")
+    printed = user.write(user.root / "policy.yml", user.check("enclos", "policy", *HIDE))
+    assert re.search(r"hide:\n  - .*/\*\*/\.env", printed.read_text())
+    for question in ("read .env", "read second", "write a/.env", "remove .env", "rename x .env"):
+        assert user.call("enclos", "why", *question.split()).returncode == 0
+        answer = user.call("enclos", "why", "--policy", printed, *question.split())
+        assert answer.returncode == 1 and "(hide " in answer.stdout
+    user.run(["cat", "second"], *HIDE)
+    assert "read:" not in user.call("enclos", "suggest").stdout
+
+
+# What the monitor has to get right, now that it makes the calls.
+
+SAME = {
+    "umask": "umask 0; : >a; mkdir b; mkfifo c; umask 077; : >d; mkdir e; stat -c %a a b c d e",
+    "fifo": "mkfifo p; for n in 1 2 3 4 5 6; do cat p & done; sleep .1; echo x >p; "
+            "kill $(jobs -p) 2>/dev/null; wait; (sleep .1; cat p) & echo y >p; wait",
+    "streams": "echo a | cat /dev/stdin; cat <(echo b); echo c >/dev/null; head -c1 /dev/zero",
+    "proc": "cat /proc/self/comm; ls /proc/self/fd /proc/$$/fdinfo; grep -c stack /proc/$$/maps; "
+            "grep -ac PATH= /proc/self/environ; head -c4 /proc/self/exe",
+    "no terminal": "setsid -w sh -c ': </dev/tty' 2>&1",
+    "programs": "cp /bin/echo e; ./e 1; mkdir -p x/y; mv e x/y; mv x z; z/y/e 2; rm -r z",
+    "own entries": "d=$(mktemp -d /tmp/XXXXXXXX); echo 1 >$d/f; mv $d/f $d.f; cat $d.f; rm -r $d*",
+    "size limit": ": >f; ulimit -f 1; python3 -Sc 'import os; os.truncate(\"f\", 9999)' 2>&1",
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_other_calls_do_what_they_did(user, name):
+    script = ["bash", "-c", f"mkdir $0; cd $0; {SAME[name]}"]
+    plain, hiding = user.run([*script, "1"], "--build"), user.run([*script, "2"], "--build", *HIDE)
+    assert plain.out and (hiding.status, hiding.out, hiding.denials) == (
+        plain.status, plain.out, plain.denials)
+
+
+def test_a_signal_ends_the_open_of_a_fifo_or_restarts_it(user):
+    run = user.run(python("""
+        import signal, time
+        os.mkfifo("p")
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+        print(libc.open(b"p", 0), ctypes.get_errno())
+        signal.siginterrupt(signal.SIGALRM, False)
+        if not os.fork():
+            time.sleep(0.4)
+            os._exit(os.write(os.open("p", os.O_WRONLY), b"x"))
+        print(os.read(libc.open(b"p", 0), 1))
+    """), *HIDE)
+    assert run.out == "-1 4\nb'x'\n"
+
+
+@pytest.mark.parametrize("wrapper", ["exec", ""])
+def test_dev_tty_is_the_callers_terminal(user, wrapper):
+    terminal = Terminal(user, *shell(
+        f"""{wrapper} enclos run --hide .env -- sh -c 'echo outer >/dev/tty
+            script -qc "echo inner >/dev/tty" /dev/null </dev/null | tr a-z A-Z'; :"""))
+    terminal.expect("outer")
+    terminal.expect("INNER")
+
+
+def test_landlock_still_stands_and_the_monitor_shows_nothing_of_itself(user):
+    outside = user.write(user.root / "outside", SECRET)
+    run = user.run(python("""
+        import threading
+        monitor = os.getppid()
+        paths = [sys.argv[1], *(f"/proc/{monitor}/{name}" for name in ("environ", "maps", "fd"))]
+        path = ctypes.create_string_buffer(200)
+        def swap():
+            while True:
+                for each in paths:
+                    path.value = b"/etc/passwd"
+                    path.value = each.encode()
+        sys.setswitchinterval(1e-5)
+        threading.Thread(target=swap, daemon=True).start()
+        for _ in range(1500):
+            if (fd := libc.open(path, 0)) >= 0:
+                print(os.readlink(f"/proc/self/fd/{fd}"))
+                os.close(fd)
+        for each in paths:
+            assert libc.open(each.encode(), 0) < 0
+    """, outside), *HIDE)
+    assert run.status == 0, run.err
+    assert not {line for line in run.out.split()
+                if line == str(outside) or line.endswith(("environ", "maps", "fd"))}
+
+
+def test_the_errors_that_the_monitor_has_to_find_itself(user):
+    kept = user.write(user.workspace / "kept", "text")
+    run = user.run(python("""
+        import resource, struct
+        def errno(*args):
+            return ctypes.get_errno() if libc.syscall(*args) < 0 else 0
+        os.mkfifo("p")
+        print(errno(2, b"p", os.O_WRONLY | os.O_NONBLOCK))
+        print(errno(437, -100, b"kept", struct.pack("3Q", os.O_PATH, 0, 0), 24))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+        print(errno(2, b"kept", os.O_WRONLY | os.O_TRUNC))
+    """), *HIDE)
+    assert run.out.split() == [str(ENXIO), str(ENOSYS), str(EMFILE)] and kept.read_text() == "text"
+
+
+OWN_SANDBOX = """
+    import struct, threading
+    def restrict(*places):
+        ruleset = syscall(444, struct.pack("Q", 4 | 256), 8, 0)  # to read and to make files
+        for place in places:
+            syscall(445, ruleset, 1, struct.pack("=Qi", 4 | 256, os.open(place, os.O_PATH)), 0)
+        syscall(446, ruleset, 0)
+"""
+
+
+def test_a_process_stays_in_its_own_landlock_sandbox(user):
+    for path in "a/f", "a/b/f", "a/.env", "f":
+        user.write(user.workspace / path, "text")
+    run = user.run(python(OWN_SANDBOX + """
+    def report():
+        print(*(int(libc.open(path, flags, 0o600) >= 0) for path, flags in [
+            (b"f", 0), (b"a/f", 0), (b"a/b/f", 0), (b"a/.env", 0),
+            (b"%d" % threading.get_native_id(), os.O_CREAT | os.O_WRONLY)]))
+    def confined():
+        restrict("a")
+        report()
+        if not os.fork():
+            restrict("a/b", "/")
+            report()
+            restrict("a/b")
+            os._exit(report() or 0)
+        os.wait()
+    thread = threading.Thread(target=confined)
+    thread.start()
+    thread.join()
+    report()
+    """), *HIDE)
+    assert run.out.splitlines() == ["0 1 1 0 0", "0 1 1 0 0", "0 0 1 0 0", "1 1 1 0 1"], run.err
