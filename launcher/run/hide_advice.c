@@ -1,5 +1,6 @@
 #include "launcher/run/hide_advice.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 
 #include "common/cleanup.h"
@@ -124,14 +125,15 @@ static bool has_agent_profile(const struct policy *policy)
     return false;
 }
 
-/* With a slash in it, the pattern hides this one file. */
+/* With a slash, it hides only this file. A "?" stands for what the terminal would get escaped. */
 static void add_option(struct buf *words, const char *path, const char *current)
 {
     bool is_below = current && path_within(span_str(path), current);
 
     buf_add(words, span_at("--hide", sizeof("--hide")));
     buf_add_str(words, is_below ? "." : "");
-    path_pattern_quote(words, path + (is_below ? strlen(current) : 0));
+    for (const char *c = path + (is_below ? strlen(current) : 0); *c; c++)
+        buf_add_byte(words, *c == '\\' || iscntrl((uint8_t)*c) ? '?' : (uint8_t)*c);
     buf_add_byte(words, '\0');
 }
 

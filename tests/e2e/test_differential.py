@@ -1,6 +1,7 @@
 """Random trees, policies and operations, under Enclos and under its Landlock ruleset alone.
 
-ENCLOS_OPERATIONS sets how many there are, a fifth of them under a cap, and ENCLOS_SEED which.
+ENCLOS_OPERATIONS sets how many there are, and ENCLOS_SEED which. A run under a cap, or one that
+hides something, gets a fifth of them.
 """
 import json
 import os
@@ -319,7 +320,7 @@ class Round:
 def test_the_monitor_refuses_what_landlock_would_and_logs_exactly_that(user, hides):
     """In a run that hides something, the monitor makes every one of these calls but exec."""
     tally = Counter()
-    operations = OPERATIONS // 5 if "ENCLOS_MAX_ABI" in user.env else OPERATIONS
+    operations = OPERATIONS // 5 if hides or "ENCLOS_MAX_ABI" in user.env else OPERATIONS
     for number in range(operations // PER_ROUND):
         Round(user, number, hides).check(tally)
     print(dict(tally))

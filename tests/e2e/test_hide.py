@@ -272,7 +272,7 @@ SAME = {
     "fifo": "mkfifo p; for n in 1 2 3 4 5 6; do cat p & done; sleep .1; echo x >p; "
             "kill $(jobs -p) 2>/dev/null; wait; (sleep .1; cat p) & echo y >p; wait",
     "streams": "echo a | cat /dev/stdin; cat <(echo b); echo c >/dev/null; head -c1 /dev/zero",
-    "proc": "cat /proc/self/comm; ls /proc/self/fd /proc/$$/fdinfo; grep -c stack /proc/$$/maps; "
+    "proc": "cat /proc/self/comm; ls /proc/self/fd; ls /proc/$$/fdinfo; grep -c stack /proc/$$/maps; "
             "grep -ac PATH= /proc/self/environ; head -c4 /proc/self/exe",
     "no terminal": "setsid -w sh -c ': </dev/tty' 2>&1",
     "programs": "cp /bin/echo e; ./e 1; mkdir -p x/y; mv e x/y; mv x z; z/y/e 2; rm -r z",

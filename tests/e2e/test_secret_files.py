@@ -56,8 +56,8 @@ def test_each_is_recorded_once_and_listed_to_rotate(project, user):
 
 
 def test_no_requirement_rejects_a_read(project, user):
-    plant(project)
     project.require("secrets: []\nread: []\n")
+    plant(project)
     assert reads(user, project.agent("cat .env; echo 1 >>f")) == [".env"]
     project.hand("git commit -qam Work")
     assert project.propose()["f"] == "covered"

@@ -45,7 +45,7 @@ static bool compare_lookup(int dir, const char *top)
     AUTO_FREE char *path = random_path(top);
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct lookup lookup = {getpid(), dir, path, random_below(2) ? FIND_NO_FOLLOW : 0,
-                            PICK(restrictions)};
+                            .restrictions = PICK(restrictions)};
     AUTO_CLOSE int fd =
         open_resolving(dir, path, O_PATH | (lookup.how ? O_NOFOLLOW : 0), lookup.restrictions);
     int error = resolve(&lookup, &object);

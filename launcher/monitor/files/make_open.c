@@ -95,7 +95,7 @@ static int create_by_deputy(const struct request *request, int directory, const 
 static int reopen_by_deputy(const struct request *request, int fd, int flags)
 {
     return open_by_deputy(request,
-                          (struct opening){AT_FDCWD, fd_link(fd).path, .flags = flags & ~O_NOFOLLOW});
+                          (struct opening){AT_FDCWD, fd_link(fd).path, .flags = flags});
 }
 
 /* A FIFO waits for its other end, and a serial line for its carrier. */
@@ -110,7 +110,7 @@ static void *open_slowly(void *context)
     struct slow_open *open = context;
 
     let_ticks_in();
-    open->result = reopen(open->fd, (open->flags & ~(O_CREAT | O_NOFOLLOW)) | O_NOCTTY);
+    open->result = reopen(open->fd, open->flags | O_NOCTTY);
     return NULL;
 }
 
@@ -180,7 +180,7 @@ static int open_terminal(const struct request *request, const struct object *obj
         return device ? take_fd(&own) : -ENXIO;
     AUTO_CLOSE int terminal = find_terminal(request->monitor->rules, device);
 
-    return terminal < 0 ? terminal : reopen(terminal, (flags & ~O_NOFOLLOW) | O_NOCTTY);
+    return terminal < 0 ? terminal : reopen(terminal, flags | O_NOCTTY);
 }
 
 /* A deputy's domain is not the run's own, so Landlock keeps it from the run's processes. */
@@ -195,7 +195,7 @@ static int open_process_file(const struct request *request, const struct object 
     if (editors_sandbox_of(request->monitor->editors, request->tid) &&
         task_process(process) != task_process(request->tid))
         return -EACCES;
-    return reopen(object->fd, flags & ~O_NOFOLLOW);
+    return reopen(object->fd, flags);
 }
 
 /* Nothing keeps a deputy from the monitor's process, which it is part of. */
@@ -226,10 +226,12 @@ enum {
 static int open_existing(const struct request *request, const struct object *object,
                          struct open_how how, bool may_wait)
 {
-    int flags = (int)how.flags;
+    int flags = (int)how.flags & ~(O_CREAT | O_NOFOLLOW); /* both are about the name */
 
-    if ((flags & O_CREAT) && (flags & O_EXCL))
+    if ((how.flags & O_CREAT) && (how.flags & O_EXCL))
         return -EEXIST;
+    if ((how.flags & O_CREAT) && S_ISDIR(object->st.st_mode))
+        return -EISDIR;
     if ((flags & O_TMPFILE) == O_TMPFILE)
         return create_by_deputy(request, object->fd, ".", how);
     if (S_ISCHR(object->st.st_mode) && object->st.st_rdev == CONTROLLING_TERMINAL)
