@@ -74,7 +74,8 @@ static void copy_file(struct entry entry, int shared, const struct stat *st)
     AUTO_CLOSE int from = reopen(shared, O_RDONLY);
     struct new_file file;
 
-    if (from < 0 || hidden_file(entry.overlay->hidden, path, shared, st) || new_file_open(&file, entry.parent, st->st_mode & ACCESSPERMS))
+    if (from < 0 || hidden_file(entry.overlay->hidden, path, shared, st) ||
+        new_file_open(&file, entry.parent, st->st_mode & ACCESSPERMS))
         return;
     if (copy_all(from, file.fd) || futimens(file.fd, (struct timespec[]){st->st_atim, st->st_mtim}))
         new_file_discard(&file);

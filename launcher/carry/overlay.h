@@ -13,11 +13,11 @@
 #include "launcher/policy/hidden.h"
 
 struct overlay {
-    const char *name;  /* its directory, from the private home */
-    char *source;      /* the user's, canonical; NULL if this run does not get it */
-    strings parts;     /* what is shared of that, by relative paths */
-    const char *whole; /* NULL, or a pattern of directories in which the tool accepts no link */
-    size_t most_links; /* a directory with more entries starts empty when it is replaced */
+    const char *name;      /* its directory, from the private home */
+    char *source;          /* the user's, canonical; NULL if this run does not get it */
+    strings parts;         /* what is shared of that, by relative paths */
+    const char *whole;     /* NULL, or a pattern of directories in which the tool accepts no link */
+    size_t most_links;     /* a directory with more entries starts empty when it is replaced */
     struct hidden *hidden; /* is never copied */
 };
 

@@ -61,7 +61,8 @@ bool changes_was_tracked(const struct changes *changes, const char *path)
     struct span name = span_str(path);
 
     return span_skip(&name, span_str(changes->setup->workspace)) &&
-           span_skip(&name, SPAN_LITERAL("/")) && snapshot_find(&changes->launch, name)->staged.mode;
+           span_skip(&name, SPAN_LITERAL("/")) &&
+           snapshot_find(&changes->launch, name)->staged.mode;
 }
 
 Enclog__Git *changes_describe(const struct changes *changes, struct arena *memory)

@@ -226,9 +226,11 @@ int jail_open(struct jail *jail, const struct setup *setup, const struct landloc
 {
     AUTO_FREE char *scratch = path_join(lease_directory(), "snapshot-XXXXXX");
 
-    *jail = (struct jail){
-        .kernel = kernel, .rules = &setup->rules, .workspace = setup->workspace,
-        .work_tree = setup->workspace, .ruleset = -1};
+    *jail = (struct jail){.kernel = kernel,
+                          .rules = &setup->rules,
+                          .workspace = setup->workspace,
+                          .work_tree = setup->workspace,
+                          .ruleset = -1};
     if (!mkdtemp(scratch))
         return -errno;
     jail->scratch = xstrdup(scratch);

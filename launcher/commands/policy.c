@@ -68,7 +68,8 @@ static void print_hidden(const struct setup *setup, enum key key)
     print_heading(key);
     FOR_EACH(rule, hidden_rules(setup->rules.hidden))
         if (rule->kind != HIDE_WAYSIDE)
-            print_entry(rule->kind == HIDE_PATTERN ? "-" : "# also", rule->text, NULL, rule->origin);
+            print_entry(rule->kind == HIDE_PATTERN ? "-" : "# also", rule->text, NULL,
+                        rule->origin);
 }
 
 static void print_hosts(const struct setup *setup, enum key key)

@@ -16,7 +16,7 @@ struct hidden {
     const char *workspace;
     bool is_launched; /* the rules no longer change, and can be read without the lock */
     pthread_mutex_t lock;
-    struct table inodes; /* by identity, to a rule's index */
+    struct table inodes;  /* by identity, to a rule's index */
     struct table numbers; /* of those inodes, to spare most files a statx(2) */
     struct table known_paths;
     strings paths;
@@ -175,8 +175,11 @@ static void add_wayside(void *context, const char *link)
     const struct link_walk *walk = context;
 
     if (!hidden_name(walk->hidden, link))
-        add_rule(walk->hidden, (struct hide_rule){{.base = xstrdup(link)}, NULL, walk->cause.origin,
-                                                  walk->cause.title, HIDE_WAYSIDE});
+        add_rule(walk->hidden, (struct hide_rule){{.base = xstrdup(link)},
+                                                  NULL,
+                                                  walk->cause.origin,
+                                                  walk->cause.title,
+                                                  HIDE_WAYSIDE});
 }
 
 /* At the launch the target gets a rule, so that it too can be saved anew. */
@@ -191,8 +194,10 @@ static void learn_target(struct hidden *self, const char *link, size_t rule)
     if (self->is_launched)
         learn_inode(self, target, rule);
     else if (!hidden_name(self, target))
-        add_rule(self, (struct hide_rule){{.base = xstrdup(target)}, NULL, walk.cause.origin,
-                                          walk.cause.title, HIDE_TARGET});
+        add_rule(
+            self,
+            (struct hide_rule){
+                {.base = xstrdup(target)}, NULL, walk.cause.origin, walk.cause.title, HIDE_TARGET});
 }
 
 /* A link inside a hidden directory is not followed: a virtualenv has one to the system's Python. */

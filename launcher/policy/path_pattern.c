@@ -77,8 +77,9 @@ char *path_pattern_problem(const char *typed)
         if (strcmp(*name, "..") == 0)
             problem = "'..' cannot follow a wildcard; name the directory itself";
     if (pattern.names.len > MAX_PATTERN_NAMES)
-        problem = "a pattern can have " TEXT_OF(MAX_PATTERN_NAMES) " names from its first "
-                  "wildcard on; '**' stands for any number";
+        problem = "a pattern can have " TEXT_OF(
+            MAX_PATTERN_NAMES) " names from its first "
+                               "wildcard on; '**' stands for any number";
     if (!*typed)
         problem = "the pattern is empty; give a name such as .env, or a path";
     path_pattern_free(&pattern);

@@ -54,7 +54,7 @@ struct kept_descriptor {
 struct rules {
     VEC(struct rule) list;
     VEC(struct guard) guards;
-    struct hidden *hidden; /* NULL if nothing is */
+    struct hidden *hidden;           /* NULL if nothing is */
     VEC(struct shared_dir *) shared; /* where the run can have entries of its own */
     VEC(struct kept_descriptor) descriptors;
     host_rules hosts;

@@ -11,7 +11,10 @@ static const struct kind {
     struct span name;
     const char *word; /* that the file must have, or NULL */
 } kinds[] = {
-#define KIND(name, word) {{(const uint8_t *)(name), sizeof(name) - 1}, word}
+#define KIND(name, word) \
+    { \
+        {(const uint8_t *)(name), sizeof(name) - 1}, word \
+    }
     KIND(".env", NULL),
     KIND(".env.*", NULL),
     KIND("*.env", NULL),
@@ -61,8 +64,8 @@ static bool fits(struct span pattern, struct span name)
 /* As in .env.example, .env.local.sample and example.env. */
 static bool is_template(struct span name)
 {
-    static const char *const marks[] = {"example",  "examples", "sample", "template", "tmpl",
-                                        "tpl",      "dist",     "default", "defaults", "schema"};
+    static const char *const marks[] = {"example", "examples", "sample",  "template", "tmpl",
+                                        "tpl",     "dist",     "default", "defaults", "schema"};
 
     for (struct span part; span_take_until(&name, '.', &part);)
         FOR_EACH_IN_ARRAY(mark, marks)
@@ -109,8 +112,8 @@ bool holds_secret(const char *path, int fd)
 
 bool holds_no_secrets(const char *name)
 {
-    static const char *const names[] = {"node_modules", "site-packages", "dist-packages",
-                                        "bower_components", "vendor", ".git"};
+    static const char *const names[] = {"node_modules",     "site-packages", "dist-packages",
+                                        "bower_components", "vendor",        ".git"};
 
     FOR_EACH_IN_ARRAY(known, names)
         if (strcmp(name, *known) == 0)

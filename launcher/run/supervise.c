@@ -256,7 +256,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
                                     .owned = owned_new(),
                                     .packages = packages_new(&plan->setup.carried),
                                     .secret_reads = secret_reads_new(&plan->changes),
-.code_cache = code_cache_new()};
+                                    .code_cache = code_cache_new()};
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;
     unsigned facts = facts_of_streams(&plan->setup.rules) | facts_of_policy(&plan->setup.rules);

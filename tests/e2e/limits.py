@@ -12,6 +12,11 @@ LIMITS = {
     "policy_rules": [500],
     "protected_paths": [4_000],
     "secrets": [100, 1_000],  # count, words in each
+    "hide_patterns": [200, 60],  # count, names in each
+    "hidden_files": [100_000, 2_000_000],  # count, entries searched
+    "own_sandboxes": [1_000],
+    "secret_search": [20_000, 10, 64 * KIB],  # entries, files named, start of a file
+    "secret_names": [10_000],
     # size, levels, aliases, entries, size of an entry
     "policy_file": [MIB, 8, 100, 2_000, 32 * KIB],
     "profiles": [100, 2_000],  # count, entries in all

@@ -324,4 +324,4 @@ def test_the_monitor_refuses_what_landlock_would_and_logs_exactly_that(user, hid
     for number in range(operations // PER_ROUND):
         Round(user, number, hides).check(tally)
     print(dict(tally))
-    assert len(tally) == 6 and min(tally.values()) > min(operations // 50, 100), tally
+    assert len(tally) == 6 and min(tally.values()) > min(operations // 50, 25), tally

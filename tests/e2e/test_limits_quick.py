@@ -2,7 +2,7 @@
 import os
 import re
 from collections import Counter
-from errno import EDQUOT, ENOBUFS, ENOSPC
+from errno import E2BIG, EDQUOT, ENOBUFS, ENOSPC
 
 import test_code
 import test_execs
@@ -12,6 +12,7 @@ from limits import (CAPS, GIB, KIB, LIMITS, MIB, capped, changes_of, descriptors
                     render, signed, status_of, store)
 from project import LINES
 from test_carry import CERTIFICATE
+from test_hide import OWN_SANDBOX
 from test_names import QUERY, refusals
 from test_profiles import write_profile
 from test_suggest import forge
@@ -78,6 +79,40 @@ def test_secrets(user):
     assert run.execs[0]["argv"] == ["true", f"<masked S{most - 1}>"]
     assert f"{most} secrets" in user.refused_launch(*flags, "--secret=T", env={**env, "T": "12345"})
     assert f"{words} words" in user.refused_launch(flags[0], env={"S0": env["S0"] + " more"})
+
+
+def test_hide_patterns(user):
+    most, names = capped(user, "hide_patterns")
+    flags = [f"--hide=./{number}" for number in range(most - 1)] + ["--hide", "*/" * names]
+    assert user.run(["touch", str(most - 2)], *flags).status == 1
+    assert f"{most} patterns" in user.refused_launch(*flags, "--hide=more")
+    assert f"{names} names" in user.refused_launch("--hide", "*/" * (names + 1))
+
+
+def test_own_sandboxes(user):
+    """Those of threads that have ended do not count."""
+    most, = capped(user, "own_sandboxes")
+    user.call = lambda *argv, **options: type(user).call(user, *argv, **options)  # for the stacks
+    run = user.run(python(OWN_SANDBOX + """
+    threading.stack_size(1 << 16)
+    def hold(ready, end):
+        try:
+            restrict()
+        except OSError as error:
+            print(error.errno)
+        ready.release()
+        end.wait()
+    for count in int(sys.argv[1]) + 1, 10:
+        ready, end = threading.Semaphore(0), threading.Event()
+        threads = [threading.Thread(target=hold, args=(ready, end)) for _ in range(count)]
+        for thread in threads:
+            thread.start()
+            ready.acquire()
+        end.set()
+        for thread in threads:
+            thread.join()
+    """, str(most)), "--hide=.env")
+    assert (run.out, run.denials) == (f"{E2BIG}\n", [("syscall", "landlock_restrict_self")])
 
 
 def test_policy_file(user):

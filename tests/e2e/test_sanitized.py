@@ -25,8 +25,9 @@ def use_build(user, build):
     return reports
 
 
+@pytest.mark.parametrize("hides", [[], ["--hide", ".env"]], ids=["plain", "hiding"])
 @pytest.mark.parametrize("build", RUNTIMES)
-def test_every_kind_of_record_from_many_threads_at_once(user, tools, loopback, build):
+def test_every_kind_of_record_from_many_threads_at_once(user, tools, loopback, build, hides):
     reports = use_build(user, build)
     user.init_repository()
     user.copy_program("/bin/true", user.workspace / "built")
@@ -55,7 +56,7 @@ def test_every_kind_of_record_from_many_threads_at_once(user, tools, loopback, b
         list(ThreadPoolExecutor(8).map(work, range(int(sys.argv[3]))))
     """, tools / "bin/tool", str(server.port), str(8 * rounds))
     run = user.run(mix, "--build", "--pin", tools, "--net", f"localhost:{server.port}",
-                   "--net", "*.good.test", "--udp")
+                   "--net", "*.good.test", "--udp", *hides)
     server.close()
     assert not "".join(path.read_text() for path in reports.iterdir())
     assert run.status == 0 and "Sanitizer" not in run.err, run.err

@@ -17,6 +17,7 @@ from browser import Browser
 from enclog import PREAMBLE, Forger, LongForger, chain_after, message, sha256, version
 from harness import monitor_of, of_type, python, shell, wait_until
 from limits import (capped, changes_of, descriptors, gives_up, render, signed, status_of, store)
+from test_profiles import write_profile
 from test_sockets import FULL_BACKLOG
 from test_suggest import forge
 from world import client, libc, must
@@ -57,6 +58,37 @@ def test_protected_files_in_the_writable_places(user, loopback):
     assert user.run(["true"], "--protect", top).status == 0
     fill(user, top / "more", 1000)
     assert f"more than {most} directories" in user.refused_launch("--protect", top)
+
+
+def test_hidden_files(user, loopback):
+    most, entries = capped(user, "hidden_files")
+    top = user.mkdir(user.home / "top")
+    user.check(*shell(f"seq {most - 1} | xargs touch"), cwd=top)
+    assert user.run(["true"], "--hide", top).status == 0
+    user.write(top / "more", "")
+    assert f"hide {most} files" in user.refused_launch("--hide", top)
+    wide = fill(user, user.home / "wide", entries + 2000)
+    assert f"among {entries}" in user.refused_launch("--hide", wide / "**/.env")
+
+
+def test_search_for_secrets(user):
+    entries, named, start = capped(user, "secret_search")
+    write_profile(user, "agent", "state: AGENT_HOME\n")
+    for number in range(named):
+        user.write(user.workspace / f"{number}.key", "x")
+    user.write(user.workspace / "early.pem", "PRIVATE KEY".rjust(start))
+    user.write(user.workspace / "late.pem", "PRIVATE KEY".rjust(start + 1))
+    user.write(user.workspace / "deep/.env", "x")
+    assert "9.key and 2 more" in user.run(["true"], "--profile=agent").err
+    user.check(*shell(f"seq {entries - named - 3} | xargs touch"))
+    assert "9.key and 1 more" in user.run(["true"], "--profile=agent").err
+
+
+def test_secret_names_that_a_run_gives(user):
+    most, = capped(user, "secret_names")
+    run = user.run(shell(f"for n in $(seq 0 {most}); do echo >$n.key; done; cat 0.key 1.key"))
+    assert [event["path"] for event in of_type(run.events, "secret_read")] == [
+        f"{user.workspace}/0.key"]
 
 
 def test_git_configurations(user):

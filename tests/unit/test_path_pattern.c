@@ -69,8 +69,8 @@ TEST(random_patterns_match_as_a_plain_search_does)
 TEST(templates_are_no_secrets)
 {
     static const char *const secrets[] = {".env", "a/.env.local", "prod.env", "example.org.key"};
-    static const char *const others[] = {".env.example", ".env.local.sample", "example.env",
-                                         "environment",  "a.env/",            "key"};
+    static const char *const others[] = {
+        ".env.example", ".env.local.sample", "example.env", "environment", "a.env/", "key"};
 
     FOR_EACH_IN_ARRAY(name, secrets)
         assert_true(has_secret_name(*name));

@@ -88,12 +88,15 @@ TEST(a_dangling_link_names_the_file_that_would_be_made)
 
     assert_int_equal(symlinkat("./new", dir, "link"), 0);
     assert_int_equal(
-        resolve(&(struct lookup){getpid(), dir, "link", FIND_MAY_BE_MISSING, .restrictions = 0}, &object), 0);
+        resolve(&(struct lookup){getpid(), dir, "link", FIND_MAY_BE_MISSING, .restrictions = 0},
+                &object),
+        0);
     assert_int_equal(object.fd, -1);
     assert_string_equal(object.path, expected);
     assert_span_is(parent_span(object.path), top);
     assert_int_equal(
-        resolve(&(struct lookup){getpid(), dir, "link/x", FIND_MAY_BE_MISSING, .restrictions = 0}, &object),
+        resolve(&(struct lookup){getpid(), dir, "link/x", FIND_MAY_BE_MISSING, .restrictions = 0},
+                &object),
         -ENOENT);
     assert_int_equal(remove_tree(top), 0);
 }

@@ -51,7 +51,7 @@ struct path_search {
     unsigned how; /* FIND_ flags */
     uint64_t restrictions;
     bool monitor_acts; /* Landlock is no barrier, so the call must never continue */
-    int *parent; /* as in a lookup */
+    int *parent;       /* as in a lookup */
 };
 
 /* The FIND_ flags for AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */

@@ -50,7 +50,8 @@ static enum reason hash_unpinned(struct monitor *monitor, const struct object *o
 enum reason foresee_code(struct monitor *monitor, const struct object *object,
                          struct hashed_file *file)
 {
-    enum reason reason = is_hidden(monitor, object) ? REASON_HIDDEN : place_refusal(monitor, object->path);
+    enum reason reason =
+        is_hidden(monitor, object) ? REASON_HIDDEN : place_refusal(monitor, object->path);
 
     if (reason || is_build_place(monitor, object->path))
         return reason ?: hashing_refusal(object);

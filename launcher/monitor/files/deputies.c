@@ -49,7 +49,8 @@ static int ask(struct deputy *deputy, int (*function)(void *), void *context)
     if (deputy->is_live) {
         deputy->function = function;
         deputy->context = context;
-        deputy->is_live = function;
+        if (!function)
+            deputy->is_live = false;
         sem_post(&deputy->is_asked);
         TEMP_FAILURE_RETRY(sem_wait(&deputy->has_answered));
         result = deputy->result;

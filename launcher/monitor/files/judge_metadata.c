@@ -52,7 +52,8 @@ outcome judge_metadata(const struct request *request)
         return -EINVAL;
     outcome answer = find_object(request, search, &object);
 
-    if (answer == UNDECIDED && probes_git_config_mode(request, &object) && !is_hidden(request->monitor, &object))
+    if (answer == UNDECIDED && probes_git_config_mode(request, &object) &&
+        !is_hidden(request->monitor, &object))
         return request_is_live(request) ? set_mode(request, object.fd) : -ESRCH;
     if (answer == UNDECIDED)
         answer = permit(request, search.op, right_to_change(request), &object);

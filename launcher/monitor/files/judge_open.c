@@ -86,7 +86,8 @@ static outcome judge_plain_read(const struct request *request)
 
     if ((flags & NOT_ONLY_READING) || request_read_path(request, path) ||
         !spell_out(request, path, whole) || !is_ordinary_place(monitor->rules, whole) ||
-        packages_watch(monitor->packages, whole) || secret_reads_watch(monitor->secret_reads, whole))
+        packages_watch(monitor->packages, whole) ||
+        secret_reads_watch(monitor->secret_reads, whole))
         return UNDECIDED;
     if (is_resolver_file(path))
         return UNDECIDED;
@@ -222,7 +223,8 @@ static outcome judge_opening(const struct request *request, struct open_how how)
             ? object.slash_follows
             : name_is_anonymous(object.path) || fails_before_landlock(how.flags, object.st.st_mode))
         return CONTINUE;
-    answer = require_visible(request, object.fd < 0 ? ENCLOG__DENY__OP__CREATE : search.op, &object);
+    answer =
+        require_visible(request, object.fd < 0 ? ENCLOG__DENY__OP__CREATE : search.op, &object);
     if (answer == CONTINUE)
         answer = emulate_open(request, &object, how);
     if (answer == CONTINUE)

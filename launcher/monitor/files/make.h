@@ -1,4 +1,5 @@
-/* What the judges share with make_open.c and make_tree.c, which make calls in the kernel's stead. */
+/* What the judges share with make_open.c and make_tree.c, which make calls in the kernel's stead.
+ */
 #pragma once
 
 #include <linux/openat2.h>

@@ -70,8 +70,8 @@ static int open_now(void *context)
 {
     const struct opening *opening = context;
 
-    return or_errno(openat(opening->directory, opening->name,
-                           opening->flags | O_NOCTTY | O_CLOEXEC, opening->mode));
+    return or_errno(openat(opening->directory, opening->name, opening->flags | O_NOCTTY | O_CLOEXEC,
+                           opening->mode));
 }
 
 static int open_by_deputy(const struct request *request, struct opening opening)
@@ -84,8 +84,8 @@ static int create_by_deputy(const struct request *request, int directory, const 
 {
     struct creation creation;
     int fd = deputy_creation(request, directory, (mode_t)how.mode & ALLPERMS, &creation)
-                 ?: open_by_deputy(request, (struct opening){directory, name, (int)how.flags,
-                                                             creation.mode});
+                 ?: open_by_deputy(
+                        request, (struct opening){directory, name, (int)how.flags, creation.mode});
 
     if (fd >= 0)
         creation_complete(&creation, fd);
@@ -94,8 +94,7 @@ static int create_by_deputy(const struct request *request, int directory, const 
 
 static int reopen_by_deputy(const struct request *request, int fd, int flags)
 {
-    return open_by_deputy(request,
-                          (struct opening){AT_FDCWD, fd_link(fd).path, .flags = flags});
+    return open_by_deputy(request, (struct opening){AT_FDCWD, fd_link(fd).path, .flags = flags});
 }
 
 /* A FIFO waits for its other end, and a serial line for its carrier. */
@@ -301,8 +300,8 @@ static outcome try_open(const struct request *request, struct open_how how, bool
         answer == (object.fd < 0 ? UNDECIDED : -ENOTDIR))
         return -EISDIR;
     if (answer == UNDECIDED)
-        answer = require_visible(request, object.fd < 0 ? ENCLOG__DENY__OP__CREATE : search.op,
-                                 &object);
+        answer =
+            require_visible(request, object.fd < 0 ? ENCLOG__DENY__OP__CREATE : search.op, &object);
     if (answer != CONTINUE)
         return answer;
     int fd = object.fd < 0 ? open_missing(request, directory, &object, how)
@@ -316,7 +315,8 @@ static int check_flags(struct open_how how)
 {
     AUTO_CLOSE int fd = or_errno(open("", (int)how.flags | O_CLOEXEC, 0));
 
-    /* seccomp cannot hand over such a descriptor. Callers fall back to openat, as on old kernels. */
+    /* seccomp cannot hand over such a descriptor. Callers fall back to openat, as on old kernels.
+     */
     if (how.flags & O_PATH)
         return -ENOSYS;
     return fd == -EINVAL ? fd : 0;

@@ -49,7 +49,8 @@ static int look_at_entry(struct dir_entry *entry)
     return object_name_in_parent(object, entry->directory.fd, name);
 }
 
-outcome entry_find(const struct request *request, struct path_search search, struct dir_entry *entry)
+outcome entry_find(const struct request *request, struct path_search search,
+                   struct dir_entry *entry)
 {
     int error = task_read_string(request->tid, request_arg(request, search.operand.path),
                                  entry->path, sizeof(entry->path));

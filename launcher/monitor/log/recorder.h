@@ -55,7 +55,7 @@ MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debu
 MUST_CHECK bool record_connect(struct recorder *recorder, const struct actor *actor,
                                struct connection connection, const char *address, bool is_upstream);
 MUST_CHECK bool record_secret_read(struct recorder *recorder, const struct actor *actor,
- const char *path);
+                                   const char *path);
 
 void record_disconnect(struct recorder *recorder, const struct actor *actor,
                        struct connection connection, struct byte_counts counts);

@@ -1,4 +1,5 @@
-/* A connect, or the open of a FIFO, can block for long: each gets a thread, and the pool stays free. */
+/* A connect, or the open of a FIFO, can block for long: each gets a thread, and the pool stays
+ * free. */
 #pragma once
 
 #include "common/address.h"
@@ -14,6 +15,7 @@ outcome answer_in_own_thread(const struct request *request,
 /* connect(2), in such a thread. -EINTR once the caller has a signal to handle, or is gone. */
 int connect_for(const struct request *request, int fd, const struct socket_address *address);
 
-/* For a call that a further thread makes. That begins with the first, and is ended by the second. */
+/* For a call that a further thread makes. That begins with the first, and is ended by the second.
+ */
 void let_ticks_in(void);
 void join_for(const struct request *request, pthread_t thread);

@@ -92,8 +92,8 @@ static bool read_real_hosts(const struct rules *rules, struct buf *text)
     AUTO_CLOSE int fd = open(HOSTS_PATH, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     char path[PATH_MAX];
 
-    return fd >= 0 && !fd_name(fd, path) && (rights_at(rules, span_str(path)) & FS_READ_FILE) && !hidden_entry(rules->hidden, path) &&
-           !read_all(fd, MAX_HOSTS_SIZE, text);
+    return fd >= 0 && !fd_name(fd, path) && (rights_at(rules, span_str(path)) & FS_READ_FILE) &&
+           !hidden_entry(rules->hidden, path) && !read_all(fd, MAX_HOSTS_SIZE, text);
 }
 
 /* Fails if the real file is to be opened instead. */

@@ -45,7 +45,7 @@ struct lookup {
     const char *path;
     unsigned how;
     uint64_t restrictions; /* openat2's RESOLVE_ flags */
-    int *parent; /* unless NULL, gets the directory of a missing object, to be closed */
+    int *parent;           /* unless NULL, gets the directory of a missing object, to be closed */
 };
 
 /* For a path through the /proc links of a process outside the run; object->path has it. */
