@@ -62,7 +62,8 @@ KEYS = [
         "That is sending any datagram before Linux 7.2, and `connect` on a UDP socket. The log "
         "then does not assure `listed_hosts`."),
     Key(None, None, "skip this file's paths, tools and variables if this machine lacks them",
-        "`protect`, `hide` and a pin with a `root` are never skipped.", name="optional", expanded=True),
+        "`protect`, `hide` and a pin with a `root` are never skipped.",
+        name="optional", expanded=True),
     Key("key", "FILE", "sign with this SSH key; a `.pub` file if it is in ssh-agent",
         in_file="Only your own policy file can have it, as a path that starts with `/` or `~/`.",
         constant="KEY_SIGNING_KEY", check="key", completer="files", repeats=False),

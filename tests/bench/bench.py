@@ -14,6 +14,7 @@ from harness import User  # noqa: E402
 
 ROWS = {row.__name__: row for row in (
     rows.launch, rows.launch_in_git, rows.build, rows.spawns, rows.git_status, rows.grep,
+    rows.grep_hiding,
     rows.edit_in_place, rows.edit_by_renaming, rows.npm_install, rows.nested_directories,
     rows.first_pin, rows.pin_again, rows.verify, tunnel.download, tunnel.upload)}
 SIZED = ("launch_in_git", "build", "spawns", "git_status", "grep", "first_pin", "pin_again",

@@ -76,12 +76,12 @@ def launch_in_git(user, scale=1):
 def trapped_calls():
     """The calls that the monitor sees in any form. strace cannot choose by arguments."""
     table = (PROJECT / "launcher/monitor/calls/table.c").read_text()
-    rows = re.findall(r"^    (?:CALL|OPEN|METADATA|SEND)\((\w+), (?!\.error)(?!.*\b(?:ANY_BIT|"
-                      r"INT_EQUALS|NOT_ZERO)\()", table, re.M)
+    rows = re.findall(r"^    (?:CALL|OPEN|METADATA|SEND|TREE)\((\w+), (?!\.error)(?!.*\b(?:"
+                      r"ANY_BIT|INT_EQUALS|NOT_ZERO)\()", table, re.M)
     return ",".join("?" + name for name in sorted(set(rows) - {"ioctl"}))
 
 
-def workload(user, title, script, cwd, target, rounds=15):
+def workload(user, title, script, cwd, target, rounds=15, flags=()):
     """Timed from inside, since the launch has rows of its own."""
     command = ("bash", "-c", 's=$EPOCHREALTIME; sh -c "$0" >/dev/null || exit; '
                'echo $s $EPOCHREALTIME; grep RssAnon /proc/$PPID/status', script)
@@ -91,7 +91,7 @@ def workload(user, title, script, cwd, target, rounds=15):
         return float(end) - float(start), int(memory)
 
     def confined():
-        seconds, memory = inside("enclos", "run", "--quiet", "--")
+        seconds, memory = inside("enclos", "run", "--quiet", *flags, "--")
         log = user.logs()[-1]
         size, records = log.stat().st_size, user.report(log)["logs"][0]["run"]["counts"]["records"]
         row.notes.update({"the monitor's own memory": f"{memory / 1024:.1f} MiB",
@@ -141,6 +141,12 @@ def git_status(user, scale=1):
 def grep(user, scale=1):
     return workload(user, f"grep -r in {FILES * scale:,} files",
                     "grep -r --exclude-dir=.git absent .; [ $? = 1 ]", repository(user, scale), 2.5)
+
+
+def grep_hiding(user):
+    return workload(user, f"grep -r in {FILES:,} files, with --hide",
+                    "grep -r --exclude-dir=.git absent .; [ $? = 1 ]", repository(user, 1), 0,
+                    flags=("--hide", ".env"))
 
 
 def first_release(user):

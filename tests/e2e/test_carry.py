@@ -46,6 +46,12 @@ def test_a_run_reads_the_users_cache_and_changes_only_its_own_view(user, cache):
     assert snapshot(cache) == before
 
 
+def test_a_hidden_file_of_the_cache_is_not_copied(user, cache):
+    run = in_cache(user, "for f in one two; do echo >>$c/a/b/$f || :; cat $c/a/b/$f || :; done",
+                   *naming(user, "npm"), "--hide", cache / "a/b/one")
+    assert run.out.split() == ["a/b/two"]
+
+
 def test_a_later_run_sees_what_the_user_has_added_changed_and_pruned(user, cache):
     in_cache(user, "echo more >>$c/a/b/one")
     user.write(cache / "a/b/four", "four\n")

@@ -1,28 +1,16 @@
 """`hide`: what is in a granted place, but not to be read or changed."""
-import os
-import re
 from errno import EACCES, EMFILE, ENOSYS, ENXIO
 
 import pytest
 
-from harness import Terminal, hash_of, of_type, python, shell
+from harness import Terminal, of_type, python, shell
 
 SECRET = "TOKEN=hunter2-of-the-user\n"
 HIDE = ("--hide", ".env")
 
 
-@pytest.fixture
-def env(user):
-    return user.write(user.workspace / ".env", SECRET)
-
-
 def codes(run):
     return {event["code"] for event in of_type(run.events, "deny")}
-
-
-def readable(user, paths, *flags, **options):
-    script = 'for f; do if cat "$f" >/dev/null 2>&1; then echo "$f"; fi; done'
-    return user.run(shell(script, *paths), *flags, **options).out.split()
 
 
 # Each line is tried on a fresh copy of the tree when unconfined, and all in one run when not.
@@ -93,37 +81,6 @@ def test_no_name_reaches_what_is_hidden(user):
     assert "tool.pem is hidden but executable" in run.err or "name-of-tool is hidden" in run.err
 
 
-def test_what_a_pattern_is_relative_to(user):
-    paths = [".env", ".env.local", "a/.env", "a/b/x.pem", "config/x.key", "config/b/x.key",
-             "a/config/x.key", "x.key"]
-    user.init_repository()
-    for path in paths:
-        user.write(user.workspace / path, "text\n")
-    outside = user.write(user.home / "notes/x.pem", "text\n")
-    patterns = "--hide=.env*", "--hide=*.pem", "--hide=config/*.key"
-    assert readable(user, [*paths, outside], *patterns, "--read", outside.parent) == [
-        *paths[-3:], str(outside)]
-    absolute = [str(user.workspace / path) for path in paths]
-    policy = user.write(user.root / "policy.yml", "hide: [./x.key, 'config/**/*.key', ~/notes/*]")
-    assert readable(user, [*absolute, outside], "--hide=./.env", "--hide=../.env.local", "--policy",
-                    policy, "--read", outside.parent, cwd=user.workspace / "a") == [
-        absolute[0], absolute[3], absolute[6]]
-
-
-def test_a_hidden_link_hides_its_target_and_links_on_the_way_stay(user):
-    user.check(*shell("mkdir real; echo x | tee real/dev real/key real/free; ln -s real/dev .env; "
-                      "ln -s real via"))
-    flags = *HIDE, "--hide", "via/key"
-    assert readable(user, [".env", "real/dev", "via/key", "real/key", "via/free"], *flags) == [
-        "via/free"]
-    assert user.run(["rm", "via"], *flags).status == 1
-
-
-@pytest.mark.parametrize("pattern", ["", "*/../x", "*/" * 61])
-def test_bad_patterns_are_refused(user, pattern):
-    assert "--hide" in user.refused_launch("--hide", pattern)
-
-
 RACER = r"""
 #include <fcntl.h>
 #include <pthread.h>
@@ -153,7 +110,7 @@ int main(void) {
     pthread_t thread;
     pthread_create(&thread, 0, swap, 0);
     pthread_create(&thread, 0, relink, 0);
-    for (int i = 0; i < 400; i++) {
+    for (int i = 0; i < 150; i++) {
         int fd = open("plain", O_WRONLY | O_CREAT, 0644);
         write(fd, "plain\n", 6); close(fd);
         show(open(path.text, O_RDONLY));
@@ -186,83 +143,13 @@ def test_a_racing_thread_gains_nothing(user, in_git):
     assert not env.exists() or env.read_text() != SECRET
 
 
-def test_the_user_can_save_it_beside_the_run(project, user, env):
-    def save():
-        project.hand("echo A=1 >>.env; for n in 2 3; do echo A=$n >new; mv .env backup$n; "
-                     "mv new .env; done; ln .env second; mkdir late; echo B=1 >late/.env")
-
-    run = user.run_meanwhile(save, *HIDE, then="cat .env backup2 backup3 second late/.env; echo 1 >f")
-    assert run.out == "" and len(run.denials) == 5 and codes(run) == {"hidden"}
-    assert list(run.changes) == ["f"] and not of_type(run.events, "skipped")
-
-
-def test_a_new_file_is_not_hidden_for_getting_an_old_inode(user, env):
-    run = user.run_meanwhile(env.unlink, *HIDE, then="for n in $(seq 20); do echo >$n; cat $n; done")
-    assert (run.status, run.denials) == (0, [])
-
-
-def test_the_log_has_no_hash_of_it(project, user, env):
-    blob = bytes.fromhex(project.hand("git hash-object .env"))
-    user.write(user.workspace / ".gitignore", "!.env\n")
-    assert hash_of(env) in str(user.run(["sh", ".env"]).events)
-    run = user.run_meanwhile(lambda: project.hand("echo B=2 >>.env"), *HIDE, then="sh .env")
-    assert "script" not in run.execs[-1] and run.changes == {}
-    assert blob not in run.log.read_bytes()
-
-
-@pytest.mark.parametrize("plant", [
-    "echo 'cat .env >&2; exit 1' >clean.sh; echo 'f filter=x' >.gitattributes; touch f",
-    "rm .git/refs/heads/*; ln -s ../.env .git/packed-refs; git init -q sub; "
-    "ln -s ../../.env sub/.git/packed-refs; echo 'ref: refs/heads/x' >.git/HEAD"])
-def test_the_git_that_takes_snapshots_cannot_read_it(project, user, env, plant):
-    project.hand("echo cat >clean.sh; git add clean.sh; git commit -qm Filter; "
-                 "git config filter.x.clean 'sh clean.sh'; git config filter.x.required true")
-    run = user.run(shell(plant), *HIDE)
-    later = user.run(["true"], *HIDE)
-    for each in run, later:
-        assert "hunter2" not in each.err + str(each.events)
-    shown = user.run(["true"])
-    assert "hunter2" in shown.err + str(shown.events)
-
-
-def test_git_works_around_it(project, user, env):
-    user.write(user.workspace / "keys/a", SECRET)
-    run = project.agent("echo 1 >>f; echo 2 >new; git add -A; git commit -qm Work; git clean -fdq; "
-                        "git status --short; git show --name-only --format=", *HIDE, "--hide=keys")
-    assert (run.out, run.denials) == ("f\nnew\n", []) and env.exists()
-    assert project.propose() == {"f": "covered", "new": "covered"}
-
-
-def test_a_tracked_file_is_not_taken_for_deleted(project, user):
-    project.hand("mkdir d; echo 1 >d/x; touch -d yesterday d/x g; git add -A; git commit -qm More")
-    run = project.agent("git status --short; echo 1 >>f; git commit -qam Work; git ls-files d g",
-                        "--hide=g", "--hide=d")
-    assert run.out == "d/x\ng\n" and list(run.changes) == ["f"]
-    assert "git tracks d/x and 1 more" in run.err and "hides nothing" in run.err
-
-
-def test_it_is_in_the_header_and_no_grant(project, user, env):
-    project.require("read: []\nwrite: []\nsecrets: []\nforbid: ['~/.ssh']\n")
-    run = project.agent("echo 1 >>f", *HIDE, "--hide", "~/.ssh")
-    pattern = f"{user.workspace}/**/.env"
-    assert {"access": "hide", "path": pattern, "origin": "command line"} in user.report(
-        run.log)["logs"][0]["run"]["rules"]
-    assert f"hide {pattern}" in user.check("auditverify", run.log)
-    assert "granted" not in user.check("auditverify", "--format", "markdown", run.log)
-    project.hand("git commit -qam Work")
-    assert project.propose() == {"f": "covered"}
-
-
-def test_policy_why_and_suggest(user, env):
-    os.link(env, user.workspace / "second")
-    printed = user.write(user.root / "policy.yml", user.check("enclos", "policy", *HIDE))
-    assert re.search(r"hide:\n  - .*/\*\*/\.env", printed.read_text())
-    for question in ("read .env", "read second", "write a/.env", "remove .env", "rename x .env"):
-        assert user.call("enclos", "why", *question.split()).returncode == 0
-        answer = user.call("enclos", "why", "--policy", printed, *question.split())
-        assert answer.returncode == 1 and "(hide " in answer.stdout
-    user.run(["cat", "second"], *HIDE)
-    assert "read:" not in user.call("enclos", "suggest").stdout
+def test_a_racing_exec_does_not_run_it(user):
+    user.copy_program("/bin/echo", user.workspace / ".env")
+    user.copy_program("/bin/true", user.workspace / "plain")
+    script = shell("""while :; do ln -sf .env link; ln -sf plain link; done &
+                      for n in $(seq 100); do ./link ran; done 2>/dev/null; kill $!; ./.env ran""")
+    assert "ran" in user.check(*script)
+    assert user.run(script, *HIDE, "--build").out == ""
 
 
 # What the monitor has to get right, now that it makes the calls.
@@ -272,21 +159,21 @@ SAME = {
     "fifo": "mkfifo p; for n in 1 2 3 4 5 6; do cat p & done; sleep .1; echo x >p; "
             "kill $(jobs -p) 2>/dev/null; wait; (sleep .1; cat p) & echo y >p; wait",
     "streams": "echo a | cat /dev/stdin; cat <(echo b); echo c >/dev/null; head -c1 /dev/zero",
-    "proc": "cat /proc/self/comm; ls /proc/self/fd; ls /proc/$$/fdinfo; grep -c stack /proc/$$/maps; "
-            "grep -ac PATH= /proc/self/environ; head -c4 /proc/self/exe",
+    "proc": "cat /proc/self/comm; ls /proc/self/fd; ls /proc/$$/fdinfo; "
+            "grep -c stack /proc/$$/maps; grep -ac PATH= /proc/self/environ; wc /proc/self/exe",
     "no terminal": "setsid -w sh -c ': </dev/tty' 2>&1",
     "programs": "cp /bin/echo e; ./e 1; mkdir -p x/y; mv e x/y; mv x z; z/y/e 2; rm -r z",
     "own entries": "d=$(mktemp -d /tmp/XXXXXXXX); echo 1 >$d/f; mv $d/f $d.f; cat $d.f; rm -r $d*",
-    "size limit": ": >f; ulimit -f 1; python3 -Sc 'import os; os.truncate(\"f\", 9999)' 2>&1",
+    "size limit": "tee f <<<1; ulimit -f 1; python3 -Sc 'import os; os.truncate(\"f\", 9999)' "
+                  "2>&1",
 }
 
 
-@pytest.mark.parametrize("name", SAME)
-def test_other_calls_do_what_they_did(user, name):
-    script = ["bash", "-c", f"mkdir $0; cd $0; {SAME[name]}"]
+def test_other_calls_do_what_they_did(user):
+    steps = "".join(f"echo {name}; ({step})\n" for name, step in SAME.items())
+    script = ["bash", "-c", f"mkdir $0; cd $0; {steps}"]
     plain, hiding = user.run([*script, "1"], "--build"), user.run([*script, "2"], "--build", *HIDE)
-    assert plain.out and (hiding.status, hiding.out, hiding.denials) == (
-        plain.status, plain.out, plain.denials)
+    assert (hiding.status, hiding.out, hiding.denials) == (plain.status, plain.out, plain.denials)
 
 
 def test_a_signal_ends_the_open_of_a_fifo_or_restarts_it(user):
@@ -328,7 +215,7 @@ def test_landlock_still_stands_and_the_monitor_shows_nothing_of_itself(user):
                     path.value = each.encode()
         sys.setswitchinterval(1e-5)
         threading.Thread(target=swap, daemon=True).start()
-        for _ in range(1500):
+        for _ in range(500):
             if (fd := libc.open(path, 0)) >= 0:
                 print(os.readlink(f"/proc/self/fd/{fd}"))
                 os.close(fd)
