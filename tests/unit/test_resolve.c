@@ -45,7 +45,7 @@ static bool compare_lookup(int dir, const char *top)
     AUTO_FREE char *path = random_path(top);
     AUTO_OBJECT struct object object = NO_OBJECT;
     struct lookup lookup = {getpid(), dir, path, random_below(2) ? FIND_NO_FOLLOW : 0,
-                            PICK(restrictions)};
+                            .restrictions = PICK(restrictions)};
     AUTO_CLOSE int fd =
         open_resolving(dir, path, O_PATH | (lookup.how ? O_NOFOLLOW : 0), lookup.restrictions);
     int error = resolve(&lookup, &object);
@@ -88,12 +88,15 @@ TEST(a_dangling_link_names_the_file_that_would_be_made)
 
     assert_int_equal(symlinkat("./new", dir, "link"), 0);
     assert_int_equal(
-        resolve(&(struct lookup){getpid(), dir, "link", FIND_MAY_BE_MISSING, 0}, &object), 0);
+        resolve(&(struct lookup){getpid(), dir, "link", FIND_MAY_BE_MISSING, .restrictions = 0},
+                &object),
+        0);
     assert_int_equal(object.fd, -1);
     assert_string_equal(object.path, expected);
     assert_span_is(parent_span(object.path), top);
     assert_int_equal(
-        resolve(&(struct lookup){getpid(), dir, "link/x", FIND_MAY_BE_MISSING, 0}, &object),
+        resolve(&(struct lookup){getpid(), dir, "link/x", FIND_MAY_BE_MISSING, .restrictions = 0},
+                &object),
         -ENOENT);
     assert_int_equal(remove_tree(top), 0);
 }

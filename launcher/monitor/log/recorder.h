@@ -46,7 +46,7 @@ struct recorder *recorder_new(struct signer_client *signer, const struct pins *p
                               const struct secrets *secrets, struct refusals *refusals,
                               int command_pidfd);
 
-/* These five return whether the record is in the log. */
+/* These six return whether the record is in the log. */
 /* Also says how later records can name the program. */
 MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start,
                             struct writer *writer);
@@ -57,6 +57,8 @@ MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debu
 MUST_CHECK bool record_connect(struct recorder *recorder, const struct actor *actor,
                                struct connection connection, const char *address, bool is_upstream);
 MUST_CHECK bool record_grant(struct recorder *recorder, const struct host_pattern *pattern);
+MUST_CHECK bool record_secret_read(struct recorder *recorder, const struct actor *actor,
+                                   const char *path);
 
 void record_disconnect(struct recorder *recorder, const struct actor *actor,
                        struct connection connection, struct byte_counts counts);
