@@ -175,8 +175,22 @@ static void explain_grant(struct answer *answer, const struct rules *rules,
         buf_add_str(&answer->because, ", with build");
 }
 
+static bool is_hidden_in_this_run(struct answer *answer, const char *path)
+{
+    AUTO_BUF struct buf rule = {0};
+
+    if (path)
+        ask_monitor(QUESTION_HIDDEN, path, &rule);
+    if (rule.len)
+        buf_format(&answer->because, "%s (hide %s)", reason_text(REASON_HIDDEN), buf_str(&rule));
+    return rule.len;
+}
+
 static bool is_hidden(struct answer *answer, struct hidden *hidden, const struct action *action)
 {
+    if (is_inside_run())
+        return is_hidden_in_this_run(answer, action->path) ||
+               is_hidden_in_this_run(answer, action->to);
     const struct hide_rule *rule = hidden_entry(hidden, action->path);
     bool moves_directory = action->op == ENCLOG__DENY__OP__RENAME && S_ISDIR(action->mode);
 

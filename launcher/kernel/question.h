@@ -16,6 +16,7 @@ enum question {
     QUESTION_UNTOLD_REFUSALS, /* the same for hooks, which must not use up the agent's own news */
     QUESTION_READ_DRIFT, /* why a pinned file is refused, or nothing; these two take its path */
     QUESTION_CODE_DRIFT,
+    QUESTION_HIDDEN, /* the pattern that hides a path, or nothing; without a path, all patterns */
 };
 
 bool is_inside_run(void);

@@ -6,6 +6,7 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
+#include "launcher/kernel/question.h"
 
 #define MAX_LISTED 20
 #define MAX_TARGET_SHOWN ((size_t)300)
@@ -54,6 +55,19 @@ static void add_hosts(struct buf *line, const struct rules *rules)
         add_listed(line, &count, pattern_text(&rule->pattern).text);
 }
 
+static void add_hidden(struct buf *out)
+{
+    AUTO_BUF struct buf answer = {0}, line = {0};
+    size_t count = 0;
+
+    ask_monitor(QUESTION_HIDDEN, NULL, &answer);
+    buf_add_str(&line, "You may not read or change: ");
+    for (struct span words = buf_span(&answer); words.len;)
+        add_listed(&line, &count, word_take(&words));
+    if (count)
+        end_line(out, &line);
+}
+
 void add_briefing(struct buf *out, const struct rules *rules)
 {
     AUTO_BUF struct buf line = {0};
@@ -66,6 +80,7 @@ void add_briefing(struct buf *out, const struct rules *rules)
     buf_add_str(&line, "You may also read: ");
     add_paths(&line, rules, ENCLOG__ACCESS__READ);
     end_line(out, &line);
+    add_hidden(out);
     buf_add_str(&line, "You may run programs from: ");
     add_paths(&line, rules, ENCLOG__ACCESS__PIN);
     buf_add_str(&line,

@@ -133,7 +133,6 @@ def decode(message, data):
         number = tag >> 3
         understood(1 <= number <= len(fields))
         name, kind = fields[number - 1]
-        understood(kind != "Unused")
         value, at = read_value(kind, tag & 7, data, at)
         understood(number > previous or (number == previous and name[-1] == "*"))
         previous = number

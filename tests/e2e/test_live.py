@@ -81,17 +81,19 @@ def test_hooks_have_news_of_their_own_as_json_without_secrets_or_controls(user):
 def test_why_inside_answers_as_outside_and_writes_nothing(user, tools):
     user.init_repository()
     flags = ["--pin", tools, "--net", "*.good.test", "--read", user.write(user.home / "ok", "")]
+    flags += ["--hide", user.write(user.workspace / ".env", "").name]
     user.check("enclos", "pin", tools)
     user.write(tools / "data", "changed")
     questions = [("read", user.home / "ok"), ("write", user.home / "ok"), ("write", "new"),
                  ("write", ".git/hooks/pre-commit"), ("exec", "sh"), ("exec", "./notes"),
-                 ("read", tools / "data"), ("exec", tools / "bin/tool"), ("read", user.config / "key"),
+                 ("read", tools / "data"), ("exec", tools / "bin/tool"),
+                 ("read", user.config / "key"),
                  ("connect", "a.good.test"), ("connect", "bad.test"), ("syscall", "ptrace"),
-                 ("read", "/proc/1/environ"), ("write", "/tmp/free-name")]
+                 ("read", "/proc/1/environ"), ("write", "/tmp/free-name"), ("read", ".env")]
     outside = "".join(user.call("enclos", "why", *flags, *one).stdout for one in questions)
     run = user.run(shell("while [ $1 ]; do enclos why $1 $2; shift 2; done",
                          *(word for one in questions for word in one)), *flags)
-    assert (run.out, run.denials) == (outside, []) and outside.count("denied") == 8
+    assert (run.out, run.denials) == (outside, []) and outside.count("denied") == 9
     own = user.run(shell("echo >/tmp/own-$$; enclos why remove /tmp/own-$$ && "
                          "enclos why read /proc/$$/environ"))
     assert own.status == 0, own.out
@@ -161,7 +163,8 @@ def test_no_run_can_allow_a_host_to_itself_or_another(user):
     assert user.run([*knock, "inside.test"]).denials == [("connect", str(control))]
     assert "ask your user" in user.run(["enclos", "allow", "--save", "inside.test"]).err
     assert "allow hosts" in user.refused_launch("--socket", control)
-    assert status(user)[0]["grants"] == ["outside.test:443"] and not list(user.config.glob("workspaces/*"))
+    assert status(user)[0]["grants"] == ["outside.test:443"]
+    assert not list(user.config.glob("workspaces/*"))
     live.process.communicate("")
 
 
@@ -203,7 +206,8 @@ def test_no_number_of_one_kind_hides_another(project):
         user.write(user.home / f".cache/d{number}/file", "")
     run = user.run(python("""
         import glob
-        for path in glob.glob("/proc/[0-9]*/") + [f"{sys.argv[1]}/.cache/d{n}/" for n in range(120)]:
+        caches = [f"{sys.argv[1]}/.cache/d{number}/" for number in range(120)]
+        for path in glob.glob("/proc/[0-9]*/") + caches:
             for name in b"exe", b"cwd", b"environ", b"file":
                 libc.close(libc.open(path.encode() + name, 0))
         libc.open(f"{sys.argv[1]}/diary".encode(), 0)

@@ -25,6 +25,27 @@ static void add_drift(const struct request *request, bool is_code, struct buf *a
     buf_add_str(answer, text ?: "");
 }
 
+static void add_hiding(const struct request *request, struct buf *answer)
+{
+    struct hidden *hidden = request->monitor->rules->hidden;
+    char path[PATH_MAX];
+
+    if (!hidden)
+        return;
+    if (!request_arg(request, 3)) {
+        FOR_EACH(rule, hidden_rules(hidden))
+            if (rule->kind == HIDE_PATTERN)
+                word_add_str(answer, rule->text);
+        return;
+    }
+    bool is_path = !task_read_string(request->tid, request_arg(request, 3), path, sizeof(path)) &&
+                   path[0] == '/';
+    const struct hide_rule *rule = is_path ? hidden_entry(hidden, path) : NULL;
+
+    if (rule)
+        buf_format(answer, "%s: %s", rule->text, rule->origin);
+}
+
 outcome judge_question(const struct request *request)
 {
     const struct monitor *monitor = request->monitor;
@@ -49,6 +70,9 @@ outcome judge_question(const struct request *request)
     case QUESTION_READ_DRIFT:
     case QUESTION_CODE_DRIFT:
         add_drift(request, question == QUESTION_CODE_DRIFT, &answer);
+        break;
+    case QUESTION_HIDDEN:
+        add_hiding(request, &answer);
         break;
     default:
         return -EINVAL;
