@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -75,11 +76,20 @@ def installed():
     return prefix
 
 
+def move_out_of_tmp(user):
+    """Below /tmp, agents do without helpers that they otherwise put in their state directory."""
+    subprocess.run(["mount", "--bind", user.root, "/home"], check=True)  # in the test's namespace
+    for name in "home", "workspace", "config", "state", "root":
+        setattr(user, name, Path("/home") / getattr(user, name).relative_to(user.root))
+    user.env["HOME"] = str(user.home)
+
+
 class Desk:
     """A user who has the agent in an npm prefix in the home, and a private key."""
 
     def __init__(self, user, loopback, installed, name):
         self.user, self.name, self.agent = user, name, AGENTS[name]
+        move_out_of_tmp(user)
         prefix = user.home / ".npm-global"
         package = f"lib/node_modules/{self.agent.package}"
         subprocess.run(["cp", "-a", "--parents", package, f"bin/{name}", user.mkdir(prefix)],
