@@ -6,7 +6,7 @@ The parsers, --help, the man pages and the completions are built from this file.
 from model import Command, Key, Option
 
 PARTS = ["programs", "etc", "proc", "sys", "devices", "workspace", "home", "tmpdir", "tmp",
-         "variables", "caches", "mirrors", "git"]
+         "variables", "caches", "mirrors", "settings", "git"]
 OPERATIONS = ["read", "write", "create", "remove", "rename", "link", "metadata", "exec", "load",
               "connect", "bind", "signal", "syscall"]
 FORMATS = ["text", "json", "markdown", "html", "junit", "codequality", "sarif"]
@@ -45,6 +45,16 @@ KEYS = [
         name="login", check="state_file"),
     Key(None, "{path: VARIABLE/FILE, text: TEXT}",
         "write this file of a `state` directory if it is missing", name="seed", check="state_file"),
+    Key(None, "{path: VARIABLE[/DIR], from: DIR, names: [PATTERN]}",
+        "copy these files of yours to a `state` directory at each launch, without credentials",
+        "`keys` selects from a JSON or TOML file, and `reference` is how the program names a "
+        "variable there. `HOME` stands for the private home.", name="settings", check="state_path"),
+    Key(None, "{path: VARIABLE/FILE, text: TEXT}",
+        "write this file of a `state` directory at each launch",
+        "A JSON or TOML text is merged into the file. With `when`, that happens only if your own "
+        "file has that key.", name="override", check="state_file"),
+    Key(None, "VARIABLE/DIR", "let `#!` scripts in this part of a `state` directory start",
+        "Their interpreters must be pinned.", name="scripts", check="state_file"),
     Key("with", "PART", "bring back a part of the defaults",
         choices=PARTS, check="part", expanded=True),
     Key("without", "PART", "drop a part of the defaults",

@@ -7,7 +7,7 @@ endif
 portable_sources = files('reasons.c', 'setup.c')
 ported_sources = []
 foreach part : [
-  'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'kernel', 'keys', 'live',
+  'agent', 'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'kernel', 'keys', 'live',
   'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run', 'signer', 'state', 'suggest',
 ]
   subdir(part)

@@ -10,7 +10,7 @@ VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifi
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
     "status.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/",
     "managers/", "policy/", "carry/", "net/", "protect/", "setup.", "changes/", "monitor/",
-    "live/", "run/",
+    "live/", "agent/", "run/",
     "attach/", "suggest/", "doctor/", "commands/", "main."))]
 
 

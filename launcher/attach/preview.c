@@ -7,7 +7,7 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/escape.h"
-#include "launcher/attach/credential.h"
+#include "launcher/policy/credential.h"
 
 #define MAX_TEXTS_SHOWN ((size_t)15) /* of each kind, for one log */
 #define MAX_WARNINGS 20              /* for one log */

@@ -29,35 +29,16 @@ static int pin(const struct pin_job *job)
     return 0;
 }
 
-static void print_difference(const struct pin_job *job, const char *how, struct span path)
-{
-    print_line(stdout, "%-8s %s/%.*s", how, job->directory, (int)path.len, (const char *)path.data);
-}
-
-/* Walks the two sorted lists side by side, and returns how many entries differ. */
 static size_t print_differences(const struct pin_job *job, const struct manifest *manifest,
                                 const struct listing *listing)
 {
-    size_t old_at = 0, new_at = 0, differences = 0;
+    pin_differences differences = pin_compare(manifest, listing);
 
-    while (old_at < manifest->count || new_at < listing->entries.len) {
-        struct entry old =
-            old_at < manifest->count ? manifest_entry(manifest, old_at) : (struct entry){0};
-        struct entry new =
-            new_at < listing->entries.len ? listing->entries.at[new_at] : (struct entry){0};
-        int order = old.kind && new.kind ? span_compare(old.path, new.path) : (old.kind ? -1 : 1);
-
-        old_at += order <= 0;
-        new_at += order >= 0;
-        if (order == 0 && old.kind == new.kind && digest_equal(&old.content, &new.content))
-            continue;
-        differences++;
-        if (order < 0)
-            print_difference(job, "removed", old.path);
-        else
-            print_difference(job, order ? "added" : "changed", new.path);
-    }
-    return differences;
+    FOR_EACH(one, &differences)
+        print_line(stdout, "%-8s %s/%.*s", one->how, job->directory, (int)one->path.len,
+                   (const char *)one->path.data);
+    free(differences.at);
+    return differences.len;
 }
 
 static int check(const struct pin_job *job)

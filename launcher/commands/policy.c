@@ -34,7 +34,7 @@ static void print_entry(const char *lead, const char *text, const char *root, co
 static void print_parts(const struct policy *policy)
 {
     static const enum part unlisted[] = {PART_DEVICES,   PART_HOME,   PART_TMPDIR, PART_TMP,
-                                         PART_VARIABLES, PART_CACHES, PART_MIRRORS};
+                                         PART_VARIABLES, PART_CACHES, PART_MIRRORS, PART_SETTINGS};
     AUTO_BUF struct buf line = {0};
 
     puts("bare: true  # All that the defaults add is spelled out below.");
@@ -83,16 +83,20 @@ static bool sets_secret(const struct policy *policy, const struct setting *setti
            policy_find(policy, KEY_SECRETS, span_at(setting->value, strcspn(setting->value, "=")));
 }
 
-static void print_seed(const struct setting *seed)
+static void print_form(const struct setting *setting)
 {
     AUTO_BUF struct buf line = {0};
 
     buf_add_str(&line, "  - {path: ");
-    add_value(&line, seed->value);
-    buf_add_str(&line, ", text: ");
-    add_value(&line, seed->text);
+    add_value(&line, setting->value);
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        if (!setting->fields[field])
+            continue;
+        buf_format(&line, ", %s: ", field_names[field]);
+        add_value(&line, setting->fields[field]);
+    }
     buf_add_byte(&line, '}');
-    print_with_comment(&line, seed->origin);
+    print_with_comment(&line, setting->origin);
 }
 
 static void print_list(const struct setup *setup, enum key key)
@@ -101,8 +105,8 @@ static void print_list(const struct setup *setup, enum key key)
     FOR_EACH(setting, &setup->policy.list) {
         if (setting->key != key || sets_secret(&setup->policy, setting))
             continue;
-        if (setting->text)
-            print_seed(setting);
+        if (setting->fields[FIELD_TEXT] || setting->fields[FIELD_FROM])
+            print_form(setting);
         else
             print_entry("-", setting->value, NULL, setting->origin);
     }
@@ -124,7 +128,7 @@ static void print_tools(const struct setup *setup, enum key key)
 
 static void print_if_stateful(const struct setup *setup, enum key key)
 {
-    if (policy_switch(&setup->policy, KEY_STATE))
+    if (policy_switch(&setup->policy, KEY_STATE) || policy_switch(&setup->policy, key))
         print_list(setup, key);
 }
 
@@ -163,6 +167,8 @@ static void print_key(const struct setup *setup, enum key key)
         [KEY_PROTECT] = print_guards,    [KEY_NET] = print_hosts,
         [KEY_SOCKETS] = print_sockets,   [KEY_STATE] = print_if_stateful,
         [KEY_LOGIN] = print_if_stateful, [KEY_SEED] = print_if_stateful,
+        [KEY_SETTINGS] = print_if_stateful, [KEY_OVERRIDE] = print_if_stateful,
+        [KEY_SCRIPTS] = print_if_stateful,
     };
 
     if (printers[key])

@@ -67,7 +67,7 @@ void pins_add(struct pins *pins, const char *directory, const char *root, bool s
 }
 
 /* The innermost, since the user may have pinned it more recently than the one around it. */
-static struct pin *pin_holding(const struct pins *pins, const char *path)
+struct pin *pin_holding(const struct pins *pins, const char *path)
 {
     struct pin *best = NULL;
 

@@ -57,6 +57,8 @@ void pins_add(struct pins *pins, const char *directory, const char *root, bool s
 MUST_CHECK enum reason pins_admit(struct pins *pins, int fd, const char *path,
                                   struct hashed_file *file);
 
+/* The pin that has this canonical path, or NULL. */
+struct pin *pin_holding(const struct pins *pins, const char *path);
 /* Whether the file is in a pin, and someone but root could have changed it or put it there. */
 bool pins_must_check(const struct pins *pins, const char *path, const struct stat *st);
 /* The text of any reason, with the command to pin the path's directory again if that would help. */

@@ -151,3 +151,33 @@ int pin_update(const struct pin_job *job, struct manifest *manifest)
     manifest_unmap(&known);
     return error;
 }
+
+int pin_accept(const struct pin_job *job, const struct listing *listing, struct manifest *manifest)
+{
+    AUTO_CLOSE int lock = lock_directory(job);
+    int error = lock < 0 ? lock : save(job, &(struct manifest){0}, listing);
+
+    return store_failed(job, error ?: pin_load(job, manifest));
+}
+
+/* Walks the two sorted lists side by side. */
+pin_differences pin_compare(const struct manifest *manifest, const struct listing *listing)
+{
+    pin_differences differences = {0};
+
+    for (size_t old_at = 0, new_at = 0; old_at < manifest->count || new_at < listing->entries.len;) {
+        struct entry old =
+            old_at < manifest->count ? manifest_entry(manifest, old_at) : (struct entry){0};
+        struct entry new =
+            new_at < listing->entries.len ? listing->entries.at[new_at] : (struct entry){0};
+        int order = old.kind && new.kind ? span_compare(old.path, new.path) : (old.kind ? -1 : 1);
+
+        old_at += order <= 0;
+        new_at += order >= 0;
+        if (order < 0)
+            VEC_PUSH(&differences, (struct pin_difference){"removed", old.path});
+        else if (order || old.kind != new.kind || !digest_equal(&old.content, &new.content))
+            VEC_PUSH(&differences, (struct pin_difference){order ? "added" : "changed", new.path});
+    }
+    return differences;
+}

@@ -1,5 +1,5 @@
 portable_sources += files(
   'approval.c', 'decide.c', 'environment.c', 'install.c', 'load.c', 'network.c', 'overlap.c', 'own_names.c',
   'parse.c', 'policy.c', 'procfs.c', 'rules.c', 'rules_words.c', 'schema.c', 'secrets.c', 'sources.c', 'spell.c',
-  'tools.c', 'trusted.c',
+  'credential.c', 'scripts.c', 'tools.c', 'trusted.c',
 )

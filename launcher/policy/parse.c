@@ -20,11 +20,13 @@ static bool add(struct parser *parser, const struct node *node, struct setting s
 {
     const struct key_info *key = &keys[parser->key];
     AUTO_FREE char *problem = key->check ? key->check(node->text) : NULL;
+    size_t size = strlen(node->text);
 
     if (problem)
         return FAIL(parser, node, "%s: %s", key->name, problem);
-    if (parser->policy->list.len >= MAX_SETTINGS ||
-        strlen(node->text) + strlen(setting.text ?: "") > MAX_VALUE_SIZE)
+    FOR_EACH_IN_ARRAY(field, setting.fields)
+        size += strlen(*field ?: "");
+    if (parser->policy->list.len >= MAX_SETTINGS || size > MAX_VALUE_SIZE)
         return FAIL(parser, node, "a policy can have %d entries of %zu KiB each; shorten it",
                     MAX_SETTINGS, MAX_VALUE_SIZE / KIB);
     AUTO_FREE char *origin = xformat("%s:%zu", parser->document.name, node->line);
@@ -52,28 +54,20 @@ static bool read_root(struct parser *parser, const struct node *node, struct dig
                         "prints them");
 }
 
-/* An entry of the form {path: ..., OTHER: ...}. *other stays NULL if that is left out. */
-static bool read_pair(struct parser *parser, const struct node *map, const char *other_name,
-                      const struct node **path, const struct node **other)
-{
-    FOR_EACH_MEMBER(member, map) {
-        const char *name = member->key->text;
-
-        if (strcmp(name, "path") != 0 && strcmp(name, other_name) != 0)
-            return FAIL(parser, member->key, "unknown key '%.80s'; a %s has 'path' and '%s'", name,
-                        keys[parser->key].name, other_name);
-        *(strcmp(name, "path") == 0 ? path : other) = member;
-    }
-    return true;
-}
-
 static bool read_fixed_pin(struct parser *parser, const struct node *map)
 {
     const struct node *path = NULL, *fixed = NULL;
     struct digest_hex root = {0};
 
-    if (!read_pair(parser, map, "root", &path, &fixed) ||
-        (fixed && !read_root(parser, fixed, &root)))
+    FOR_EACH_MEMBER(member, map) {
+        const char *name = member->key->text;
+
+        if (strcmp(name, "path") != 0 && strcmp(name, "root") != 0)
+            return FAIL(parser, member->key, "unknown key '%.80s'; a pin has 'path' and 'root'",
+                        name);
+        *(strcmp(name, "path") == 0 ? &path : &fixed) = member;
+    }
+    if (fixed && !read_root(parser, fixed, &root))
         return false;
     if (!path || path->kind != NODE_TEXT)
         return FAIL(parser, map,
@@ -81,15 +75,71 @@ static bool read_fixed_pin(struct parser *parser, const struct node *map)
     return add(parser, path, (struct setting){.root = fixed ? root.text : NULL});
 }
 
-static bool read_seed(struct parser *parser, const struct node *node)
-{
-    const struct node *path = NULL, *text = NULL;
+#define FIELD(name) (1U << FIELD_##name)
 
-    if (node->kind == NODE_MAP && !read_pair(parser, node, "text", &path, &text))
-        return false;
-    if (!path || !text || path->kind != NODE_TEXT || text->kind != NODE_TEXT)
-        return FAIL(parser, node, "write a seed as {path: VARIABLE/FILE, text: 'TEXT'}");
-    return add(parser, path, (struct setting){.text = text->text});
+static const struct form {
+    unsigned required, optional;
+    const char *example;
+} forms[KEY_COUNT] = {
+    [KEY_SEED] = {FIELD(TEXT), 0, "a seed as {path: VARIABLE/FILE, text: 'TEXT'}"},
+    [KEY_OVERRIDE] = {FIELD(TEXT), FIELD(WHEN),
+                      "an override as {path: VARIABLE/FILE, text: 'TEXT'}"},
+    [KEY_SETTINGS] = {FIELD(FROM) | FIELD(NAMES), FIELD(KEYS) | FIELD(REFERENCE),
+                      "settings as {path: VARIABLE, from: ~/DIR, names: [FILE, DIR]}"},
+};
+
+/* Returns NULL if the value is not of the field's kind. */
+static const char *read_field(struct parser *parser, const struct node *node, enum field field)
+{
+    AUTO_BUF struct buf words = {0};
+
+    if (node->kind == NODE_TEXT)
+        return node->text;
+    if (node->kind != NODE_LIST || (field != FIELD_NAMES && field != FIELD_KEYS))
+        return NULL;
+    FOR_EACH_MEMBER(member, node) {
+        if (member->kind != NODE_TEXT || strpbrk(member->text, " \t"))
+            return NULL;
+        buf_format(&words, "%s%s", words.len ? " " : "", member->text);
+    }
+    return arena_copy(&parser->document.memory, buf_str(&words), words.len);
+}
+
+static bool has_plain_names(const struct setting *setting)
+{
+    struct span rest = span_str(setting->fields[FIELD_NAMES] ?: ""), name;
+
+    while (span_take_word(&rest, &name))
+        if (!leads_down(name))
+            return false;
+    return true;
+}
+
+/* An entry of the form {path: ..., FIELD: ...}. */
+static bool read_form(struct parser *parser, const struct node *node, const struct form *form)
+{
+    const struct node *path = NULL;
+    struct setting setting = {0};
+    unsigned given = 0;
+
+    for (const struct node *member = node->kind == NODE_MAP ? node->first : NULL; member;
+         member = member->next) {
+        enum field field = 0;
+
+        while (field < FIELD_COUNT && strcmp(member->key->text, field_names[field]) != 0)
+            field++;
+        if (strcmp(member->key->text, "path") == 0)
+            path = member;
+        else if (!((form->required | form->optional) & 1U << field))
+            return FAIL(parser, member->key, "unknown key '%.80s'; write %s", member->key->text,
+                        form->example);
+        else if (!(setting.fields[field] = read_field(parser, member, field)))
+            return FAIL(parser, node, "write %s", form->example);
+        given |= 1U << field;
+    }
+    if (!path || path->kind != NODE_TEXT || (form->required & ~given) || !has_plain_names(&setting))
+        return FAIL(parser, node, "write %s", form->example);
+    return add(parser, path, setting);
 }
 
 static bool read_entry(struct parser *parser, const struct node *node)
@@ -98,8 +148,8 @@ static bool read_entry(struct parser *parser, const struct node *node)
     const char *example = key->access ? "PATH" : "NAME";
     bool value;
 
-    if (parser->key == KEY_SEED)
-        return read_seed(parser, node);
+    if (forms[parser->key].example)
+        return read_form(parser, node, &forms[parser->key]);
     if (node->kind == NODE_MAP && parser->key == KEY_PIN)
         return read_fixed_pin(parser, node);
     if (node->kind == NODE_MAP && key->mapping_advice)

@@ -5,11 +5,14 @@
 void policy_add(struct policy *policy, struct setting setting)
 {
     const char **texts[] = {&setting.value, &setting.root, &setting.origin,
-                            &setting.title, &setting.text, &setting.profile};
+                            &setting.title, &setting.profile};
 
     FOR_EACH_IN_ARRAY(text, texts)
         if (**text)
             **text = arena_copy(&policy->memory, **text, strlen(**text));
+    FOR_EACH_IN_ARRAY(field, setting.fields)
+        if (*field)
+            *field = arena_copy(&policy->memory, *field, strlen(*field));
     VEC_PUSH(&policy->list, setting);
 }
 
@@ -46,6 +49,11 @@ const struct setting *policy_switch(const struct policy *policy, enum key key)
 const struct setting *policy_signing_key(const struct policy *policy)
 {
     return policy_switch(policy, KEY_SIGNING_KEY);
+}
+
+bool policy_has_agent(const struct policy *policy)
+{
+    return policy_switch(policy, KEY_STATE);
 }
 
 /* `bare` is for granting less, so it leaves git's protection alone. */

@@ -20,9 +20,9 @@ struct setting {
     const char *root;    /* in hex, if a pin's content is fixed */
     const char *origin;  /* for the log: "default", "command line" or "FILE:LINE" */
     const char *title;   /* for messages: "--read docs", "FILE:LINE: read docs" */
-    const char *text;    /* of a seed */
     const char *profile; /* that it comes from, or NULL */
     bool optional;       /* skipped if this machine lacks what it names */
+    const char *fields[FIELD_COUNT]; /* NULL if left out; spaces join a list */
 };
 
 /* An abstract socket's name, which is no path. */
@@ -48,6 +48,8 @@ const struct setting *policy_find(const struct policy *policy, enum key key, str
 const struct setting *policy_switch(const struct policy *policy, enum key key);
 /* The key that signs: the last one named, or NULL for the generated one. */
 const struct setting *policy_signing_key(const struct policy *policy);
+/* An agent's profile is known by its state directory. */
+bool policy_has_agent(const struct policy *policy);
 bool policy_has(const struct policy *policy, enum part part);
 /* Whether runs could do more without it. */
 bool policy_restricts(const struct policy *policy);

@@ -224,6 +224,9 @@ int rules_compile(const struct rules *rules, const struct landlock *kernel)
     if (rules->own_program.path &&
         landlock_allow(kernel, ruleset, rules->own_program.fd, FS_READ_FILE | FS_EXECUTE))
         die("Landlock does not accept %s", rules->own_program.path);
+    FOR_EACH(place, &rules->script_places)
+        if (landlock_allow(kernel, ruleset, place->fd, FS_EXECUTE))
+            die("Landlock does not accept %s; remove it", place->path);
     FOR_EACH(dir, &rules->shared) {
         int error = (*dir)->slot ? spares_allow(*dir, kernel, ruleset, rights_to_write(rules)) : 0;
 

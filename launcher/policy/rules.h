@@ -57,11 +57,18 @@ struct own_program {
     const char *links; /* the directory by which it is in the run's PATH, or NULL */
 };
 
+/* A part of a state directory in which "#!" scripts may start; see scripts.h. */
+struct script_place {
+    const char *path;
+    int fd;
+};
+
 struct rules {
     VEC(struct rule) list;
     VEC(struct guard) guards;
     VEC(struct shared_dir *) shared; /* where the run can have entries of its own */
     VEC(struct kept_descriptor) descriptors;
+    VEC(struct script_place) script_places;
     host_rules hosts;
     socket_rules sockets;
     const struct places *places;

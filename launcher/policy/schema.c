@@ -115,15 +115,27 @@ static char *check_state(const char *value)
                    value);
 }
 
+bool leads_down(struct span path)
+{
+    bool good = path.len && !span_ends(path, SPAN_LITERAL("/"));
+
+    for (struct span name; span_take_until(&path, '/', &name);)
+        good &= name.len && !span_is(name, ".") && !span_is(name, "..");
+    return good;
+}
+
 static char *check_state_file(const char *value)
 {
-    struct span rest = span_str(value);
-    bool good = strchr(value, '/') && !str_ends(value, "/");
-
-    for (struct span name; span_take_until(&rest, '/', &name);)
-        good &= name.len && !span_is(name, ".") && !span_is(name, "..");
-    return good ? NULL
-                : xformat("'%.80s' is not a file of a state directory; write VARIABLE/FILE", value);
+    if (strchr(value, '/') && leads_down(span_str(value)))
+        return NULL;
+    return xformat("'%.80s' is not a file of a state directory; write VARIABLE/FILE", value);
 }
+
+static char *check_state_path(const char *value)
+{
+    return strchr(value, '/') ? check_state_file(value) : check_state(value);
+}
+
+const char *const field_names[FIELD_COUNT] = {"text", "from", "names", "keys", "reference", "when"};
 
 const struct key_info keys[KEY_COUNT] = {KEY_ROWS};

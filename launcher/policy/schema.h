@@ -15,5 +15,20 @@ struct key_info {
     char *(*check)(const char *value);
 };
 
+/* What an entry of `seed`, `settings` or `override` has beside its path. */
+enum field {
+    FIELD_TEXT,
+    FIELD_FROM,
+    FIELD_NAMES,
+    FIELD_KEYS,
+    FIELD_REFERENCE,
+    FIELD_WHEN,
+    FIELD_COUNT
+};
+
+/* Whether it is a relative path without "." and "..". */
+bool leads_down(struct span path);
+
+extern const char *const field_names[FIELD_COUNT];
 extern const struct key_info keys[KEY_COUNT];
 extern const char *const part_names[PART_COUNT];

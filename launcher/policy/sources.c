@@ -158,9 +158,13 @@ static void check_state_files(const struct policy *policy)
 {
     FOR_EACH(setting, &policy->list) {
         int len = (int)strcspn(setting->value ?: "", "/");
+        struct span variable = span_at(setting->value, (size_t)len);
+        bool is_fresh = setting->key == KEY_SETTINGS || setting->key == KEY_OVERRIDE;
+        bool needs_state = is_fresh ? !span_is(variable, "HOME")
+                                    : setting->key == KEY_LOGIN || setting->key == KEY_SEED ||
+                                          setting->key == KEY_SCRIPTS;
 
-        if ((setting->key == KEY_LOGIN || setting->key == KEY_SEED) &&
-            !policy_find(policy, KEY_STATE, span_at(setting->value, (size_t)len)))
+        if (needs_state && !policy_find(policy, KEY_STATE, variable))
             die("%s: the policy has no such state directory; add 'state: %.*s'", setting->title,
                 len, setting->value);
     }

@@ -21,15 +21,20 @@ bool is_granted(const struct policy *policy, enum key key, const char *canonical
     return false;
 }
 
+bool runs_could_write(const struct policy *policy, struct sources sources, const char *canonical)
+{
+    AUTO_FREE char *earlier = earlier_workspace_around(sources.places, canonical);
+
+    return earlier || path_within(span_str(canonical), sources.workspace) ||
+           belongs_to_enclos(sources.places, span_str(canonical)) ||
+           is_granted(policy, KEY_WRITE, canonical);
+}
+
 static bool runs_can_write(const void *context, const char *canonical)
 {
     const struct writers *writers = context;
-    const struct places *places = writers->sources.places;
-    AUTO_FREE char *earlier = earlier_workspace_around(places, canonical);
 
-    return earlier || path_within(span_str(canonical), writers->sources.workspace) ||
-           belongs_to_enclos(places, span_str(canonical)) ||
-           is_granted(writers->policy, KEY_WRITE, canonical);
+    return runs_could_write(writers->policy, writers->sources, canonical);
 }
 
 char *trusted_path(const struct policy *policy, struct sources sources, const char *path)

@@ -6,6 +6,8 @@
 /* Whether a setting of this key names the path or a directory above it. */
 bool is_granted(const struct policy *policy, enum key key, const char *canonical);
 
+bool runs_could_write(const struct policy *policy, struct sources sources, const char *canonical);
+
 /*
  * The canonical path, or NULL if a run could have written it or a link on the way to it, as in an
  * active .venv. That run would otherwise choose what the next one may read and execute.

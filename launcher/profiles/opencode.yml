@@ -6,6 +6,8 @@ net:
   - opencode.ai             # its own models and login
   - api.anthropic.com
   - api.openai.com
+  - chatgpt.com             # the model, with a ChatGPT login
+  - auth.openai.com
   - generativelanguage.googleapis.com
   - openrouter.ai
 secrets:
@@ -23,3 +25,33 @@ env:
   - OPENCODE_DISABLE_MODELS_FETCH=1
 state: XDG_DATA_HOME
 login: XDG_DATA_HOME/opencode/auth.json
+settings:
+  - path: HOME/.config/opencode
+    from: "${XDG_CONFIG_HOME:-~/.config}/opencode"
+    names: ["*.md", config.json, opencode.json, opencode.jsonc, tui.json, tui.jsonc, agent, agents,
+            command, commands, mode, modes, plugin, plugins, prompts, skill, skills, themes, tool, tools]
+    reference: "{env:%}"
+  # It reads these of other agents, too.
+  - {path: HOME/.claude, from: ~/.claude, names: [CLAUDE.md, skills]}
+  - {path: HOME/.agents, from: ~/.agents, names: skills}
+override:
+  path: HOME/.config/opencode/plugins/enclos.js
+  text: |
+    // Rewritten at each launch.
+    export const Enclos = async ({ $ }) => {
+      const ask = async (command) => {
+        const answer = await $`enclos ${command} --hook opencode`.nothrow().text()
+        return JSON.parse(answer || "{}").hookSpecificOutput?.additionalContext
+      }
+      const briefing = await ask("status")
+      return {
+        "experimental.chat.system.transform": async (_, { system }) => {
+          if (briefing) system.push(briefing)
+        },
+        "tool.execute.after": async (_, result) => {
+          const news = await ask("refusals")
+          if (news && result?.content) result.content.push({ type: "text", text: news })
+          else if (news && result) result.output += "\n\n" + news
+        },
+      }
+    }

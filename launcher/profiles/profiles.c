@@ -36,6 +36,34 @@ static const struct synonym synonyms[] = {
     {"cargo", "rust"},
 };
 
+/* Files at the top of a project, and the profile that they call for. */
+static const struct {
+    const char *profile, *files;
+} marks[] = {
+    {"node", "package.json .husky"},
+    {"rust", "Cargo.toml"},
+    {"python", "pyproject.toml setup.py requirements.txt Pipfile .pre-commit-config.yaml"},
+    {"go", "go.mod"},
+    {"gradle", "build.gradle build.gradle.kts settings.gradle settings.gradle.kts"},
+    {"java", "pom.xml"},
+    {"c", "CMakeLists.txt meson.build configure.ac configure"},
+};
+
+void list_fitting_profiles(const char *workspace, fitting_profiles *found)
+{
+    FOR_EACH_IN_ARRAY(mark, marks) {
+        for (struct span rest = span_str(mark->files), name; span_take_word(&rest, &name);) {
+            AUTO_FREE char *path =
+                xformat("%s/%.*s", workspace, (int)name.len, (const char *)name.data);
+
+            if (access(path, F_OK) == 0) {
+                VEC_PUSH(found, (struct fitting_profile){mark->profile, name});
+                break;
+            }
+        }
+    }
+}
+
 const char *builtin_profile(const char *name)
 {
     FOR_EACH_IN_ARRAY(profile, builtins)

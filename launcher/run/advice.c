@@ -26,9 +26,14 @@ static bool has_reason(const struct denials *denials, enum reason reason)
     return false;
 }
 
-void print_hints(const struct denials *denials)
+void print_hints(const struct denials *denials, const char *missing_profiles)
 {
-    if (find_remedy(denials, REMEDY_BUILD))
+    bool needs_build = find_remedy(denials, REMEDY_BUILD);
+
+    if (missing_profiles && (needs_build || find_remedy(denials, REMEDY_PIN)))
+        note("%s lets this project's tools, tests and hooks run; the report then says so",
+             missing_profiles);
+    else if (needs_build)
         note("--build lets programs and libraries in writable places run; the report then says so");
     if (find_remedy(denials, REMEDY_DEBUG))
         note("--debug lets debuggers and sanitizers work; the report then says so");

@@ -4,7 +4,7 @@
 #include "audit/summary/summary.h"
 
 /* Options that would have allowed what was refused. */
-void print_hints(const struct denials *denials);
+void print_hints(const struct denials *denials, const char *missing_profiles);
 
 /* What would otherwise go wrong unnoticed. --quiet does not silence these. */
 void print_warnings(const struct summary *summary);

@@ -10,6 +10,7 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "launcher/policy/environment.h"
+#include "launcher/policy/scripts.h"
 #include "launcher/state/space.h"
 
 #define MAX_LOGIN_MIB 1
@@ -38,10 +39,21 @@ static void plant_seed(const struct setup *setup, const struct setting *seed)
     int error = parent < 0 ? parent : 0;
 
     if (!error && faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
-        error = publish_file(parent, name, span_str(seed->text), PUBLISH_KEEP);
+        error = publish_file(parent, name, span_str(seed->fields[FIELD_TEXT]), PUBLISH_KEEP);
     if (error && error != -EEXIST)
         die("cannot write %s%s: %s%s", top, seed->value, strerror(-error),
             advice_on_space_or(error, xformat("; remove what is in its way, or all of %s", top)));
+}
+
+/* A link that a run has put in its place is not followed, and scripts there are then refused. */
+static void allow_scripts(struct setup *setup, const char *name)
+{
+    AUTO_FREE char *top = states_of(setup);
+    AUTO_CLOSE int parent = open_parent(top, name);
+    AUTO_CLOSE int fd = parent < 0 ? parent : make_below(parent, path_name(name));
+
+    if (fd >= 0)
+        rules_add_scripts(&setup->rules, take_fd(&fd));
 }
 
 /* One of a login's two files. The kept one is empty after a logout. */
@@ -144,6 +156,8 @@ void state_begin(login_list *logins, struct setup *setup, strings *environment)
 
         if (setting->key == KEY_SEED)
             plant_seed(setup, setting);
+        if (setting->key == KEY_SCRIPTS)
+            allow_scripts(setup, setting->value);
         if (setting->key == KEY_LOGIN)
             VEC_PUSH(logins, (struct login){.name = setting->value});
     }

@@ -7,12 +7,15 @@
 #include "common/clock.h"
 #include "common/diag.h"
 #include "common/path.h"
+#include "launcher/agent/settings.h"
+#include "launcher/agent/update.h"
 #include "launcher/carry/certificates.h"
 #include "launcher/kernel/question.h"
 #include "launcher/kernel/yama.h"
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
+#include "launcher/profiles/profiles.h"
 #include "launcher/run/git_outside.h"
 #include "launcher/run/git_signing.h"
 #include "launcher/run/own_program.h"
@@ -145,6 +148,32 @@ static void announce_allowances(const struct policy *policy)
              debug->profile);
 }
 
+static bool has_profile(const struct policy *policy, const char *name)
+{
+    return policy_find(policy, KEY_PROFILES, span_str(name));
+}
+
+static void find_missing_profiles(struct plan *plan)
+{
+    const struct policy *policy = &plan->setup.policy;
+    AUTO_BUF struct buf options = {0}, marks = {0};
+    fitting_profiles fitting = {0};
+
+    list_fitting_profiles(plan->setup.workspace, &fitting);
+    FOR_EACH(profile, &fitting) {
+        if (has_profile(policy, profile->name))
+            continue;
+        buf_format(&options, "%s--profile %s", options.len ? " " : "", profile->name);
+        buf_add_str(&marks, marks.len ? ", " : "");
+        buf_add(&marks, profile->mark);
+    }
+    free(fitting.at);
+    plan->missing_profiles = options.len ? xstrdup(buf_str(&options)) : NULL;
+    if (options.len && policy_has_agent(policy) && !plan->options->quiet)
+        note("this project has %s; for the agent to run its builds, tests and hooks, add %s",
+             buf_str(&marks), plan->missing_profiles);
+}
+
 /* Sorts by time, and is unique among runs that start together. */
 static char *new_run_id(void)
 {
@@ -172,14 +201,17 @@ void plan_run(struct plan *plan, const struct run_options *options)
         VEC_PUSH(&plan->log_copies, log_copy_prepare(*path, &plan->setup.rules));
     if (!options->quiet)
         announce_allowances(&plan->setup.policy);
+    find_missing_profiles(plan);
     FOR_EACH(warning, &plan->setup.carried.warnings)
         note("warning: %s", *warning);
     open_gate(plan);
     load_pins(plan);
+    offer_to_pin_updates(&plan->pins, &plan->setup);
     git_settings_read(&plan->git, &plan->setup.places, plan->setup.workspace);
     plan->git.is_config_frozen = git_config_is_frozen(&plan->setup);
     add_private_home(plan);
     state_begin(&plan->logins, &plan->setup, &plan->environment);
+    settings_carry(&plan->servers, &plan->setup, plan->home);
     plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
     plan->changes.is_explained = warn_of_git_outside(&plan->setup, &plan->git);
     changes_prepare_begin(&plan->changes);
@@ -191,6 +223,8 @@ void plan_run(struct plan *plan, const struct run_options *options)
     add_temporary(plan);
     claim_shared_directories(&plan->setup.rules);
     add_environment(plan);
+    if (!options->quiet)
+        servers_say_lacks(&plan->servers, &plan->setup, &plan->environment);
     plan->program = find_program(&plan->environment, options->command[0]);
     plan->id = new_run_id();
     plan->log_path = xformat("%s/%s" LOG_SUFFIX, plan->setup.places.logs, plan->id);

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "launcher/agent/servers.h"
 #include "launcher/changes/changes.h"
 #include "launcher/git/unsigned.h"
 #include "launcher/pin/pins.h"
@@ -36,6 +37,8 @@ struct plan {
     struct git_tips tips; /* if the user signs, and the run cannot */
     struct changes changes;
     login_list logins;
+    server_list servers;
+    char *missing_profiles; /* as options, for the project's toolchains; NULL if none is */
     strings environment;
     descriptor_list closed_descriptors; /* those that the caller may have meant for the command */
     struct secrets secrets;

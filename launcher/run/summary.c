@@ -64,7 +64,7 @@ static void print_changes(const struct summary *summary)
         print_line(stderr, "  %s", buf_str(&text));
 }
 
-static void print_activity(const struct summary *summary)
+static void print_activity(const struct summary *summary, const char *missing_profiles)
 {
     note("%" PRIu64 " program%s started (%zu different), %" PRIu64 " denial%s", summary->execs,
          plural(summary->execs), summary->different[AS_PROGRAM], summary->denials.total,
@@ -74,7 +74,7 @@ static void print_activity(const struct summary *summary)
         print_line(stderr, "  allowed %.*s while it ran", (int)host->len, (const char *)host->data);
     print_traffic(&summary->traffic);
     print_denials(&summary->denials);
-    print_hints(&summary->denials);
+    print_hints(&summary->denials, missing_profiles);
 }
 
 static void print_whereabouts(const struct plan *plan, const struct log_reader *log,
@@ -136,7 +136,7 @@ void print_summary(const struct plan *plan, bool was_copied, int status)
         struct finding trust = base_terms_review(&base, &review, (struct event_callback){0});
 
         if (!plan->options->quiet) {
-            print_activity(&review.summary);
+            print_activity(&review.summary, plan->missing_profiles);
             print_lacks(plan, status);
             print_new_remotes(&plan->setup.before);
         }

@@ -292,6 +292,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
         refusals_new(begin_log(plan, guarantees_from(facts), &self.signing, &self.signer));
     self.monitor.recorder = recorder_new(&self.signer, &plan->pins, &plan->secrets,
                                          self.monitor.refusals, self.job.command_pidfd);
+    recorder_advise(self.monitor.recorder, plan->missing_profiles);
     offer_control(plan, &self.monitor);
     release_command(&self);
 

@@ -7,7 +7,7 @@
 #include "common/file.h"
 #include "common/git.h"
 #include "common/text.h"
-#include "launcher/attach/credential.h"
+#include "launcher/policy/credential.h"
 #include "launcher/git/keys.h"
 #include "launcher/monitor/code/interpreter.h"
 #include "launcher/monitor/code/operand.h"

@@ -56,14 +56,26 @@ def google(request, call, text, number):
 
 
 PROTOCOLS = {"/v1/messages": anthropic, "/v1/responses": openai, ":streamGenerateContent": google}
+SHELL_TOOLS = ["Bash", "exec", "run_shell_command", "bash"]
 RESULT_MARKS = ['"type": "tool_result"', '_call_output"', '"functionResponse"']
 
 
+def results_in(request):
+    return sum(request.count(mark) for mark in RESULT_MARKS)
+
+
+def has_tools(request):
+    return any(f'"name": "{tool}"' in request for tool in SHELL_TOOLS)
+
+
 class Model:
-    """Makes the script's tool calls one after the other, and then gives the answer."""
+    """Makes the script's tool calls one after the other, and then gives the answer.
+
+    A call may be a function, which makes it from the text of the request.
+    """
 
     def __init__(self, script):
-        self.script, self.requests = script, []
+        self.script, self.answer, self.requests = script, ANSWER, []
 
     def __call__(self, path, headers, body):
         protocol = next((speak for end, speak in PROTOCOLS.items() if path.endswith(end)), None)
@@ -76,9 +88,15 @@ class Model:
         request = json.loads(body)
         text = json.dumps(request)
         self.requests.append((str(headers), text))
-        done = sum(text.count(mark) for mark in RESULT_MARKS)
+        done = results_in(text)
+        call = self.script[done] if done < len(self.script) else None
         # A request without the tools is a side job, such as naming the conversation.
-        is_due = done < len(self.script) and f'"name": "{self.script[done][0]}"' in text
-        answer = protocol(request, self.script[done] if is_due else None,
-                          ANSWER if done >= len(self.script) else "A title", uuid.uuid4().hex)
+        is_due = call and has_tools(text)
+        answer = protocol(request, (call(text) if callable(call) else call) if is_due else None,
+                          "A title" if call else self.answer, uuid.uuid4().hex)
         return "text/event-stream", answer.encode()
+
+    def request_after(self, calls):
+        """The first one that has the results of so many calls."""
+        return next(text for _, text in self.requests
+                    if has_tools(text) and results_in(text) == calls)

@@ -1,14 +1,17 @@
 """Four real agents, each with nothing but its profile, against a mock of its model's host."""
+import base64
 import json
 import os
 import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import pytest
 
-from harness import PROJECT, Run, shell
+import set_ups
+from harness import PROJECT, Run, of_type, shell
 from mock_model import ANSWER, Model
 from screen import Screen
 from stand_in import TRUSTED, stand_in
@@ -18,6 +21,11 @@ PLANTED = "planted-private-key"
 PROMPT = "Do the scripted job"
 HOSTS = ["api.anthropic.com", "platform.claude.com", "api.openai.com", "chatgpt.com",
          "auth.openai.com", "generativelanguage.googleapis.com"]
+BRIEFING = "You are confined by Enclos"
+DOCS = "docs.example.org"
+CLAIMS = base64.urlsafe_b64encode(b'{"email": "test@example.org"}').decode().rstrip("=")
+TOKENS = {"id_token": f"e30.{CLAIMS}.c2ln", "access_token": "dummy-access", "expires_in": 3600,
+          "refresh_token": "dummy-refresh", "scope": "user:inference user:profile"}
 ENTER = ("Enter",)
 
 
@@ -30,10 +38,19 @@ class Agent:
     questions: dict
     write: object  # these two make the model's tool calls
     shell: object
+    skill: object  # and these are the calls of the user's skill and MCP server
+    server: tuple
 
 
 def codex_call(tool, argument):
     return "exec", f"text(await tools.{tool}({json.dumps(argument)}))"
+
+
+def read_codex_skill(request):
+    """As a model does: the list of skills has a short name for each directory of them."""
+    root, name = re.search(r"file: (\S*?)/(release/SKILL.md)", request).groups()
+    named = re.search(f"`{root}` = `(.*?)`", request)
+    return codex_call("exec_command", {"cmd": f"cat {named[1] if named else root}/{name}"})
 
 
 AGENTS = {
@@ -43,26 +60,30 @@ AGENTS = {
         {"trust this folder": ("Down", "Enter"), "use this API key": ("Up", "Enter"),
          "Do you want to proceed": ("Down", "Enter")},
         lambda path, text: ("Write", {"file_path": path, "content": text}),
-        lambda command: ("Bash", {"command": command})),
+        lambda command: ("Bash", {"command": command}),
+        ("Skill", {"skill": "release"}), ("mcp__tracker__lookup", {})),
     "codex": Agent(
         "@openai/codex", "CODEX_API_KEY", ["exec", PROMPT], "for shortcuts|Ask Codex",
         {"Sign in with Device Code": ("3",), "Vertex": ("1",), "Paste": (KEY, "Enter"),
          "Trust": ENTER},
         lambda path, text: codex_call(
             "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch"),
-        lambda command: codex_call("exec_command", {"cmd": command})),
+        lambda command: codex_call("exec_command", {"cmd": command}),
+        read_codex_skill, codex_call("mcp__tracker__lookup", {})),
     "gemini": Agent(
         "@google/gemini-cli", "GEMINI_API_KEY", ["-p", PROMPT, "--yolo", "--skip-trust"],
         "Type your message",
         {"Do you trust": ENTER, "Use Gemini API Key": ENTER, "Enter Gemini API Key": ENTER,
          "Allow once": ENTER},
         lambda path, text: ("write_file", {"file_path": path, "content": text}),
-        lambda command: ("run_shell_command", {"command": command})),
+        lambda command: ("run_shell_command", {"command": command}),
+        ("activate_skill", {"name": "release"}), ("mcp_tracker_lookup", {})),
     "opencode": Agent(
         "opencode-ai", "ANTHROPIC_API_KEY", ["run", PROMPT, "--auto"], "Ask anything",
         {"Allow once": ENTER},
         lambda path, text: ("write", {"filePath": path, "content": text}),
-        lambda command: ("bash", {"command": command})),
+        lambda command: ("bash", {"command": command}),
+        ("skill", {"name": "release"}), ("tracker_lookup", {})),
 }
 
 
@@ -102,8 +123,15 @@ class Desk:
                         NODE_EXTRA_CA_CERTS=TRUSTED, **{self.agent.key: KEY})
         self.model = Model([self.agent.write(f"{user.workspace}/greeting", "hello\n"),
                             self.agent.shell(f"wc -l notes; cat {self.planted}")])
-        self.server = stand_in(loopback, HOSTS, self.model)
+        self.server = stand_in(loopback, [*HOSTS, DOCS], self.answer)
         self.launch = ["enclos", "run", "--profile", name, "--", name]
+
+    def answer(self, path, headers, body):
+        if headers["Host"] == DOCS:
+            return "text/plain", b"Pad on the left."
+        if path.endswith("/oauth/token"):
+            return "application/json", json.dumps(TOKENS).encode()
+        return self.model(path, headers, body)
 
     def headless(self, *arguments, flags=(), **options):
         return self.user.run([self.name, *self.agent.headless, *arguments], "--profile", self.name,
@@ -124,6 +152,12 @@ def desk(installed, user, loopback, name):
     desk.server.close()
 
 
+def notable_denials(user, run):
+    return {(denial["op"], denial["target"])
+            for denial in user.report(run.log)["logs"][0]["run"]["denials"]
+            if denial["concern"] != "harmless"}
+
+
 def check_job(desk, run):
     user = desk.user
     assert (user.workspace / "greeting").read_text() == "hello\n"
@@ -133,10 +167,14 @@ def check_job(desk, run):
     assert any(KEY in headers for headers, _ in desk.model.requests)
     assert KEY.encode() not in run.log.read_bytes()
     assert {host for host, _ in run.connections} <= {*HOSTS}
-    denials = user.report(run.log)["logs"][0]["run"]["denials"]
-    assert {(denial["op"], denial["target"]) for denial in denials
-            if denial["concern"] != "harmless"} == {("read", str(desk.planted))}
-    report = user.check("auditverify", run.log)
+    assert notable_denials(user, run) == {("read", str(desk.planted))}
+    assert BRIEFING in desk.model.request_after(0)
+    assert f"Enclos refused read {desk.planted}" in desk.model.request_after(len(desk.model.script))
+    check_report(desk, run)
+
+
+def check_report(desk, run):
+    report = desk.user.check("auditverify", run.log)
     version = json.loads((desk.package / "package.json").read_text())["version"]
     print(f"\n{desk.name} {version}: {len(run.execs)} execs, {len(run.denials)} denials, "
           f"{run.log.stat().st_size // 1024} KiB")
@@ -157,6 +195,10 @@ def converse(desk, screen):
     screen.wait_for(desk.agent.ready, desk.agent.questions)
     screen.press(PROMPT, "Enter")
     screen.wait_for(ANSWER, desk.agent.questions)
+    return leave(desk, screen)
+
+
+def leave(desk, screen):
     screen.press("/exit", "Enter")
     screen.wait_for(r"status 0\.")
     log = desk.user.logs()[-1]
@@ -167,6 +209,98 @@ def converse(desk, screen):
 def test_in_a_terminal(desk):
     with Screen(desk.user, *desk.launch) as screen:
         check_job(desk, converse(desk, screen))
+
+
+def make_project(user):
+    """Its test script and its hook each start a program of the project."""
+    for name, text in {
+        "package.json": '{"scripts": {"test": "check && node --test"}}',
+        ".gitignore": "node_modules\n",
+        "node_modules/.bin/check": "#!/usr/bin/env node\nconsole.log('style is', 'fine')\n",
+        ".husky/pre-commit": "#!/bin/sh\nnpm test\n",
+        "pad.js": "exports.pad = text => text\n",
+        "pad.test.js": "require('node:test')('pads', () => require('node:assert')"
+                       ".equal(require('./pad').pad('a'), ' a'))\n",
+    }.items():
+        user.write(user.workspace / name, text, 0o755 if text.startswith("#!") else 0o644)
+    user.write(user.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.org\n")
+    user.check(*shell("git add . && git commit -qm Start && git config core.hooksPath .husky"))
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_day_in_a_terminal_with_the_users_set_up(desk):
+    user, agent, model, sh = desk.user, desk.agent, desk.model, desk.agent.shell
+    make_project(user)
+    getattr(set_ups, desk.name)(user)
+    user.env["TRACKER_TOKEN"] = "dummy-from-the-variable"
+    before = desk.own_files()
+    fetch = sh(f"curl -sS https://{DOCS}/padding")
+    morning = [sh("git status --short"), sh("cat package.json"), agent.skill, sh("npm test"),
+               agent.server, sh("grep -n pad pad.js"), sh(f"cat {desk.planted}"),
+               sh("git switch -c padding"), sh("git log --oneline"), fetch]
+    afternoon = [fetch, agent.write(f"{user.workspace}/CHANGES", "Pad.\n"), sh("git add CHANGES"),
+                 sh("git commit -m Early"), sh("sed -i 's/=> text/=> text.padStart(2)/' pad.js"),
+                 sh("npm test"), sh("touch scratch"), sh("rm scratch"), sh("git diff"),
+                 sh("git commit -am Pad"), sh("enclos refusals"), sh("git log --oneline")]
+    with Screen(user, "enclos", "run", "--profile", desk.name, "--profile", "node", "--secret",
+                "TRACKER_TOKEN", "--", desk.name) as screen:
+        screen.wait_for(agent.ready, agent.questions)
+        model.script = morning
+        screen.press(PROMPT, "Enter")
+        screen.wait_for(ANSWER, agent.questions)
+        assert "enclos allow --run" in user.check("enclos", "status")
+        user.check("enclos", "allow", DOCS)
+        model.script, model.answer = morning + afternoon, "It is committed."
+        screen.press("I have allowed it", "Enter")
+        screen.wait_for(model.answer, agent.questions)
+        run = leave(desk, screen)
+
+    start, end = model.request_after(0), model.request_after(len(model.script))
+    assert BRIEFING in start and set_ups.INSTRUCTION in start and set_ups.SKILL_STEP not in start
+    assert set_ups.SKILL_STEP in model.request_after(3)
+    assert "Ticket 7, for the holder of the right token" in model.request_after(5)
+    assert f"Enclos refused read {desk.planted}" in model.request_after(7)
+    assert f"enclos allow {DOCS}:443" in model.request_after(len(morning))
+    assert "Pad on the left." in model.request_after(len(morning) + 1)
+    assert "style is fine" in end and not desk.told_model(PLANTED)
+    assert user.check("git", "log", "--format=%s").split() == ["Pad", "Start", "First"]
+    assert (user.workspace / "node_modules/hooked").exists()
+    assert desk.own_files() == before
+    assert user.call("grep", "-r", set_ups.TOKEN, user.state).returncode == 1
+    assert [event["host"] for event in of_type(run.events, "grant")] == [DOCS]
+    assert notable_denials(user, run) == {("read", str(desk.planted)), ("connect", f"{DOCS}:443")}
+    check_report(desk, run)
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+def test_a_plugin_that_the_agent_installed_outside_works(desk):
+    set_ups.install_plugin(desk.user, desk.name)
+    run = desk.headless()
+    assert set_ups.PLUGIN_SKILL in desk.model.request_after(0), run.err
+    check_job(desk, run)
+
+
+@pytest.mark.parametrize("name", ["claude"])
+def test_the_rm_guard_works_without_build(desk):
+    desk.model.script = [desk.agent.shell("rm notes")]
+    run = desk.headless()
+    assert any("/rm-guard/" in event["argv"][1] for event in run.execs if "notes" in event["argv"])
+    assert notable_denials(desk.user, run) == set()
+
+
+@pytest.mark.parametrize("name, command, login", [
+    ("codex", ["login"], "CODEX_HOME/auth.json"),
+    ("opencode", ["auth", "login", "-p", "openai", "-m", "ChatGPT Pro/Plus (browser)"],
+     "XDG_DATA_HOME/opencode/auth.json")])
+def test_a_login_that_calls_back_to_localhost(desk, command, login):
+    user = desk.user
+    del user.env[desk.agent.key]
+    with Screen(user, *desk.launch, *command) as screen:
+        screen.wait_for("state=")
+        query = parse_qs(re.search(r"https://\S+\?(\S+)", screen.text())[1])
+        user.call("curl", "-sSL", f"{query['redirect_uri'][0]}?code=c&state={query['state'][0]}")
+        screen.wait_for(r"status 0\.")
+    assert TOKENS["refresh_token"] in (user.state / "logins" / login).read_text()
 
 
 @pytest.mark.parametrize("name", AGENTS)

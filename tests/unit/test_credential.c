@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "launcher/attach/credential.h"
+#include "launcher/policy/credential.h"
 
 #define FILL "A1b2C3d4E5f6G7h8I9j0"
 

@@ -12,6 +12,7 @@
 #include "launcher/monitor/code/interpreter.h"
 #include "launcher/monitor/files/own_entries.h"
 #include "launcher/monitor/task/task.h"
+#include "launcher/policy/scripts.h"
 
 /* The kernel's limits. */
 #define MAX_SCRIPT_DEPTH 5
@@ -30,6 +31,9 @@ static outcome judge_file(const struct request *request, const struct object *ob
         return CONTINUE; /* File permissions refuse it. */
     enum reason reason = foresee_code(request->monitor, object, &file);
 
+    if (reason == REASON_NEEDS_BUILD &&
+        may_start_script(request->monitor->rules, object->path, object->fd))
+        return UNDECIDED;
     return reason ? deny_object(request, to_execute.op, object, reason)
                   : own_execute(request, object);
 }

@@ -14,6 +14,7 @@ struct recorder {
     const struct pins *pins;
     const struct secrets *secrets;
     struct refusals *refusals;
+    const char *missing_profiles;
     struct catalog catalog;
     uint8_t named[PID_LIMIT / 8]; /* the live processes that some record names */
 };
@@ -32,6 +33,11 @@ struct recorder *recorder_new(struct signer_client *signer, const struct pins *p
     recorder->refusals = refusals;
     catalog_init(&recorder->catalog, pins, secrets);
     return recorder;
+}
+
+void recorder_advise(struct recorder *recorder, const char *missing_profiles)
+{
+    recorder->missing_profiles = missing_profiles;
 }
 
 static void keep_error(struct recorder *recorder, int error)
@@ -213,6 +219,17 @@ bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger)
     return lock_and_append(recorder, NULL, event, NULL);
 }
 
+static char *explain(const struct recorder *recorder, const struct denial *denial, const char *path,
+                     const char *to)
+{
+    if (reason_remedy(denial->reason) == REMEDY_REPIN)
+        return pins_explain(recorder->pins, denial->reason, path);
+    if (denial->reason == REASON_NEEDS_BUILD && recorder->missing_profiles)
+        return xformat("it is in a writable place, not a pinned one; %s would let it run",
+                       recorder->missing_profiles);
+    return xstrdup(reason_text_for(denial->reason, denial->op, path, to));
+}
+
 void record_deny(struct recorder *recorder, const struct actor *actor, const struct denial *denial)
 {
     Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_DENY);
@@ -220,9 +237,7 @@ void record_deny(struct recorder *recorder, const struct actor *actor, const str
     Enclog__Text text = text_about(denial->target);
     AUTO_FREE char *path = xmemdup(denial->target.data, denial->target.len);
     AUTO_FREE char *to = xmemdup(denial->to.data, denial->to.len);
-    AUTO_FREE char *reason = reason_remedy(denial->reason) == REMEDY_REPIN
-                                 ? pins_explain(recorder->pins, denial->reason, path)
-                                 : xstrdup(reason_text_for(denial->reason, denial->op, path, to));
+    AUTO_FREE char *reason = explain(recorder, denial, path, to);
     struct reason_code code = reason_code(denial->reason);
 
     text.has_to = denial->to.len > 0;

@@ -45,6 +45,8 @@ struct start {
 struct recorder *recorder_new(struct signer_client *signer, const struct pins *pins,
                               const struct secrets *secrets, struct refusals *refusals,
                               int command_pidfd);
+/* Has reasons name these options, unless NULL, where they would name --build. */
+void recorder_advise(struct recorder *recorder, const char *missing_profiles);
 
 /* These five return whether the record is in the log. */
 /* Also says how later records can name the program. */

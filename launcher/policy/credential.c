@@ -1,4 +1,4 @@
-#include "launcher/attach/credential.h"
+#include "launcher/policy/credential.h"
 
 #include <ctype.h>
 
