@@ -143,6 +143,22 @@ static bool looks_above_workspace(const struct denial *denial)
     return path_within(workspace, denial->target);
 }
 
+/* Bun does so for a plugin in the private home. What holds a directory can only be listed. */
+static bool looks_above_writable(const struct denial *denial)
+{
+    if (denial->op != OP(READ) || denial->target[0] != '/' || is_credential(denial->target))
+        return false;
+    for (size_t i = 0; i < denial->header->n_rules; i++) {
+        const Enclog__Rule *rule = denial->header->rules[i];
+
+        if (rule->access == ENCLOG__ACCESS__WRITE &&
+            !span_is(field_span(rule->path), denial->target) &&
+            path_within(field_span(rule->path), denial->target))
+            return true;
+    }
+    return false;
+}
+
 /* Python makes the directory, and then files under temporary names: "x.pyc.1401". */
 static bool caches_bytecode(const struct denial *denial)
 {
@@ -169,6 +185,8 @@ static const char *habit_of(const struct denial *denial)
         return "looking above the workspace";
     if (looks_above_pin(denial))
         return "looking above a pin";
+    if (looks_above_writable(denial))
+        return "looking above a writable place";
     return caches_bytecode(denial) ? "Python's caches" : NULL;
 }
 

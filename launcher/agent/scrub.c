@@ -5,6 +5,7 @@
 #include "common/cleanup.h"
 #include "common/path.h"
 #include "launcher/policy/credential.h"
+#include "launcher/policy/secrets.h"
 
 #define SHORTEST_RANDOM 16
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -41,13 +42,31 @@ static struct span take_last_word(struct span *name)
     return span_at(name->data + name->len, end - name->len);
 }
 
+/* As PGPASSWORD does. */
+static bool ends_in_secret_word(struct span word)
+{
+    for (size_t i = 0; i < word.len; i++)
+        if (is_among(span_at(word.data + i, word.len - i), SECRET_WORDS))
+            return true;
+    return false;
+}
+
 static bool names_secret(const char *name, bool is_variable)
 {
     struct span rest = span_str(name), last = take_last_word(&rest);
 
-    if (is_among(last, SECRET_WORDS) || (is_variable && is_among(last, SECRET_WORDS_OF_VARIABLES)))
+    if (ends_in_secret_word(last) || (is_variable && is_among(last, SECRET_WORDS_OF_VARIABLES)))
         return true;
     return is_among(last, "key") && is_among(take_last_word(&rest), "access api private secret");
+}
+
+/* As PASSWORD_OF_STAGING does, but so does TOKEN_LIMIT. */
+static bool mentions_secret(const char *name)
+{
+    for (struct span rest = span_str(name); rest.len;)
+        if (ends_in_secret_word(take_last_word(&rest)))
+            return true;
+    return false;
 }
 
 /* A long run of letters and digits, as keys have and words do not. */
@@ -66,43 +85,59 @@ static bool has_random_part(struct span text)
     return false;
 }
 
-static bool is_unmistakable(const char *kind, struct span value)
+static bool is_unmistakable(const char *kind, struct span value, struct span after)
 {
     if (strcmp(kind, "a password or token") == 0)
         return has_random_part(value) && !span_has(value, '.');
     /* Any JSON in base64 starts as a web token does, a source map for one. */
-    return strcmp(kind, "a JSON web token") != 0 || value.data[value.len] == '.';
+    return strcmp(kind, "a JSON web token") != 0 || span_starts(after, SPAN_LITERAL("."));
 }
 
 /* The lines of a PEM file between its two marks. */
 static struct span key_after(struct span rest)
 {
     static const char mark[] = " KEY-----", digits[] = LETTERS "0123456789+/=\r\n\\ ";
-    struct span key = {0};
 
-    if (span_skip(&rest, SPAN_LITERAL(mark)))
-        key = span_at(rest.data, 0);
+    span_skip(&rest, SPAN_LITERAL(mark));
+    struct span key = span_at(rest.data, 0);
+
     while (key.len < rest.len && span_has(SPAN_LITERAL(digits), rest.data[key.len]))
         key.len++;
     return key;
 }
 
+static bool is_in_web_token(uint8_t byte)
+{
+    return isalnum(byte) || byte == '-' || byte == '_' || byte == '.';
+}
+
+/* Says whether to replace the value, which it extends where find_credential() gives the start. */
+static bool judge(const char *kind, struct span *value, struct span after, bool only_unmistakable)
+{
+    if (strcmp(kind, "a private key") == 0) {
+        *value = key_after(after);
+        return has_random_part(*value);
+    }
+    if (only_unmistakable && !is_unmistakable(kind, *value, after))
+        return false;
+    for (size_t i = 0; span_starts(*value, SPAN_LITERAL("eyJ")) && i < after.len &&
+                       is_in_web_token(after.data[i]); i++)
+        value->len++;
+    return true;
+}
+
 static void mask(struct span text, bool only_unmistakable, struct buf *out)
 {
-    struct span value, before;
+    struct span value, taken;
 
     for (const char *kind; (kind = find_credential(text, &value));) {
         size_t end = (size_t)(value.data - text.data) + value.len;
-        bool is_key = strcmp(kind, "a private key") == 0;
+        bool is_masked =
+            judge(kind, &value, span_at(text.data + end, text.len - end), only_unmistakable);
 
-        if (is_key)
-            value = key_after(span_at(text.data + end, text.len - end));
-        bool is_masked = is_key ? has_random_part(value)
-                                : !only_unmistakable || end == text.len || is_unmistakable(kind, value);
-
-        if (!span_take(&text, (size_t)(value.data - text.data) + value.len, &before))
+        if (!span_take(&text, (size_t)(value.data - text.data) + value.len, &taken))
             break;
-        buf_add(out, span_head(before, before.len - (is_masked ? value.len : 0)));
+        buf_add(out, span_head(taken, taken.len - (is_masked ? value.len : 0)));
         buf_add_str(out, is_masked ? LEFT_OUT : "");
     }
     buf_add(out, text);
@@ -147,19 +182,24 @@ static bool is_in(const struct scope *scope, const char *tables)
     return is_among(span_str(scope->table), tables);
 }
 
-static bool is_secret(const struct scope *scope, const char *name, const char *text)
+static bool is_secret(const struct scope *scope, const char *name, const char *string)
 {
     bool is_variable = is_in(scope, VARIABLE_TABLES) || is_in(scope, HEADER_TABLES);
-    bool is_path = text[0] == '/' || text[0] == '~' || text[0] == '.';
-    struct span value;
+    bool is_path = string[0] == '/' || !strncmp(string, "~/", 2) || !strncmp(string, "./", 2);
+    bool is_number = !string[strspn(string, "0123456789")];
+    struct span text = span_str(string), value;
 
-    if (!*text || is_only_reference(text) || is_in(scope, "env_http_headers"))
+    if (text.len < SHORTEST_SECRET || is_among(text, "true false") || is_only_reference(string) ||
+        is_in(scope, "env_http_headers"))
         return false;
-    if (names_secret(name, is_variable || name[0] == '-') && !(is_path && !has_random_part(span_str(text))))
-        return true;
+    if (names_secret(name, is_variable || name[0] == '-'))
+        return !is_path || has_random_part(text);
     if (!is_variable && !scope->server)
         return false;
-    return find_credential(span_str(text), &value) || (!is_path && has_random_part(span_str(text)));
+    if (find_credential(text, &value))
+        return true;
+    return !is_path && !is_number && !strstr(string, "@sha256:") &&
+           (has_random_part(text) || (is_variable && mentions_secret(name)));
 }
 
 /* A variable keeps its name. Any other value gets one, as in GITHUB_AUTHORIZATION. */
@@ -235,27 +275,31 @@ static json_t *scrub_string(const struct scope *scope, const char *name, const c
 static void scrub_object(struct scope scope, json_t *object);
 
 /* An argument goes by the option before it, as in "--api-key VALUE", or else by its place. */
+static char *name_entry(const char *name, json_t *list, size_t i)
+{
+    const char *option = i ? text_of(json_array_get(list, i - 1)) : NULL;
+
+    if (option && option[0] == '-' && !strchr(option, '=') &&
+        text_of(json_array_get(list, i))[0] != '-')
+        return xstrdup(option);
+    return xformat("%s_%zu", name, i + 1);
+}
+
 static void scrub_list(struct scope scope, const char *name, json_t *list)
 {
     json_t *entry;
     size_t i;
 
     json_array_foreach(list, i, entry) {
-        const char *option = i ? text_of(json_array_get(list, i - 1)) : NULL;
-        bool is_value = option && option[0] == '-' && !strchr(option, '=');
-        AUTO_FREE char *label = is_value ? xstrdup(option) : xformat("%s_%zu", name, i + 1);
-        const char *text = text_of(entry);
+        AUTO_FREE char *label = text_of(entry) ? name_entry(name, list, i) : NULL;
 
-        if (text && text[0] == '-')
-            *label = *label == '-' ? '\0' : *label; /* another option, and no value of that one */
         if (json_is_array(entry))
             scrub_list(scope, name, entry);
         else if (json_is_object(entry))
             scrub_object((struct scope){scope.scrub, scope.server, scope.definition, name}, entry);
-        else if (text)
+        else if (label)
             json_array_set_new(list, i,
-                               scrub_string(&scope, *label ? label : name, text)
-                                   ?: json_string(LEFT_OUT));
+                               scrub_string(&scope, label, text_of(entry)) ?: json_string(LEFT_OUT));
     }
 }
 

@@ -3,7 +3,6 @@ import json
 
 INSTRUCTION = "Always answer in few words."
 SKILL_STEP = "First raise the version."
-PLUGIN_SKILL = "Tidies the changelog"
 TOKEN = "dummy-in-the-settings"
 SERVER = """
 import json, os, sys
@@ -90,16 +89,18 @@ def opencode(user):
 
 
 def install_plugin(user, name):
-    market = user.home / "market"
+    market = user.home / "market.git"
     manifest = '{"name": "helper", "version": "1.0.0"}'
     for place in ".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "gemini-extension.json":
         user.write(market / "helper" / place, manifest)
-    user.write(market / "helper/skills/tidy/SKILL.md", skill("tidy", PLUGIN_SKILL, "Sort it."))
+    user.write(market / "helper/skills/tidy-changes/SKILL.md", skill("tidy-changes", "Tidies", "."))
     user.write(market / ".claude-plugin/marketplace.json", json.dumps(
         {"name": "mine", "owner": {"name": "Test"},
          "plugins": [{"name": "helper", "source": "./helper"}]}))
     if name == "gemini":
         user.check(name, "extensions", "install", market / "helper", "--consent", input="y\n")
         return
-    user.check(name, "plugin", "marketplace", "add", market)
+    user.check("sh", "-c", "git init -q && git add . && "
+               "git -c user.name=Test -c user.email=test@example.org commit -qm First", cwd=market)
+    user.check(name, "plugin", "marketplace", "add", market.as_uri())
     user.check(name, "plugin", "install" if name == "claude" else "add", "helper@mine")

@@ -276,8 +276,10 @@ def test_a_day_in_a_terminal_with_the_users_set_up(desk):
 def test_a_plugin_that_the_agent_installed_outside_works(desk):
     set_ups.install_plugin(desk.user, desk.name)
     run = desk.headless()
-    assert set_ups.PLUGIN_SKILL in desk.model.request_after(0), run.err
-    check_job(desk, run)
+    assert "tidy-changes" in desk.model.request_after(0), run.err
+    # With plugins on, Codex fetches its list of them.
+    assert {target for _, target in notable_denials(desk.user, run)} <= {
+        str(desk.planted), "github.com:443", "api.github.com:443"}
 
 
 @pytest.mark.parametrize("name", ["claude"])
