@@ -163,16 +163,16 @@ static bool is_dependency(const char *name)
 /* Packages are left as their makers published them. */
 static int read_original(const struct item *item, struct buf *content)
 {
-    AUTO_BUF struct buf raw = {0}, redirected = {0};
-    int error = read_own_file(item->from, item->from_name, MAX_COPIED_FILE_MIB * MIB, &raw);
+    AUTO_BUF struct buf redirected = {0};
+    int error = read_own_file(item->from, item->from_name, MAX_COPIED_FILE_MIB * MIB, content);
 
-    if (is_dependency(item->name) || span_has(span_head(buf_span(&raw), BINARY_TEST_SIZE), '\0')) {
-        buf_add(content, buf_span(&raw));
-    } else {
-        source_redirect(item->source, buf_span(&raw), &redirected);
-        scrub_text(buf_span(&redirected), content);
-    }
-    return error;
+    if (error || is_dependency(item->name) ||
+        span_has(span_head(buf_span(content), BINARY_TEST_SIZE), '\0'))
+        return error;
+    source_redirect(item->source, buf_span(content), &redirected);
+    buf_truncate(content, 0);
+    scrub_text(buf_span(&redirected), content);
+    return 0;
 }
 
 static struct stamp stamp_at(int directory, const char *name)
@@ -227,7 +227,7 @@ static void warn_once(struct copies *copies, const struct item *item, int error)
              "levels; remove what you do not use", item->source->directory, MAX_COPIED_ENTRIES,
              MAX_COPIED_MIB, MAX_COPIED_DEPTH);
     else if (error == -EFBIG)
-        note("warning: the run does not get files over %d MiB, such as %s; --read would share it",
+        note("warning: the run does not get files over %d MiB, such as %s; move it elsewhere, and add --read",
              MAX_COPIED_FILE_MIB, item->canonical);
     else
         note("warning: cannot copy %s to %s/%s: %s%s", item->canonical, copies->path, item->name,

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "common/cleanup.h"
 #include "common/path.h"
 #include "launcher/agent/toml.h"
 
@@ -103,12 +102,18 @@ json_t *settings_parse(enum format format, struct span text)
                       : json_object();
 }
 
-void settings_print(enum format format, json_t *root, struct buf *out)
+static int add_piece(const char *piece, size_t len, void *out)
 {
-    AUTO_FREE char *json = format == FORMAT_JSON ? json_dumps(root, JSON_INDENT(2)) : NULL;
+    buf_add(out, span_at(piece, len));
+    return ((struct buf *)out)->len > MAX_SETTINGS_FILE_SIZE ? -1 : 0;
+}
 
+/* Indentation and headers can make a tree that a run has chosen a thousand times as long. */
+bool settings_print(enum format format, json_t *root, struct buf *out)
+{
     if (format == FORMAT_TOML)
         toml_print(root, out);
-    else
-        buf_format(out, "%s\n", json ?: "{}");
+    else if (json_dump_callback(root, add_piece, out, JSON_INDENT(2)) == 0)
+        buf_add_byte(out, '\n');
+    return out->len <= MAX_SETTINGS_FILE_SIZE;
 }

@@ -19,7 +19,8 @@ enum format {
 enum format format_of(const char *name);
 /* NULL if the text is malformed. A blank one is an empty object. */
 json_t *settings_parse(enum format format, struct span text);
-void settings_print(enum format format, json_t *root, struct buf *out);
+/* Fails past the limit on a file. */
+MUST_CHECK bool settings_print(enum format format, json_t *root, struct buf *out);
 
 /* The string, or NULL for any other value. */
 const char *text_of(const json_t *value);

@@ -87,10 +87,10 @@ static bool has_random_part(struct span text)
 
 static bool is_unmistakable(const char *kind, struct span value, struct span after)
 {
-    if (strcmp(kind, "a password or token") == 0)
+    if (strcmp(kind, ASSIGNED_CREDENTIAL) == 0)
         return has_random_part(value) && !span_has(value, '.');
     /* Any JSON in base64 starts as a web token does, a source map for one. */
-    return strcmp(kind, "a JSON web token") != 0 || span_starts(after, SPAN_LITERAL("."));
+    return strcmp(kind, WEB_TOKEN) != 0 || span_starts(after, SPAN_LITERAL("."));
 }
 
 /* The lines of a PEM file between its two marks. */
@@ -114,7 +114,7 @@ static bool is_in_web_token(uint8_t byte)
 /* Says whether to replace the value, which it extends where find_credential() gives the start. */
 static bool judge(const char *kind, struct span *value, struct span after, bool only_unmistakable)
 {
-    if (strcmp(kind, "a private key") == 0) {
+    if (strcmp(kind, PRIVATE_KEY) == 0) {
         *value = key_after(after);
         return has_random_part(*value);
     }
@@ -135,6 +135,9 @@ static void mask(struct span text, bool only_unmistakable, struct buf *out)
         bool is_masked =
             judge(kind, &value, span_at(text.data + end, text.len - end), only_unmistakable);
 
+        /* What follows a telling name may be a credential of another kind. */
+        if (!is_masked && strcmp(kind, ASSIGNED_CREDENTIAL) == 0)
+            value.len = 0;
         if (!span_take(&text, (size_t)(value.data - text.data) + value.len, &taken))
             break;
         buf_add(out, span_head(taken, taken.len - (is_masked ? value.len : 0)));

@@ -221,6 +221,6 @@ void servers_say_lacks(server_list *servers, const struct setup *setup, const st
     for (size_t i = 0; i < check.lines.len && i < MAX_LACKS_SHOWN; i++)
         note("%s", check.lines.at[i]);
     if (check.lines.len > MAX_LACKS_SHOWN)
-        note("MCP servers lack %zu more things", check.lines.len - MAX_LACKS_SHOWN);
+        note("MCP servers lack %zu more; supply these to see the rest", check.lines.len - MAX_LACKS_SHOWN);
     strings_free(&check.lines);
 }

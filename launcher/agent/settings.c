@@ -237,7 +237,8 @@ static int merge_file(const struct target *target, const char *name, json_t *ear
         return 0;
     if (!json_object_size(merged))
         return or_errno(unlinkat(holder, path_name(name), 0));
-    settings_print(format_of(name), merged, &text);
+    if (!settings_print(format_of(name), merged, &text))
+        return -EFBIG;
     return put_content(holder, path_name(name), buf_span(&text), 0600);
 }
 

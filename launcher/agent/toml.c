@@ -316,7 +316,7 @@ static void print_table(json_t *table, struct buf *header, struct buf *out)
         buf_add_byte(out, '\n');
     }
     json_object_foreach(table, name, member) {
-        if (!json_is_object(member))
+        if (!json_is_object(member) || out->len > MAX_SETTINGS_FILE_SIZE)
             continue;
         buf_add_str(header, len ? "." : "");
         print_name(name, header);

@@ -12,4 +12,5 @@
 
 /* NULL if the text is malformed. Some that TOML forbids is accepted, such as a repeated header. */
 json_t *toml_parse(struct span text);
+/* Stops soon after the limit on a settings file. */
 void toml_print(json_t *root, struct buf *out);

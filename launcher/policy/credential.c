@@ -17,7 +17,7 @@ static const struct {
     {"sk_live_", "an API key"}, {"rk_live_", "an API key"}, {"AIza", "a Google API key"},
     {"AKIA", "an AWS key"}, {"ASIA", "an AWS key"}, {"xoxb-", "a Slack token"},
     {"xoxp-", "a Slack token"}, {"npm_", "an npm token"}, {"pypi-", "a PyPI token"},
-    {"hf_", "a Hugging Face token"}, {"eyJ", "a JSON web token"},
+    {"hf_", "a Hugging Face token"}, {"eyJ", WEB_TOKEN},
 };
 
 static const char *const telling_names[] = {
@@ -149,12 +149,12 @@ const char *find_credential(struct span text, struct span *value)
         else if (token_kind(word))
             return token_kind(word);
         else if (span_is(word, "PRIVATE") && span_starts(text, SPAN_LITERAL(" KEY-----")))
-            return "a private key";
+            return PRIVATE_KEY;
         else if (take_url_password(text, value))
             return "a password in a URL";
         else if ((is_telling(word) && take_assigned(word, text, value)) ||
                  take_user_password(word, text, value))
-            return "a password or token";
+            return ASSIGNED_CREDENTIAL;
     }
     return NULL;
 }

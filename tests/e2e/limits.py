@@ -17,6 +17,11 @@ LIMITS = {
     "profiles": [100, 2_000],  # count, entries in all
     "names": [64, 253],  # of a profile or a state, of a host
     "login_file": [MIB],
+    "agent_settings": [16 * MIB, 64, 1_000],  # size, levels of TOML, entries of joined lists
+    "agent_files": [64 * MIB, 32],  # size, levels
+    "agent_set_up": [100_000, GIB],  # entries, size
+    "script_places": [100],
+    "server_lacks": [20],
     "key_files": [4 * KIB, 16 * KIB],  # the generated key, that of --key
     "rsa_bits": [2_048, 16_384],  # fewest, most
     "git_settings": [16 * MIB, 5, MIB],  # size, seconds, size of the global ignores

@@ -127,6 +127,48 @@ def test_login_file(user):
         assert (user.state / "logins/S/token").stat().st_size == most
 
 
+SET_UP = "state: S\nsettings: {path: S, from: ~/mine, names: '*'}\n"
+
+
+def test_agent_settings(user):
+    size, levels, entries = capped(user, "agent_settings")
+    flags = policy(user, SET_UP + """override: {path: S/c.json, text: '{"l": [{}]}'}""")
+    for excess in 0, 1:
+        user.write(user.home / "mine/a.json", '{"a": 1}'.ljust(size + excess))
+        user.write(user.home / "mine/b.toml", "b." * (levels - 1 + excess) + "b = 1")
+        user.write(user.home / "mine/c.json", '{"l": [%s]}' % ('{"c": 1},' * (entries + excess)))
+        run = user.run(shell("cd $S; ls; grep -c c c.json"), *flags)
+        assert run.out.split() == (["c.json", "0"] if excess else
+                                   ["a.json", "b.toml", "c.json", str(entries)])
+        assert run.err.count("the run does not get") == 2 * excess
+
+
+def test_agent_files(user):
+    size, levels = capped(user, "agent_files")
+    for excess in 0, 1:
+        user.check("rm", "-rf", user.home / "mine")
+        os.truncate(user.write(user.home / "mine/large", ""), size + excess)
+        user.write(user.home / ("mine/" + "d/" * (levels + excess) + "deep"), "")
+        run = user.run(shell("find $S -type f | wc -l"), *policy(user, SET_UP))
+        assert (int(run.out), "warning" in run.err) == (2 - 2 * excess, bool(excess))
+
+
+def test_script_places(user):
+    most, = capped(user, "script_places")
+    for number in range(most + 1):
+        user.write(user.home / f"mine/{number:03}", "#!/bin/sh\n", 0o755)
+    run = user.run(shell(f"$S/{most - 1:03}; $S/{most}"), *policy(user, SET_UP))
+    assert [target[-3:] for _, target in run.denials] == [str(most)]
+
+
+def test_server_lacks(user):
+    most, = capped(user, "server_lacks")
+    servers = ",".join(f'"s{number}": {{"command": "missing"}}' for number in range(most + 1))
+    user.write(user.home / "mine/a.json", '{"mcp": {%s}}' % servers)
+    err = user.run(["true"], *policy(user, SET_UP)).err
+    assert err.count("was not found") == most and "lack 1 more" in err
+
+
 def test_key_files(user):
     generated, own = capped(user, "key_files")
     user.check("enclos", "key")

@@ -105,6 +105,11 @@ def test_optional_passes_over_missing_grants_but_not_over_missing_protection(use
     ("mine", "state: A\nlogin: A/../../token", "write VARIABLE/FILE"),
     ("mine", "state: ../a", "not a variable's name"),
     ("mine", "state: A\nseed: A/file", "write a seed as"),
+    ("mine", "settings: {path: A, from: ~/a, names: b}", "add 'state: A'"),
+    ("mine", "settings: {path: HOME/a, from: ~/a, names: [../b]}", "write settings as"),
+    ("mine", "settings: {path: HOME/../a, from: ~/a, names: b}", "write VARIABLE/FILE"),
+    ("mine", "override: {path: HOME/a.json, text: '['}", "not the JSON object"),
+    ("mine", "scripts: HOME/bin", "add 'state: HOME'"),
 ])
 def test_mistakes_name_the_way_out(user, name, text, message):
     if text:

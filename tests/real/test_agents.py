@@ -48,9 +48,9 @@ def codex_call(tool, argument):
 
 def read_codex_skill(request):
     """As a model does: the list of skills has a short name for each directory of them."""
-    root, name = re.search(r"file: (\S*?)/(release/SKILL.md)", request).groups()
-    named = re.search(f"`{root}` = `(.*?)`", request)
-    return codex_call("exec_command", {"cmd": f"cat {named[1] if named else root}/{name}"})
+    skill = re.search(r"file: (\w+)/(release/SKILL.md)", request)
+    root = skill and re.search(f"`{skill[1]}` = `(.*?)`", request)
+    return root and codex_call("exec_command", {"cmd": f"cat {root[1]}/{skill[2]}"})
 
 
 AGENTS = {
@@ -58,7 +58,8 @@ AGENTS = {
         "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY",
         ["-p", PROMPT, "--dangerously-skip-permissions"], "for shortcuts|shift.tab",
         {"trust this folder": ("Down", "Enter"), "use this API key": ("Up", "Enter"),
-         "Do you want to proceed": ("Down", "Enter")},
+         "Do you want to proceed": ("Down", "Enter"),
+         "No, keep accept edits": ("Down", "Enter")},
         lambda path, text: ("Write", {"file_path": path, "content": text}),
         lambda command: ("Bash", {"command": command}),
         ("Skill", {"skill": "release"}), ("mcp__tracker__lookup", {})),
@@ -243,7 +244,8 @@ def test_a_day_in_a_terminal_with_the_users_set_up(desk):
                  sh("npm test"), sh("touch scratch"), sh("rm scratch"), sh("git diff"),
                  sh("git commit -am Pad"), sh("enclos refusals"), sh("git log --oneline")]
     with Screen(user, "enclos", "run", "--profile", desk.name, "--profile", "node", "--secret",
-                "TRACKER_TOKEN", "--", desk.name) as screen:
+                "TRACKER_TOKEN", "--env", "npm_config_update_notifier=false", "--",
+                desk.name) as screen:
         screen.wait_for(agent.ready, agent.questions)
         model.script = morning
         screen.press(PROMPT, "Enter")

@@ -488,3 +488,19 @@ def test_entries_of_a_cache(user):
             run = user.run(shell(f"echo >~/{place}/{excess}/new; ls ~/{place}/{excess}"),
                            "--profile", "node")
             assert run.out.count("\n") == (1 if excess else most + 1)
+
+
+def test_agent_set_up(user):
+    entries, size = capped(user, "agent_set_up")
+    text = "state: S\nsettings: {path: S, from: ~/mine, names: tree}"
+    flags = "--policy", user.write(user.root / "policy.yml", text)
+    tree = user.home / "mine/tree"
+    for count, each in (entries - 1, 0), (32, size // 32):
+        user.check("rm", "-rf", tree)
+        for number in range(count):
+            os.truncate(user.write(tree / str(number), ""), each)
+        for is_past in False, True:
+            run = user.run(shell("ls $S/tree | wc -l"), *flags)
+            assert ("only a part" in run.err) == is_past
+            assert int(run.out) >= count
+            user.write(tree / "more", "1")

@@ -3,7 +3,7 @@ cmocka = dependency('cmocka')
 vectors = meson.project_source_root() / '..' / 'shared' / 'vectors'
 
 foreach name : [
-  'carry',
+  'carry', 'settings',
   'credential', 'decide', 'dir', 'escape', 'git', 'graph', 'hello', 'history', 'host', 'http',
   'interpreter', 'keyfile', 'manifest', 'maps', 'merkle', 'message', 'network', 'operand', 'policy',
   'quote', 'requirements', 'resolve', 'roles', 'secrets', 'signers', 'ssh', 'suggest', 'upstream',
