@@ -157,21 +157,23 @@ void copies_reserve(struct copies *copies, const char *name)
 
 static bool is_dependency(const char *name)
 {
-    return strstr(name, "/node_modules/") || strstr(name, "/site-packages/");
+    return span_starts(span_str(name), SPAN_LITERAL("node_modules/")) ||
+           strstr(name, "/node_modules/") || strstr(name, "/site-packages/");
 }
 
 /* Packages are left as their makers published them. */
 static int read_original(const struct item *item, struct buf *content)
 {
-    AUTO_BUF struct buf redirected = {0};
+    AUTO_BUF struct buf clean = {0};
     int error = read_own_file(item->from, item->from_name, MAX_COPIED_FILE_MIB * MIB, content);
 
     if (error || is_dependency(item->name) ||
         span_has(span_head(buf_span(content), BINARY_TEST_SIZE), '\0'))
         return error;
-    source_redirect(item->source, buf_span(content), &redirected);
+    scrub_text(buf_span(content), &clean);
     buf_truncate(content, 0);
-    scrub_text(buf_span(&redirected), content);
+    buf_add(content, buf_span(&clean));
+    source_redirect(item->source, content);
     return 0;
 }
 

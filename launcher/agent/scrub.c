@@ -103,6 +103,8 @@ static struct span key_after(struct span rest)
 
     while (key.len < rest.len && span_has(SPAN_LITERAL(digits), rest.data[key.len]))
         key.len++;
+    if (!span_starts(span_at(rest.data + key.len, rest.len - key.len), SPAN_LITERAL("-----END")))
+        key.len = 0;
     return key;
 }
 

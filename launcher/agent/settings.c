@@ -61,7 +61,8 @@ static json_t *redirect(const struct source *source, json_t *value)
     size_t i;
 
     if (text_of(value)) {
-        source_redirect(source, span_str(text_of(value)), &text);
+        buf_add_str(&text, text_of(value));
+        source_redirect(source, &text);
         return json_string(buf_str(&text)) ?: json_incref(value);
     }
     if (!json_is_object(value) && !json_is_array(value))
@@ -72,7 +73,8 @@ static json_t *redirect(const struct source *source, json_t *value)
         json_array_append_new(copy, redirect(source, member));
     json_object_foreach(value, name, member) {
         buf_truncate(&text, 0);
-        source_redirect(source, span_str(name), &text);
+        buf_add_str(&text, name);
+        source_redirect(source, &text);
         json_object_set_new(copy, buf_str(&text), redirect(source, member));
     }
     return copy;
@@ -137,7 +139,7 @@ static void take_entry(struct target *target, const struct setting *entry, bool 
 {
     const struct setup *setup = target->setup;
     AUTO_FREE char *directory = source_directory(entry->fields[FIELD_FROM], setup->places.home);
-    struct source source = {setup, directory, target->copies.path};
+    struct source source = {setup, directory, entry->value, target->copies.path};
     AUTO_STRINGS strings names = {0};
 
     if (directory && policy_has(&setup->policy, PART_SETTINGS))

@@ -134,22 +134,59 @@ static size_t home_before(struct span before, const char *home)
     return 0;
 }
 
-void source_redirect(const struct source *source, struct span text, struct buf *out)
+/* Whether the text, which follows the directory and a slash, starts with one of the names. */
+static bool is_copied(const char *words, struct span text)
+{
+    size_t len = 0;
+
+    while (len < text.len && len < NAME_MAX && !strchr("/ \t\r\n\"'`:;,)", text.data[len]))
+        len++;
+    AUTO_FREE char *name = xmemdup(text.data, len);
+
+    for (struct span rest = span_str(words), pattern, step;
+         span_take_word(&rest, &pattern) && span_take_until(&pattern, '/', &step);) {
+        AUTO_FREE char *first = xmemdup(step.data, step.len);
+
+        if (fnmatch(first, name, FNM_PERIOD) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void redirect_entry(const struct source *source, const struct setting *entry,
+                           struct span text, struct buf *out)
 {
     const char *home = source->setup->places.home;
-    bool is_in_home = path_within(span_str(source->directory), home);
-    AUTO_FREE char *tail = xformat("%s/", source->directory + (is_in_home ? strlen(home) : 0));
+    AUTO_FREE char *directory = source_directory(entry->fields[FIELD_FROM], home);
+    bool is_in_home = directory && path_within(span_str(directory), home);
+    AUTO_FREE char *tail = xformat("%s/", (directory ?: "") + (is_in_home ? strlen(home) : 0));
     size_t len = strlen(tail);
     struct span before, match;
 
-    /* The whole home is no part of the set-up. */
     for (const uint8_t *at; len > 1 && text.len && (at = memmem(text.data, text.len, tail, len)) &&
                             span_take(&text, (size_t)(at - text.data), &before) &&
-                            span_take(&text, len - 1, &match);) {
+                            span_take(&text, len, &match);) {
         size_t lead = is_in_home ? home_before(before, home) : 0;
 
-        buf_add(out, span_head(before, before.len - lead));
-        buf_add(out, lead || !is_in_home ? span_str(source->to) : match);
+        if ((lead || !is_in_home) && is_copied(entry->fields[FIELD_NAMES], text)) {
+            buf_add(out, span_head(before, before.len - lead));
+            buf_format(out, "%s/", source->to);
+        } else {
+            buf_add(out, span_at(before.data, before.len + match.len));
+        }
     }
     buf_add(out, text);
+}
+
+void source_redirect(const struct source *source, struct buf *text)
+{
+    FOR_EACH(entry, &source->setup->policy.list) {
+        struct buf changed = {0};
+
+        if (entry->key != KEY_SETTINGS || strcmp(entry->value, source->place) != 0)
+            continue;
+        redirect_entry(source, entry, buf_span(text), &changed);
+        buf_free(text);
+        *text = changed;
+    }
 }

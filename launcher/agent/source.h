@@ -6,6 +6,7 @@
 struct source {
     const struct setup *setup;
     char *directory; /* as the user's agent spells it */
+    const char *place; /* the entry's path, which other entries may share */
     const char *to;  /* the directory of the copies */
 };
 
@@ -23,4 +24,4 @@ char *source_resolve(const struct source *source, const char *path, const char *
 int source_open(const char *canonical);
 
 /* Makes the text name the copies where it names the originals, as "~/.claude/hooks/x" does. */
-void source_redirect(const struct source *source, struct span text, struct buf *out);
+void source_redirect(const struct source *source, struct buf *text);

@@ -29,7 +29,8 @@ settings:
   - path: HOME/.config/opencode
     from: "${XDG_CONFIG_HOME:-~/.config}/opencode"
     names: ["*.md", config.json, opencode.json, opencode.jsonc, tui.json, tui.jsonc, agent, agents,
-            command, commands, mode, modes, plugin, plugins, prompts, skill, skills, themes, tool, tools]
+            command, commands, mode, modes, plugin, plugins, prompts, skill, skills, themes, tool, tools,
+            package.json, package-lock.json, node_modules]   # or it waits to install these
     reference: "{env:%}"
   # It reads these of other agents, too.
   - {path: HOME/.claude, from: ~/.claude, names: [CLAUDE.md, skills]}

@@ -215,7 +215,7 @@ def test_credentials_stay_behind_and_a_variable_can_supply_them(user):
 
 
 def test_the_launch_names_the_options_that_mcp_servers_lack(user, tools):
-    data = own(user, "data/server.py", "")
+    data, copied = own(user, ".claude/data/server.py", ""), own(user, ".claude/scripts/a.py", "")
     program = user.copy_program("/bin/true", user.home / "opt/server")
     user.env.update(PATH=f"{tools}/bin:{user.env['PATH']}", A_TOKEN="dummy", MINE="dummy")
     own(user, ".claude.json", {"mcpServers": {
@@ -223,7 +223,8 @@ def test_the_launch_names_the_options_that_mcp_servers_lack(user, tools):
         "b": {"command": str(program), "args": [str(data)]},
         "c": {"url": "https://mcp.example.org/x", "headers": {"Authorization": "Bearer ${MINE}"}},
         "d": {"command": "npx", "args": ["-y", "server"]}, "e": {"url": "http://localhost:3845"},
-        "off": {"command": "missing", "disabled": True}, "fine": {"command": "python3"}}})
+        "off": {"command": "missing", "disabled": True}, 
+        "fine": {"command": "python3", "args": [str(copied)]}}})
     options = re.findall(r"MCP server .* add (--\S+) (\S+)", claude(user, "true").err)
     assert options == [("--tool", "tool"), ("--secret", "A_TOKEN"), ("--pin", str(program.parent)),
                        ("--read", str(data)), ("--net", "mcp.example.org:443"), ("--secret", "MINE"),

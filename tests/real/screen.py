@@ -3,12 +3,14 @@ import re
 import shlex
 import time
 
+ROWS = 50
+
 
 class Screen:
     def __init__(self, user, *argv, **options):
         self.user, self.socket = user, user.root / "tmux"
-        self.tmux("new", "-d", "-x120", "-y50", shlex.join(argv) + '; echo "status $?."; exec cat',
-                  **options)
+        self.tmux("new", "-d", "-x120", f"-y{ROWS}",
+                  shlex.join(argv) + '; echo "status $?."; exec cat', **options)
 
     def __enter__(self):
         return self

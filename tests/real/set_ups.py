@@ -102,5 +102,7 @@ def install_plugin(user, name):
         return
     user.check("sh", "-c", "git init -q && git add . && "
                "git -c user.name=Test -c user.email=test@example.org commit -qm First", cwd=market)
-    user.check(name, "plugin", "marketplace", "add", market.as_uri())
+    url = "https://git.example.org/market.git"
+    user.check("git", "config", "--global", f"url.{market.as_uri()}.insteadOf", url)
+    user.check(name, "plugin", "marketplace", "add", url)
     user.check(name, "plugin", "install" if name == "claude" else "add", "helper@mine")

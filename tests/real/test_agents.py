@@ -13,7 +13,7 @@ import pytest
 import set_ups
 from harness import PROJECT, Run, of_type, shell
 from mock_model import ANSWER, Model
-from screen import Screen
+from screen import ROWS, Screen
 from stand_in import TRUSTED, stand_in
 
 KEY = "sk-ant-dummy-0123456789"
@@ -124,7 +124,7 @@ class Desk:
                         NODE_EXTRA_CA_CERTS=TRUSTED, **{self.agent.key: KEY})
         self.model = Model([self.agent.write(f"{user.workspace}/greeting", "hello\n"),
                             self.agent.shell(f"wc -l notes; cat {self.planted}")])
-        self.server = stand_in(loopback, [*HOSTS, DOCS], self.answer)
+        self.server = stand_in(loopback, [*HOSTS, DOCS, "registry.npmjs.org"], self.answer)
         self.launch = ["enclos", "run", "--profile", name, "--", name]
 
     def answer(self, path, headers, body):
@@ -174,13 +174,14 @@ def check_job(desk, run):
     check_report(desk, run)
 
 
-def check_report(desk, run):
+def check_report(desk, run, most_rows=40):
     report = desk.user.check("auditverify", run.log)
+    rows = sum(len(line) // 120 + 1 for line in report.splitlines())
     version = json.loads((desk.package / "package.json").read_text())["version"]
     print(f"\n{desk.name} {version}: {len(run.execs)} execs, {len(run.denials)} denials, "
-          f"{run.log.stat().st_size // 1024} KiB")
+          f"{run.log.stat().st_size // 1024} KiB, {rows} rows, {re.search('[0-9.]+ s,', report)[0]}")
     assert desk.agent.key in report and str(desk.planted) in report
-    assert sum(len(line) // 120 + 1 for line in report.splitlines()) <= 40
+    assert rows <= most_rows, report
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -236,16 +237,17 @@ def test_a_day_in_a_terminal_with_the_users_set_up(desk):
     user.env["TRACKER_TOKEN"] = "dummy-from-the-variable"
     before = desk.own_files()
     fetch = sh(f"curl -sS https://{DOCS}/padding")
+    # Gemini CLI switches git's hooks off for its commands.
+    commit = "git -c core.hooksPath=.husky commit" if desk.name == "gemini" else "git commit"
     morning = [sh("git status --short"), sh("cat package.json"), agent.skill, sh("npm test"),
                agent.server, sh("grep -n pad pad.js"), sh(f"cat {desk.planted}"),
                sh("git switch -c padding"), sh("git log --oneline"), fetch]
     afternoon = [fetch, agent.write(f"{user.workspace}/CHANGES", "Pad.\n"), sh("git add CHANGES"),
-                 sh("git commit -m Early"), sh("sed -i 's/=> text/=> text.padStart(2)/' pad.js"),
+                 sh(f"{commit} -m Early"), sh("sed -i 's/=> text/=> text.padStart(2)/' pad.js"),
                  sh("npm test"), sh("touch scratch"), sh("rm scratch"), sh("git diff"),
-                 sh("git commit -am Pad"), sh("enclos refusals"), sh("git log --oneline")]
+                 sh(f"{commit} -am Pad"), sh("enclos refusals"), sh("git log --oneline")]
     with Screen(user, "enclos", "run", "--profile", desk.name, "--profile", "node", "--secret",
-                "TRACKER_TOKEN", "--env", "npm_config_update_notifier=false", "--",
-                desk.name) as screen:
+                "TRACKER_TOKEN", "--", desk.name) as screen:
         screen.wait_for(agent.ready, agent.questions)
         model.script = morning
         screen.press(PROMPT, "Enter")
@@ -271,7 +273,7 @@ def test_a_day_in_a_terminal_with_the_users_set_up(desk):
     assert user.call("grep", "-r", set_ups.TOKEN, user.state).returncode == 1
     assert [event["host"] for event in of_type(run.events, "grant")] == [DOCS]
     assert notable_denials(user, run) == {("read", str(desk.planted)), ("connect", f"{DOCS}:443")}
-    check_report(desk, run)
+    check_report(desk, run, ROWS)
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
@@ -279,9 +281,9 @@ def test_a_plugin_that_the_agent_installed_outside_works(desk):
     set_ups.install_plugin(desk.user, desk.name)
     run = desk.headless()
     assert "tidy-changes" in desk.model.request_after(0), run.err
-    # With plugins on, Codex fetches its list of them.
+    # With plugins on, Codex fetches its list of them, and their updates.
     assert {target for _, target in notable_denials(desk.user, run)} <= {
-        str(desk.planted), "github.com:443", "api.github.com:443"}
+        str(desk.planted), "github.com:443", "api.github.com:443", "git.example.org:443"}
 
 
 @pytest.mark.parametrize("name", ["claude"])

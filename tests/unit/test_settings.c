@@ -110,7 +110,7 @@ TEST(a_token_is_left_out_wherever_it_stands)
     static const char *const pieces[] = {" ghp_S3CRET0123456789abcd ",
                                          " eyJhbGciOiJIUzI1NiJ9xx.S3CRET.S3CRET ",
                                          " https://me:S3CRET@host ",
-                                         "\n-----BEGIN PRIVATE KEY-----\nS3CRET0123456789ab\n-----",
+                                         "\n-----BEGIN PRIVATE KEY-----\nS3CRET0123456789ab\n-----END ",
                                          "PRIVATE KEY-----",
                                          "token",
                                          "=",
