@@ -79,6 +79,13 @@ static void add_secret_read(struct summary *summary, const struct event *event)
         VEC_PUSH(&summary->secret_files, arena_span(&summary->memory, path));
 }
 
+static void add_change(struct summary *summary, const Enclog__Change *change)
+{
+    summary->changes++;
+    summary->others_changes += !change->by_run && !change->by_git;
+    summary->checkouts += change->by_git != 0;
+}
+
 static void add_by_kind(struct summary *summary, const struct event *event)
 {
     switch (event->body->kind_case) {
@@ -111,9 +118,7 @@ static void add_by_kind(struct summary *summary, const struct event *event)
         traffic_add(&summary->traffic, event);
         break;
     case ENCLOG__EVENT__KIND_CHANGE:
-        summary->changes++;
-        summary->others_changes += !event->body->change->by_run && !event->body->change->by_git;
-        summary->checkouts += event->body->change->by_git != 0;
+        add_change(summary, event->body->change);
         break;
     case ENCLOG__EVENT__KIND_SKIPPED:
         summary->skipped += !event->body->skipped->all;

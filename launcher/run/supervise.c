@@ -140,6 +140,13 @@ static void start_network(struct supervisor *self)
         die("cannot start the proxy: %s; nothing was run", strerror(-error));
 }
 
+static void start_confined_threads(struct plan *plan, struct monitor *monitor)
+{
+    if (monitor->rules->hidden)
+        monitor->deputies = deputies_new(monitor->rules, monitor->kernel);
+    monitor->observer = changes_observe(&plan->changes);
+}
+
 /* Signs fresh records, passes on the front's signals, and ends the run if the front dies. */
 static void *keep_watch(void *context)
 {
@@ -268,9 +275,7 @@ void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
     descriptors_release(&plan->setup.rules);
     attach_to_command(&self);
     start_network(&self);
-    if (plan->setup.rules.hidden)
-        self.monitor.deputies = deputies_new(&plan->setup.rules, &plan->kernel);
-    self.monitor.observer = changes_observe(&plan->changes);
+    start_confined_threads(plan, &self.monitor);
     facts |= (task_is_traced(self.job.command) ? IS_TRACED : 0) |
              (self.monitor.listener >= 0 ? IS_FILTERED : 0);
     /* Only now, as loading the key makes this process, and any child it forks, untraceable. */

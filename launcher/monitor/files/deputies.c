@@ -77,15 +77,14 @@ static int enter(void *ruleset)
     return landlock_enter(*(int *)ruleset);
 }
 
-/* A thread inherits the domain of the one that starts it: the outer deputy, or this one. */
-static int appoint(struct deputy *deputy, struct deputy *outer, int ruleset)
+/* For a deputy whose thread has started. That has the domain of the thread that started it. */
+static int appoint(struct deputy *deputy, int ruleset)
 {
-    int error = outer ? ask(outer, start_thread, deputy) : start_thread(deputy);
-
     pthread_mutex_lock(&deputy->turn);
-    deputy->is_live = !error;
+    deputy->is_live = true;
     pthread_mutex_unlock(&deputy->turn);
-    error = error ?: ask(deputy, enter, &ruleset);
+    int error = ask(deputy, enter, &ruleset);
+
     if (error)
         ask(deputy, NULL, NULL);
     return error;
@@ -103,7 +102,7 @@ struct deputies *deputies_new(const struct rules *rules, const struct landlock *
         sem_init(&deputy->is_asked, 0, 0);
         sem_init(&deputy->has_answered, 0, 0);
     }
-    int error = appoint(&self->list[0], NULL, ruleset);
+    int error = start_thread(&self->list[0]) ?: appoint(&self->list[0], ruleset);
 
     if (error)
         die("cannot start the monitor's threads: %s", strerror(-error));
@@ -145,7 +144,7 @@ outcome make_own_sandbox(const struct request *request)
     if (ruleset < 0 || !number)
         return ruleset < 0 ? ruleset : deny_call(request, E2BIG, REASON_TOO_MANY_SANDBOXES);
     int error =
-        appoint(&list[number], &list[editors_sandbox_of(monitor->editors, request->tid)], ruleset);
+        deputy_call(request, start_thread, &list[number]) ?: appoint(&list[number], ruleset);
 
     if (!error)
         editors_set_sandbox(monitor->editors, request->tid, number,
