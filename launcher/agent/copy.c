@@ -193,8 +193,9 @@ static int renew_file(const struct item *item, bool is_known)
 
     if (!error && !is_known && !has_content(item->to, name, buf_span(&content)))
         error = set_aside(item->to, name);
-    return error ?: put_content(item->to, name, buf_span(&content),
-                                S_IRUSR | S_IWUSR | (item->st.st_mode & S_IXUSR));
+    return error
+               ?: put_content(item->to, name, buf_span(&content),
+                              S_IRUSR | S_IWUSR | (item->st.st_mode & S_IXUSR));
 }
 
 static int copy_file(struct copies *copies, const struct item *item)
@@ -226,11 +227,12 @@ static void warn_once(struct copies *copies, const struct item *item, int error)
     copies->has_failed = true;
     if (error == -E2BIG)
         note("warning: the run gets only a part of %s, which has over %d entries, %d MiB or %d "
-             "levels; remove what you do not use", item->source->directory, MAX_COPIED_ENTRIES,
-             MAX_COPIED_MIB, MAX_COPIED_DEPTH);
+             "levels; remove what you do not use",
+             item->source->directory, MAX_COPIED_ENTRIES, MAX_COPIED_MIB, MAX_COPIED_DEPTH);
     else if (error == -EFBIG)
-        note("warning: the run does not get files over %d MiB, such as %s; move it elsewhere, and add --read",
-             MAX_COPIED_FILE_MIB, item->canonical);
+        note(
+            "warning: the run does not get files over %d MiB, such as %s; move it elsewhere, and add --read",
+            MAX_COPIED_FILE_MIB, item->canonical);
     else
         note("warning: cannot copy %s to %s/%s: %s%s", item->canonical, copies->path, item->name,
              strerror(-error), advice_on_space(error));

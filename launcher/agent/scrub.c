@@ -13,8 +13,7 @@
 #define VARIABLE_TABLES "env environment set"
 #define HEADER_TABLES "headers http_headers query_params"
 #define SERVER_TABLES "mcpServers mcp_servers mcp"
-#define SECRET_WORDS \
-    "apikey authorization bearer cookie passphrase passwd password secret token"
+#define SECRET_WORDS "apikey authorization bearer cookie passphrase passwd password secret token"
 /* Elsewhere these name a key on the keyboard, or a way to log in. */
 #define SECRET_WORDS_OF_VARIABLES "auth credential credentials dsn key pass pat pw pwd"
 
@@ -123,7 +122,8 @@ static bool judge(const char *kind, struct span *value, struct span after, bool 
     if (only_unmistakable && !is_unmistakable(kind, *value, after))
         return false;
     for (size_t i = 0; span_starts(*value, SPAN_LITERAL("eyJ")) && i < after.len &&
-                       is_in_web_token(after.data[i]); i++)
+                       is_in_web_token(after.data[i]);
+         i++)
         value->len++;
     return true;
 }
@@ -168,8 +168,9 @@ static bool is_only_reference(const char *text)
     if (!span_skip(&word, SPAN_LITERAL("$")))
         return false;
     bool is_braced = span_skip(&word, SPAN_LITERAL("{"));
-    size_t len = strspn((const char *)word.data,
-                        is_braced ? LETTERS "0123456789_." : "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    size_t len =
+        strspn((const char *)word.data,
+               is_braced ? LETTERS "0123456789_." : "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     const char *end = (const char *)word.data + len;
 
     return len && (is_braced ? strcmp(end, "}") == 0 || strcmp(end, ":-}") == 0 : !*end);
@@ -303,8 +304,8 @@ static void scrub_list(struct scope scope, const char *name, json_t *list)
         else if (json_is_object(entry))
             scrub_object((struct scope){scope.scrub, scope.server, scope.definition, name}, entry);
         else if (label)
-            json_array_set_new(list, i,
-                               scrub_string(&scope, label, text_of(entry)) ?: json_string(LEFT_OUT));
+            json_array_set_new(
+                list, i, scrub_string(&scope, label, text_of(entry)) ?: json_string(LEFT_OUT));
     }
 }
 

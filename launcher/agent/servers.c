@@ -105,7 +105,8 @@ static void check_argument(struct check *check, const char *argument)
 {
     AUTO_FREE char *path = argument && argument[0] == '/' ? realpath(argument, NULL) : NULL;
 
-    if (path && refusal(&check->setup->rules, FS_READ_FILE, span_str(path)) == REASON_NO_READ_RULE &&
+    if (path &&
+        refusal(&check->setup->rules, FS_READ_FILE, span_str(path)) == REASON_NO_READ_RULE &&
         !path_within(span_str(check->setup->places.home), path))
         lacks(check, "it cannot read what its arguments name; add --read %s", path);
 }
@@ -200,8 +201,10 @@ static void check_server(struct check *check)
             lacks(check, "a credential was left out; export its value as %s, and add --secret %s",
                   *name, *name);
     FOR_EACH(key, &check->server->lost)
-        lacks(check, "a credential in '%s' was left out; have the agent take it from a variable, "
-                     "and pass that with --secret", *key);
+        lacks(check,
+              "a credential in '%s' was left out; have the agent take it from a variable, "
+              "and pass that with --secret",
+              *key);
 }
 
 void servers_say_lacks(server_list *servers, const struct setup *setup, const strings *environment)
@@ -221,6 +224,7 @@ void servers_say_lacks(server_list *servers, const struct setup *setup, const st
     for (size_t i = 0; i < check.lines.len && i < MAX_LACKS_SHOWN; i++)
         note("%s", check.lines.at[i]);
     if (check.lines.len > MAX_LACKS_SHOWN)
-        note("MCP servers lack %zu more; supply these to see the rest", check.lines.len - MAX_LACKS_SHOWN);
+        note("MCP servers lack %zu more; supply these to see the rest",
+             check.lines.len - MAX_LACKS_SHOWN);
     strings_free(&check.lines);
 }

@@ -202,7 +202,8 @@ static void take_override(struct target *target, const struct setting *entry)
 
     copies_reserve(&target->copies, name);
     warn_of_write(target, name,
-                  holder < 0 ? holder : put_content(holder, path_name(name), buf_span(&text), 0600));
+                  holder < 0 ? holder
+                             : put_content(holder, path_name(name), buf_span(&text), 0600));
 }
 
 /* What the agent has there. If that cannot be read, it could not use it either. */
@@ -248,10 +249,9 @@ static int merge_file(const struct target *target, const char *name, json_t *ear
 static void merge_files(const struct target *target, const char *list)
 {
     AUTO_BUF struct buf text = {0};
-    AUTO_JSON json_t *earlier =
-        read_own_file(target->lists, list, MAX_COPIED_MIB * MIB, &text)
-            ? NULL
-            : json_loadb(buf_str(&text), text.len, JSON_ALLOW_NUL, NULL);
+    AUTO_JSON json_t *earlier = read_own_file(target->lists, list, MAX_COPIED_MIB * MIB, &text)
+                                    ? NULL
+                                    : json_loadb(buf_str(&text), text.len, JSON_ALLOW_NUL, NULL);
     const char *name;
     json_t *value;
 
@@ -259,7 +259,8 @@ static void merge_files(const struct target *target, const char *list)
         if (!json_object_get(target->files, name) && leads_down(span_str(name)))
             warn_of_write(target, name, merge_file(target, name, value, NULL));
     json_object_foreach(target->files, name, value)
-        warn_of_write(target, name, merge_file(target, name, json_object_get(earlier, name), value));
+        warn_of_write(target, name,
+                      merge_file(target, name, json_object_get(earlier, name), value));
     AUTO_FREE char *now = json_dumps(target->files, JSON_COMPACT);
 
     warn_of_write(target, "../" LISTS, put_content(target->lists, list, span_str(now ?: ""), 0600));

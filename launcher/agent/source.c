@@ -76,7 +76,6 @@ static void note_link(void *context, const char *link)
     struct route *route = context;
     const struct setup *setup = route->setup;
 
-
     route->is_planted |=
         runs_could_write(&setup->policy, (struct sources){&setup->places, setup->workspace}, link);
 }
@@ -107,7 +106,8 @@ char *source_resolve(const struct source *source, const char *path, const char *
         return NULL;
     if (route.is_planted && !(tree && path_within(span_str(target), tree))) {
         note("warning: the run does not get %s: it takes a link that a run could have made; put a "
-             "copy there, or link to it from outside any workspace", path);
+             "copy there, or link to it from outside any workspace",
+             path);
         return NULL;
     }
     if (is_private(source->setup, target)) {

@@ -5,9 +5,9 @@
 
 struct source {
     const struct setup *setup;
-    char *directory; /* as the user's agent spells it */
+    char *directory;   /* as the user's agent spells it */
     const char *place; /* the entry's path, which other entries may share */
-    const char *to;  /* the directory of the copies */
+    const char *to;    /* the directory of the copies */
 };
 
 /* Expands "~" and "${VARIABLE:-DEFAULT}" at the start. NULL unless that gives an absolute path. */

@@ -196,8 +196,8 @@ static json_t *take_value(struct span *in, int depth)
 
     if (span_is(literal, "true") || span_is(literal, "false"))
         return json_boolean(span_is(literal, "true"));
-    if (!literal.len || (isalpha(literal.data[0]) && !span_is(literal, "inf") &&
-                         !span_is(literal, "nan")))
+    if (!literal.len ||
+        (isalpha(literal.data[0]) && !span_is(literal, "inf") && !span_is(literal, "nan")))
         return NULL;
     buf_add_byte(&text, '\0');
     buf_add(&text, literal);

@@ -33,7 +33,7 @@ static void print_entry(const char *lead, const char *text, const char *root, co
 /* Prints `bare`, `with` and `without`. The other parts of the defaults appear as paths. */
 static void print_parts(const struct policy *policy)
 {
-    static const enum part unlisted[] = {PART_DEVICES,   PART_HOME,   PART_TMPDIR, PART_TMP,
+    static const enum part unlisted[] = {PART_DEVICES,   PART_HOME,   PART_TMPDIR,  PART_TMP,
                                          PART_VARIABLES, PART_CACHES, PART_MIRRORS, PART_SETTINGS};
     AUTO_BUF struct buf line = {0};
 
@@ -162,11 +162,11 @@ static void print_single(const struct setup *setup, enum key key)
 static void print_key(const struct setup *setup, enum key key)
 {
     static void (*const printers[KEY_COUNT])(const struct setup *, enum key) = {
-        [KEY_TOOLS] = print_tools,       [KEY_PIN] = print_paths,
-        [KEY_READ] = print_paths,        [KEY_WRITE] = print_paths,
-        [KEY_PROTECT] = print_guards,    [KEY_NET] = print_hosts,
-        [KEY_SOCKETS] = print_sockets,   [KEY_STATE] = print_if_stateful,
-        [KEY_LOGIN] = print_if_stateful, [KEY_SEED] = print_if_stateful,
+        [KEY_TOOLS] = print_tools,          [KEY_PIN] = print_paths,
+        [KEY_READ] = print_paths,           [KEY_WRITE] = print_paths,
+        [KEY_PROTECT] = print_guards,       [KEY_NET] = print_hosts,
+        [KEY_SOCKETS] = print_sockets,      [KEY_STATE] = print_if_stateful,
+        [KEY_LOGIN] = print_if_stateful,    [KEY_SEED] = print_if_stateful,
         [KEY_SETTINGS] = print_if_stateful, [KEY_OVERRIDE] = print_if_stateful,
         [KEY_SCRIPTS] = print_if_stateful,
     };

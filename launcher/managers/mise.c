@@ -179,8 +179,7 @@ static struct choice explain_absence(const char *mise, const char *name, bool ha
 
     if (!tools)
         return failure(&current);
-    json_object_foreach(tools, tool, versions)
-    {
+    json_object_foreach(tools, tool, versions) {
         const char *version, *install;
         int is_installed;
 

@@ -165,7 +165,8 @@ pin_differences pin_compare(const struct manifest *manifest, const struct listin
 {
     pin_differences differences = {0};
 
-    for (size_t old_at = 0, new_at = 0; old_at < manifest->count || new_at < listing->entries.len;) {
+    for (size_t old_at = 0, new_at = 0;
+         old_at < manifest->count || new_at < listing->entries.len;) {
         struct entry old =
             old_at < manifest->count ? manifest_entry(manifest, old_at) : (struct entry){0};
         struct entry new =

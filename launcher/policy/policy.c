@@ -4,8 +4,8 @@
 
 void policy_add(struct policy *policy, struct setting setting)
 {
-    const char **texts[] = {&setting.value, &setting.root, &setting.origin,
-                            &setting.title, &setting.profile};
+    const char **texts[] = {&setting.value, &setting.root, &setting.origin, &setting.title,
+                            &setting.profile};
 
     FOR_EACH_IN_ARRAY(text, texts)
         if (**text)

@@ -15,13 +15,13 @@ static inline bool is_default(const char *origin)
 
 struct setting {
     enum key key;
-    bool off;            /* a switch that is set to false */
-    const char *value;   /* a path is absolute once the sources are gathered */
-    const char *root;    /* in hex, if a pin's content is fixed */
-    const char *origin;  /* for the log: "default", "command line" or "FILE:LINE" */
-    const char *title;   /* for messages: "--read docs", "FILE:LINE: read docs" */
-    const char *profile; /* that it comes from, or NULL */
-    bool optional;       /* skipped if this machine lacks what it names */
+    bool off;                        /* a switch that is set to false */
+    const char *value;               /* a path is absolute once the sources are gathered */
+    const char *root;                /* in hex, if a pin's content is fixed */
+    const char *origin;              /* for the log: "default", "command line" or "FILE:LINE" */
+    const char *title;               /* for messages: "--read docs", "FILE:LINE: read docs" */
+    const char *profile;             /* that it comes from, or NULL */
+    bool optional;                   /* skipped if this machine lacks what it names */
     const char *fields[FIELD_COUNT]; /* NULL if left out; spaces join a list */
 };
 

@@ -1,8 +1,8 @@
 /*
  * Scripts that agents start from their state directory: hooks, skills, Claude Code's rm guard.
- * Starting one gives a run nothing that "sh FILE" does not, and has the same record. Landlock cannot
- * tell a script from a program, so it lets both start there. The monitor refuses the programs, at
- * the exec stop if a racing thread gets one that far.
+ * Starting one gives a run nothing that "sh FILE" does not, and has the same record. Landlock
+ * cannot tell a script from a program, so it lets both start there. The monitor refuses the
+ * programs, at the exec stop if a racing thread gets one that far.
  */
 #pragma once
 

@@ -26,7 +26,8 @@ static void check_setting(const struct setting *setting)
     REQUIRE(!flaw && setting->origin && setting->title);
     REQUIRE(!setting->root || strlen(setting->root) == 2 * DIGEST_SIZE);
     REQUIRE(!setting->optional || (setting->key != KEY_PROTECT && !setting->root));
-    if (!key->is_switch && !setting->fields[FIELD_TEXT] && !setting->fields[FIELD_FROM] && setting->key != KEY_SIGNING_KEY)
+    if (!key->is_switch && !setting->fields[FIELD_TEXT] && !setting->fields[FIELD_FROM] &&
+        setting->key != KEY_SIGNING_KEY)
         check_spelling(setting);
 }
 

@@ -7,12 +7,12 @@
 #include "common/file.h"
 #include "common/git.h"
 #include "common/text.h"
-#include "launcher/policy/credential.h"
 #include "launcher/git/keys.h"
 #include "launcher/monitor/code/interpreter.h"
 #include "launcher/monitor/code/operand.h"
 #include "launcher/monitor/task/maps.h"
 #include "launcher/net/upstream.h"
+#include "launcher/policy/credential.h"
 #include "launcher/policy/secrets.h"
 #include "tests/fuzz/fuzz.h"
 

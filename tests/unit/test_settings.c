@@ -79,8 +79,9 @@ TEST(any_text_is_refused_or_can_be_printed)
 TEST(toml_and_json_as_people_write_them)
 {
     AUTO_JSON json_t *toml = settings_parse(
-        FORMAT_TOML, SPAN_LITERAL("a.'b c' = '''\r\nx\\'''' # c\r\n[[l]]\n[[l]]\n[l.t]\n"
-                                  "s = \"\"\"\\u00e9\\\n  \\U0001F600\"\"\"\nv = [ # c\n true,\n]"));
+        FORMAT_TOML,
+        SPAN_LITERAL("a.'b c' = '''\r\nx\\'''' # c\r\n[[l]]\n[[l]]\n[l.t]\n"
+                     "s = \"\"\"\\u00e9\\\n  \\U0001F600\"\"\"\nv = [ # c\n true,\n]"));
     AUTO_JSON json_t *json = settings_parse(
         FORMAT_JSON, SPAN_LITERAL("{\"a\": {\"b c\": \"x\\\\'\"}, // c\n\"l\": [{}, /* \" */"
                                   "{\"t\": {\"s\": \"é\\ud83d\\ude00\", \"v\": [true,]},},]}"));
@@ -107,16 +108,17 @@ TEST(a_merge_can_be_repeated_and_undone)
 
 TEST(a_token_is_left_out_wherever_it_stands)
 {
-    static const char *const pieces[] = {" ghp_S3CRET0123456789abcd ",
-                                         " eyJhbGciOiJIUzI1NiJ9xx.S3CRET.S3CRET ",
-                                         " https://me:S3CRET@host ",
-                                         "\n-----BEGIN PRIVATE KEY-----\nS3CRET0123456789ab\n-----END ",
-                                         "PRIVATE KEY-----",
-                                         "token",
-                                         "=",
-                                         "\"",
-                                         "\n",
-                                         "word"};
+    static const char *const pieces[] = {
+        " ghp_S3CRET0123456789abcd ",
+        " eyJhbGciOiJIUzI1NiJ9xx.S3CRET.S3CRET ",
+        " https://me:S3CRET@host ",
+        "\n-----BEGIN PRIVATE KEY-----\nS3CRET0123456789ab\n-----END ",
+        "PRIVATE KEY-----",
+        "token",
+        "=",
+        "\"",
+        "\n",
+        "word"};
 
     for (int round = 0; round < ROUNDS; round++) {
         AUTO_BUF struct buf text = {0}, clean = {0};

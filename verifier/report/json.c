@@ -26,8 +26,7 @@ static void print_model(const struct model *model)
         }
         fputs("\n]", stdout);
     }
-    json_object_foreach(model->data, key, value)
-    {
+    json_object_foreach(model->data, key, value) {
         printf(",\"%s\":", key);
         print_value(json_incref(value));
     }
