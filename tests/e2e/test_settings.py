@@ -45,7 +45,7 @@ def test_instructions_and_skills_come_along_and_nothing_else(user, name, variabl
                                                              inside):
     for file in "AGENTS.md", "skills/a/SKILL.md":
         own(user, f"{directory}/{file}", "mine\n")
-    for file in "auth.json", ".credentials.json", "history.jsonl", "skills/a/.env", "skills/a/.git/x":
+    for file in "auth.json", ".credentials.json", "history", "skills/a/.env", "skills/a/.git/x":
         own(user, f"{directory}/{file}", '{"a": "S3CRET"}')
     show = shell(f"cd {inside}; cat AGENTS.md skills/a/SKILL.md")
     run = user.run(show, "--profile", name)
@@ -186,8 +186,9 @@ def test_codex_is_told_to_trust_only_the_hooks_of_enclos(user):
 
 
 def test_credentials_stay_behind_and_a_variable_can_supply_them(user):
-    variables = {"PGPASSWORD": "S3CRET", "MY_KEY": "S3CRET", "ODD": TOKEN, "ID": "S3CRET0123456789ab",
-                 "DB": "postgres://me:S3CRET@db/x", "PASSWORD_OF_TESTS": "S3CRET"}
+    variables = {"PGPASSWORD": "S3CRET", "MY_KEY": "S3CRET", "ODD": TOKEN,
+                 "ID": "S3CRET0123456789ab", "DB": "postgres://me:S3CRET@db/x",
+                 "PASSWORD_OF_TESTS": "S3CRET"}
     harmless = {"LEVEL": "debug", "TOKEN_LIMIT": "10000", "TOKEN_FILE": "/a/b", "A_KEY": "${B}"}
     own(user, ".claude/settings.json", {"env": {**variables, **harmless}, "apiKeyHelper": "S3CRET",
                                         "statusLine": {"command": "show --token S3CRET"}})
@@ -195,11 +196,13 @@ def test_credentials_stay_behind_and_a_variable_can_supply_them(user):
         "local": {"command": "true", "args": ["--api-key", "S3CRET", "--token=S3CRET", "plain"],
                   "env": {**variables, **harmless}},
         "far": {"url": "https://far.example.org/S3CRET0123456789ab/mcp",
-                "headers": {"Authorization": "Bearer S3CRET"}, "oauth": {"clientSecret": "S3CRET"}}}})
+                "headers": {"Authorization": "Bearer S3CRET"},
+                "oauth": {"clientSecret": "S3CRET"}}}})
     own(user, ".claude/plugins/cache/m/p/1/.mcp.json", {"s": {"command": "true", "env": variables}})
     own(user, ".claude/skills/a/run.sh", f"token: string\nT={TOKEN}\n-----BEGIN PRIVATE KEY-----\n"
         "S3CRET0123456789ab\n-----END PRIVATE KEY-----\n")
-    own(user, ".config/opencode/opencode.json", {"provider": {"a": {"options": {"apiKey": "S3CRET"}}}})
+    own(user, ".config/opencode/opencode.json",
+        {"provider": {"a": {"options": {"apiKey": "S3CRET"}}}})
     own(user, ".codex/config.toml", """[mcp_servers.c]\ncommand = "true"\nenv.C_TOKEN = "S3CRET"
         args = ["--password", "S3CRET"]\nhttp_headers = {X-Key = "S3CRET"}""")
     run = claude(user, f"cat .claude.json; echo @; cat {FILES['codex']}; echo @; cat skills/a/*",
@@ -207,7 +210,8 @@ def test_credentials_stay_behind_and_a_variable_can_supply_them(user):
     assert "S3CRET" not in run.err + holds_secret(user)
     state, config, script = run.out.split("@\n")
     assert json.loads(state)["mcpServers"]["local"] == {
-        "command": "true", "args": ["--api-key", "${LOCAL_API_KEY:-}", "${LOCAL_ARGS_3:-}", "plain"],
+        "command": "true",
+        "args": ["--api-key", "${LOCAL_API_KEY:-}", "${LOCAL_ARGS_3:-}", "plain"],
         "env": {**{name: f"${{{name}:-}}" for name in variables}, **harmless}}
     assert tomllib.loads(config)["mcp_servers"]["c"].items() >= {
         "env_vars": ["C_TOKEN"], "env_http_headers": {"X-Key": "C_X_KEY"}}.items()
@@ -223,12 +227,12 @@ def test_the_launch_names_the_options_that_mcp_servers_lack(user, tools):
         "b": {"command": str(program), "args": [str(data)]},
         "c": {"url": "https://mcp.example.org/x", "headers": {"Authorization": "Bearer ${MINE}"}},
         "d": {"command": "npx", "args": ["-y", "server"]}, "e": {"url": "http://localhost:3845"},
-        "off": {"command": "missing", "disabled": True}, 
+        "off": {"command": "missing", "disabled": True},
         "fine": {"command": "python3", "args": [str(copied)]}}})
     options = re.findall(r"MCP server .* add (--\S+) (\S+)", claude(user, "true").err)
     assert options == [("--tool", "tool"), ("--secret", "A_TOKEN"), ("--pin", str(program.parent)),
-                       ("--read", str(data)), ("--net", "mcp.example.org:443"), ("--secret", "MINE"),
-                       ("--profile", "node"), ("--net", "localhost:3845")]
+                       ("--read", str(data)), ("--net", "mcp.example.org:443"),
+                       ("--secret", "MINE"), ("--profile", "node"), ("--net", "localhost:3845")]
     run = claude(user, f"tool && {program} && cat {data}", *sum(options, ()))
     assert run.status == 0 and "MCP server" not in run.err
 

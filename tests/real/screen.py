@@ -3,6 +3,8 @@ import re
 import shlex
 import time
 
+from harness import TIMEOUT
+
 ROWS = 50
 
 
@@ -34,7 +36,7 @@ class Screen:
 
     def wait_for(self, pattern, questions=()):
         """Meanwhile answers the questions, which map a text on the screen to keys."""
-        deadline, looks = time.monotonic() + 120, 0
+        deadline, looks = time.monotonic() + TIMEOUT, 0
         while True:
             text = self.text()
             # What is lowest on the screen is the latest.

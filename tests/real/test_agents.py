@@ -179,7 +179,7 @@ def check_report(desk, run, most_rows=40):
     rows = sum(len(line) // 120 + 1 for line in report.splitlines())
     version = json.loads((desk.package / "package.json").read_text())["version"]
     print(f"\n{desk.name} {version}: {len(run.execs)} execs, {len(run.denials)} denials, "
-          f"{run.log.stat().st_size // 1024} KiB, {rows} rows, {re.search('[0-9.]+ s,', report)[0]}")
+          f"{run.log.stat().st_size // 1024} KiB, {rows} rows")
     assert desk.agent.key in report and str(desk.planted) in report
     assert rows <= most_rows, report
 
