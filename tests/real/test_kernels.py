@@ -12,6 +12,7 @@ from conftest import CONFINEMENT, once
 
 SERIES = {"6.1": 2, "6.12": 6}  # with the Landlock ABI
 AS_USER = """
+echo guest >/proc/sys/kernel/hostname
 mkdir -p /tmp/home /tmp/work && chown 65534 /tmp/home /tmp/work
 as_user() {
     (cd /tmp/work && setpriv --reuid 65534 --regid 65534 --clear-groups \
