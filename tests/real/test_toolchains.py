@@ -400,10 +400,9 @@ def test_gradle(desk):
                 "settings.gradle": "",
                 "src/main/java/It.java": JAVA})
     desk.go_offline()
-    command = ["gradle", "--no-daemon", "--gradle-user-home", "cache", "run"]
-    assert "answer 42" in desk.user.check(*command)
-    subprocess.run(["rm", "-r", "cache", "build", ".gradle"], cwd=desk.user.workspace, check=True)
-    run = desk.user.run(command, "--profile", "gradle")
+    command = ["gradle", "--no-daemon", "--rerun-tasks", "run", "--gradle-user-home"]
+    assert "answer 42" in desk.user.check(*command, "outside")
+    run = desk.user.run([*command, "inside"], "--profile", "gradle")
     assert "answer 42" in run.out, run.err
 
 
