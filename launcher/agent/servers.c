@@ -127,7 +127,7 @@ static void check_command(struct check *check)
 
 static void check_host(struct check *check, const char *url)
 {
-    const char *start = strstr(url ?: "", "://");
+    const char *start = url ? strstr(url, "://") : NULL;
     struct endpoint endpoint;
 
     if (!start)

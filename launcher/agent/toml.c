@@ -72,7 +72,7 @@ static bool take_escape(struct span *in, bool is_long, struct buf *out)
         return true;
     if (!span_take(in, 1, &byte))
         return false;
-    const char *known = memchr(letters, byte.data[0], strlen(letters));
+    const char *known = byte.data[0] ? strchr(letters, byte.data[0]) : NULL;
     size_t digits = span_is(byte, "x") ? 2 : span_is(byte, "u") ? 4 : span_is(byte, "U") ? 8 : 0;
 
     if (known)

@@ -13,9 +13,12 @@ int command_trust(int argc, char **argv)
     policy_approve(&setup.policy, setup_places(&setup));
     print_line(stdout, "Approved for %s:%s", setup.workspace,
                setup.policy.list.len ? "" : " nothing beyond your own policy");
-    FOR_EACH(setting, &setup.policy.list)
+    FOR_EACH(setting, &setup.policy.list) {
+        const char *from = setting->fields[FIELD_FROM];
+
         print_line(stdout, "  %-8s %s%s%s", keys[setting->key].name, setting->value,
-                   setting->root ? " sha256:" : "", setting->root ? setting->root : "");
+                   setting->root ? " sha256:" : from ? " from " : "", setting->root ?: from ?: "");
+    }
     flush_stdout_or_die();
     return 0;
 }

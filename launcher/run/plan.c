@@ -132,6 +132,8 @@ static void add_environment(struct plan *plan)
     environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
     carry_certificates(&setup->carried, &setup->policy, &setup->rules, plan->temporary,
                        &plan->environment);
+    if (!plan->options->quiet)
+        servers_say_lacks(&plan->servers, setup, &plan->environment);
 }
 
 /* The user typed only a name, and these two change what a log proves. */
@@ -174,6 +176,15 @@ static void find_missing_profiles(struct plan *plan)
              buf_str(&marks), plan->missing_profiles);
 }
 
+static void announce(struct plan *plan)
+{
+    if (!plan->options->quiet)
+        announce_allowances(&plan->setup.policy);
+    find_missing_profiles(plan);
+    FOR_EACH(warning, &plan->setup.carried.warnings)
+        note("warning: %s", *warning);
+}
+
 /* Sorts by time, and is unique among runs that start together. */
 static char *new_run_id(void)
 {
@@ -199,11 +210,7 @@ void plan_run(struct plan *plan, const struct run_options *options)
     descriptors_keep(&plan->setup, &options->descriptors);
     FOR_EACH(path, &options->log_copies)
         VEC_PUSH(&plan->log_copies, log_copy_prepare(*path, &plan->setup.rules));
-    if (!options->quiet)
-        announce_allowances(&plan->setup.policy);
-    find_missing_profiles(plan);
-    FOR_EACH(warning, &plan->setup.carried.warnings)
-        note("warning: %s", *warning);
+    announce(plan);
     open_gate(plan);
     load_pins(plan);
     offer_to_pin_updates(&plan->pins, &plan->setup);
@@ -223,8 +230,6 @@ void plan_run(struct plan *plan, const struct run_options *options)
     add_temporary(plan);
     claim_shared_directories(&plan->setup.rules);
     add_environment(plan);
-    if (!options->quiet)
-        servers_say_lacks(&plan->servers, &plan->setup, &plan->environment);
     plan->program = find_program(&plan->environment, options->command[0]);
     plan->id = new_run_id();
     plan->log_path = xformat("%s/%s" LOG_SUFFIX, plan->setup.places.logs, plan->id);
