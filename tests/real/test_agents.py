@@ -193,9 +193,18 @@ def test_headless(desk):
     assert desk.own_files() == before
 
 
+def begin(desk, screen):
+    """On a busy machine, Codex shows its prompt well before it takes any text."""
+    for _ in range(3):
+        screen.wait_for(desk.agent.ready, desk.agent.questions)
+        screen.press("C-u", PROMPT)
+        if PROMPT in screen.text():
+            break
+    screen.press("Enter")
+
+
 def converse(desk, screen):
-    screen.wait_for(desk.agent.ready, desk.agent.questions)
-    screen.press(PROMPT, "Enter")
+    begin(desk, screen)
     screen.wait_for(ANSWER, desk.agent.questions)
     return leave(desk, screen)
 
@@ -248,9 +257,8 @@ def test_a_day_in_a_terminal_with_the_users_set_up(desk):
                  sh(f"{commit} -am Pad"), sh("enclos refusals"), sh("git log --oneline")]
     with Screen(user, "enclos", "run", "--profile", desk.name, "--profile", "node", "--secret",
                 "TRACKER_TOKEN", "--", desk.name) as screen:
-        screen.wait_for(agent.ready, agent.questions)
         model.script = morning
-        screen.press(PROMPT, "Enter")
+        begin(desk, screen)
         screen.wait_for(ANSWER, agent.questions)
         assert "enclos allow --run" in user.check("enclos", "status")
         user.check("enclos", "allow", DOCS)
