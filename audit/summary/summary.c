@@ -105,6 +105,30 @@ static void add_change(struct summary *summary, const Enclog__Change *change)
     summary->checkouts += change->by_git != 0;
 }
 
+static void add_about_files(struct summary *summary, const struct event *event)
+{
+    switch (event->body->kind_case) {
+    case ENCLOG__EVENT__KIND_PROTECTED:
+        add_protected(summary, event);
+        break;
+    case ENCLOG__EVENT__KIND_FLAGGED:
+        add_flagged(summary, event);
+        break;
+    case ENCLOG__EVENT__KIND_SECRET_READ:
+        add_secret_read(summary, event);
+        break;
+    case ENCLOG__EVENT__KIND_CHANGE:
+        add_change(summary, event->body->change);
+        break;
+    case ENCLOG__EVENT__KIND_SKIPPED:
+        summary->skipped += !event->body->skipped->all;
+        summary->changes_unknown |= event->body->skipped->all != 0;
+        break;
+    default:
+        break;
+    }
+}
+
 static void add_by_kind(struct summary *summary, const struct event *event)
 {
     switch (event->body->kind_case) {
@@ -123,15 +147,6 @@ static void add_by_kind(struct summary *summary, const struct event *event)
     case ENCLOG__EVENT__KIND_HANDOVER:
         summary->handovers++;
         break;
-    case ENCLOG__EVENT__KIND_PROTECTED:
-        add_protected(summary, event);
-        break;
-    case ENCLOG__EVENT__KIND_FLAGGED:
-        add_flagged(summary, event);
-        break;
-    case ENCLOG__EVENT__KIND_SECRET_READ:
-        add_secret_read(summary, event);
-        break;
     case ENCLOG__EVENT__KIND_CONNECT:
     case ENCLOG__EVENT__KIND_DISCONNECT:
         traffic_add(&summary->traffic, event);
@@ -139,14 +154,8 @@ static void add_by_kind(struct summary *summary, const struct event *event)
     case ENCLOG__EVENT__KIND_GRANT:
         add_grant(summary, event);
         break;
-    case ENCLOG__EVENT__KIND_CHANGE:
-        add_change(summary, event->body->change);
-        break;
-    case ENCLOG__EVENT__KIND_SKIPPED:
-        summary->skipped += !event->body->skipped->all;
-        summary->changes_unknown |= event->body->skipped->all != 0;
-        break;
     default:
+        add_about_files(summary, event);
         break;
     }
 }

@@ -198,6 +198,22 @@ static char *new_run_id(void)
     return xformat("%s-%06x", buf_str(&id), randombytes_uniform(1 << 24));
 }
 
+static void prepare_files(struct plan *plan)
+{
+    git_settings_read(&plan->git, &plan->setup.places, plan->setup.workspace);
+    plan->git.is_config_frozen = git_config_is_frozen(&plan->setup);
+    hide_from_git(plan);
+    add_private_home(plan);
+    state_begin(&plan->logins, &plan->setup, &plan->environment);
+    settings_carry(&plan->servers, &plan->setup, plan->home);
+    plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
+    plan->changes.is_explained = warn_of_git_outside(&plan->setup, &plan->git);
+    changes_prepare_begin(&plan->changes);
+    setup_guards(&plan->setup);
+    changes_begin(&plan->changes);
+    warn_of_hidden(plan);
+}
+
 void plan_run(struct plan *plan, const struct run_options *options)
 {
     *plan = (struct plan){.options = options};
@@ -215,18 +231,7 @@ void plan_run(struct plan *plan, const struct run_options *options)
     open_gate(plan);
     load_pins(plan);
     offer_to_pin_updates(&plan->pins, &plan->setup);
-    git_settings_read(&plan->git, &plan->setup.places, plan->setup.workspace);
-    plan->git.is_config_frozen = git_config_is_frozen(&plan->setup);
-    hide_from_git(plan);
-    add_private_home(plan);
-    state_begin(&plan->logins, &plan->setup, &plan->environment);
-    settings_carry(&plan->servers, &plan->setup, plan->home);
-    plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
-    plan->changes.is_explained = warn_of_git_outside(&plan->setup, &plan->git);
-    changes_prepare_begin(&plan->changes);
-    setup_guards(&plan->setup);
-    changes_begin(&plan->changes);
-    warn_of_hidden(plan);
+    prepare_files(plan);
     if (!options->quiet)
         name_secret_files(plan);
 

@@ -265,24 +265,29 @@ static noreturn void finish(struct plan *plan, struct supervisor *self, int stat
     _exit(is_safe ? shell_status(status) : EXIT_LAUNCHER_FAILED);
 }
 
+static void prepare_monitor(struct monitor *monitor, struct plan *plan)
+{
+    *monitor = (struct monitor){.kernel = &plan->kernel,
+                                .rules = &plan->setup.rules,
+                                .hosts = &plan->setup.rules.hosts,
+                                .pins = &plan->pins,
+                                .temporary = plan->temporary,
+                                .proxy_listener = plan->proxy_listener,
+                                .editors = editors_new(),
+                                .git_configs = git_configs_new(&plan->setup.before),
+                                .handovers = handovers_new(),
+                                .owned = owned_new(),
+                                .packages = packages_new(&plan->setup.carried),
+                                .secret_reads = secret_reads_new(&plan->changes),
+                                .code_cache = code_cache_new()};
+}
+
 void supervise(struct plan *plan, pid_t front, int socket, int signer_socket)
 {
     /* Other threads use this until the process is gone. */
     static struct supervisor self;
 
-    self.monitor = (struct monitor){.kernel = &plan->kernel,
-                                    .rules = &plan->setup.rules,
-                                    .hosts = &plan->setup.rules.hosts,
-                                    .pins = &plan->pins,
-                                    .temporary = plan->temporary,
-                                    .proxy_listener = plan->proxy_listener,
-                                    .editors = editors_new(),
-                                    .git_configs = git_configs_new(&plan->setup.before),
-                                    .handovers = handovers_new(),
-                                    .owned = owned_new(),
-                                    .packages = packages_new(&plan->setup.carried),
-                                    .secret_reads = secret_reads_new(&plan->changes),
-                                    .code_cache = code_cache_new()};
+    prepare_monitor(&self.monitor, plan);
     self.job = (struct job){.socket = socket, .front = front, .group = getpgrp()};
     self.signer.socket = signer_socket;
     unsigned facts = facts_of_streams(&plan->setup.rules) | facts_of_policy(&plan->setup.rules);

@@ -23,12 +23,12 @@ struct staged {
 
 static struct staged stage_in(struct shared_dir *dir)
 {
-    return (struct staged){dir, dir ? shared_dir_stage(dir) : NULL};
+    return (struct staged){dir, dir ? shared_dir_stage(dir) : xstrdup("")};
 }
 
 static void unstage(struct staged *staged)
 {
-    if (staged->path && unlink(staged->path) < 0 && errno == EISDIR &&
+    if (staged->dir && unlink(staged->path) < 0 && errno == EISDIR &&
         spare_return_directory(staged->dir, staged->path))
         rmdir(staged->path);
     free(staged->path);
