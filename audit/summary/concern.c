@@ -143,10 +143,11 @@ static bool looks_above_workspace(const struct denial *denial)
     return path_within(workspace, denial->target);
 }
 
-/* Bun does so for a plugin in the private home. What holds a directory can only be listed. */
+/* opencode does so for a plugin in the private home. What holds a directory can only be listed. */
 static bool looks_above_writable(const struct denial *denial)
 {
-    if (denial->op != OP(READ) || denial->target[0] != '/' || is_credential(denial->target))
+    if (denial->op != OP(READ) || denial->target[0] != '/' || is_credential(denial->target) ||
+        !is_called(denial->program, "*opencode*"))
         return false;
     for (size_t i = 0; i < denial->header->n_rules; i++) {
         const Enclog__Rule *rule = denial->header->rules[i];

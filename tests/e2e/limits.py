@@ -83,7 +83,7 @@ LIMITS = {
     "html_records": [64 * MIB, 2_000, 50],  # size, size of a text, timelines
     "report_unpinned": [50],
     "report_hosts": [50, 10_000],  # in text, in JSON
-    "report_denials": [50, 100, 10_000],  # in text, in a summary, in JSON
+    "report_denials": [50, 100, 10_000, 1_000],  # in text, in a summary, in JSON, late kinds
     "report_protected": [50, 1_000],  # in text, in JSON
     "suggest_targets": [100_000],
     "suggest_lines": [40],
@@ -95,6 +95,7 @@ LIMITS = {
 # The memory that each process may use while a limit is tried, where the usual cap is too little.
 USUAL_CAP = 256 * MIB
 CAPS = {
+    "grants": 2 * GIB,  # a thread's stack for each, which is reserved and hardly used
     "hook_search_entries": 2 * GIB,
     "pin_entries": 2 * GIB,
     "proxy_connections": 4 * GIB,

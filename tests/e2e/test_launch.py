@@ -42,7 +42,9 @@ def test_the_environment_is_clean(user):
     inside = environment_of(run)
     assert sorted(inside) == ("ENCLOS_PATH HOME LANG LOCALDOMAIN PATH RES_OPTIONS SET TERM TMPDIR "
                               "TMUX_TMPDIR WANTED").split()
-    assert (inside["WANTED"], inside["SET"], inside["PATH"]) == ("a=b", "x y", "/usr/bin:/bin")
+    links, = user.state.glob("bin/*")
+    assert (inside["WANTED"], inside["SET"]) == ("a=b", "x y")
+    assert inside["PATH"] == f"/usr/bin:/bin:{links}" and os.listdir(links) == ["enclos"]
     assert "UNSET: it is not set" in run.err
     assert sorted(user.report(run.log)["logs"][0]["run"]["variables"]) == sorted(inside)
     assert b"a=b" not in run.log.read_bytes()

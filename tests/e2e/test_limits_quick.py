@@ -589,10 +589,11 @@ def test_hosts_in_a_report(user):
 
 
 def test_denials_in_a_report(user):
-    shown, in_summary, kept = capped(user, "report_denials")
+    shown, in_summary, usual, late_kinds = capped(user, "report_denials")
+    kept = usual + late_kinds
     forger = LongForger()
     for number in range(kept + 1):
-        forger.deny(target=b"/%d/f" % number)
+        forger.deny(target=b"/d%d/f" % number)
     arguments = signed(user, forger)
     assert f"and {kept + 1 - shown} more" in render(user, "text", *arguments)
     assert f"and {kept + 1 - in_summary} more" in render(user, "markdown", *arguments)

@@ -191,7 +191,7 @@ def test_a_hostile_header_is_inert_too(user):
 
 
 def test_many_denials_fold_in_reports_but_not_in_events(user):
-    paths = [user.write(user.home / str(number) / "file", "") for number in range(60)]
+    paths = [user.write(user.home / f"d{number}" / "file", "") for number in range(60)]
     run = user.run(python("[libc.open(a.encode(), 0) for a in sys.argv[1:] * 50]", *paths))
     report = user.check("auditverify", run.log)
     assert len(run.denials) == 3000 and "and 2750 more" in run.err
