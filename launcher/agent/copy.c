@@ -274,6 +274,7 @@ static bool copy_child(struct copies *copies, const struct item *parent, struct 
     child.name = name;
     child.canonical = path;
     if (stays_behind(child.from_name, name) ||
+        hidden_entry(child.source->setup->rules.hidden, path) ||
         fstatat(child.from, child.from_name, &child.st, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     return S_ISLNK(child.st.st_mode) ? copy_by_path(copies, child, path)

@@ -102,7 +102,7 @@ char *source_resolve(const struct source *source, const char *path, const char *
     struct route route = {.setup = source->setup};
     AUTO_FREE char *target = follow_links(path, note_link, &route);
 
-    if (!target || access(target, F_OK) < 0)
+    if (!target || access(target, F_OK) < 0 || hidden_entry(source->setup->rules.hidden, target))
         return NULL;
     if (route.is_planted && !(tree && path_within(span_str(target), tree))) {
         note("warning: the run does not get %s: it takes a link that a run could have made; put a "

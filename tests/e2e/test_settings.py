@@ -97,6 +97,17 @@ def test_a_run_in_the_dotfiles_cannot_choose_what_the_next_one_gets(user):
     assert run.err.count("a run could have made") == 2
 
 
+def test_what_is_hidden_is_not_copied(user):
+    skills = user.write(user.workspace / "skills/diary", "S3CRET").parent
+    (skills / "link").symlink_to("diary")
+    (skills / "second").hardlink_to(skills / "diary")
+    link(user, ".claude/skills", skills)
+    link(user, ".claude/CLAUDE.md", skills / "diary")
+    assert claude(user, "cat CLAUDE.md skills/*").out == "S3CRET" * 4
+    claude(user, "true", "--hide", "skills/diary")
+    assert holds_secret(user) == ""
+
+
 @pytest.mark.parametrize("plant", [
     "rm -r skills; ln -s {0} skills", "ln -sf {0}/a skills/a; ln -sf {0}/s.json settings.json",
     "rm skills/a settings.json; mkfifo skills/a settings.json", "chmod 0 skills/a skills",

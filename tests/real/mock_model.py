@@ -56,7 +56,9 @@ def google(request, call, text, number):
 
 
 PROTOCOLS = {"/v1/messages": anthropic, "/v1/responses": openai, ":streamGenerateContent": google}
-SHELL_TOOLS = ["Bash", "exec", "run_shell_command", "bash"]
+# Only a conversation has these, and no side job such as naming it. Codex gives those tools too.
+CONVERSATION_MARKS = ['"name": "Bash"', "<skills_instructions>", '"name": "run_shell_command"',
+                      '"name": "bash"']
 RESULT_MARKS = ['"type": "tool_result"', '_call_output"', '"functionResponse"']
 
 
@@ -64,8 +66,8 @@ def results_in(request):
     return sum(request.count(mark) for mark in RESULT_MARKS)
 
 
-def has_tools(request):
-    return any(f'"name": "{tool}"' in request for tool in SHELL_TOOLS)
+def is_conversation(request):
+    return any(mark in request for mark in CONVERSATION_MARKS)
 
 
 class Model:
@@ -90,8 +92,7 @@ class Model:
         self.requests.append((str(headers), text))
         done = results_in(text)
         call = self.script[done] if done < len(self.script) else None
-        # A request without the tools is a side job, such as naming the conversation.
-        is_due = call and has_tools(text)
+        is_due = call and is_conversation(text)
         answer = protocol(request, (call(text) if callable(call) else call) if is_due else None,
                           "A title" if call else self.answer, uuid.uuid4().hex)
         return "text/event-stream", answer.encode()
@@ -99,4 +100,4 @@ class Model:
     def request_after(self, calls):
         """The first one that has the results of so many calls."""
         return next(text for _, text in self.requests
-                    if has_tools(text) and results_in(text) == calls)
+                    if is_conversation(text) and results_in(text) == calls)

@@ -49,8 +49,8 @@ def codex_call(tool, argument):
 def read_codex_skill(request):
     """As a model does: the list of skills has a short name for each directory of them."""
     skill = re.search(r"file: (\w+)/(release/SKILL.md)", request)
-    root = skill and re.search(f"`{skill[1]}` = `(.*?)`", request)
-    return root and codex_call("exec_command", {"cmd": f"cat {root[1]}/{skill[2]}"})
+    root = re.search(f"`{skill[1]}` = `(.*?)`", request)
+    return codex_call("exec_command", {"cmd": f"cat {root[1]}/{skill[2]}"})
 
 
 AGENTS = {
