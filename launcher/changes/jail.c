@@ -33,11 +33,7 @@ static const char allowed_calls[] =
 /* Landlock does not judge these, and filters make them on their temporary files. */
 static const char ignored_calls[] = "chmod fchmod fchmodat utimensat";
 
-static const struct {
-    const char *name;
-    unsigned argument;
-    uint64_t mask, value;
-} limited_calls[] = {
+static const struct limited_call limited_calls[] = {
     /* ABI 2 would let O_TRUNC empty a file that is opened for reading. */
     {"open", 1, O_TRUNC, 0},
     {"open", 1, O_ACCMODE, O_WRONLY},
@@ -67,21 +63,15 @@ static int compile_filter(void)
     error = error ?: filter_add_named(filter, SCMP_ACT_ERRNO(0), ignored_calls);
     error = error ?: filter_add_named(filter, SCMP_ACT_ERRNO(ENOTTY), "ioctl");
     FOR_EACH_IN_ARRAY(call, limited_calls)
-        if (!error)
-            error = seccomp_rule_add(
-                filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(call->name), 1,
-                SCMP_CMP(call->argument, SCMP_CMP_MASKED_EQ, call->mask, call->value));
+        error = error ?: filter_allow_limited(filter, call);
     error = error ?: filter_export(filter, &filter_program);
     seccomp_release(filter);
     return error;
 }
 
-/* Descriptors that the user's shell left open are not the run's either. */
 static int enter(int ruleset)
 {
-    return landlock_enter(ruleset)
-               ?: close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC)
-                      ?: filter_enter(buf_span(&filter_program), 0);
+    return landlock_enter(ruleset) ?: filter_enter_helper(buf_span(&filter_program));
 }
 
 struct granting {

@@ -22,6 +22,12 @@ int filter_add_named(scmp_filter_ctx filter, uint32_t action, const char *names)
     return error;
 }
 
+int filter_allow_limited(scmp_filter_ctx filter, const struct limited_call *call)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(call->name), 1,
+                            SCMP_CMP(call->argument, SCMP_CMP_MASKED_EQ, call->mask, call->value));
+}
+
 /* libseccomp takes a write that 'ulimit -f' cut short for a whole one. */
 static int rewind_if_whole(int fd)
 {
@@ -47,4 +53,9 @@ int filter_enter(struct span program, unsigned flags)
                                       (struct sock_filter *)program.data};
 
     return or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &instructions));
+}
+
+int filter_enter_helper(struct span program)
+{
+    return close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) ?: filter_enter(program, 0);
 }

@@ -28,11 +28,7 @@ static const char allowed_calls[] =
     "restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_getaffinity sched_yield "
     "set_robust_list set_tid_address sigaltstack stat statx sysinfo uname write writev";
 
-static const struct {
-    const char *name;
-    unsigned argument;
-    uint64_t mask, value;
-} limited_calls[] = {
+static const struct limited_call limited_calls[] = {
     {"open", 1, O_TRUNC, 0}, /* ABI 2 would let it empty a file that is opened for reading */
     {"openat", 2, O_TRUNC, 0},
     {"fcntl", 1, ~UINT64_C(3), 0}, /* up to F_GETFL */
@@ -58,10 +54,7 @@ static int compile_filter(void)
     int error = filter ? filter_add_named(filter, SCMP_ACT_ALLOW, allowed_calls) : -ENOMEM;
 
     FOR_EACH_IN_ARRAY(call, limited_calls)
-        if (!error)
-            error = seccomp_rule_add(
-                filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(call->name), 1,
-                SCMP_CMP(call->argument, SCMP_CMP_MASKED_EQ, call->mask, call->value));
+        error = error ?: filter_allow_limited(filter, call);
     error = error ?: filter_export(filter, &filter_program);
     seccomp_release(filter);
     return error;
@@ -69,9 +62,7 @@ static int compile_filter(void)
 
 static int enter(int ruleset)
 {
-    return landlock_enter(ruleset)
-               ?: close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC)
-                      ?: filter_enter(buf_span(&filter_program), 0);
+    return landlock_enter(ruleset) ?: filter_enter_helper(buf_span(&filter_program));
 }
 
 static int read_only_ruleset(void)
