@@ -3,7 +3,6 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "launcher/git/layout.h"
-#include "launcher/state/spares.h"
 
 static char *explain(struct jail *jail, int result)
 {
@@ -106,12 +105,10 @@ struct observer *changes_observe(struct changes *changes)
         error = error
                     ?: landlock_allow_path(changes->kernel, ruleset, (*dir)->slot,
                                            rights_to_write(&setup->rules));
-    /* The run may put a worktree into its TMPDIR, its home or /tmp. */
+    /* The run may put a worktree into its TMPDIR or its home. */
     FOR_EACH(rule, &setup->rules.list)
         if (!error && rule->is_private)
             error = jail_show(jail, rule->path);
-    FOR_EACH(dir, &setup->rules.shared)
-        error = error ?: spares_allow(*dir, jail->kernel, jail->ruleset, FS_READ);
     error = error ?: observer_start(&changes->observer, &changes->observations, ruleset);
     if (error)
         die("cannot start the monitor's threads: %s", strerror(-error));

@@ -148,6 +148,26 @@ static int allow_rule(const struct granting *granting, const struct rule *rule)
                : landlock_allow(granting->kernel, granting->ruleset, rule->fd, rights);
 }
 
+/* The work tree may be inside a directory that the run has made in /tmp. */
+static int allow_own_entry(const struct jail *jail, const struct granting *granting)
+{
+    FOR_EACH(dir, &jail->rules->shared) {
+        size_t prefix = strlen((*dir)->path) + 1;
+
+        if (!path_within(span_str(jail->work_tree), (*dir)->path) ||
+            strlen(jail->work_tree) <= prefix)
+            continue;
+        int length = (int)(prefix + strcspn(jail->work_tree + prefix, "/"));
+        AUTO_FREE char *entry = xformat("%.*s", length, jail->work_tree);
+        AUTO_CLOSE int fd = open(entry, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        struct rule rule = {.path = entry, .fd = fd, .rights = FS_READ};
+
+        if (fd >= 0 && shared_dir_owns(*dir, fd, "") == OWN_SPARE)
+            return allow_rule(granting, &rule);
+    }
+    return 0;
+}
+
 /* After a failure there is no ruleset, and git does not start. */
 static int grant(struct jail *jail)
 {
@@ -160,6 +180,7 @@ static int grant(struct jail *jail)
         error = error ?: allow_rule(&granting, rule);
     FOR_EACH(directory, &jail->shown)
         error = error ?: allow(&granting, *directory, FS_READ);
+    error = error ?: allow_own_entry(jail, &granting);
     if (error || jail->may_show_hidden)
         close_fd(&granting.ruleset);
     close_fd(&jail->ruleset);
@@ -245,6 +266,8 @@ void jail_use_work_tree(struct jail *jail, const char *path)
     /* What has appeared beside a hidden path has no rule yet. */
     if (jail->rules->hidden)
         grant(jail);
+    else
+        allow_own_entry(jail, &(struct granting){jail->kernel, .ruleset = jail->ruleset});
 }
 
 void jail_use_index(struct jail *jail, const char *path)

@@ -157,8 +157,9 @@ static void add_resolver_settings(struct policy *policy)
 static void check_state_files(const struct policy *policy)
 {
     FOR_EACH(setting, &policy->list) {
-        int len = (int)strcspn(setting->value ?: "", "/");
-        struct span variable = span_at(setting->value, (size_t)len);
+        const char *value = setting->value ?: "";
+        int len = (int)strcspn(value, "/");
+        struct span variable = span_at(value, (size_t)len);
         bool is_fresh = setting->key == KEY_SETTINGS || setting->key == KEY_OVERRIDE;
         bool needs_state = is_fresh ? !span_is(variable, "HOME")
                                     : setting->key == KEY_LOGIN || setting->key == KEY_SEED ||
@@ -166,7 +167,7 @@ static void check_state_files(const struct policy *policy)
 
         if (needs_state && !policy_find(policy, KEY_STATE, variable))
             die("%s: the policy has no such state directory; add 'state: %.*s'", setting->title,
-                len, setting->value);
+                len, value);
     }
 }
 

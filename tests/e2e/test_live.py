@@ -185,7 +185,7 @@ def test_allow_needs_one_run_and_save_keeps_it_for_the_workspace(user):
     assert user.call("enclos", "why", "connect", "a.test", cwd=other).returncode == 1
 
 
-def test_a_refused_host_is_sent_to_the_desktop_once(user, loopback):
+def test_a_refused_host_is_sent_to_the_desktop_once_and_20_at_most(user, loopback):
     shown = user.root / "shown"
     loopback.replace(shutil.which("notify-send"), f'#!/bin/sh\necho "$@" >>{shown}\n')
     (loopback.directory / "notify-send").chmod(0o755)
@@ -196,6 +196,11 @@ def test_a_refused_host_is_sent_to_the_desktop_once(user, loopback):
     first, second = shown.read_text().splitlines()
     assert first.endswith(f"enclos allow --run {status(user)[0]['id']} one.test")
     assert "two.test" in second
+    for number in range(25):
+        live.reach(f"more-{number}.test")
+    wait_until(lambda: shown.read_text().count("\n") >= 20)
+    live.end()
+    assert shown.read_text().count("\n") == 20
 
 
 def test_no_number_of_one_kind_hides_another(project):

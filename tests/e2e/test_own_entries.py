@@ -201,9 +201,10 @@ def test_a_directory_that_is_replaced_does_not_count_against_the_limit(user, ste
     """, f"/dev/shm/{stem}"))
 
 
-def test_work_in_a_worktree_there_is_covered(project, stem):
+@pytest.mark.parametrize("flags", [[], ["--hide=.env"]], ids=["plain", "hiding"])
+def test_work_in_a_worktree_there_is_covered(project, stem, flags):
     run = project.user.run(shell("git worktree add -q $1 -b side; (cd $1; echo b >b; git add b; "
-                                 "git commit -qm Side); git merge -q side", f"/tmp/{stem}"))
+                                 "git commit -qm Side); git merge -q side", f"/tmp/{stem}"), *flags)
     assert "warning: git" not in run.err
     assert "1 of 1" in project.user.check("enclos", "attach", "--base", "main")
 
