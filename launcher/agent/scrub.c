@@ -8,6 +8,7 @@
 #include "launcher/policy/secrets.h"
 
 #define SHORTEST_RANDOM 16
+#define GOOGLE_TOKEN_PREFIX "ya29."
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 #define VARIABLE_TABLES "env environment set"
@@ -68,7 +69,17 @@ static bool mentions_secret(const char *name)
     return false;
 }
 
-/* A long run of letters and digits, as keys have and words do not. */
+static bool starts_with_uuid(const uint8_t *text, size_t len)
+{
+    static const char form[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    size_t i = 0;
+
+    while (i < len && form[i] && (form[i] == '-' ? text[i] == '-' : isxdigit(text[i])))
+        i++;
+    return !form[i];
+}
+
+/* A UUID, or a long run of letters and digits, as keys have and words do not. */
 static bool has_random_part(struct span text)
 {
     size_t letters = 0, digits = 0;
@@ -76,6 +87,8 @@ static bool has_random_part(struct span text)
     for (size_t i = 0; i < text.len; i++) {
         bool goes_on = isalnum(text.data[i]);
 
+        if (starts_with_uuid(text.data + i, text.len - i))
+            return true;
         letters = goes_on ? letters + !isdigit(text.data[i]) : 0;
         digits = goes_on ? digits + !!isdigit(text.data[i]) : 0;
         if (letters && digits && letters + digits >= SHORTEST_RANDOM)
@@ -87,7 +100,8 @@ static bool has_random_part(struct span text)
 static bool is_unmistakable(const char *kind, struct span value, struct span after)
 {
     if (strcmp(kind, ASSIGNED_CREDENTIAL) == 0)
-        return has_random_part(value) && !span_has(value, '.');
+        return has_random_part(value) &&
+               (!span_has(value, '.') || span_starts(value, SPAN_LITERAL(GOOGLE_TOKEN_PREFIX)));
     /* Any JSON in base64 starts as a web token does, a source map for one. */
     return strcmp(kind, WEB_TOKEN) != 0 || span_starts(after, SPAN_LITERAL("."));
 }
@@ -112,6 +126,16 @@ static bool is_in_web_token(uint8_t byte)
     return isalnum(byte) || byte == '-' || byte == '_' || byte == '.';
 }
 
+/* A hook may search for credentials, or a prompt speak of them. The value follows a name. */
+static bool is_pattern_or_prose(struct span value)
+{
+    bool is_word = value.data[-1] == ' ';
+
+    for (size_t i = 0; i < value.len; i++)
+        is_word &= islower(value.data[i]) != 0;
+    return is_word || span_has(SPAN_LITERAL("[\\.*^"), value.data[0]);
+}
+
 /* Says whether to replace the value, which it extends where find_credential() gives the start. */
 static bool judge(const char *kind, struct span *value, struct span after, bool only_unmistakable)
 {
@@ -119,6 +143,8 @@ static bool judge(const char *kind, struct span *value, struct span after, bool 
         *value = key_after(after);
         return has_random_part(*value);
     }
+    if (strcmp(kind, ASSIGNED_CREDENTIAL) == 0 && is_pattern_or_prose(*value))
+        return false;
     if (only_unmistakable && !is_unmistakable(kind, *value, after))
         return false;
     for (size_t i = 0; span_starts(*value, SPAN_LITERAL("eyJ")) && i < after.len &&
@@ -188,6 +214,19 @@ static bool is_in(const struct scope *scope, const char *tables)
     return is_among(span_str(scope->table), tables);
 }
 
+/* As "DB_PASS=x" in an argument, "?key=x" in a URL and "Pwd=x;" in a connection string do. */
+static bool assigns_secret(const char *string)
+{
+    for (const char *sign = string; (sign = strchr(sign, '=')); sign++) {
+        struct span before = span_at(string, (size_t)(sign - string));
+
+        if (is_among(take_last_word(&before), SECRET_WORDS_OF_VARIABLES) &&
+            strcspn(sign + 1, "&; ") >= SHORTEST_SECRET && !strchr("$/~.{", sign[1]))
+            return true;
+    }
+    return false;
+}
+
 static bool is_secret(const struct scope *scope, const char *name, const char *string)
 {
     bool is_variable = is_in(scope, VARIABLE_TABLES) || is_in(scope, HEADER_TABLES);
@@ -202,16 +241,38 @@ static bool is_secret(const struct scope *scope, const char *name, const char *s
         return !is_path || has_random_part(text);
     if (!is_variable && !scope->server)
         return false;
-    if (find_credential(text, &value))
+    if (find_credential(text, &value) || assigns_secret(string))
         return true;
     return !is_path && !is_number && !strstr(string, "@sha256:") &&
            (has_random_part(text) || (is_variable && mentions_secret(name)));
 }
 
-/* A variable keeps its name. Any other value gets one, as in GITHUB_AUTHORIZATION. */
+static const char *value_of_variable(const struct server *server, const char *name)
+{
+    json_t *variables = json_object_get(server->definition, "env")
+                            ?: json_object_get(server->definition, "environment");
+
+    return text_of(json_object_get(variables, name));
+}
+
+/* One variable for both would send one service's key to the other. */
+static bool is_taken_by_other_server(const struct scope *scope, const char *name)
+{
+    const char *own = value_of_variable(scope->server, name);
+
+    FOR_EACH(other, scope->scrub->servers) {
+        const char *value = value_of_variable(*other, name);
+
+        if (value && own)
+            return strcmp(value, own) != 0;
+    }
+    return false;
+}
+
+/* A variable keeps its name if it can. Any other value gets one, as in GITHUB_AUTHORIZATION. */
 static char *variable_for(const struct scope *scope, const char *name)
 {
-    if (is_in(scope, VARIABLE_TABLES))
+    if (is_in(scope, VARIABLE_TABLES) && !is_taken_by_other_server(scope, name))
         return xstrdup(name);
     char *variable = xformat("%s%s_%s", isalpha((uint8_t)scope->server->name[0]) ? "" : "MCP_",
                              scope->server->name, name + strspn(name, "-"));
@@ -232,7 +293,8 @@ static json_t *member_of(json_t *object, const char *name, json_t *(*make)(void)
 static bool pass_by_key(const struct scope *scope, const char *name, const char *variable)
 {
     if (is_in(scope, "env"))
-        return !json_array_append_new(member_of(scope->definition, "env_vars", json_array),
+        return strcmp(name, variable) == 0 &&
+               !json_array_append_new(member_of(scope->definition, "env_vars", json_array),
                                       json_string(variable));
     return is_in(scope, "http_headers") &&
            !json_object_set_new(member_of(scope->definition, "env_http_headers", json_object), name,

@@ -126,7 +126,7 @@ int source_open(const char *canonical)
 /* The length of the way in which the text before `end` spells the home, or 0. */
 static size_t home_before(struct span before, const char *home)
 {
-    const char *const spellings[] = {home, "~", "$HOME", "${HOME}"};
+    const char *const spellings[] = {home, "~", "$HOME", "${HOME}", "\"$HOME\"", "\"${HOME}\""};
 
     FOR_EACH_IN_ARRAY(spelling, spellings)
         if (span_ends(before, span_str(*spelling)))

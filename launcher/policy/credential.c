@@ -17,7 +17,7 @@ static const struct {
     {"sk_live_", "an API key"}, {"rk_live_", "an API key"}, {"AIza", "a Google API key"},
     {"AKIA", "an AWS key"}, {"ASIA", "an AWS key"}, {"xoxb-", "a Slack token"},
     {"xoxp-", "a Slack token"}, {"npm_", "an npm token"}, {"pypi-", "a PyPI token"},
-    {"hf_", "a Hugging Face token"}, {"eyJ", WEB_TOKEN},
+    {"hf_", "a Hugging Face token"}, {"GOCSPX-", "a Google client secret"}, {"eyJ", WEB_TOKEN},
 };
 
 static const char *const telling_names[] = {
@@ -138,6 +138,14 @@ static bool take_user_password(struct span option, struct span rest, struct span
            !span_equal(user, *value);
 }
 
+static bool take_webhook(struct span word, struct span rest, struct span *value)
+{
+    if (!span_is(word, "hooks") || !span_skip(&rest, SPAN_LITERAL(".slack.com/services/")))
+        return false;
+    *value = take_while(&rest, is_value_byte);
+    return is_literal(*value, SHORTEST_TOKEN);
+}
+
 const char *find_credential(struct span text, struct span *value)
 {
     while (text.len) {
@@ -150,6 +158,8 @@ const char *find_credential(struct span text, struct span *value)
             return token_kind(word);
         else if (span_is(word, "PRIVATE") && span_starts(text, SPAN_LITERAL(" KEY-----")))
             return PRIVATE_KEY;
+        else if (take_webhook(word, text, value))
+            return "a Slack webhook";
         else if (take_url_password(text, value))
             return "a password in a URL";
         else if ((is_telling(word) && take_assigned(word, text, value)) ||

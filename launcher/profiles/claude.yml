@@ -36,7 +36,8 @@ settings:
     from: *claude
     names: ["*.md", "*.sh", "*.py", "*.js", keybindings.json, agents, commands, hooks, output-styles,
             rules, scripts, skills, plugins/installed_plugins.json, plugins/known_marketplaces.json,
-            plugins/cache/*/*/*/.mcp.json, plugins/cache, plugins/marketplaces]
+            plugins/cache/*/*/*/.mcp.json, plugins/cache/*/*/*/.claude-plugin/plugin.json,
+            plugins/cache, plugins/marketplaces]
     reference: "${%:-}"
 override:
   path: CLAUDE_CONFIG_DIR/settings.json

@@ -21,7 +21,8 @@ settings:
   - path: CODEX_HOME
     from: *codex
     names: ["*.md", hooks.json, agents, hooks, prompts, rules, skills/*,
-            plugins/cache/*/*/*/.mcp.json, plugins/cache]
+            plugins/cache/*/*/*/.mcp.json, plugins/cache/*/*/*/.codex-plugin/plugin.json,
+            plugins/cache]
   - {path: HOME/.agents, from: ~/.agents, names: skills}
 override:
   - path: CODEX_HOME/hooks.json

@@ -35,7 +35,8 @@ void hide_from_git(struct plan *plan)
         AUTO_BUF struct buf other_name = {0};
 
         path_pattern_quote(&other_name, *path);
-        if (!hidden_name(hidden, *path))
+        /* To git, "[id]" in a pattern does not also match that very name. */
+        if (!hidden_name(hidden, *path) || strchr(*path, '['))
             add_ignore(&plan->git.ignores, buf_str(&other_name), buf_str(&top));
     }
 }
@@ -80,10 +81,35 @@ static void warn_of_programs(const struct rules *rules)
     }
 }
 
+/* Each of these is a possible name, so none is an error. */
+static const char *likely_mistake(const char *pattern, const char *workspace)
+{
+    AUTO_FREE char *in_workspace = xformat("%s%s", workspace, pattern);
+
+    if (strchr(path_name(pattern), ','))
+        return "commas and braces are taken literally; give each pattern by itself";
+    if (path_name(pattern)[0] == '!')
+        return "'!' makes no exception; give narrower patterns instead";
+    if (access(pattern, F_OK) < 0 && access(in_workspace, F_OK) == 0)
+        return "a leading '/' is the machine's root; start it with './'";
+    return NULL;
+}
+
+static void warn_of_mistakes(const struct plan *plan)
+{
+    FOR_EACH(rule, hidden_rules(plan->setup.rules.hidden)) {
+        const char *mistake = likely_mistake(rule->text, plan->setup.workspace);
+
+        if (mistake && rule->kind == HIDE_PATTERN)
+            note("warning: %s may hide nothing: %s", rule->title, mistake);
+    }
+}
+
 void warn_of_hidden(const struct plan *plan)
 {
     if (!plan->setup.rules.hidden)
         return;
+    warn_of_mistakes(plan);
     warn_of_tracked(plan);
     warn_of_programs(&plan->setup.rules);
 }
@@ -133,7 +159,10 @@ static void add_option(struct buf *words, const char *path, const char *current)
     buf_add(words, span_at("--hide", sizeof("--hide")));
     buf_add_str(words, is_below ? "." : "");
     for (const char *c = path + (is_below ? strlen(current) : 0); *c; c++)
-        buf_add_byte(words, *c == '\\' || iscntrl((uint8_t)*c) ? '?' : (uint8_t)*c);
+        if (strchr("[*?", *c))
+            buf_format(words, "[%c]", *c);
+        else
+            buf_add_byte(words, *c == '\\' || iscntrl((uint8_t)*c) ? '?' : (uint8_t)*c);
     buf_add_byte(words, '\0');
 }
 

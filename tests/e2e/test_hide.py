@@ -275,3 +275,23 @@ def test_a_process_stays_in_its_own_landlock_sandbox(user):
     report()
     """), *HIDE)
     assert run.out.splitlines() == ["0 1 1 0 0", "0 1 1 0 0", "0 0 1 0 0", "1 1 1 0 1"], run.err
+
+
+@pytest.mark.parametrize("pattern, advice", [
+    ("*.{key,pem}", "by itself"), (".env,a.key", "by itself"), ("!.env", "no exception"),
+    ("/.env", "start it with './'")])
+def test_a_pattern_that_hides_less_than_it_seems_to_is_named(user, pattern, advice):
+    user.write(user.workspace / ".env", SECRET)
+    assert advice in user.run(["true"], "--hide", pattern).err
+    assert "warning" not in user.run(["true"], "--hide", "./.env").err.replace("warning: ENC", "")
+
+
+def test_git_leaves_out_a_hidden_path_with_brackets(user):
+    user.init_repository()
+    user.write(user.workspace / "app/[id]/.env", SECRET)
+    other = user.write(user.workspace / "app/i/.env", SECRET)
+    add = shell("git add -An")
+    assert user.run(add, "--hide", "./app/[id]/.env").out == ""
+    assert "--hide './app/[[]id]/.env'" in user.run(["true"], "--profile", "claude").err
+    assert user.run(add, "--hide", "./app/[[]id]/.env").out == "add 'app/i/.env'\n"
+    assert other.exists()

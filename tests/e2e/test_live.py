@@ -224,3 +224,13 @@ def test_no_number_of_one_kind_hides_another(project):
                  user.check("enclos", "attach", "--base", "main"),
                  user.call("auditverify", "--range", "main..topic").stdout):
         assert str(planted) in text and len(re.findall(r"/proc/\d|/file", text)) <= 3, text
+
+
+def test_folded_hosts_count_as_allowed_only_if_all_are(user, loopback):
+    live = Live(user)
+    for number in range(14):
+        live.reach(f"h{number}.cdn.test")
+    user.check("enclos", "allow", "h0.cdn.test")
+    assert "h1.cdn.test and others like it (14 times); to allow" in user.check("enclos", "status")
+    user.check("enclos", "allow", "*.cdn.test")
+    assert "(14 times): allowed since" in user.check("enclos", "status")

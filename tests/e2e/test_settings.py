@@ -332,3 +332,38 @@ def test_without_a_terminal_an_update_is_refused(user, updated):
     run = user.run(["claude"], *CLAUDE, input="y\n")
     assert run.status == 126 and "[y/N]" not in run.err
     assert "126" in Terminal(user, *shell(f"echo y | {updated[2]}")).expect("status 126")
+
+
+UUID = "8f14e45f-ceea-467f-a0e6-3b1c7d9e5a42"
+
+
+def test_credentials_in_further_forms_are_left_out(user):
+    servers = {"a": {"url": f"https://a.test/{UUID}/mcp"},
+               "b": {"url": "https://b.test/?key=S3CRET"},
+               "c": {"command": "sh", "args": ["-e", "DB_PASS=S3CRET"],
+                     "env": {"DB": "Server=x;Pwd=S3CRET;"}}}
+    own(user, ".claude.json", {"mcpServers": servers})
+    own(user, ".claude/plugins/cache/m/p/1/.claude-plugin/plugin.json",
+        {"mcpServers": {"d": {"command": "sh", "env": {"DB_PASSWORD": "S3CRET"}}}})
+    own(user, ".claude/hooks/h.sh", f"API_KEY={UUID} token=ya29.S3CRETa0AfH6SMBx3kd93jd\n"
+        "curl https://hooks.slack.com/services/T000/B000/S3CRETS3CRET\n")
+    run = claude(user, "cat .claude.json hooks/* plugins/cache/m/p/1/.claude-plugin/*")
+    assert "DB_PASSWORD" in run.out and "curl" in run.out and UUID not in run.out
+    assert holds_secret(user) == ""
+
+
+def test_hooks_that_speak_of_credentials_stay_and_a_quoted_home_is_redirected(user):
+    kept = ["grep -qE 'password=[^ ]+|api_key=[A-Z]+'", "Block a secret: anything from the vault"]
+    own(user, ".claude/hooks/n.sh", "")
+    own(user, ".claude/settings.json", {"mine": [*kept, '"$HOME"/.claude/hooks/n.sh']})
+    state, text = claude(user, "pwd; cat settings.json").out.split("\n", 1)
+    assert json.loads(text)["mine"] == [*kept, f"{state}/hooks/n.sh"]
+
+
+def test_two_servers_share_a_variable_only_if_it_has_one_value(user):
+    own(user, ".claude.json", {"mcpServers": {
+        name: {"command": "sh", "env": {"API_KEY": key}}
+        for name, key in {"prod": "first", "test": "second", "same": "first"}.items()}})
+    servers = json.loads(claude(user, "cat .claude.json").out)["mcpServers"]
+    assert {name: server["env"]["API_KEY"] for name, server in servers.items()} == {
+        "prod": "${API_KEY:-}", "test": "${TEST_API_KEY:-}", "same": "${API_KEY:-}"}

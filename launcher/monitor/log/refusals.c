@@ -82,6 +82,21 @@ static enum host_state host_state_of(const struct denial_group *line, const host
     return HOST_CAN_BE_ALLOWED;
 }
 
+/* A folded line counts as allowed only if all of its hosts are. Until then it names one that is
+ * not. */
+static void prefer_refused_host(struct denial_group *line, const struct denials *denials,
+                                const host_rules *hosts)
+{
+    if (!line->folded || host_state_of(line, hosts) != HOST_ALLOWED_SINCE)
+        return;
+    FOR_EACH(group, &denials->groups) {
+        if (group->kind == line->kind && host_state_of(group, hosts) == HOST_CAN_BE_ALLOWED) {
+            line->target = group->target;
+            return;
+        }
+    }
+}
+
 static void add_words(const struct denials *denials, const host_rules *hosts, struct buf *words)
 {
     denial_lines lines = {0};
@@ -92,6 +107,7 @@ static void add_words(const struct denials *denials, const host_rules *hosts, st
     FOR_EACH(line, &lines) {
         AUTO_BUF struct buf text = {0};
 
+        prefer_refused_host(line, denials, hosts);
         add_denial_text(&text, line);
         word_add(words, buf_span(&text));
         word_add_str(words, op_name(line->op));
