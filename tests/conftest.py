@@ -1,6 +1,8 @@
+import collections
 import fcntl
 import itertools
 import os
+import random
 import shutil
 import subprocess
 import tempfile
@@ -32,10 +34,17 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
+    """With $ENCLOS_SAMPLE, each test is repeated under a cap only once, in one of its cases."""
     def is_capped(item):
         return hasattr(item, "callspec") and item.callspec.params.get("user")
 
-    items[:] = [item for item in items if not (is_capped(item) and "heavy" in item.keywords)]
+    repeats = collections.defaultdict(list)
+    for item in items:
+        if is_capped(item) and "heavy" not in item.keywords:
+            repeats[item.nodeid.partition("[")[0]].append(item)
+    kept = {item for name, cases in repeats.items() for item in (
+        [random.Random(name).choice(cases)] if os.getenv("ENCLOS_SAMPLE") else cases)}
+    items[:] = [item for item in items if not is_capped(item) or item in kept]
 
 
 def pytest_configure(config):

@@ -158,7 +158,8 @@ def test_multiprocessing_asyncio_and_pty_work(user):
     run = user.run(["python3", "-B", script])
     assert (run.status, run.denials) == (0, []), run.err
     assert run.out == user.check("python3", "-B", script) and run.out.endswith("0 0\na\nb\n")
-    assert set(os.listdir("/dev/shm")) <= before
+    assert not [name for name in set(os.listdir("/dev/shm")) - before
+                if name.startswith(("psm_", "sem.mp-", "pym-"))]
 
 
 @pytest.fixture

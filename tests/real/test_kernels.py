@@ -23,6 +23,8 @@ uname -r
 DOCTOR = AS_USER + 'as_user enclos doctor; echo "doctor: $?"\n'
 # Beside the confinement tests: git's jail, the guards, and the end of a run.
 MORE = ("changes", "lifetime")
+# Yama decides only who may trace, so with Yama off the rest would repeat itself.
+TRACING = ("debug", "lifetime")
 
 
 @pytest.fixture
@@ -45,7 +47,8 @@ def boot(request, scratch, binaries):
 @pytest.mark.parametrize("yama", [0, 1], ids="yama{}".format)
 @pytest.mark.parametrize("series", SERIES)
 def test_every_claim_holds(boot, series, yama):
-    files = " ".join(f"tests/e2e/test_{name}.py" for name in (*CONFINEMENT, *MORE))
+    files = " ".join(f"tests/e2e/test_{name}.py"
+                     for name in ((*CONFINEMENT, *MORE) if yama else TRACING))
     output = boot(series, f"sysctl.kernel.yama.ptrace_scope={yama}", DOCTOR + f"""
         export ENCLOS_BINARIES=/opt/job/bin ENCLOS_KEEP_PINS=/tmp/pins ENCLOS_CAPS=
         ENCLOS_OPERATIONS=500 python3 -m pytest -v -rs --tb=short --durations=10 -m 'not heavy' \\
