@@ -72,13 +72,14 @@ bool decoder_add_header(struct decoder *decoder, uint8_t format, struct span bod
     if (!header || header->format != format || header->started >= END_OF_TIME ||
         header->run_key.len != EPOCH_KEY_SIZE || header->n_pins > MAX_PINS ||
         !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel) ||
-        (header->has_own_directory && format == 1) || (header->git && !is_git_state(header->git)))
+        ((header->has_own_directory || header->n_credentials) && format == 1) ||
+        (header->git && !is_git_state(header->git)))
         return not_understood(decoder);
     for (size_t i = 0; i < header->n_pins; i++)
         if (!add_pin(decoder, header->pins[i]))
             return false;
     for (size_t i = 0; i < header->n_rules; i++)
-        if (format == 1 && header->rules[i]->access == ENCLOG__ACCESS__HIDE)
+        if (format == 1 && header->rules[i]->access >= ENCLOG__ACCESS__HIDE)
             return not_understood(decoder);
     decoder->header = header;
     return true;
@@ -214,6 +215,15 @@ static bool check_grant(struct decoder *decoder, struct event *event)
     return event->body->grant->port <= UINT16_MAX || not_understood(decoder);
 }
 
+static bool check_request(struct decoder *decoder, struct event *event)
+{
+    const Enclog__Request *request = event->body->request;
+
+    return (request->port <= UINT16_MAX && request->status <= MAX_HTTP_STATUS &&
+            is_label(request->credential)) ||
+           not_understood(decoder);
+}
+
 static bool name_authors(struct decoder *decoder, struct event *event)
 {
     const Enclog__Change *change = event->body->change;
@@ -307,6 +317,7 @@ static const struct kind {
     {ENCLOG__EVENT__KIND_FLAGGED, 2, false, TARGET, 0, check_flagged},
     {ENCLOG__EVENT__KIND_GRANT, 2, false, TARGET, 0, check_grant},
     {ENCLOG__EVENT__KIND_SECRET_READ, 2, true, TARGET, 0, check_secret_read},
+    {ENCLOG__EVENT__KIND_REQUEST, 2, true, TARGET | TO | KEY, 0, check_request},
 };
 
 static const struct kind *kind_of(const Enclog__Event *body, uint32_t format)

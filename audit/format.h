@@ -22,6 +22,7 @@
 #define MAX_OPENING_SIZE (16 * MIB) /* the kernel allows 6 MiB of arguments */
 #define MAX_PATH_SIZE (4 * KIB)
 #define MAX_UNPINNED_PATH_SIZE (8 * KIB)
+#define MAX_HTTP_STATUS 999
 #define MAX_LABEL_SIZE ((size_t)512)
 #define MAX_PINS 1000  /* in a header */
 #define MAX_SCRIPTS 2  /* of one exec: the file with "#!", and the interpreter's operand */

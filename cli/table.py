@@ -43,10 +43,23 @@ KEYS = [
         mapping_advice="takes no 'NAME: VALUE'; write '- NAME=VALUE'"),
     Key("secret", "NAME", "pass a variable, and mask its value in the log",
         name="secrets", check="secret", completer="variables", restricts=True),
+    Key("credential", "VAR=HOST[:PORT]", "hold this variable's value outside the run, and put it "
+        "into requests to that host",
+        "The run gets a stand-in. This implies `--net` for the host.",
+        in_file="In a file, write `credentials: {VAR: [HOST, ...]}`.",
+        name="credentials", check="credential", completer="variables"),
+    Key(None, '{HOST: ["METHOD /PATH"]}', "send this host no other requests",
+        "`*` stands for any method, or any text in a path.",
+        name="requests", check="request", restricts=True),
     Key(None, "VARIABLE", "set this variable to a private, writable directory",
         "Each workspace has its own, and it lasts between runs.", name="state", check="state"),
     Key(None, "VARIABLE/FILE", "share this file of a `state` directory among all workspaces",
         name="login", check="state_file"),
+    Key(None, "{path: VARIABLE/FILE, access: KEY, hosts: [HOST]}",
+        "hold a token of this JSON `login` file outside the run, for these hosts",
+        "`renew` is the HOST/PATH at which the token at the key `refresh` renews it. `id`, "
+        "`expires` and `renewed` name further keys that change then.",
+        name="tokens", check="state_file"),
     Key(None, "{path: VARIABLE/FILE, text: TEXT}",
         "write this file of a `state` directory if it is missing", name="seed", check="state_file"),
     Key(None, "{path: VARIABLE[/DIR], from: DIR, names: [PATTERN]}",
@@ -196,6 +209,12 @@ COMMANDS = [
         options=[Option("key", "FILE", "use this SSH key", completer="files")],
         examples=["enclos key >> .enclos/allowed_signers   # have this repository trust you",
                   "enclos key --key ~/.ssh/id_ed25519.pub"]),
+    Command(
+        "logout", ["PROFILE"], "forget the login that an agent's runs share",
+        """Removes the login that Enclos keeps for this profile's runs, which no run can do. It
+        takes effect at once, and the next login inside a run then serves all workspaces. The
+        agent's own login, outside Enclos, stays.""",
+        examples=["enclos logout claude"]),
     Command(
         "logs", [""], "list this workspace's runs",
         "Lists the runs of this workspace, oldest first. `auditverify` says whether to trust one.",

@@ -40,6 +40,15 @@ int make_below(int top, const char *path)
     return fd;
 }
 
+int make_parent_below(const char *top, const char *name)
+{
+    AUTO_FREE char *parent = path_parent(name);
+    AUTO_CLOSE int fd =
+        make_directories(top) ?: or_errno(open(top, O_PATH | O_DIRECTORY | O_CLOEXEC));
+
+    return fd < 0 ? fd : make_below(fd, parent);
+}
+
 int list_directory(int dirfd, const char *path, strings *names)
 {
     AUTO_CLOSE int fd = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

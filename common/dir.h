@@ -11,6 +11,9 @@ MUST_CHECK int make_directories(const char *path);
 /* The same below a directory, following no symlink. Returns the last one, opened with O_PATH. */
 MUST_CHECK int make_below(int top, const char *path);
 
+/* The same for the directory that is to hold the name. The top is made too. */
+MUST_CHECK int make_parent_below(const char *top, const char *name);
+
 /* Appends the names in a directory, but for "." and "..", in no order. */
 MUST_CHECK int list_directory(int dirfd, const char *path, strings *names);
 

@@ -7,15 +7,16 @@ endif
 portable_sources = files('reasons.c', 'setup.c')
 ported_sources = []
 foreach part : [
-  'agent', 'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'kernel', 'keys', 'live',
-  'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run', 'signer', 'state', 'suggest',
+  'agent', 'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'held', 'kernel', 'keys',
+  'live', 'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run', 'signer',
+  'state', 'suggest',
 ]
   subdir(part)
 endforeach
 
 launcher_needs = [
   audit, cli['enclos'], landlock, dependency('jansson'), dependency('libseccomp'),
-  dependency('threads'),
+  dependency('libssl'), dependency('threads'),
 ]
 launcher_lib = static_library(
   'launcher', portable_sources, profiles_sources, dependencies: launcher_needs,

@@ -13,7 +13,7 @@ verifier_needs = [audit, cli['auditverify'], landlock, dependency('jansson', sta
 verifier_lib = static_library(
   'verifier',
   'advisories.c', 'confine.c', 'inputs.c', 'request.c',
-  'model/code.c', 'model/denials.c', 'model/hosts.c', 'model/log.c', 'model/model.c',
+  'model/code.c', 'model/denials.c', 'model/held.c', 'model/hosts.c', 'model/log.c', 'model/model.c',
   'model/quote.c', 'model/range.c', 'model/records.c', 'model/run.c', 'model/values.c',
   'report/activity.c', 'report/codequality.c', 'report/html.c', 'report/json.c', 'report/junit.c',
   'report/markdown.c', 'report/report.c', 'report/sarif.c', 'report/text.c',

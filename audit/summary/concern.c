@@ -203,8 +203,13 @@ enum concern concern_of(const Enclog__Header *header, const struct event *event,
     const Enclog__Text *text = event->text ? event->text : &withheld;
     AUTO_FREE char *target = path_of(text->target), *to = path_of(text->to);
     struct denial denial = {header, event->program, 1U << event->body->deny->op, target, to};
+    struct span code = field_span(event->body->deny->code);
 
     *habit = strlen(target) == text->target.len ? habit_of(&denial) : NULL;
+    if (span_is(code, "websocket") && is_called(event->program, "codex"))
+        *habit = "Codex's try of a WebSocket";
+    if (span_is(code, "other_credential") || span_is(code, "other_login"))
+        return CONCERN_CREDENTIAL;
     if (*habit)
         return CONCERN_HARMLESS;
     if (denial.op == OP(CONNECT) && target[0] != '/' && target[0] != '@')

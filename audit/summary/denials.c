@@ -292,7 +292,7 @@ void add_denial_text(struct buf *out, const struct denial_group *line)
     buf_format(out, "%s ", op_name(line->op));
     buf_add(out, line->withheld ? SPAN_LITERAL(WITHHELD_TEXT) : line->target);
     if (line->to.len) {
-        buf_add_str(out, " to ");
+        buf_add_str(out, line->op == ENCLOG__DENY__OP__CONNECT ? " for " : " to ");
         buf_add(out, line->to);
     }
     if (line->folded)

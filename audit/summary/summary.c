@@ -151,6 +151,9 @@ static void add_by_kind(struct summary *summary, const struct event *event)
     case ENCLOG__EVENT__KIND_DISCONNECT:
         traffic_add(&summary->traffic, event);
         break;
+    case ENCLOG__EVENT__KIND_REQUEST:
+        requests_add(&summary->requests, event);
+        break;
     case ENCLOG__EVENT__KIND_GRANT:
         add_grant(summary, event);
         break;
@@ -192,6 +195,7 @@ void summary_free(struct summary *summary)
     free(summary->pins.at);
     denials_free(&summary->denials);
     traffic_free(&summary->traffic);
+    requests_free(&summary->requests);
     arena_free(&summary->memory);
 }
 

@@ -3,7 +3,7 @@
 
 #include "audit/reader.h"
 #include "audit/summary/denials.h"
-#include "audit/summary/traffic.h"
+#include "audit/summary/requests.h"
 
 /* Of tracked files, of the others, of flagged ones, and of secrets. The rest are only counted. */
 #define MAX_PROTECTED_KEPT 1000
@@ -46,6 +46,7 @@ struct summary {
     VEC(struct file_count) files; /* in order of first use */
     struct denials denials;
     struct traffic traffic;
+    struct requests requests;
     VEC(struct span) grants; /* as add_grant_text() has them */
     VEC(struct protected_entry) protected;
     VEC(struct flagged_entry) flagged;

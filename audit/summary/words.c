@@ -41,7 +41,7 @@ const char *access_name(Enclog__Access access)
         [ENCLOG__ACCESS__WRITE] = "write",     [ENCLOG__ACCESS__STREAM] = "stream",
         [ENCLOG__ACCESS__PROTECT] = "protect", [ENCLOG__ACCESS__NET] = "net",
         [ENCLOG__ACCESS__SOCKET] = "socket",   [ENCLOG__ACCESS__OWN] = "own",
-        [ENCLOG__ACCESS__HIDE] = "hide",
+        [ENCLOG__ACCESS__HIDE] = "hide",       [ENCLOG__ACCESS__REQUEST] = "request",
     };
 
     return names[access];
@@ -49,7 +49,8 @@ const char *access_name(Enclog__Access access)
 
 bool is_grant_access(Enclog__Access access)
 {
-    return access != ENCLOG__ACCESS__PROTECT && access != ENCLOG__ACCESS__HIDE;
+    return access != ENCLOG__ACCESS__PROTECT && access != ENCLOG__ACCESS__HIDE &&
+           access != ENCLOG__ACCESS__REQUEST;
 }
 
 const char *how_name(Enclog__Protected__How how)

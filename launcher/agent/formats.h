@@ -1,14 +1,11 @@
 /* Agents' settings files, JSON or TOML, as trees of jansson's values. */
 #pragma once
 
-#include <jansson.h>
-
 #include "common/buf.h"
+#include "launcher/json.h"
 
 #define MAX_SETTINGS_FILE_MIB 16
 #define MAX_SETTINGS_FILE_SIZE (MAX_SETTINGS_FILE_MIB * MIB)
-
-#define AUTO_JSON __attribute__((cleanup(json_decrefp)))
 
 enum format {
     FORMAT_NONE,

@@ -22,6 +22,7 @@
 struct target {
     struct setup *setup;
     server_list *servers;
+    gateway_list *gateways;
     struct span place; /* VARIABLE or VARIABLE/DIR */
     int lists;
     struct copies copies;
@@ -121,6 +122,8 @@ static void take_file(struct target *target, const struct setting *entry,
         select_keys(whole, entry->fields[FIELD_KEYS] ?: "*", target->setup->workspace);
     AUTO_JSON json_t *settings = redirect(source, selected);
 
+    if (!strchr(name, '/')) /* not a plugin's */
+        gateways_find_in_settings(settings, target->gateways);
     scrub_settings(&scrub, settings);
     add_to_file(target, name, settings);
 }
@@ -330,7 +333,8 @@ static int lock_lists(const struct setup *setup)
     return fd;
 }
 
-void settings_carry(server_list *servers, struct setup *setup, const char *home)
+void settings_carry(server_list *servers, gateway_list *gateways, struct setup *setup,
+                    const char *home)
 {
     AUTO_CLOSE int lists = -1;
 
@@ -338,7 +342,8 @@ void settings_carry(server_list *servers, struct setup *setup, const char *home)
         if (!is_entry(entry) || !is_first_for_place(&setup->policy, entry))
             continue;
         lists = lists < 0 ? lock_lists(setup) : lists;
-        fill_place((struct target){setup, servers, place_of(&setup->policy, entry), .lists = lists},
+        fill_place((struct target){setup, servers, gateways, place_of(&setup->policy, entry),
+                                   .lists = lists},
                    home);
     }
 }

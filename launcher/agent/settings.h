@@ -6,6 +6,8 @@
 #pragma once
 
 #include "launcher/agent/servers.h"
+#include "launcher/held/gateways.h"
 
 /* `home` is the private one, or NULL. What cannot be done gets a warning. */
-void settings_carry(server_list *servers, struct setup *setup, const char *home);
+void settings_carry(server_list *servers, gateway_list *gateways, struct setup *setup,
+                    const char *home);

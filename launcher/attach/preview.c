@@ -41,6 +41,8 @@ static const char *label_of(const struct event *event, const struct range *range
     case ENCLOG__EVENT__KIND_CONNECT:
     case ENCLOG__EVENT__KIND_GRANT:
         return "host";
+    case ENCLOG__EVENT__KIND_REQUEST:
+        return "request";
     case ENCLOG__EVENT__KIND_DENY: /* show_denials() folds these. */
     case ENCLOG__EVENT__KIND_DISCONNECT:
         return NULL;
@@ -67,6 +69,8 @@ static void show_text(struct reading *reading, const struct event *event, bool h
 
     add_command_line(&text, field_span(event->text->argv));
     buf_add(&text, field_span(event->text->target));
+    if (event->body->kind_case == ENCLOG__EVENT__KIND_REQUEST)
+        buf_add(&text, field_span(event->text->to));
     if (!label || !is_new(reading, buf_span(&text)))
         return;
     if ((*table_add(&reading->counts, span_str(label), 0))++ >= MAX_TEXTS_SHOWN) {

@@ -13,26 +13,27 @@
 
 #define COPIES ".certificates"
 
-static const char *const variables[] = {
-    "AWS_CA_BUNDLE",
-    "BUNDLE_SSL_CA_CERT",
-    "CARGO_HTTP_CAINFO",
-    "CODEX_CA_CERTIFICATE",
-    "CONDA_SSL_VERIFY",
-    "CURL_CA_BUNDLE",
-    "DENO_CERT",
-    "GIT_SSL_CAINFO",
-    "GIT_SSL_CAPATH",
-    "NIX_SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-    "NPM_CONFIG_CAFILE",
-    "PIP_CERT",
-    "REQUESTS_CA_BUNDLE",
-    "SSL_CERT_DIR",
-    "SSL_CERT_FILE",
-    "YARN_HTTPS_CA_FILE_PATH",
-    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
-    "npm_config_cafile",
+const struct certificate_variable certificate_variables[] = {
+    {"AWS_CA_BUNDLE", USUAL_BUNDLE},
+    {"BUNDLE_SSL_CA_CERT", RARE_BUNDLE},
+    {"CARGO_HTTP_CAINFO", USUAL_BUNDLE},
+    {"CODEX_CA_CERTIFICATE", USUAL_BUNDLE},
+    {"CONDA_SSL_VERIFY", RARE_BUNDLE},
+    {"CURL_CA_BUNDLE", USUAL_BUNDLE},
+    {"DENO_CERT", RARE_BUNDLE},
+    {"GIT_SSL_CAINFO", USUAL_BUNDLE},
+    {"GIT_SSL_CAPATH", CERTIFICATE_DIRECTORY},
+    {"NIX_SSL_CERT_FILE", RARE_BUNDLE},
+    {"NODE_EXTRA_CA_CERTS", USUAL_BUNDLE},
+    {"NPM_CONFIG_CAFILE", RARE_BUNDLE},
+    {"PIP_CERT", USUAL_BUNDLE},
+    {"REQUESTS_CA_BUNDLE", USUAL_BUNDLE},
+    {"SSL_CERT_DIR", CERTIFICATE_DIRECTORY},
+    {"SSL_CERT_FILE", USUAL_BUNDLE},
+    {"YARN_HTTPS_CA_FILE_PATH", RARE_BUNDLE},
+    {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", RARE_BUNDLE},
+    {"npm_config_cafile", RARE_BUNDLE},
+    {0},
 };
 
 struct copier {
@@ -198,7 +199,7 @@ void carry_certificates(const struct toolchains *carried, const struct policy *p
     FOR_EACH(setting, &carried->certificates)
         if (!getenv(setting->name))
             carry(&copier, setting->name, setting->value, setting->origin);
-    FOR_EACH_IN_ARRAY(name, variables)
-        carry(&copier, *name, getenv(*name), *name);
+    for (const struct certificate_variable *known = certificate_variables; known->name; known++)
+        carry(&copier, known->name, getenv(known->name), known->name);
     strings_free(&copier.copied);
 }

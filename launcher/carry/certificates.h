@@ -6,6 +6,17 @@
 #define MAX_BUNDLE_SIZE (4 * MIB)
 #define MAX_BUNDLES 2000 /* in a directory */
 
+struct certificate_variable {
+    const char *name; /* NULL ends the list */
+    enum {
+        USUAL_BUNDLE, /* A run whose requests are read gets it, even if the user has not set it. */
+        RARE_BUNDLE,
+        CERTIFICATE_DIRECTORY,
+    } kind;
+};
+
+extern const struct certificate_variable certificate_variables[];
+
 /* Appends the certificates of a PEM file and nothing else of it, such as a private key. */
 void pem_add_certificates(struct buf *out, struct span pem);
 

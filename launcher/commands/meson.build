@@ -1,6 +1,6 @@
 portable_sources += files(
-  'attach.c', 'command_typos.c', 'commands.c', 'key.c', 'logs.c', 'options.c', 'pin.c', 'policy.c',
-  'profiles.c', 'prune.c', 'redact.c', 'suggest.c', 'trust.c',
+  'attach.c', 'command_typos.c', 'commands.c', 'key.c', 'logout.c', 'logs.c', 'options.c',
+  'pin.c', 'policy.c', 'profiles.c', 'prune.c', 'redact.c', 'suggest.c', 'trust.c',
 )
 ported_sources += files(
   'allow.c', 'doctor.c', 'refusals.c', 'run.c', 'status.c', 'why.c', 'why_address.c', 'why_call.c',

@@ -114,11 +114,47 @@ static void print_list(const struct setup *setup, enum key key)
     FOR_EACH(setting, &setup->policy.list) {
         if (setting->key != key || sets_secret(&setup->policy, setting))
             continue;
-        if (setting->fields[FIELD_TEXT] || setting->fields[FIELD_FROM])
+        if (setting->fields[FIELD_TEXT] || setting->fields[FIELD_FROM] || key == KEY_TOKENS)
             print_form(setting);
         else
             print_entry("-", setting->value, NULL, setting->origin);
     }
+}
+
+static bool is_pair_of(const struct setting *setting, enum key key, struct span name)
+{
+    return setting->key == key && span_equal(named_item_of(setting->value).name, name);
+}
+
+static void print_items(const struct policy *policy, enum key key, struct span name)
+{
+    AUTO_FREE char *text = xmemdup(name.data, name.len);
+    AUTO_BUF struct buf line = {0};
+    bool has_items = false;
+
+    FOR_EACH(setting, &policy->list)
+        has_items |= is_pair_of(setting, key, name) && named_item_of(setting->value).item.len;
+    add_value(&line, text);
+    printf("  %s:%s\n", buf_str(&line), has_items ? "" : " []");
+    FOR_EACH(setting, &policy->list)
+        if (is_pair_of(setting, key, name) && named_item_of(setting->value).item.len)
+            print_entry("  -", (const char *)named_item_of(setting->value).item.data, NULL,
+                        setting->origin);
+}
+
+static void print_pairs(const struct setup *setup, enum key key)
+{
+    struct table printed = {0};
+
+    FOR_EACH(setting, &setup->policy.list) {
+        if (setting->key != key || table_get(&printed, named_item_of(setting->value).name))
+            continue;
+        if (!printed.len)
+            print_heading(key);
+        table_set(&printed, named_item_of(setting->value).name, 0);
+        print_items(&setup->policy, key, named_item_of(setting->value).name);
+    }
+    table_free(&printed);
 }
 
 /* The tools that were found. Their pins are listed too, but only `tools` adds them to PATH. */
@@ -178,6 +214,8 @@ static void print_key(const struct setup *setup, enum key key)
         [KEY_LOGIN] = print_if_stateful,    [KEY_SEED] = print_if_stateful,
         [KEY_HIDE] = print_hidden,          [KEY_SETTINGS] = print_if_stateful,
         [KEY_OVERRIDE] = print_if_stateful, [KEY_SCRIPTS] = print_if_stateful,
+        [KEY_TOKENS] = print_if_stateful,   [KEY_CREDENTIALS] = print_pairs,
+        [KEY_REQUESTS] = print_pairs,
     };
 
     if (printers[key])

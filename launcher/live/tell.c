@@ -6,6 +6,7 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/escape.h"
+#include "launcher/held/held.h"
 #include "launcher/kernel/question.h"
 
 #define MAX_LISTED 20
@@ -90,6 +91,9 @@ void add_briefing(struct buf *out, const struct rules *rules)
     add_hosts(&line, rules);
     end_line(out, &line);
     buf_add_str(out,
+                "A value that starts with " STAND_IN_PREFIX " stands in for a credential. Use it "
+                "in a request's header as you would the real one.\n");
+    buf_add_str(out,
                 "git works, but its hooks and the settings that run programs cannot be changed.\n"
                 "After a failure, 'enclos refusals --new' says whether the sandbox caused it. "
                 "'enclos why read PATH' asks beforehand (or write, exec, connect).\n"
@@ -106,7 +110,7 @@ static void add_way_out(struct buf *line, const struct refusal *refusal)
         buf_format(line,
                    "Your user can run 'enclos allow %s' in another terminal, with no restart.",
                    refusal->target);
-    else if (refusal->concern == CONCERN_CREDENTIAL)
+    else if (refusal->concern == CONCERN_CREDENTIAL && refusal->target[0] == '/')
         buf_add_str(
             line, "It looks like a credential. Do without it, or tell your user why you need it.");
     else if (remedy == REMEDY_NONE)

@@ -20,6 +20,7 @@
 
 #include <stdatomic.h>
 
+#include "launcher/held/held.h"
 #include "launcher/monitor/log/recorder.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/rules.h"
@@ -27,6 +28,7 @@
 struct monitor {
     const struct landlock *kernel;
     const struct rules *rules;
+    const struct held *held;
     struct pins *pins;
     struct recorder *recorder;
     const char *temporary; /* the run's TMPDIR, or NULL */

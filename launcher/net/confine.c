@@ -34,6 +34,25 @@ static const char calls[] =
     "statx "
     "timerfd_create timerfd_settime uname write writev";
 
+/* Only for a proxy that holds a login, to renew it. */
+static const char login_calls[] = "flock fsync linkat renameat unlinkat";
+
+static int allow_logins(const struct landlock *kernel, int ruleset, const struct held *held)
+{
+    int error = 0;
+
+    FOR_EACH(login, &held->credentials) {
+        AUTO_FREE char *directory = login->file ? path_parent(login->file) : NULL;
+
+        if (directory)
+            error = error
+                        ?: landlock_allow_path(kernel, ruleset, directory,
+                                               FS_READ_FILE | FS_WRITE_FILE | FS_MAKE_REG |
+                                                   FS_REMOVE_FILE);
+    }
+    return error;
+}
+
 static int allow_files(const struct landlock *kernel, int ruleset)
 {
     /* It is often a link, to a file that gets replaced when the network changes. */
@@ -77,15 +96,19 @@ static int enter_landlock(const struct proxy *proxy)
     if (ruleset < 0)
         return ruleset;
     error = allow_files(&kernel, ruleset) ?: allow_ports(&kernel, ruleset, proxy);
+    error = error ?: allow_logins(&kernel, ruleset, &proxy->held);
     return error ?: landlock_enter(ruleset);
 }
 
-static int enter_filter(void)
+static int enter_filter(const struct held *held)
 {
     static const uint64_t controls[] = {FIONREAD, TIOCOUTQ};
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
     int error = filter ? filter_add_named(filter, SCMP_ACT_ALLOW, calls) : -ENOMEM;
 
+    /* The logins come first. */
+    if (held->credentials.len && held->credentials.at[0].file)
+        error = error ?: filter_add_named(filter, SCMP_ACT_ALLOW, login_calls);
     FOR_EACH_IN_ARRAY(control, controls)
         if (!error)
             error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
@@ -97,7 +120,7 @@ static int enter_filter(void)
 
 void proxy_confine(const struct proxy *proxy)
 {
-    int error = enter_landlock(proxy) ?: enter_filter();
+    int error = enter_landlock(proxy) ?: enter_filter(&proxy->held);
 
     if (error)
         die("cannot confine the proxy: %s", strerror(-error));

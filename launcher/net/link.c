@@ -55,14 +55,10 @@ bool session_fail(struct session *session, int status, const char *format, ...)
         session->relay->server_has_failed = true;
         return false;
     }
-    buf_add_str(&why, "Enclos: ");
     va_start(args, format);
     buf_vformat(&why, format, args);
     va_end(args);
-    buf_format(&response,
-               "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
-               "Connection: close\r\n\r\n%s\n",
-               status, buf_str(&why), why.len + 1, buf_str(&why));
+    http_add_failure(&response, status, buf_str(&why));
     if (link_close(session))
         relay_answer(session->relay, buf_span(&response));
     return false;

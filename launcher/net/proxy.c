@@ -9,7 +9,10 @@
 #include "common/cleanup.h"
 #include "common/diag.h"
 #include "common/fdpass.h"
+#include "common/file.h"
 #include "common/thread.h"
+#include "launcher/json.h"
+#include "launcher/net/tls.h"
 
 static atomic_size_t live_threads = 1;
 
@@ -41,7 +44,7 @@ static void serve(struct task *task)
     else if (!is_this_machine(&destination->host))
         tunnel_serve(&session, destination);
     else if (link_to_service(&session, destination->host.address, destination->port))
-        relay_copy_rest(session.relay);
+        tunnel_carry(&session);
     link_finish(&session);
     relay_free(session.relay);
 }
@@ -88,6 +91,15 @@ static void read_settings(struct proxy *proxy, char **arguments)
     }
 }
 
+static void read_held(struct proxy *proxy)
+{
+    static struct buf words;
+
+    if (read_all(HELD_FD, SIZE_MAX / 2, &words))
+        die("the proxy cannot read what it is to hold");
+    held_decode(buf_span(&words), &proxy->held);
+}
+
 static void prepare_process(struct proxy *proxy)
 {
     sigset_t blocked;
@@ -108,11 +120,17 @@ void proxy_main(char **arguments)
 {
     static struct proxy proxy;
 
+    read_held(&proxy);
     prepare_process(&proxy);
     read_settings(&proxy, arguments);
+    json_object_seed(0);
+    if (held_inspects_any(&proxy.held))
+        proxy.tls = tls_new(&proxy.held);
     proxy_confine(&proxy);
     dup2(STDIN_FILENO, STDERR_FILENO); /* /dev/null: it has no more to say to the terminal. */
     report_send(&(struct report){.kind = REPORT_READY});
+    if (proxy.tls)
+        tls_warm_up(proxy.tls);
     while (take_order(&proxy))
         continue;
     /* What the run sent last is still on its way. The monitor bounds this wait. */

@@ -1,4 +1,5 @@
-/* The proxy's process. It has neither the key nor the log, and listens on nothing. */
+/* The proxy's process. It has the held credentials, but not the key or the log. It listens on
+ * nothing. */
 #pragma once
 
 #include <stdnoreturn.h>

@@ -117,6 +117,16 @@ static bool pass_request(struct session *session, const struct http_request *req
     return !error;
 }
 
+static bool inspect_request(struct session *session, const struct http_request *request)
+{
+    AUTO_BUF struct buf head = {0};
+
+    http_add_head(&head, request, NULL);
+    if (link_open(session, &request->endpoint, true))
+        inspect_serve(session, buf_span(&head));
+    return false;
+}
+
 /* Skips the empty lines that some clients leave after a body. */
 static bool await_request(struct relay *relay)
 {
@@ -175,6 +185,8 @@ static bool serve_request(struct session *session)
     refusal = http_parse_fields(buf_span(&fields), &request);
     if (refusal)
         return refuse(session, refusal, request.culprit);
+    if (!request.is_tunnel && held_inspects(&session->proxy->held, &request.endpoint))
+        return inspect_request(session, &request);
     if (!request.is_tunnel)
         return pass_request(session, &request);
     tunnel_serve(session, &request.endpoint);

@@ -1,6 +1,7 @@
 /* One connection to the proxy, served by a thread of its own. */
 #pragma once
 
+#include "launcher/held/held.h"
 #include "launcher/net/relay.h"
 #include "launcher/net/upstream.h"
 
@@ -8,6 +9,8 @@
 struct proxy {
     host_rules hosts;
     struct upstreams upstreams;
+    struct held held;
+    struct tls *tls; /* NULL unless it inspects some host */
     struct slot *slots;
     int ending;
 };
@@ -28,6 +31,15 @@ void session_serve(struct session *session);
 /* tunnel.c: opens a tunnel, and relays until either side ends it. */
 void tunnel_serve(struct session *session, const struct endpoint *endpoint);
 
+/* After link_open() or link_to_service(): passes on what the client sends, or inspects that. */
+void tunnel_carry(struct session *session);
+
+/*
+ * inspect.c: serves the requests on a link, and closes it. With a head, which was read before the
+ * relay's input, it serves only that one.
+ */
+void inspect_serve(struct session *session, struct span head);
+
 /* link.c: the way to a server. Each failure is answered, and each refusal recorded. */
 
 /* Closes the earlier link, if there is one. */
@@ -40,5 +52,5 @@ void link_drop(struct session *session);
 
 /* Returns once the refusal is in the log. */
 void session_deny(struct session *session, enum reason refusal, struct span target);
-/* Most clients show nothing but the status line, so all is said there. Returns false. */
+/* Returns false. */
 bool session_fail(struct session *session, int status, const char *format, ...) PRINTF_LIKE(3);

@@ -1,4 +1,4 @@
-/* A stream to a listed host, direct or after CONNECT. Only a TLS hello's server name is checked. */
+/* A stream to a listed host, direct or after CONNECT. A TLS hello's server name is checked. */
 #include "common/clock.h"
 #include "launcher/net/hello.h"
 #include "launcher/net/session.h"
@@ -43,19 +43,32 @@ static bool check_server_name(struct session *session)
     return hello == HELLO_FINE;
 }
 
-void tunnel_serve(struct session *session, const struct endpoint *endpoint)
+static void carry_checked(struct session *session)
 {
     /* A fatal "access_denied" alert, so that the client's error says more than "closed". */
     static const uint8_t alert[] = {21, 3, 3, 0, 2, 2, 49};
 
+    if (!check_server_name(session)) {
+        link_drop(session);
+        relay_answer(session->relay, SPAN_OF(alert));
+    } else {
+        tunnel_carry(session);
+    }
+}
+
+void tunnel_serve(struct session *session, const struct endpoint *endpoint)
+{
     if (!link_open(session, endpoint, true))
         return;
     if (!session->is_direct)
         relay_answer(session->relay, SPAN_LITERAL("HTTP/1.1 200 Connection established\r\n\r\n"));
-    if (check_server_name(session)) {
+    carry_checked(session);
+}
+
+void tunnel_carry(struct session *session)
+{
+    if (held_inspects(&session->proxy->held, &session->endpoint))
+        inspect_serve(session, SPAN_LITERAL(""));
+    else
         relay_copy_rest(session->relay);
-        return;
-    }
-    link_drop(session);
-    relay_answer(session->relay, SPAN_OF(alert));
 }

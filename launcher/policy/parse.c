@@ -4,6 +4,7 @@
 
 #include "common/cleanup.h"
 #include "common/document.h"
+#include "common/host.h"
 
 #define ROOT_PREFIX "sha256:"
 
@@ -86,6 +87,10 @@ static const struct form {
                       "an override as {path: VARIABLE/FILE, text: 'TEXT'}"},
     [KEY_SETTINGS] = {FIELD(FROM) | FIELD(NAMES), FIELD(KEYS) | FIELD(REFERENCE),
                       "settings as {path: VARIABLE, from: ~/DIR, names: [FILE, DIR]}"},
+    [KEY_TOKENS] = {FIELD(ACCESS) | FIELD(HOSTS),
+                    FIELD(REFRESH) | FIELD(ID) | FIELD(EXPIRES) | FIELD(RENEWED) | FIELD(RENEW),
+                    "a token as {path: VARIABLE/FILE, access: KEY, hosts: [HOST]}, with both or "
+                    "neither of 'refresh: KEY' and 'renew: HOST/PATH'"},
 };
 
 /* Returns NULL if the value is not of the field's kind. */
@@ -95,7 +100,8 @@ static const char *read_field(struct parser *parser, const struct node *node, en
 
     if (node->kind == NODE_TEXT)
         return node->text;
-    if (node->kind != NODE_LIST || (field != FIELD_NAMES && field != FIELD_KEYS))
+    if (node->kind != NODE_LIST ||
+        (field != FIELD_NAMES && field != FIELD_KEYS && field != FIELD_HOSTS))
         return NULL;
     FOR_EACH_MEMBER(member, node) {
         if (member->kind != NODE_TEXT || strpbrk(member->text, " \t"))
@@ -113,6 +119,25 @@ static bool has_plain_names(const struct setting *setting)
         if (!leads_down(name))
             return false;
     return true;
+}
+
+static bool is_endpoint(struct span text)
+{
+    return endpoint_parse(text, HTTPS_PORT, &(struct endpoint){0});
+}
+
+static bool has_sound_hosts(const struct setting *setting)
+{
+    struct span rest = span_str(setting->fields[FIELD_HOSTS] ?: ""), host;
+    const char *renew = setting->fields[FIELD_RENEW], *path = strchr(renew ?: "", '/');
+
+    while (span_take_word(&rest, &host))
+        if (!is_endpoint(host))
+            return false;
+    if (!setting->fields[FIELD_REFRESH])
+        return !renew;
+    return path && !strpbrk(path, "?# \t\r\n") &&
+           is_endpoint(span_at(renew, (size_t)(path - renew)));
 }
 
 /* An entry of the form {path: ..., FIELD: ...}. */
@@ -137,7 +162,8 @@ static bool read_form(struct parser *parser, const struct node *node, const stru
             return FAIL(parser, node, "write %s", form->example);
         given |= 1U << field;
     }
-    if (!path || path->kind != NODE_TEXT || (form->required & ~given) || !has_plain_names(&setting))
+    if (!path || path->kind != NODE_TEXT || (form->required & ~given) ||
+        !has_plain_names(&setting) || !has_sound_hosts(&setting))
         return FAIL(parser, node, "write %s", form->example);
     return add(parser, path, setting);
 }
@@ -160,6 +186,34 @@ static bool read_entry(struct parser *parser, const struct node *node)
         return FAIL(parser, node, "%s takes one %s or a list of them; write '%s: [%s, %s]'",
                     key->name, example, key->name, example, example);
     return add(parser, node, (struct setting){0});
+}
+
+static bool add_pair(struct parser *parser, const struct node *name, const struct node *item)
+{
+    AUTO_FREE char *text = xformat("%s=%s", name->text, item->text);
+
+    return add(parser, &(struct node){NODE_TEXT, .line = item->line, .text = text},
+               (struct setting){0});
+}
+
+/* {NAME: [ITEM, ...]}. An empty list is kept as a pair without an item. */
+static bool read_pairs(struct parser *parser, const struct node *map, const char *example)
+{
+    bool good = map->kind == NODE_MAP || map->kind == NODE_NOTHING;
+
+    for (const struct node *member = good ? map->first : NULL; member; member = member->next) {
+        const struct node *item = member->kind == NODE_LIST ? member->first : member;
+
+        if (!item && !add_pair(parser, member->key, member))
+            return false;
+        for (; item; item = item == member ? NULL : item->next) {
+            if (item->kind != NODE_TEXT || !*item->text || strchr(member->key->text, '='))
+                return FAIL(parser, item, "write '%s: %s'", keys[parser->key].name, example);
+            if (!add_pair(parser, member->key, item))
+                return false;
+        }
+    }
+    return good || FAIL(parser, map, "write '%s: %s'", keys[parser->key].name, example);
 }
 
 /* A relative path would start at the workspace, and let a repository supply the signing key. */
@@ -189,6 +243,10 @@ static bool read_value(struct parser *parser, const struct node *node)
 {
     if (keys[parser->key].is_switch)
         return read_switch(parser, node);
+    if (parser->key == KEY_CREDENTIALS)
+        return read_pairs(parser, node, "{VARIABLE: [HOST, HOST]}");
+    if (parser->key == KEY_REQUESTS)
+        return read_pairs(parser, node, "{HOST: [\"GET /path/*\", \"POST /path\"]}");
     if (parser->key == KEY_SIGNING_KEY && node->kind != NODE_NOTHING)
         return read_signing_key(parser, node);
     if (!keys[parser->key].is_list && (node->kind == NODE_LIST || node->kind == NODE_MAP))

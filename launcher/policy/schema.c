@@ -6,7 +6,9 @@
 #include "common/host.h"
 #include "common/path.h"
 #include "common/spelling.h"
+#include "launcher/policy/credential.h"
 #include "launcher/policy/path_pattern.h"
+#include "launcher/policy/request_rule.h"
 
 #define MAX_NAME_SIZE 64
 
@@ -121,6 +123,47 @@ static char *check_state(const char *value)
                    value);
 }
 
+struct named_item named_item_of(const char *value)
+{
+    size_t len = strcspn(value, "=");
+
+    return (struct named_item){span_at(value, len), span_str(value + len + (value[len] != '\0'))};
+}
+
+char *check_exact_host(struct span text)
+{
+    AUTO_FREE char *host = xmemdup(text.data, text.len);
+
+    if (span_starts(text, SPAN_LITERAL("*.")))
+        return xformat("'%.80s' is a wildcard; name each host by itself", host);
+    return check_host(host);
+}
+
+/* Someone may have typed the value after the "=", so that is never repeated. */
+static char *check_credential(const char *value)
+{
+    struct named_item pair = named_item_of(value);
+    struct host_pattern host;
+
+    if (!is_name(pair.name, "") || isdigit(pair.name.data[0]) || !pair.item.len)
+        return xstrdup("write VAR=HOST, with the variable's name and not its value");
+    if (!pattern_parse(pair.item, &host))
+        return xformat("what follows the '=' is not a host; %s", pattern_advice(pair.item));
+    if (!host.endpoint.host.is_address && !span_has(pair.item, '.') &&
+        find_credential(pair.item, &(struct span){0}))
+        return xstrdup("what follows the '=' is a host, not the value; export the value");
+    return check_exact_host(pair.item);
+}
+
+static char *check_request(const char *value)
+{
+    struct named_item pair = named_item_of(value);
+    const char *problem = pair.item.len ? request_rule_problem(pair.item) : NULL;
+
+    return problem ? xformat("'%.80s': %s", (const char *)pair.item.data, problem)
+                   : check_exact_host(pair.name);
+}
+
 bool leads_down(struct span path)
 {
     bool good = path.len && !span_ends(path, SPAN_LITERAL("/"));
@@ -142,6 +185,8 @@ static char *check_state_path(const char *value)
     return strchr(value, '/') ? check_state_file(value) : check_state(value);
 }
 
-const char *const field_names[FIELD_COUNT] = {"text", "from", "names", "keys", "reference", "when"};
+const char *const field_names[FIELD_COUNT] = {"text",    "from",   "names",   "keys", "reference",
+                                              "when",    "access", "refresh", "id",   "expires",
+                                              "renewed", "hosts",  "renew"};
 
 const struct key_info keys[KEY_COUNT] = {KEY_ROWS};

@@ -15,7 +15,7 @@ struct key_info {
     char *(*check)(const char *value);
 };
 
-/* What an entry of `seed`, `settings` or `override` has beside its path. */
+/* What an entry of `tokens`, `seed`, `settings` or `override` has beside its path. */
 enum field {
     FIELD_TEXT,
     FIELD_FROM,
@@ -23,8 +23,24 @@ enum field {
     FIELD_KEYS,
     FIELD_REFERENCE,
     FIELD_WHEN,
+    FIELD_ACCESS,
+    FIELD_REFRESH,
+    FIELD_ID,
+    FIELD_EXPIRES,
+    FIELD_RENEWED,
+    FIELD_HOSTS,
+    FIELD_RENEW,
     FIELD_COUNT
 };
+
+/* An entry of `credentials` or `requests` is kept as NAME=ITEM. */
+struct named_item {
+    struct span name, item;
+};
+
+struct named_item named_item_of(const char *value);
+/* What is wrong with the name of one host, to be freed; or NULL. */
+char *check_exact_host(struct span text);
 
 /* Whether it is a relative path without "." and "..". */
 bool leads_down(struct span path);

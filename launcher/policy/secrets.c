@@ -48,24 +48,37 @@ static void add_lower_case(struct secrets *secrets, const char *value, const cha
         add_piece(secrets, span_str(lower), mask);
 }
 
-void secrets_add(struct secrets *secrets, const char *name, const char *value)
+void secrets_add_held(struct secrets *secrets, const char *name, const char *value)
 {
     AUTO_FREE char *text = xformat("<masked %s>", name);
     const char *mask = arena_copy(&secrets->memory, text, strlen(text));
 
-    FOR_EACH(known, &secrets->names)
-        if (strcmp(*known, name) == 0)
-            return;
-    if (secrets->names.len == MAX_SECRETS)
-        die("a run can have %d secrets; pass only those that it needs", MAX_SECRETS);
+    if (++secrets->count > MAX_SECRETS)
+        die("a run can have %d secrets and credentials; pass only those that it needs",
+            MAX_SECRETS);
     if (strlen(value) < SHORTEST_SECRET || strstr(mask, value))
         die("the value of the secret %s is too short or too plain to be masked; if it is no "
             "secret, pass it with --env",
             name);
-    VEC_PUSH(&secrets->names, arena_copy(&secrets->memory, name, strlen(name)));
     add_piece(secrets, span_str(value), mask);
     add_lower_case(secrets, value, mask);
     add_words(secrets, name, value, mask);
+}
+
+bool secrets_exposes(const struct secrets *secrets, const char *name)
+{
+    FOR_EACH(known, &secrets->names)
+        if (strcmp(*known, name) == 0)
+            return true;
+    return false;
+}
+
+void secrets_add(struct secrets *secrets, const char *name, const char *value)
+{
+    if (secrets_exposes(secrets, name))
+        return;
+    secrets_add_held(secrets, name, value);
+    VEC_PUSH(&secrets->names, arena_copy(&secrets->memory, name, strlen(name)));
 }
 
 void secrets_free(struct secrets *secrets)

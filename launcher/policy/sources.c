@@ -115,6 +115,15 @@ static void add_profiles(struct policy *policy, struct sources sources, const st
     }
 }
 
+void policy_gather_profiles(struct policy *policy, struct sources sources,
+                            const struct policy *naming)
+{
+    struct table seen = {0};
+
+    add_profiles(policy, sources, naming, &seen);
+    table_free(&seen);
+}
+
 /* Unused profiles are protected too: they may be links into a writable dotfiles repository. */
 static void protect_profiles(struct policy *policy, const struct places *places)
 {
@@ -168,6 +177,21 @@ static void check_state_files(const struct policy *policy)
         if (needs_state && !policy_find(policy, KEY_STATE, variable))
             die("%s: the policy has no such state directory; add 'state: %.*s'", setting->title,
                 len, value);
+        if (setting->key == KEY_TOKENS && !policy_find(policy, KEY_LOGIN, span_str(value)))
+            die("%s: the policy has no such login; add 'login: %s'", setting->title, value);
+    }
+}
+
+static void add_hosts_of_credentials(struct policy *policy)
+{
+    for (size_t i = 0, count = policy->list.len; i < count; i++) {
+        struct setting host = policy->list.at[i];
+
+        if (host.key != KEY_CREDENTIALS)
+            continue;
+        host.key = KEY_NET;
+        host.value = (const char *)named_item_of(host.value).item.data;
+        policy_add(policy, host);
     }
 }
 
@@ -175,17 +199,16 @@ void policy_gather(struct policy *policy, struct sources sources,
                    const struct policy_options *options)
 {
     struct policy rest = {0};
-    struct table seen = {0};
 
     add_files_and_flags(&rest, sources, options);
-    add_profiles(policy, sources, &rest, &seen);
+    policy_gather_profiles(policy, sources, &rest);
     protect_profiles(policy, sources.places);
     policy_append(policy, &rest);
+    add_hosts_of_credentials(policy);
     add_system(policy);
     add_resolver_settings(policy);
     check_state_files(policy);
     policy_free(&rest);
-    table_free(&seen);
 }
 
 const struct setting *policy_gather_key(struct policy *policy, const struct places *places,

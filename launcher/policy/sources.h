@@ -32,3 +32,7 @@ char *read_profile(const struct places *places, const struct setting *entry, str
 /* The signing key that the user's file or the flags name, or NULL. This needs no workspace. */
 const struct setting *policy_gather_key(struct policy *policy, const struct places *places,
                                         const struct policy *flags);
+
+/* Adds only the profiles that `naming` lists. */
+void policy_gather_profiles(struct policy *policy, struct sources sources,
+                            const struct policy *naming);

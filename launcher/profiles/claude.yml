@@ -4,7 +4,10 @@ tools: claude
 net:
   - api.anthropic.com
   - platform.claude.com     # login
-secrets: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN]
+credentials:
+  ANTHROPIC_API_KEY: api.anthropic.com
+  ANTHROPIC_AUTH_TOKEN: api.anthropic.com
+  CLAUDE_CODE_OAUTH_TOKEN: api.anthropic.com
 env:
   - ANTHROPIC_BASE_URL      # another host also needs --net
   - ANTHROPIC_MODEL
@@ -14,6 +17,13 @@ env:
   - CLAUDE_CODE_TMPDIR=%{tmpdir}
 state: CLAUDE_CONFIG_DIR
 login: CLAUDE_CONFIG_DIR/.credentials.json
+tokens:
+  path: CLAUDE_CONFIG_DIR/.credentials.json
+  access: claudeAiOauth.accessToken
+  refresh: claudeAiOauth.refreshToken
+  expires: claudeAiOauth.expiresAt
+  hosts: [api.anthropic.com, platform.claude.com, mcp-proxy.anthropic.com]
+  renew: platform.claude.com/v1/oauth/token
 seed:
   # Its first-start tour asks for a login in every workspace, even if there is one.
   - {path: CLAUDE_CONFIG_DIR/.claude.json, text: '{"hasCompletedOnboarding": true}'}

@@ -5,9 +5,18 @@ net:
   - api.openai.com
   - chatgpt.com             # the model, with a ChatGPT login
   - auth.openai.com
-secrets: [CODEX_API_KEY, OPENAI_API_KEY]
+credentials: {CODEX_API_KEY: api.openai.com, OPENAI_API_KEY: api.openai.com}
 state: CODEX_HOME
 login: CODEX_HOME/auth.json
+tokens:
+  - {path: CODEX_HOME/auth.json, access: OPENAI_API_KEY, hosts: api.openai.com}
+  - path: CODEX_HOME/auth.json
+    access: tokens.access_token
+    refresh: tokens.refresh_token
+    id: tokens.id_token
+    renewed: last_refresh
+    hosts: [chatgpt.com, api.openai.com]
+    renew: auth.openai.com/oauth/token
 seed:
   # With plugins on, it fetches a list of them at each start.
   - {path: CODEX_HOME/config.toml, text: "[features]\nplugins = false\n"}

@@ -6,12 +6,22 @@ net:
   - cloudcode-pa.googleapis.com   # the model, with a Google login
   - oauth2.googleapis.com
   - www.googleapis.com            # the account's name, after that login
-secrets: [GEMINI_API_KEY, GOOGLE_API_KEY]
+credentials:
+  GEMINI_API_KEY: generativelanguage.googleapis.com
+  GOOGLE_API_KEY: generativelanguage.googleapis.com
 env: [GOOGLE_GEMINI_BASE_URL, GOOGLE_CLOUD_PROJECT, GEMINI_MODEL, NODE_EXTRA_CA_CERTS]
 state: GEMINI_CLI_HOME
 login:
   - GEMINI_CLI_HOME/.gemini/oauth_creds.json
-  - GEMINI_CLI_HOME/.gemini/gemini-credentials.json
+  - GEMINI_CLI_HOME/.gemini/gemini-credentials.json   # encrypted, so it cannot be held
+tokens:
+  path: GEMINI_CLI_HOME/.gemini/oauth_creds.json
+  access: access_token
+  refresh: refresh_token
+  id: id_token
+  expires: expiry_date
+  hosts: [cloudcode-pa.googleapis.com, oauth2.googleapis.com, www.googleapis.com]
+  renew: oauth2.googleapis.com/token
 settings:
   - path: GEMINI_CLI_HOME/.gemini
     from: &gemini "${GEMINI_CLI_HOME:-~}/.gemini"

@@ -1,6 +1,7 @@
 profiles_sources = files('profiles.c')
 foreach name : [
   'claude', 'codex', 'gemini', 'opencode', 'c', 'go', 'gradle', 'java', 'node', 'python', 'rust',
+  'github', 'gitlab',
 ]
   profiles_sources += custom_target(
     input: name + '.yml',

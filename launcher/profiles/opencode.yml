@@ -10,13 +10,13 @@ net:
   - auth.openai.com
   - generativelanguage.googleapis.com
   - openrouter.ai
-secrets:
-  - OPENCODE_API_KEY
-  - ANTHROPIC_API_KEY
-  - OPENAI_API_KEY
-  - GEMINI_API_KEY
-  - GOOGLE_GENERATIVE_AI_API_KEY
-  - OPENROUTER_API_KEY
+credentials:
+  OPENCODE_API_KEY: opencode.ai
+  ANTHROPIC_API_KEY: api.anthropic.com
+  OPENAI_API_KEY: api.openai.com
+  GEMINI_API_KEY: generativelanguage.googleapis.com
+  GOOGLE_GENERATIVE_AI_API_KEY: generativelanguage.googleapis.com
+  OPENROUTER_API_KEY: openrouter.ai
 env:
   - OPENCODE_CONFIG_CONTENT
   - NODE_EXTRA_CA_CERTS
@@ -24,7 +24,15 @@ env:
   - OPENCODE_DISABLE_LSP_DOWNLOAD=1
   - OPENCODE_DISABLE_MODELS_FETCH=1
 state: XDG_DATA_HOME
-login: XDG_DATA_HOME/opencode/auth.json
+login: &login XDG_DATA_HOME/opencode/auth.json
+tokens:
+  - {path: *login, access: opencode.key, hosts: opencode.ai}
+  - {path: *login, access: anthropic.key, hosts: api.anthropic.com}
+  - {path: *login, access: openai.key, hosts: api.openai.com}
+  - {path: *login, access: google.key, hosts: generativelanguage.googleapis.com}
+  - {path: *login, access: openrouter.key, hosts: openrouter.ai}
+  - {path: *login, access: openai.access, refresh: openai.refresh, expires: openai.expires,
+     hosts: [chatgpt.com, api.openai.com], renew: auth.openai.com/oauth/token}
 settings:
   - path: HOME/.config/opencode
     from: "${XDG_CONFIG_HOME:-~/.config}/opencode"

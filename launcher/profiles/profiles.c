@@ -8,7 +8,7 @@
 
 extern const char claude_profile[], codex_profile[], gemini_profile[], opencode_profile[],
     c_profile[], go_profile[], gradle_profile[], java_profile[], node_profile[], python_profile[],
-    rust_profile[];
+    rust_profile[], github_profile[], gitlab_profile[];
 
 static const struct {
     const char *name, *text;
@@ -16,7 +16,8 @@ static const struct {
     {"claude", claude_profile},     {"codex", codex_profile}, {"gemini", gemini_profile},
     {"opencode", opencode_profile}, {"c", c_profile},         {"go", go_profile},
     {"gradle", gradle_profile},     {"java", java_profile},   {"node", node_profile},
-    {"python", python_profile},     {"rust", rust_profile},
+    {"python", python_profile},     {"rust", rust_profile},   {"github", github_profile},
+    {"gitlab", gitlab_profile},
 };
 
 /* What people call them otherwise. */
@@ -34,6 +35,8 @@ static const struct synonym synonyms[] = {
     {"pip", "python"},
     {"conda", "python"},
     {"cargo", "rust"},
+    {"gh", "github"},
+    {"glab", "gitlab"},
 };
 
 /* Files at the top of a project, and the profile that they call for. */

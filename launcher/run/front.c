@@ -110,7 +110,7 @@ static int wait_for_monitor(const struct plan *plan, pid_t monitor, pid_t signer
 static bool wrap_up(struct plan *plan, int status)
 {
     remove_own_entries(plan);
-    state_end(&plan->logins, &plan->setup);
+    logins_end(&plan->logins, &plan->setup, plan->options->quiet);
     bool copied = copy_log(plan);
 
     print_summary(plan, copied, status);

@@ -23,10 +23,12 @@ static void add_rule(Enclog__Header *header, Enclog__Access access, const char *
     header->rules[header->n_rules++] = arena_copy(memory, &message, sizeof(message));
 }
 
-static void add_rules(Enclog__Header *header, const struct rules *rules, struct arena *memory)
+static void add_rules(Enclog__Header *header, const struct rules *rules, const struct held *held,
+                      struct arena *memory)
 {
     size_t count = rules->list.len + rules->guards.len + rules->hosts.len + rules->sockets.len +
-                   rules->shared.len + rules->descriptors.len + hidden_rules(rules->hidden)->len;
+                   rules->shared.len + rules->descriptors.len + hidden_rules(rules->hidden)->len +
+                   held->limits.len;
 
     header->rules = arena_alloc(memory, count * sizeof(Enclog__Rule *));
     FOR_EACH(rule, &rules->list)
@@ -46,6 +48,12 @@ static void add_rules(Enclog__Header *header, const struct rules *rules, struct 
                  memory);
     FOR_EACH(rule, &rules->sockets)
         add_rule(header, ENCLOG__ACCESS__SOCKET, rule->name, rule->origin, memory);
+    FOR_EACH(limit, &held->limits) {
+        AUTO_FREE char *text = xformat("%s%s%s", endpoint_text(&limit->host).text,
+                                       *limit->rule ? " " : "", limit->rule);
+
+        add_rule(header, ENCLOG__ACCESS__REQUEST, text, limit->origin, memory);
+    }
 }
 
 static void add_pins(Enclog__Header *header, const struct pins *pins, struct arena *memory)
@@ -73,6 +81,32 @@ static void add_secret_names(Enclog__Header *header, const struct secrets *secre
     header->secrets = arena_alloc(memory, secrets->names.len * sizeof(*header->secrets));
     FOR_EACH(name, &secrets->names)
         header->secrets[header->n_secrets++] = str_field(*name);
+}
+
+static void add_credential(Enclog__Header *header, const char *name, const endpoints *hosts,
+                           struct arena *memory)
+{
+    Enclog__Credential message = ENCLOG__CREDENTIAL__INIT;
+
+    message.name = str_field(name);
+    message.hosts = arena_alloc(memory, hosts->len * sizeof(*message.hosts));
+    FOR_EACH(host, hosts)
+        message.hosts[message.n_hosts++] =
+            span_field(arena_span(memory, span_str(endpoint_text(host).text)));
+    header->credentials[header->n_credentials++] = arena_copy(memory, &message, sizeof(message));
+}
+
+/* A value that also reaches the run is among the secrets, and so not called held. */
+static void add_credentials(Enclog__Header *header, const struct plan *plan, struct arena *memory)
+{
+    header->credentials = arena_alloc(memory, (plan->held.credentials.len + plan->logins.len) *
+                                                  sizeof(Enclog__Credential *));
+    FOR_EACH(credential, &plan->held.credentials)
+        if (credential->hosts.len && !secrets_exposes(&plan->secrets, credential->name))
+            add_credential(header, credential->name, &credential->hosts, memory);
+    FOR_EACH(login, &plan->logins)
+        if (login->is_exposed)
+            add_credential(header, login->name, &(endpoints){0}, memory);
 }
 
 /* The header's paths and names have to be exact, so they cannot be masked. */
@@ -110,7 +144,8 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.has_build = header.build = plan->setup.rules.build;
     header.has_debug = header.debug = plan->setup.rules.debug;
     header.git = changes_describe(&plan->changes, memory);
-    add_rules(&header, &plan->setup.rules, memory);
+    add_rules(&header, &plan->setup.rules, &plan->held, memory);
+    add_credentials(&header, plan, memory);
     add_pins(&header, &plan->pins, memory);
     add_variable_names(&header, &plan->environment, memory);
     add_secret_names(&header, &plan->secrets, memory);

@@ -10,12 +10,15 @@
 #include "launcher/agent/settings.h"
 #include "launcher/agent/update.h"
 #include "launcher/carry/certificates.h"
+#include "launcher/held/gather.h"
+#include "launcher/held/roots.h"
 #include "launcher/kernel/question.h"
 #include "launcher/kernel/yama.h"
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
 #include "launcher/profiles/profiles.h"
+#include "launcher/run/agent_state.h"
 #include "launcher/run/git_outside.h"
 #include "launcher/run/git_signing.h"
 #include "launcher/run/hide_advice.h"
@@ -112,6 +115,21 @@ static void add_temporary(struct plan *plan)
     setup_private(&plan->setup, plan->temporary, "the run's TMPDIR");
 }
 
+static void hold_credentials(struct plan *plan)
+{
+    struct setup *setup = &plan->setup;
+
+    held_gather(&(struct gathering){&plan->held, &setup->policy, &setup->rules, &plan->gateways,
+                                    &plan->environment, &plan->secrets, plan->options->command});
+    if (!held_inspects_any(&plan->held))
+        return;
+    char *directory = plan->temporary ?: create_temporary();
+
+    if (!plan->temporary)
+        setup_private(setup, directory, "the run's certificates");
+    roots_prepare(&plan->held, directory, &plan->environment);
+}
+
 static void add_environment(struct plan *plan)
 {
     const struct setup *setup = &plan->setup;
@@ -133,6 +151,7 @@ static void add_environment(struct plan *plan)
     environment_add_policy(&plan->environment, &setup->policy, &facts, &plan->secrets);
     carry_certificates(&setup->carried, &setup->policy, &setup->rules, plan->temporary,
                        &plan->environment);
+    hold_credentials(plan);
     if (!plan->options->quiet)
         servers_say_lacks(&plan->servers, setup, &plan->environment);
 }
@@ -204,8 +223,9 @@ static void prepare_files(struct plan *plan)
     plan->git.is_config_frozen = git_config_is_frozen(&plan->setup);
     hide_from_git(plan);
     add_private_home(plan);
-    state_begin(&plan->logins, &plan->setup, &plan->environment);
-    settings_carry(&plan->servers, &plan->setup, plan->home);
+    state_begin(&plan->setup, &plan->environment);
+    logins_begin(&plan->logins, &plan->setup, &plan->held);
+    settings_carry(&plan->servers, &plan->gateways, &plan->setup, plan->home);
     plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};
     plan->changes.is_explained = warn_of_git_outside(&plan->setup, &plan->git);
     changes_prepare_begin(&plan->changes);

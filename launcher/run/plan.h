@@ -6,11 +6,12 @@
 #include "launcher/agent/servers.h"
 #include "launcher/changes/changes.h"
 #include "launcher/git/unsigned.h"
+#include "launcher/held/gateways.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/secrets.h"
-#include "launcher/run/agent_state.h"
 #include "launcher/run/descriptors.h"
 #include "launcher/run/logcopy.h"
+#include "launcher/run/logins.h"
 
 struct run_options {
     struct policy_options policy;
@@ -38,6 +39,8 @@ struct plan {
     struct changes changes;
     login_list logins;
     server_list servers;
+    gateway_list gateways;
+    struct held held;
     char *missing_profiles; /* as options, for the project's toolchains; NULL if none is */
     strings environment;
     descriptor_list closed_descriptors; /* those that the caller may have meant for the command */

@@ -257,7 +257,7 @@ static noreturn void finish(struct plan *plan, struct supervisor *self, int stat
     remove_temporary(plan);
     if (job_is_abandoned(&self->job)) {
         remove_own_entries(plan);
-        state_end(&plan->logins, &plan->setup);
+        logins_end(&plan->logins, &plan->setup, plan->options->quiet);
         copy_log(plan);
         home_lock_touch();
         lease_end();
@@ -271,6 +271,7 @@ static void prepare_monitor(struct monitor *monitor, struct plan *plan)
                                 .rules = &plan->setup.rules,
                                 .hosts = &plan->setup.rules.hosts,
                                 .pins = &plan->pins,
+                                .held = &plan->held,
                                 .temporary = plan->temporary,
                                 .proxy_listener = plan->proxy_listener,
                                 .editors = editors_new(),

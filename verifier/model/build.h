@@ -45,6 +45,8 @@ void add_warning(struct log_builder *self, const char *format, ...) PRINTF_LIKE(
 void add_run(struct log_builder *self);
 void add_code(struct log_builder *self);
 void add_hosts(struct log_builder *self);
+void add_credentials(struct log_builder *self);
+void add_requests(struct log_builder *self);
 void add_denials(struct log_builder *self);
 void add_kept_records(struct log_builder *self);
 

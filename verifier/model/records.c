@@ -104,6 +104,20 @@ static void put_connect_event(json_t *object, const struct event *event)
     put(object, "upstream", json_boolean(event->body->connect->upstream));
 }
 
+static void put_request_event(json_t *object, const struct event *event)
+{
+    const Enclog__Request *request = event->body->request;
+    const Enclog__Text *text = event->text;
+
+    put(object, "host", text ? field_value(text->target) : json_null());
+    put(object, "port", number_value(request->port));
+    put(object, "method", text ? field_value(text->key) : json_null());
+    put(object, "path", text ? field_value(text->to) : json_null());
+    put(object, "status", request->has_status ? number_value(request->status) : json_null());
+    put(object, "credential",
+        request->has_credential ? field_value(request->credential) : json_null());
+}
+
 static void put_grant_event(json_t *object, const struct event *event)
 {
     put(object, "host", event->text ? field_value(event->text->target) : json_null());
@@ -187,6 +201,7 @@ static const struct {
     [ENCLOG__EVENT__KIND_FLAGGED] = {"flagged", put_flagged_event},
     [ENCLOG__EVENT__KIND_GRANT] = {"grant", put_grant_event},
     [ENCLOG__EVENT__KIND_SECRET_READ] = {"secret_read", put_secret_read_event},
+    [ENCLOG__EVENT__KIND_REQUEST] = {"request", put_request_event},
 };
 
 json_t *record_value(const struct event *event)

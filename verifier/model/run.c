@@ -213,6 +213,7 @@ static json_t *counts_value(const struct summary *summary)
     put(counts, "records", number_value(summary->events));
     put(counts, "execs", number_value(summary->execs));
     put(counts, "connections", number_value(summary->traffic.total.connections));
+    put(counts, "requests", number_value(summary->requests.total));
     put(counts, "denials", number_value(summary->denials.total));
     put(counts, "ungrouped_denials", number_value(summary->denials.ungrouped));
     put(counts, "protected", number_value(summary->protected_changes + summary->tracked_changes));
@@ -253,7 +254,7 @@ static void list_next(struct log_builder *self, const char *title, size_t *count
 
 static void list_grants(struct log_builder *self, const Enclog__Header *header)
 {
-    size_t grants = 0, secrets = 0, files = 0;
+    size_t grants = 0, secrets = 0, held = 0, logins = 0, files = 0;
 
     for (size_t i = 0; i < header->n_rules; i++) {
         const Enclog__Rule *rule = header->rules[i];
@@ -266,6 +267,13 @@ static void list_grants(struct log_builder *self, const Enclog__Header *header)
     for (size_t i = 0; i < header->n_secrets; i++) {
         buf_add(&self->foreign, field_span(header->secrets[i]));
         list_next(self, "; could read the secret ", &secrets);
+    }
+    for (size_t i = 0; i < header->n_credentials; i++) {
+        bool is_held = header->credentials[i]->n_hosts;
+
+        buf_add(&self->foreign, field_span(header->credentials[i]->name));
+        list_next(self, is_held ? "; had only a stand-in for " : "; could read the login ",
+                  is_held ? &held : &logins);
     }
     FOR_EACH(path, &self->summary->secret_files) {
         add_secret_file_text(&self->foreign, self->summary, *path);
@@ -317,6 +325,7 @@ void add_run(struct log_builder *self)
     add_rules(self, header);
     add_variables(self, header);
     add_secret_files(self, self->summary);
+    add_credentials(self);
     add_guarantees(self);
     put(self->run, "advisories", advisories);
     add_command(self, self->summary);
@@ -325,6 +334,7 @@ void add_run(struct log_builder *self)
     add_gaps(self, self->summary);
     add_code(self);
     add_hosts(self);
+    add_requests(self);
     add_denials(self);
     add_kept_records(self);
     add_overview(self);

@@ -32,6 +32,17 @@ static void add_target(struct buf *out, const struct event *event)
     buf_add(out, event->text ? field_span(event->text->target) : SPAN_LITERAL(WITHHELD_TEXT));
 }
 
+static void describe_request(const struct event *event, struct buf *text, struct buf *detail)
+{
+    struct request_line line = request_line_of(event);
+
+    add_request_text(text, &line);
+    if (event->body->request->has_status)
+        buf_format(detail, "status %u", event->body->request->status);
+    else
+        buf_add_str(detail, "no answer");
+}
+
 /* Returns the kind of row, or NULL if the page does not show such records. */
 static const char *describe(const struct event *event, struct buf *text, struct buf *detail)
 {
@@ -58,6 +69,9 @@ static const char *describe(const struct event *event, struct buf *text, struct 
         if (body->connect->port)
             buf_format(text, ":%u", body->connect->port);
         return "connect";
+    case ENCLOG__EVENT__KIND_REQUEST:
+        describe_request(event, text, detail);
+        return "request";
     case ENCLOG__EVENT__KIND_GRANT:
         add_grant_text(text, event);
         buf_add_str(detail, "allowed by the user while the run went on");

@@ -295,6 +295,25 @@ bool record_connect(struct recorder *recorder, const struct actor *actor,
     return lock_and_append(recorder, actor, event, &text);
 }
 
+bool record_request(struct recorder *recorder, const struct actor *actor,
+                    struct connection connection, const struct sent_request *request)
+{
+    Enclog__Event event = event_about(actor->pid, ENCLOG__EVENT__KIND_REQUEST);
+    Enclog__Request message = ENCLOG__REQUEST__INIT;
+    Enclog__Text text = text_about(connection.host);
+
+    text.has_to = text.has_key = true;
+    text.to = span_field(request->path);
+    text.key = span_field(request->method);
+    message.port = connection.port;
+    message.has_status = request->status != 0;
+    message.status = request->status;
+    message.has_credential = request->credential != NULL;
+    message.credential = str_field(request->credential ?: "");
+    event.request = &message;
+    return lock_and_append(recorder, actor, event, &text);
+}
+
 bool record_grant(struct recorder *recorder, const struct host_pattern *pattern)
 {
     Enclog__Event event = event_about(0, ENCLOG__EVENT__KIND_GRANT);

@@ -14,13 +14,19 @@ struct recorder;
 
 struct denial {
     Enclog__Deny__Op op;
-    struct span target, to; /* `to` only for rename and link */
+    struct span target, to; /* `to` only for rename and link, and for a request to a host */
     enum reason reason;
 };
 
 struct connection {
     struct span host; /* or a unix socket's name, with port 0 */
     uint16_t port;
+};
+
+struct sent_request {
+    struct span method, path;
+    uint32_t status;        /* 0 without an answer */
+    const char *credential; /* or NULL */
 };
 
 struct byte_counts {
@@ -48,7 +54,7 @@ struct recorder *recorder_new(struct signer_client *signer, const struct pins *p
 /* Has reasons name these options, unless NULL, where they would name --build. */
 void recorder_advise(struct recorder *recorder, const char *missing_profiles);
 
-/* These six return whether the record is in the log. */
+/* These seven return whether the record is in the log. */
 /* Also says how later records can name the program. */
 MUST_CHECK bool record_exec(struct recorder *recorder, const struct start *start,
                             struct writer *writer);
@@ -58,6 +64,8 @@ MUST_CHECK bool record_load(struct recorder *recorder, pid_t tid, const struct h
 MUST_CHECK bool record_handover(struct recorder *recorder, pid_t tid, pid_t debugger);
 MUST_CHECK bool record_connect(struct recorder *recorder, const struct actor *actor,
                                struct connection connection, const char *address, bool is_upstream);
+MUST_CHECK bool record_request(struct recorder *recorder, const struct actor *actor,
+                               struct connection connection, const struct sent_request *request);
 MUST_CHECK bool record_grant(struct recorder *recorder, const struct host_pattern *pattern);
 MUST_CHECK bool record_secret_read(struct recorder *recorder, const struct actor *actor,
                                    const char *path);

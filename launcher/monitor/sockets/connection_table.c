@@ -8,6 +8,7 @@ struct connection_slot {
     bool is_open, is_connected;
     struct actor actor;
     struct endpoint endpoint;
+    struct report *request; /* that has no answer yet, or NULL */
 };
 
 struct connection_table {
@@ -63,12 +64,37 @@ static bool begin(struct connection_table *connections, size_t slot, struct in6_
     return entry->is_connected;
 }
 
+static struct span text_of(const struct report_text *text)
+{
+    return span_at(text->bytes, text->len);
+}
+
+/* The status is 0 for a request without an answer. */
+static bool end_request(struct connection_table *connections, size_t slot, uint32_t status)
+{
+    struct connection_slot *entry = &connections->at[slot];
+    AUTO_FREE struct report *report = entry->request;
+
+    if (!report)
+        return false;
+    struct sent_request request = {.path = text_of(&report->request), .status = status};
+
+    entry->request = NULL;
+    if (report->credential)
+        request.credential =
+            connections->monitor->held->credentials.at[report->credential - 1].name;
+    return span_take_until(&request.path, ' ', &request.method) &&
+           record_request(connections->monitor->recorder, &entry->actor, connection_of(entry),
+                          &request);
+}
+
 static void end(struct connection_table *connections, size_t slot, bool is_cut)
 {
     struct connection_slot *entry = &connections->at[slot];
     struct byte_counts counts = {connections->slots[slot].sent, connections->slots[slot].received,
                                  is_cut};
 
+    end_request(connections, slot, 0);
     if (entry->is_connected)
         record_disconnect(connections->monitor->recorder, &entry->actor, connection_of(entry),
                           counts);
@@ -88,6 +114,7 @@ static int open_free_slot(struct connection_table *connections, const struct act
     *entry = (struct connection_slot){.actor = *actor};
     recorder_follow(connections->monitor->recorder, &entry->actor);
     sem_init(&connections->slots[slot].recorded, 1, 0);
+    connections->slots[slot].is_renewing = false;
     entry->is_open = true;
     return (int)slot;
 }
@@ -105,8 +132,7 @@ static bool enter_connect(struct connection_table *connections, const struct rep
 {
     struct connection_slot *entry = &connections->at[report->slot];
 
-    return !entry->is_connected &&
-           endpoint_parse(span_at(report->target, report->target_len), 0, &entry->endpoint) &&
+    return !entry->is_connected && endpoint_parse(text_of(&report->target), 0, &entry->endpoint) &&
            host_rule_for(connections->hosts, &entry->endpoint) &&
            begin(connections, report->slot, report->address, report->is_upstream);
 }
@@ -117,15 +143,27 @@ static bool enter_denial(struct connection_table *connections, const struct repo
         return false;
     record_deny(connections->monitor->recorder, &connections->at[report->slot].actor,
                 &(struct denial){.op = ENCLOG__DENY__OP__CONNECT,
-                                 .target = span_at(report->target, report->target_len),
+                                 .target = text_of(&report->target),
+                                 .to = text_of(&report->request),
                                  .reason = report->refusal});
+    return true;
+}
+
+static bool enter_request(struct connection_table *connections, const struct report *report)
+{
+    struct connection_slot *entry = &connections->at[report->slot];
+
+    if (!entry->is_connected || entry->request ||
+        report->credential > connections->monitor->held->credentials.len)
+        return false;
+    entry->request = xmemdup(report, sizeof(*report));
     return true;
 }
 
 static bool enter(struct connection_table *connections, const struct report *report)
 {
     if (report->slot >= connections->count || !connections->at[report->slot].is_open ||
-        report->target_len > sizeof(report->target))
+        report->target.len > MAX_TARGET_REPORTED || report->request.len > MAX_TARGET_REPORTED)
         return false;
     sem_t *recorded = &connections->slots[report->slot].recorded;
 
@@ -134,6 +172,11 @@ static bool enter(struct connection_table *connections, const struct report *rep
         return enter_connect(connections, report) && sem_post(recorded) == 0;
     case REPORT_DENY:
         return enter_denial(connections, report) && sem_post(recorded) == 0;
+    case REPORT_REQUEST:
+        return enter_request(connections, report);
+    case REPORT_ANSWER:
+        return report->status <= MAX_HTTP_STATUS &&
+               end_request(connections, report->slot, report->status) && sem_post(recorded) == 0;
     case REPORT_DISCONNECT:
     case REPORT_DONE:
         end(connections, report->slot, false);
@@ -172,6 +215,17 @@ uint64_t connections_sent(struct connection_table *connections)
         sum += connections->at[slot].is_connected ? connections->slots[slot].sent : 0;
     pthread_mutex_unlock(&connections->lock);
     return sum;
+}
+
+bool connections_renew(struct connection_table *connections)
+{
+    bool renews = false;
+
+    pthread_mutex_lock(&connections->lock);
+    for (size_t slot = 0; slot < connections->count; slot++)
+        renews |= connections->at[slot].is_open && connections->slots[slot].is_renewing;
+    pthread_mutex_unlock(&connections->lock);
+    return renews;
 }
 
 void connections_close_all(struct connection_table *connections)

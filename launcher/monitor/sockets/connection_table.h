@@ -20,6 +20,8 @@ MUST_CHECK bool connections_enter(struct connection_table *connections,
                                   const struct report *report);
 /* By the connections that are open. */
 uint64_t connections_sent(struct connection_table *connections);
+/* Whether one of them is renewing a login. */
+bool connections_renew(struct connection_table *connections);
 
 /* For connections that the proxy will report no more of. */
 void connections_close(struct connection_table *connections, uint32_t slot);

@@ -63,6 +63,32 @@ outcome judge_bind(const struct request *request)
     }
 }
 
+/* While a service of this machine is down, a server in its place would be sent its credential. */
+static bool is_at_held_port(const struct socket_call *call)
+{
+    struct socket_address bound = near_end(call->fd);
+
+    FOR_EACH(credential, &call->request->monitor->held->credentials)
+        FOR_EACH(host, &credential->hosts)
+            if (is_this_machine(&host->host) && host->port == port_of(&bound))
+                return true;
+    return false;
+}
+
+/* A socket that was not bound gets its port only from listen. */
+static outcome listen_on_loopback(const struct socket_call *call, int backlog)
+{
+    if (!is_at_held_port(call)) {
+        int error = listeners_add(call->request->monitor->listeners, call->fd)
+                        ?: or_errno(listen(call->fd, backlog));
+
+        if (error || !is_at_held_port(call))
+            return error;
+        shutdown(call->fd, SHUT_RD);
+    }
+    return deny_call(call->request, EACCES, REASON_HELD_PORT);
+}
+
 outcome judge_listen(const struct request *request)
 {
     AUTO_SOCKET_CALL struct socket_call call = SOCKET_CALL(request, BIND);
@@ -78,6 +104,5 @@ outcome judge_listen(const struct request *request)
     /* Without an earlier bind, listen takes a port on every interface. */
     if (call.kind != SOCKET_TCP || !tie_to_loopback(call.fd))
         return deny_call(request, EACCES, REASON_NOT_LOOPBACK);
-    return listeners_add(request->monitor->listeners, call.fd)
-               ?: or_errno(listen(call.fd, backlog));
+    return listen_on_loopback(&call, backlog);
 }

@@ -13,12 +13,14 @@
 #include "launcher/net/spawn.h"
 
 #define GRACE_MS 2000 /* renewed while an upload moves */
+#define RENEWAL_GRACE_MS 35000
 #define LOOK_MS 250
 #define RESTART_MICROS 100000
 #define SPARE_DESCRIPTORS 16
 
 struct proxy_supervisor {
     const host_rules *hosts;
+    const struct held *held;
     struct connection_table *connections;
     pthread_t thread; /* The proxy is its child, and dies with it. */
     sem_t started;
@@ -44,8 +46,8 @@ static void set_channel(struct proxy_supervisor *supervisor, int channel)
 
 static int start_proxy(struct proxy_supervisor *supervisor)
 {
-    int channel = proxy_spawn(supervisor->hosts, connections_memory(supervisor->connections),
-                              &supervisor->proxy);
+    int channel = proxy_spawn(supervisor->hosts, supervisor->held,
+                              connections_memory(supervisor->connections), &supervisor->proxy);
 
     set_channel(supervisor, channel);
     return channel < 0 ? channel : 0;
@@ -73,6 +75,7 @@ static void follow_proxy(struct proxy_supervisor *supervisor)
 {
     struct pollfd channel = {.fd = supervisor->channel, .events = POLLIN};
     struct report report;
+    uint64_t spared_until = NEVER; /* set once it is to be killed */
 
     for (bool is_killed = false;;) {
         poll(&channel, 1, LOOK_MS);
@@ -84,7 +87,12 @@ static void follow_proxy(struct proxy_supervisor *supervisor)
         bool is_bad = got > 0 && (got != sizeof(report) ||
                                   !connections_enter(supervisor->connections, &report));
 
-        if (!is_killed && !(channel.revents & POLLHUP) && (is_bad || is_overdue(supervisor)))
+        if (is_killed || (channel.revents & POLLHUP))
+            continue;
+        if (spared_until == NEVER && (is_bad || is_overdue(supervisor)))
+            spared_until = deadline_in(RENEWAL_GRACE_MS);
+        if (spared_until != NEVER &&
+            (!connections_renew(supervisor->connections) || !milliseconds_until(spared_until)))
             is_killed = kill(supervisor->proxy, SIGKILL) == 0;
     }
 }
@@ -121,8 +129,11 @@ int supervisor_start(struct proxy_supervisor **started, struct monitor *monitor,
     struct proxy_supervisor *supervisor = *started = xcalloc(1, sizeof(*supervisor));
     size_t usable = descriptors > SPARE_DESCRIPTORS ? descriptors - SPARE_DESCRIPTORS : 0;
 
-    *supervisor = (struct proxy_supervisor){hosts, .sending = PTHREAD_MUTEX_INITIALIZER,
-                                            .lock = PTHREAD_MUTEX_INITIALIZER, .channel = -1,
+    *supervisor = (struct proxy_supervisor){hosts,
+                                            monitor->held,
+                                            .sending = PTHREAD_MUTEX_INITIALIZER,
+                                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                                            .channel = -1,
                                             .deadline = NEVER};
     sem_init(&supervisor->started, 0, 0);
     /* Each client that is let in can also get its server. */
