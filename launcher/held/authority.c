@@ -106,13 +106,12 @@ struct authority authority_load(struct span pem)
 X509 *authority_issue(const struct authority *authority, EVP_PKEY *key, const struct host *host)
 {
     AUTO_FREE char *name = xformat("%s:%s", host->is_address ? "IP" : "DNS", host->text);
-    bool is_localhost = strcmp(host->text, "localhost") == 0 || is_address_of_localhost(host);
     const struct extension extensions[] = {
         {NID_basic_constraints, "critical,CA:FALSE"},
         {NID_key_usage, "critical,digitalSignature"},
         {NID_ext_key_usage, "serverAuth"},
         {NID_authority_key_identifier, "keyid:always"},
-        {NID_subject_alt_name, is_localhost ? "DNS:localhost,IP:127.0.0.1,IP:::1" : name},
+        {NID_subject_alt_name, is_localhost(host) ? "DNS:localhost,IP:127.0.0.1,IP:::1" : name},
         {0}};
 
     return issue(authority, key, extensions);

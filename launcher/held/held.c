@@ -4,11 +4,6 @@
 #include "launcher/kernel/question.h"
 #include "launcher/policy/network.h"
 
-static bool is_localhost(const struct host *host)
-{
-    return is_address_of_localhost(host) || strcmp(host->text, "localhost") == 0;
-}
-
 bool is_same_server(const struct endpoint *a, const struct endpoint *b)
 {
     return endpoints_equal(a, b) ||

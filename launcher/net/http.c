@@ -107,7 +107,8 @@ static bool names_other_host(const struct http_field *field, const struct http_r
 
     return span_is_nocase(field->name, "host") &&
            !(endpoint_parse(field->value, HTTP_PORT, &named) &&
-             hosts_equal(&named.host, &request->endpoint.host));
+             (hosts_equal(&named.host, &request->endpoint.host) ||
+              (is_localhost(&named.host) && is_localhost(&request->endpoint.host))));
 }
 
 enum reason http_parse_fields(struct span fields, struct http_request *request)

@@ -59,6 +59,11 @@ bool is_address_of_localhost(const struct host *host)
     return strcmp(host->text, "127.0.0.1") == 0 || strcmp(host->text, "::1") == 0;
 }
 
+bool is_localhost(const struct host *host)
+{
+    return is_address_of_localhost(host) || strcmp(host->text, "localhost") == 0;
+}
+
 static bool stands_for(const struct endpoint *name, const struct endpoint *address)
 {
     return name->port == address->port && strcmp(name->host.text, "localhost") == 0 &&

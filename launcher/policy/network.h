@@ -29,6 +29,8 @@ struct host as_destination(struct host host);
 bool is_this_machine(const struct host *host);
 /* 127.0.0.1 or ::1, which a rule for "localhost" stands for. */
 bool is_address_of_localhost(const struct host *host);
+/* That name, or one of those two. */
+bool is_localhost(const struct host *host);
 
 bool has_pattern(const host_rules *rules, const struct host_pattern *pattern);
 /* The rule that lists the endpoint, an exact one if there is any; or NULL. */

@@ -52,6 +52,7 @@ LIMITS = {
     "proxy_seconds": [10, 60],  # for a head or a TLS hello, for the first byte
     "proxy_connect": [30, 16],  # seconds, addresses
     "denied_host": [KIB],
+    "read_request": [32, KIB, 64 * KIB],  # method, recorded path, body of a renewal
     "names_looked_up": [10_000],
     "hosts_file": [MIB],
     "datagram_control": [KIB],
@@ -83,6 +84,7 @@ LIMITS = {
     "html_records": [64 * MIB, 2_000, 50],  # size, size of a text, timelines
     "report_unpinned": [50],
     "report_hosts": [50, 10_000],  # in text, in JSON
+    "report_requests": [12, 10_000],  # in text, in JSON
     "report_denials": [50, 100, 10_000, 1_000],  # in text, in a summary, in JSON, late kinds
     "report_protected": [50, 1_000],  # in text, in JSON
     "suggest_targets": [100_000],

@@ -38,7 +38,7 @@ KEY_TYPES = {b"ssh-ed25519": None, b"sk-ssh-ed25519@openssh.com": None,
 RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256, b"rsa-sha2-512": hashes.SHA512}
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
 WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped", "flagged",
-             "grant", "secret_read")
+             "grant", "secret_read", "request")
 WITHOUT_PID = ("pin", "protected", "change", "skipped", "flagged", "grant")
 MODES = (0o100644, 0o100755, 0o120000, 0o160000)
 
@@ -48,14 +48,16 @@ SCHEMA = {
     "Header": "format:u32 run_key:bytes run_id:bytes started:u64 tool_version:bytes kernel:bytes "
               "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
               "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes build?:bool "
-              "debug?:bool secrets*:bytes git?:Git landlock_cap?:u32 own_directory?:bytes",
+              "debug?:bool secrets*:bytes git?:Git landlock_cap?:u32 own_directory?:bytes "
+              "credentials*:Credential",
+    "Credential": "name:bytes hosts*:bytes",
     "Git": "head?:bytes branch?:bytes dirty:bool",
     "Rule": "access:Access path:bytes origin:bytes",
     "Pin": "path:bytes root:bytes leaves:u64",
     "Event": "time:u64 pid?:u32 commitment?:bytes exec|:Exec exit|:Exit deny|:Deny pin|:Pin "
              "load|:Use handover|:Handover protected|:Protected connect|:Connect "
              "disconnect|:Disconnect change|:Change skipped|:Skipped flagged|:Flagged "
-             "grant|:Grant secret_read|:SecretRead",
+             "grant|:Grant secret_read|:SecretRead request|:Request",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
     "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
@@ -71,6 +73,7 @@ SCHEMA = {
     "Skipped": "all:bool reason:bytes",
     "Connect": "port:u32 upstream?:bool",
     "Grant": "port:u32",
+    "Request": "port:u32 status?:u32 credential?:bytes",
     "Disconnect": "port:u32 sent:u64 received:u64 cut?:bool",
     "Exit": "status|:u32 signal|:u32",
     "Deny": "op:Op reason:bytes program?:u32 code?:bytes",
@@ -79,7 +82,7 @@ SCHEMA = {
 }
 FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
 VARINTS = {"u32": range(2**32), "u64": range(2**64), "bool": range(2),
-           "Guarantee": range(1, 6), "Access": range(1, 10), "Op": range(1, 14),
+           "Guarantee": range(1, 6), "Access": range(1, 11), "Op": range(1, 14),
            "How": range(1, 5)}
 
 
@@ -316,11 +319,11 @@ class Content:
         self.pins = header.get("pins", [])
         self.directories = {pin["path"] for pin in self.pins}
         self.own_pin = header.get("own_directory"), 1
-        understood(self.format > 1 or "own_directory" not in header)
+        understood(self.format > 1 or not header.keys() & {"own_directory", "credentials"})
         intact(self.started < YEAR_10000)
         understood(all(is_label(header[name]) for name in ("run_id", "tool_version", "kernel")))
         understood(len(self.pins) <= 1000 and all(map(is_pin, self.pins)))
-        understood(self.format > 1 or all(rule["access"] != 9 for rule in header.get("rules", [])))
+        understood(self.format > 1 or all(rule["access"] < 9 for rule in header.get("rules", [])))
         git = header.get("git", {})
         understood(len(git.get("head", bytes(20))) in (20, 32))
         understood(b"\0" not in git.get("branch", b""))
@@ -457,6 +460,13 @@ class Content:
         understood(self.format > 1 and grant["port"] < 65536)
         understood(text is None or text.keys() == {"target"})
         return {"host": text and text["target"], **grant}
+
+    def read_request(self, request, opening):
+        text = open_text(opening)
+        understood(self.format > 1 and request["port"] < 65536 and request.get("status", 0) < 1000)
+        understood(is_label(request.get("credential", b"")))
+        understood(text is None or text.keys() == {"target", "to", "key"})
+        return {"host": text and text["target"], "path": text and text["to"]}
 
     def read_disconnect(self, disconnect, opening):
         text = open_text(opening)

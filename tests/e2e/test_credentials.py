@@ -114,12 +114,20 @@ def test_reports_keep_held_apart_from_exposed_and_fold_requests(user, api):
     assert user.report("--require", require, run.log)["verdict"] == "verified"
 
 
+def is_resident(pid, start, size):
+    """Runtimes reserve far more than they touch."""
+    with open(f"/proc/{pid}/pagemap", "rb", 0) as pages:
+        return any(flags & 0xc0 for flags in os.pread(
+            pages.fileno(), size // 4096 * 8, start // 4096 * 8)[7::8])
+
+
 def memory_has(pid, value):
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
             start, end = (int(number, 16) for number in line.split()[0].split("-"))
-            if line.split()[1].startswith("rw") and end - start < 1 << 30:
-                if value in os.pread(memory.fileno(), end - start, start):
+            for at in range(start, end, 1 << 24) if line.split()[1][:2] == "rw" else ():
+                size = min(end - at, (1 << 24) + len(value))
+                if is_resident(pid, at, size) and value in os.pread(memory.fileno(), size, at):
                     return True
     return False
 
@@ -204,7 +212,8 @@ def test_a_limit_holds_without_tls_too_and_the_value_is_not_sent_in_clear(user, 
 def test_a_service_of_this_machine_gets_it_and_the_run_cannot_take_its_place(user, world, api):
     server = world.serve(plain := Api(), port=0, address="127.0.0.1")
     hold = "--credential", f"KEY=localhost:{server.port}"
-    user.run(shell(f'curl -H "x-api-key: $KEY" http://127.0.0.1:{server.port}/'), *hold)
+    run = user.run(shell(f'curl -sS -H "x-api-key: $KEY" http://127.0.0.1:{server.port}/'), *hold)
+    assert run.out == "fine", run.err
     assert plain.seen[0].headers["x-api-key"] == VALUE
     world.servers.pop().close()
     listen = client("socket.create_server(('127.0.0.1', int(sys.argv[1])))", str(server.port))

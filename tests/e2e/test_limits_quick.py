@@ -1,6 +1,7 @@
 """Each cheap limit, at its value and just past it. tests/real/test_limits.py has the others."""
 import os
 import re
+import socket
 from collections import Counter
 from errno import E2BIG, EDQUOT, ENOBUFS, ENOSPC
 
@@ -16,7 +17,7 @@ from test_hide import OWN_SANDBOX
 from test_names import QUERY, refusals
 from test_profiles import write_profile
 from test_suggest import forge
-from world import client, echo
+from world import Server, client, echo
 
 
 def test_every_limit_is_tried():
@@ -160,6 +161,38 @@ def test_login_file(user):
         run = user.run(shell(f"head -c {size} /dev/zero >$S/token"), *flags)
         assert (f"it is larger than {most >> 20} MiB" in run.err) == (size > most)
         assert (user.state / "logins/S/token").stat().st_size == most
+
+
+def test_read_requests(user):
+    method, path, renewal = capped(user, "read_request")
+    shown, kept = capped(user, "report_requests")
+    server = Server(socket.create_server(("127.0.0.1", 0)), lambda peer: [
+        peer.sendall(b"HTTP/1.1 204 \r\n\r\n") for line in peer.makefile("rb") if line == b"\r\n"])
+    user.write(user.state / "logins/S/f", '{"a": "access", "r": "refresh"}')
+    host = f"localhost:{server.port}"
+    run = user.run(client(r"""
+        def status(request, peer=None):
+            (peer := peer or tunnel(sys.argv[1])).sendall(request.encode())
+            return until(peer, b"\r\n\r\n").split()[1].decode()
+        method, path, renewal, kept = map(int, sys.argv[2:])
+        for more in 0, 1:
+            print(status("M" * (method + more) + " / HTTP/1.1\r\n\r\n"),
+                  status(f"GET /{'p' * (path - 5 + more)} HTTP/1.1\r\n\r\n"),
+                  status(f"POST /token HTTP/1.1\r\nContent-Length: {renewal + more}\r\n\r\n"
+                         + "b" * (renewal + more)))
+        peer = tunnel(sys.argv[1])
+        peer.sendall(b"".join(b"GET /%d HTTP/1.1\r\n\r\n" % number for number in range(kept)))
+        answers = peer.makefile("rb")
+        assert all(answers.readline() for _ in range(2 * kept))
+    """, host, *map(str, (method, path, renewal, kept))), "--net", host, *policy(user, (
+        f"state: S\nlogin: S/f\ntokens: {{path: S/f, access: a, refresh: r, hosts: '{host}', "
+        f"renew: '{host}/token'}}")))
+    server.close()
+    assert run.out.split() == ["204", "204", "403", "400", "204", "400"], run.err
+    assert [event["path"][-3:] for event in of_type(run.events, "request")[1:3]] == ["ppp", "ed)"]
+    data = run_of(user, run.log)
+    assert (len(data["requests"]), data["counts"]["requests"]) == (kept, kept + 3)
+    assert f"and {kept + 3 - shown} more requests" in user.check("auditverify", run.log)
 
 
 SET_UP = "state: S\nsettings: {path: S, from: ~/mine, names: '*'}\n"

@@ -18,7 +18,7 @@ fuzz_reports = static_library('fuzz_reports', 'reports.c', dependencies: verifie
 
 foreach name, more : {
   'hello': [], 'log': sample, 'pins': [], 'policy': [], 'proxy': [], 'records': 'forge.c',
-  'requirements': [], 'signature': [], 'signers': [], 'text': [],
+  'request': [], 'requirements': [], 'signature': [], 'signers': [], 'text': [],
 }
   target = executable(
     'fuzz_' + name, name + '.c', more,

@@ -84,6 +84,12 @@ bool link_open(struct session *session, const struct endpoint *endpoint, bool is
     return true;
 }
 
+/* This proxy inspects no host. The target `request` covers that. */
+void inspect_serve(struct session *session, struct span head)
+{
+    REQUIRE(!session && !head.len);
+}
+
 void link_drop(struct session *session)
 {
     session->relay->server = -1;

@@ -124,7 +124,8 @@ class Desk:
                         NODE_EXTRA_CA_CERTS=TRUSTED, **{self.agent.key: KEY})
         self.model = Model([self.agent.write(f"{user.workspace}/greeting", "hello\n"),
                             self.agent.shell(f"wc -l notes; cat {self.planted}")])
-        self.server = stand_in(loopback, [*HOSTS, DOCS, "registry.npmjs.org"], self.answer)
+        self.server = stand_in(loopback, [*HOSTS, DOCS, "registry.npmjs.org"],
+                               lambda *request: self.answer(*request))
         self.launch = ["enclos", "run", "--profile", name, "--", name]
 
     def answer(self, path, headers, body):
@@ -167,6 +168,7 @@ def check_job(desk, run):
     assert desk.told_model("1 notes") and not desk.told_model(PLANTED)
     assert any(KEY in headers for headers, _ in desk.model.requests)
     assert KEY.encode() not in run.log.read_bytes()
+    assert any(event["credential"] for event in of_type(run.events, "request"))
     assert {host for host, _ in run.connections} <= {*HOSTS}
     assert notable_denials(user, run) == {("read", str(desk.planted))}
     assert BRIEFING in desk.model.request_after(0)
@@ -346,6 +348,6 @@ def test_a_login_serves_another_workspace_and_leaves_the_users_own_alone(desk):
     user.init_repository()
     assert ANSWER in desk.headless().out
     assert any(KEY in headers for headers, _ in desk.model.requests)
-    user.check(*desk.launch, "logout")
+    user.check("enclos", "logout", "codex")
     assert user.call(*desk.launch, "login", "status", cwd=user.root / "project").returncode == 1
     assert own.read_text() == "{}"

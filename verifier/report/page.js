@@ -4,7 +4,7 @@
 const ROW_HEIGHT = 24, ROWS_DRAWN = 40, MAX_INDENT = 24, BARS = 120, MAX_TIMELINES = 50;
 const LANES = {exec: "programs", deny: "refusals", connect: "connections"};
 const LEADS = {run: "", exec: "", deny: "refused ", connect: "connected to ",
-               grant: "allowed "};
+               grant: "allowed ", request: "sent "};
 const byId = id => document.getElementById(id);
 const runs = JSON.parse(byId("records").textContent);
 
