@@ -10,7 +10,8 @@ struct certificate_variable {
     const char *name; /* NULL ends the list */
     enum {
         USUAL_BUNDLE, /* A run whose requests are read gets it, even if the user has not set it. */
-        RARE_BUNDLE,
+        RARE_BUNDLE, /* Its tool reads one of those too, and this one outranks a project's settings.
+                      */
         CERTIFICATE_DIRECTORY,
     } kind;
 };

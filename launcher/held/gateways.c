@@ -1,8 +1,17 @@
 #include "launcher/held/gateways.h"
 
 #include "common/cleanup.h"
+#include "common/path.h"
 
-static const char *const makers[] = {"anthropic_", "openai_", "chatgpt_", "gemini_"};
+#define CODEX_PROVIDERS "model_providers"
+
+/* How the names of settings start, for the credentials of each domain. */
+static const struct {
+    const char *domain, *word;
+} makers[] = {
+    {"anthropic.com", "anthropic"}, {"openai.com", "openai"},        {"openai.com", "chatgpt"},
+    {"googleapis.com", "google"},   {"openrouter.ai", "openrouter"}, {"opencode.ai", "opencode"},
+};
 
 static bool parse_url(const char *url, struct gateway *gateway)
 {
@@ -15,44 +24,89 @@ static bool parse_url(const char *url, struct gateway *gateway)
                           gateway->is_encrypted ? HTTPS_PORT : HTTP_PORT, &gateway->host);
 }
 
-static bool names_gateway(const char *text, const char *name, const char *provider)
+static void add_first(const char *text, const char *name, const char *details, gateway_list *found)
 {
-    FOR_EACH_IN_ARRAY(maker, makers) {
-        size_t len = strlen(*maker);
-
-        if ((size_t)(name - text) >= len && strncasecmp(name - len, *maker, len) == 0)
-            return true;
-    }
-    return provider && provider < name;
-}
-
-void gateways_find(const char *text, gateway_list *found)
-{
-    const char *provider = strstr(text, "model_providers") ?: strstr(text, "\"provider\"");
     struct gateway gateway;
 
-    for (const char *name = text; (name = strcasestr(name, "base")); name++) {
-        const char *rest = name + strlen("base") + (name[strlen("base")] == '_');
-
-        if (strncasecmp(rest, "url", 3) != 0 || !names_gateway(text, name, provider))
-            continue;
-        rest += strlen("url");
-        if (parse_url(rest + strspn(rest, "\\\"' \t=:"), &gateway))
+    while ((text = strcasestr(text, "base"))) {
+        text += strlen("base") + (text[strlen("base")] == '_');
+        if (strncasecmp(text, "url", 3) == 0 &&
+            parse_url(text + 3 + strspn(text + 3, "\"' \t=:"), &gateway)) {
+            gateway.name = xstrdup(name);
+            gateway.details = xstrdup(details);
             VEC_PUSH(found, gateway);
+            return;
+        }
+    }
+}
+
+void gateways_find_in_variable(const char *entry, gateway_list *found)
+{
+    AUTO_FREE char *name = xmemdup(entry, strcspn(entry, "="));
+    AUTO_JSON json_t *settings =
+        str_ends(name, "_CONFIG_CONTENT") ? json_loads(entry + strlen(name) + 1, 0, NULL) : NULL;
+
+    if (strcasestr(name, "_BASE_URL"))
+        add_first(entry, name, "", found);
+    gateways_find_in_settings(settings, found);
+}
+
+/* Codex sends its usual credential to a provider that names no other. */
+static const char *provider_name(const char *name, const char *details, bool is_of_codex)
+{
+    return is_of_codex && !strstr(details, "env_key") ? "openai" : name;
+}
+
+void gateways_find_in_command(char **command, gateway_list *found)
+{
+    AUTO_BUF struct buf providers = {0};
+
+    for (char **word = command; *word; word++)
+        buf_add_str(&providers, strstr(*word, CODEX_PROVIDERS) ?: "");
+    for (char **word = command; *word; word++) {
+        if (strstr(*word, CODEX_PROVIDERS))
+            add_first(*word, provider_name("", buf_str(&providers), true), buf_str(&providers),
+                      found);
+        else if (strchr(*word, '='))
+            gateways_find_in_variable(*word, found);
+    }
+}
+
+static void find_in_strings(json_t *object, gateway_list *found)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(object, name, value) {
+        AUTO_FREE char *entry = xformat("%s=%s", name, json_string_value(value) ?: "");
+
+        if (strcasestr(name, "_BASE_URL"))
+            add_first(entry, name, "", found);
     }
 }
 
 void gateways_find_in_settings(json_t *settings, gateway_list *found)
 {
+    json_t *of_codex = json_object_get(settings, CODEX_PROVIDERS), *value;
+    json_t *providers = of_codex ?: json_object_get(settings, "provider");
     const char *name;
-    json_t *value;
 
-    json_object_foreach(settings, name, value) {
-        if (!json_is_string(value) && strcmp(name, "env") != 0 && !strstr(name, "provider"))
-            continue;
-        AUTO_JSON json_t *alone = json_pack("{s:O}", name, value);
-        AUTO_FREE char *text = json_dumps(alone, JSON_COMPACT);
+    find_in_strings(settings, found);
+    find_in_strings(json_object_get(settings, "env"), found);
+    json_object_foreach(providers, name, value) {
+        AUTO_FREE char *details = json_dumps(value, JSON_COMPACT);
 
-        gateways_find(text ?: "", found);
+        if (details)
+            add_first(details, provider_name(name, details, of_codex), details, found);
     }
+}
+
+bool gateway_takes(const struct gateway *gateway, const struct credential *credential)
+{
+    FOR_EACH_IN_ARRAY(maker, makers)
+        for (size_t i = 0; i < credential->exclusive; i++)
+            if (str_ends(credential->hosts.at[i].host.text, maker->domain) &&
+                strncasecmp(gateway->name, maker->word, strlen(maker->word)) == 0)
+                return true;
+    return strstr(gateway->details, credential->name);
 }

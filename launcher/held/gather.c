@@ -6,6 +6,8 @@
 #include "launcher/held/tokens.h"
 #include "launcher/policy/environment.h"
 
+#define SHORTEST_KEY 16
+
 static struct endpoint endpoint_of(struct span checked)
 {
     struct endpoint endpoint;
@@ -40,20 +42,24 @@ static bool is_of_agent(const struct policy *policy, const char *profile)
     return false;
 }
 
-/* Fails if the run could reach one to which the proxy would send nothing, for lack of TLS. */
-static bool add_gateways(const struct gathering *self, struct credential *credential)
+/* Returns one that the run could reach, and the proxy would send nothing for lack of TLS; or NULL.
+ */
+static const struct gateway *add_gateways(const struct gathering *self,
+                                          struct credential *credential)
 {
-    bool can_hold = true;
+    const struct gateway *in_clear = NULL;
 
     FOR_EACH(gateway, self->gateways) {
         bool is_listed = host_rule_for(&self->rules->hosts, &gateway->host);
 
+        if (!gateway_takes(gateway, credential))
+            continue;
         if (is_this_machine(&gateway->host.host) ? is_listed : gateway->is_encrypted)
             endpoints_add(&credential->hosts, &gateway->host);
         else if (is_listed)
-            can_hold = false;
+            in_clear = gateway;
     }
-    return can_hold;
+    return in_clear;
 }
 
 static bool has_credential(const struct held *held, const char *name)
@@ -66,7 +72,8 @@ static bool has_credential(const struct held *held, const char *name)
 
 static void expose(const struct gathering *self, const char *name, const char *value)
 {
-    secrets_add(self->secrets, name, value);
+    if (strlen(value) >= SHORTEST_SECRET)
+        secrets_add(self->secrets, name, value);
     environment_set(self->environment, name, value);
 }
 
@@ -103,6 +110,18 @@ static char *value_of(const struct setting *setting, const char *name)
     return value.len ? xmemdup(value.data, value.len) : NULL;
 }
 
+/* Local models take a word such as "ollama" for a key, and answers must keep that word. */
+static bool is_held_for_agent(const struct gathering *self, struct credential *credential)
+{
+    const struct gateway *in_clear = add_gateways(self, credential);
+
+    if (in_clear)
+        note("warning: the run gets %s itself, since your gateway %s has no TLS", credential->name,
+             in_clear->host.host.text);
+    return !in_clear && (credential->hosts.len == credential->exclusive ||
+                         strlen(credential->value) >= SHORTEST_KEY);
+}
+
 static void hold(const struct gathering *self, const struct setting *setting, const char *name)
 {
     struct credential credential = {name, value_of(setting, name),
@@ -112,16 +131,15 @@ static void hold(const struct gathering *self, const struct setting *setting, co
 
     if (!credential.value)
         return;
-    if (!is_sendable(credential.value))
-        die("%s: the value of %s is under %d bytes or has a line break, so it cannot be held; "
-            "correct it, or pass it with --secret or --env",
-            setting->title, name, SHORTEST_SECRET);
-    if (is_of_agent(self->policy, setting->profile) && !add_gateways(self, &credential) &&
-        !is_chosen) {
-        note("warning: the run gets %s itself, since your gateway has no TLS", name);
+    if (!is_chosen && is_of_agent(self->policy, setting->profile) &&
+        !is_held_for_agent(self, &credential)) {
         expose(self, name, credential.value);
         return;
     }
+    if (!is_sendable(credential.value))
+        die("%s: the value of %s is under %d bytes or has a line break, so it cannot be held; "
+            "correct it, or pass it with --env",
+            setting->title, name, SHORTEST_SECRET);
     environment_set(self->environment, name, credential.stand_in);
     VEC_PUSH(&self->held->credentials, credential);
 }
@@ -144,7 +162,7 @@ static void add_variable(const struct gathering *self, const struct setting *set
 
     if (!passed)
         hold(self, setting, name);
-    else if (*passed)
+    else if (strlen(passed) >= SHORTEST_SECRET)
         secrets_add(self->secrets, name, passed);
     if (passed && !setting->profile)
         note("warning: %s: --secret or --env also names it, so the run gets the value",
@@ -203,26 +221,28 @@ static void add_limit(const struct gathering *self, const struct setting *settin
  */
 static void offer_to_git(const struct gathering *self, const struct credential *credential)
 {
-    static const char variable[] = "GIT_CONFIG_PARAMETERS";
-    AUTO_BUF struct buf settings = {0};
+    AUTO_FREE char *helper =
+        xformat("!printf 'username=oauth2\\npassword=%s\\n'; :", credential->stand_in);
 
-    buf_add_str(&settings, environment_get(self->environment, variable) ?: "");
-    FOR_EACH(host, &credential->hosts)
-        buf_format(
-            &settings,
-            "%s'credential.https://%s.helper'='!printf \"username=oauth2\\npassword=%s\\n\"; :'",
-            settings.len ? " " : "", endpoint_text(host).text, credential->stand_in);
-    environment_set(self->environment, variable, buf_str(&settings));
+    FOR_EACH(host, &credential->hosts) {
+        AUTO_FREE char *key = xformat("credential.https://%s.helper", endpoint_text(host).text);
+
+        environment_add_git_setting(self->environment, key, helper);
+    }
 }
 
 void held_gather(const struct gathering *self)
 {
     FOR_EACH(entry, self->environment)
-        gateways_find(*entry, self->gateways);
-    for (char **word = self->command; *word; word++)
-        gateways_find(*word, self->gateways);
-    FOR_EACH(login, &self->held->credentials)
-        add_gateways(self, login);
+        gateways_find_in_variable(*entry, self->gateways);
+    gateways_find_in_command(self->command, self->gateways);
+    FOR_EACH(login, &self->held->credentials) {
+        const struct gateway *in_clear = add_gateways(self, login);
+
+        if (in_clear && login->generation)
+            note("warning: your gateway %s has no TLS, so it will not get the held login",
+                 in_clear->host.host.text);
+    }
     FOR_EACH(setting, &self->policy->list) {
         if (setting->key == KEY_CREDENTIALS && is_first_of_name(self->policy, setting))
             add_variable(self, setting);

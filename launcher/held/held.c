@@ -1,5 +1,7 @@
 #include "launcher/held/held.h"
 
+#include <stdlib.h>
+
 #include "common/diag.h"
 #include "launcher/kernel/question.h"
 #include "launcher/policy/network.h"
@@ -61,12 +63,24 @@ bool held_inspects(const struct held *held, const struct endpoint *host)
     return held_limits(held, host);
 }
 
+endpoints held_inspected(const struct held *held)
+{
+    endpoints hosts = {0};
+
+    FOR_EACH(credential, &held->credentials)
+        FOR_EACH(host, &credential->hosts)
+            endpoints_add(&hosts, host);
+    FOR_EACH(limit, &held->limits)
+        endpoints_add(&hosts, &limit->host);
+    return hosts;
+}
+
 bool held_inspects_any(const struct held *held)
 {
-    FOR_EACH(credential, &held->credentials)
-        if (credential->hosts.len)
-            return true;
-    return held->limits.len;
+    endpoints hosts = held_inspected(held);
+
+    free(hosts.at);
+    return hosts.len;
 }
 
 /* An empty word stands for NULL. */

@@ -22,7 +22,7 @@ struct credential {
     /* Of a login: its file in the store, and its entry of `tokens`. */
     const char *file, *fields[FIELD_COUNT];
     const char *profile;    /* to log out of */
-    const char *generation; /* of the tokens at the launch */
+    const char *generation; /* of the tokens at the launch; NULL if there were none */
 };
 
 struct request_limit {
@@ -55,6 +55,8 @@ bool held_limits(const struct held *held, const struct endpoint *host);
 /* Whether the proxy reads the requests to this host, or to any. */
 bool held_inspects(const struct held *held, const struct endpoint *host);
 bool held_inspects_any(const struct held *held);
+/* All of those but the ones that only renew a login. Free the list. */
+endpoints held_inspected(const struct held *held);
 
 /* The way to a new proxy. What is decoded points into the words. */
 void held_encode(const struct held *held, struct buf *words);

@@ -17,12 +17,20 @@ static bool has_stand_in(json_t *value)
     return !text || is_stand_in(text);
 }
 
-static bool is_other(const char *section, json_t *value, const token_entries *entries)
+static bool has_tokens_in(json_t *file, const char *section, const token_entries *entries)
 {
     FOR_EACH(entry, entries)
-        if (is_in_section(entry, section))
-            return false;
-    return json_object_size(value) && !has_stand_in(value);
+        if (is_in_section(entry, section) && has_tokens(file, entry))
+            return true;
+    return false;
+}
+
+static bool is_other(json_t *file, const char *section, const token_entries *entries)
+{
+    json_t *value = json_object_get(file, section);
+
+    return json_object_size(value) && !has_stand_in(value) &&
+           !has_tokens_in(file, section, entries);
 }
 
 bool view_has_tokens(json_t *file, const token_entries *entries)
@@ -39,7 +47,7 @@ bool view_has_others(json_t *file, const token_entries *entries)
     json_t *value;
 
     json_object_foreach(file, section, value)
-        if (is_other(section, value, entries))
+        if (is_other(file, section, entries))
             return true;
     return false;
 }
@@ -62,7 +70,7 @@ json_t *view_of(json_t *kept, json_t *local, const token_entries *entries)
     FOR_EACH(entry, entries)
         tokens_conceal(view, entry);
     json_object_foreach(local, section, value)
-        if (is_other(section, value, entries))
+        if (is_other(local, section, entries) && !has_tokens_in(kept, section, entries))
             json_object_set(view, section, value);
     return view;
 }
@@ -85,7 +93,7 @@ static bool may_enter(json_t *kept, json_t *local, const char *section,
     FOR_EACH(entry, entries)
         if (is_in_section(entry, section) && has_tokens(local, entry))
             return !has_stand_in(value) && !has_rival(kept, entry, entries);
-    return is_other(section, value, entries);
+    return is_other(local, section, entries);
 }
 
 bool view_adopt(json_t *kept, json_t *local, const token_entries *entries)

@@ -72,6 +72,19 @@ static char *write_bundle(const char *directory, const char *name, const struct 
     return path;
 }
 
+/* With GnuTLS, git reads no SSL_CERT_FILE. Other hosts keep the project's own setting. */
+static void tell_git(const struct held *held, const char *bundle, strings *environment)
+{
+    endpoints hosts = held_inspected(held);
+
+    FOR_EACH(host, &hosts) {
+        AUTO_FREE char *key = xformat("http.https://%s.sslcainfo", endpoint_text(host).text);
+
+        environment_add_git_setting(environment, key, bundle);
+    }
+    free(hosts.at);
+}
+
 void roots_prepare(struct held *held, const char *directory, strings *environment)
 {
     AUTO_FREE char *bundles = path_join(directory, BUNDLES);
@@ -97,6 +110,11 @@ void roots_prepare(struct held *held, const char *directory, strings *environmen
 
         environment_set(environment, variable->name, path ?: usual);
     }
+    /* With that variable set, curl does not look at SSL_CERT_FILE. */
+    if (environment_get(environment, "SSL_CERT_DIR") &&
+        !environment_get(environment, "CURL_CA_BUNDLE"))
+        environment_set(environment, "CURL_CA_BUNDLE", usual);
+    tell_git(held, usual, environment);
     /* Behind a company's gateway, agents are often told of its authority in no other way. */
     add_file(&held->roots, getenv(NODE_VARIABLE));
     add_file(&held->roots, getenv("CODEX_CA_CERTIFICATE"));

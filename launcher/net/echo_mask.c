@@ -35,7 +35,7 @@ static void overwrite(struct buf *text, struct span value)
 {
     uint8_t *at = text->data, *end = text->data + text->len;
 
-    while ((at = memmem(at, (size_t)(end - at), value.data, value.len)))
+    for (; (at = memmem(at, (size_t)(end - at), value.data, value.len)); at += value.len)
         memset(at, '*', value.len);
 }
 

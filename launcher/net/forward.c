@@ -64,10 +64,11 @@ static void pass_head(struct flow *flow, const struct http_answer *answer)
     buf_add(&head, answer->line);
     buf_add_str(&head, "\r\n");
     for (struct http_field field; http_take_field(&fields, &field);)
-        if (!http_field_is_among(&field,
-                                 keeps_cookies ? "alt-svc trailer" : "alt-svc trailer set-cookie"))
+        if (!http_field_is_among(&field, "alt-svc trailer") &&
+            (keeps_cookies || !http_field_is_among(&field, "set-cookie")) &&
+            !(self->on->is_single && http_field_is_among(&field, "connection keep-alive")))
             http_add_field(&head, field);
-    buf_add_str(&head, "\r\n");
+    buf_add_str(&head, self->on->is_single ? "Connection: close\r\n\r\n" : "\r\n");
     echo_mask_feed(&self->screening.mask, buf_span(&head), true, &masked);
     stream_write(flow->client, buf_span(&masked));
 }

@@ -160,7 +160,8 @@ static bool await_head(struct exchange *self)
         input = stream_input(&on->client);
         while (span_skip(&input, SPAN_LITERAL("\r")) || span_skip(&input, SPAN_LITERAL("\n")))
             stream_keep(&on->client, input);
-        if (on->is_reused && (on->server.has_ended || stream_input(&on->server).len))
+        if ((on->is_reused || (!input.len && stream_is_ready(&on->server))) &&
+            (on->server.has_ended || stream_input(&on->server).len))
             return false;
         if (input.len && !http_can_start(input.data[0]))
             return exchange_refuse(self, REASON_NOT_A_REQUEST);
@@ -249,7 +250,7 @@ static void finish(struct inspection *on)
 void inspect_serve(struct session *session, struct span head)
 {
     struct relay *relay = session->relay;
-    struct inspection on = {session, .client = {.fd = relay->client},
+    struct inspection on = {session, .is_single = head.len, .client = {.fd = relay->client},
                             .server = {relay->server, .slot = relay->slot}};
 
     if (!head.len && !relay_input(relay).len && relay_read(relay, NEVER))
@@ -265,7 +266,7 @@ void inspect_serve(struct session *session, struct span head)
     if (input.len && !on.client.problem)
         stream_receive(&on.client, input);
     relay_consume(relay, input.len);
-    while (exchange_once(&on) && !head.len)
+    while (exchange_once(&on) && !on.is_single)
         continue;
     finish(&on);
 }

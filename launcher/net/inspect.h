@@ -13,6 +13,8 @@ struct inspection {
     struct session *session;
     struct stream client, server;
     bool is_reused;
+    bool is_single; /* The client's next request would be for the proxy again, so it may send none.
+                     */
 };
 
 /* One request and its answer. */

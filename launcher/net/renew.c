@@ -41,7 +41,7 @@ static bool is_known(const struct credential *login, json_t *file)
 {
     pthread_mutex_lock(&known_lock);
     bool is_same =
-        strcmp(json_string_value(json_object_get(known, login->name)) ?: login->generation,
+        strcmp(json_string_value(json_object_get(known, login->name)) ?: login->generation ?: "",
                tokens_generation(file, login).text) == 0;
 
     pthread_mutex_unlock(&known_lock);
@@ -231,10 +231,21 @@ static void renew(struct renewal *self)
         tell_client(self);
 }
 
+/* The run in which the user logged in may still have the token itself. */
+static bool asks_for_renewal(struct renewal *self, struct span body)
+{
+    AUTO_FREE char *stand_in = login_stand_in(self->login, FIELD_REFRESH);
+    json_t *file = json_object_get(self->exchange->logins, self->login->file);
+
+    if (grant_form_parse(body, stand_in, &self->form))
+        return true;
+    grant_form_free(&self->form);
+    return grant_form_parse(body, token_in(file, self->login, FIELD_REFRESH), &self->form);
+}
+
 bool exchange_renew(struct exchange *exchange)
 {
     struct renewal self = {exchange, .login = exchange->renews};
-    AUTO_FREE char *stand_in = login_stand_in(self.login, FIELD_REFRESH);
     AUTO_BUF struct buf body = {0};
 
     if (!exchange->screening.is_private)
@@ -242,7 +253,7 @@ bool exchange_renew(struct exchange *exchange)
     else if (!read_body(exchange->on, &exchange->on->client, body_of_request(&exchange->request),
                         NEVER, &body))
         exchange_refuse(exchange, REASON_MALFORMED_REQUEST);
-    else if (!grant_form_parse(buf_span(&body), stand_in, &self.form))
+    else if (!asks_for_renewal(&self, buf_span(&body)))
         exchange_refuse(exchange, REASON_OTHER_LOGIN);
     else
         renew(&self);

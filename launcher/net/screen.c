@@ -1,5 +1,6 @@
 #include "launcher/net/screen.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 
 #include "common/path.h"
@@ -26,10 +27,16 @@ bool is_exclusive(const struct screening *self, const struct endpoint *host)
     return false;
 }
 
+/* The run in which the user logged in has it, and so may a project's own files. */
+static bool is_value(const struct usable *usable, struct span sent)
+{
+    return sent.len == strlen(usable->value) && !sodium_memcmp(sent.data, usable->value, sent.len);
+}
+
 static const struct usable *usable_for(const struct screening *self, struct span sent)
 {
     FOR_EACH(usable, &self->usable)
-        if (stand_in_matches(usable->credential->stand_in, sent))
+        if (stand_in_matches(usable->credential->stand_in, sent) || is_value(usable, sent))
             return usable;
     return NULL;
 }

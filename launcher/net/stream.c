@@ -92,7 +92,7 @@ void stream_start_tls(struct stream *stream, SSL *tls)
 
 bool stream_is_ready(const struct stream *stream)
 {
-    return !stream->problem && (!stream->tls || SSL_is_init_finished(stream->tls));
+    return stream->tls ? SSL_is_init_finished(stream->tls) : !stream->problem;
 }
 
 void stream_receive(struct stream *stream, struct span wire)

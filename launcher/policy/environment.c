@@ -166,6 +166,19 @@ const char *environment_get(const strings *environment, const char *name)
     return entry ? *entry + strlen(name) + 1 : NULL;
 }
 
+void environment_add_git_setting(strings *environment, const char *key, const char *value)
+{
+    static const char variable[] = "GIT_CONFIG_PARAMETERS";
+    AUTO_BUF struct buf all = {0};
+
+    buf_add_str(&all, environment_get(environment, variable) ?: "");
+    buf_format(&all, "%s'%s=", all.len ? " " : "", key);
+    for (; *value; value++)
+        buf_format(&all, *value == '\'' ? "'\\%c'" : "%c", *value);
+    buf_add_byte(&all, '\'');
+    environment_set(environment, variable, buf_str(&all));
+}
+
 bool environment_finds(const strings *environment, const char *name)
 {
     AUTO_FREE char *found = search_path(span_str(environment_get(environment, "PATH") ?: ""), name);

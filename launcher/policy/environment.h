@@ -19,6 +19,9 @@ void environment_set(strings *environment, const char *name, const char *value);
 /* The value, or NULL. */
 const char *environment_get(const strings *environment, const char *name);
 
+/* In GIT_CONFIG_PARAMETERS, which outranks a repository's settings in every version of git. */
+void environment_add_git_setting(strings *environment, const char *key, const char *value);
+
 /* The harmless variables, and a PATH of the user's pinned entries that leads to the tools. */
 void environment_add_defaults(strings *environment, const struct policy *policy,
                               const struct rules *rules, const tool_list *tools);

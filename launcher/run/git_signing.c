@@ -43,15 +43,15 @@ static bool has_gpg_key(const struct plan *plan)
            (!list_directory(AT_FDCWD, directory, &names) && names.len);
 }
 
-/* Only this variable outranks the repository's settings in every version of git. */
 void git_signing_begin(struct plan *plan)
 {
+    static const char *const settings[] = {"commit.gpgsign", "tag.gpgsign",
+                                           "tag.forcesignannotated"};
     const struct git_settings *git = &plan->git;
 
     if (git->run_signs && !(git->signs_with_ssh ? has_ssh_key(plan) : has_gpg_key(plan)))
-        environment_set(&plan->environment, "GIT_CONFIG_PARAMETERS",
-                        "'commit.gpgsign=false' 'tag.gpgsign=false' "
-                        "'tag.forcesignannotated=false'");
+        FOR_EACH_IN_ARRAY(key, settings)
+            environment_add_git_setting(&plan->environment, *key, "false");
     if ((git->signs_commits || git->signs_tags) && git_is_work_tree(plan->setup.workspace))
         git_tips_read(&plan->tips, plan->setup.workspace);
 }

@@ -102,7 +102,8 @@ static void add_credentials(Enclog__Header *header, const struct plan *plan, str
     header->credentials = arena_alloc(memory, (plan->held.credentials.len + plan->logins.len) *
                                                   sizeof(Enclog__Credential *));
     FOR_EACH(credential, &plan->held.credentials)
-        if (credential->hosts.len && !secrets_exposes(&plan->secrets, credential->name))
+        if (credential->hosts.len && (credential->value || credential->generation) &&
+            !secrets_exposes(&plan->secrets, credential->name))
             add_credential(header, credential->name, &credential->hosts, memory);
     FOR_EACH(login, &plan->logins)
         if (login->is_exposed)

@@ -210,8 +210,13 @@ void logins_begin(login_list *logins, const struct setup *setup, struct held *he
             if (entry->key == KEY_TOKENS && strcmp(entry->value, login.name) == 0)
                 VEC_PUSH(&login.entries, login_of(entry, &setup->places));
         carry(&login, setup);
+        bool is_kept = false;
+
         FOR_EACH(entry, &login.entries)
-            if (entry->generation)
+            is_kept |= entry->generation != NULL;
+        /* If the user logs in now, the next launch may put stand-ins in its place. */
+        FOR_EACH(entry, &login.entries)
+            if (entry->generation || !is_kept)
                 VEC_PUSH(&held->credentials, *entry);
         VEC_PUSH(logins, login);
     }

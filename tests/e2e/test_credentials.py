@@ -2,6 +2,7 @@
 import base64
 import gzip
 import hashlib
+import json
 import os
 import textwrap
 import threading
@@ -356,6 +357,45 @@ def test_an_agents_key_is_held_by_default_also_for_a_gateway(user, world, api):
     assert sent_to(gateway, "--net", HOST) == (True, False)
     assert sent_to(f"http://{HOST}", "--net", f"{HOST}:80",
                    ANTHROPIC_BASE_URL=f"http://{HOST}") == (True, True)
+
+
+def test_a_gateway_gets_only_its_own_key_and_a_placeholder_is_left_alone(user):
+    def passed(*flags, command=(), **env):
+        keys = {"ANTHROPIC_API_KEY": VALUE, "OPENAI_API_KEY": VALUE.upper(), **env}
+        run = user.run([*shell("env"), *command], *flags, "--net", "plain.test:80", env=keys)
+        return [name for name in keys if f"{name}={keys[name]}\n" in run.out and "KEY" in name]
+
+    for name, expected in ("ollama", []), ("openai", ["OPENAI_API_KEY"]):
+        user.write(user.home / ".config/opencode/opencode.json", json.dumps({"provider": {
+            name: {"npm": "openai-compatible", "options": {"baseURL": "http://plain.test/v1"}}}}))
+        assert passed("--profile", "opencode") == expected
+    for key, expected in ("OTHER", []), ("OPENAI_API_KEY", ["OPENAI_API_KEY"]):
+        assert passed("--profile", "codex", command=[
+            'model_providers.a.base_url="http://plain.test"', f"model_providers.a.env_key={key}"
+        ]) == expected
+    assert passed("--profile", "claude", "--net", "localhost:1", ANTHROPIC_API_KEY="ollama",
+                  ANTHROPIC_BASE_URL="http://localhost:1") == ["ANTHROPIC_API_KEY"]
+
+
+def test_a_project_keeps_its_own_authority_for_other_hosts(user, api):
+    api.context, root = certify(user.root / "second", [OTHER])
+    user.init_repository()
+    user.check("git", "config", "http.sslCAInfo", user.write(user.workspace / "ca", root.read_text()))
+    user.run(shell(f"git ls-remote https://{OTHER}/a; SSL_CERT_FILE=ca curl https://{OTHER}/b"),
+             *HOLD, "--net", OTHER)
+    assert {request.path[:2] for request in api.seen} == {"/a", "/b"}
+
+
+def test_a_client_learns_when_its_connection_is_over(user, world, api):
+    world.serve(lambda peer: api.context.wrap_socket(peer, server_side=True).unwrap(), port=444)
+    world.serve(Api(), port=80)
+    run = user.run(secure(r"""
+        idle = ssl.create_default_context().wrap_socket(tunnel(sys.argv[1] + ":444"),
+                                                        server_hostname=sys.argv[1])
+        print(idle.recv(1), rest(ask(b"GET http://%s/ HTTP/1.1\r\n\r\n" % sys.argv[1].encode())[0]))
+        os.system(f"curl -si http://{sys.argv[1]}/")
+    """, HOST), "--credential", f"KEY={HOST}:444", "--credential", f"KEY={HOST}:80")
+    assert run.out.startswith("b'' b'fine'") and "Connection: close" in run.out, run.err
 
 
 @pytest.mark.parametrize("profile, variable, host", [

@@ -200,3 +200,20 @@ def test_a_web_token_keeps_its_claims_and_a_form_renews_too(user, accounts):
     assert f"{claims}.enclos-held-" in run.out and "real-" not in run.out and "3600" in run.out
     assert b"client_secret=a%2Bb" in accounts.api.seen[0].body
     assert json.loads(kept.read_text())["refresh_token"] == "real-refresh-0001"
+
+
+def test_a_second_terminal_does_not_log_out_the_run_that_logged_in(user, accounts):
+    accounts.kept.unlink()
+    first = Agent(user, "project")
+    assert first.do(f"open(path, 'w').write({login_text()!r}) and ask()") == "200"
+    assert Agent(user, "project").do("ask(), 'real' in str(login())") == "(200, False)"
+    assert first.do("ask(), renew(refresh_token='real-refresh-0000'), renew()") == "(200, 200, 200)"
+    assert Agent(user, "b").do("renew(), ask()") == "(200, 200)" and accounts.refusals == 0
+
+
+def test_a_kind_of_login_that_the_profile_does_not_know_stays_and_is_reported(user):
+    name, held = "XDG_DATA_HOME/opencode/auth.json", {"openrouter": {"key": "real-access-0"}}
+    user.write(user.state / "logins" / name, json.dumps({**held, "google": {"access": "first"}}))
+    run = user.run(shell(f"sed -i s/first/second/ ${name}"), "--profile", "opencode")
+    assert user.report(run.log)["logs"][0]["run"]["exposed_logins"] == [name]
+    assert "second" in user.run(shell(f"cat ${name}"), "--profile", "opencode").out

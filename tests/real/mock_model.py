@@ -40,8 +40,15 @@ def openai(request, call, text, number):
     else:
         item = {"type": "function_call", "name": call[0], "arguments": json.dumps(call[1]),
                 "call_id": f"call_{number}"}
-    response = {"response": {"id": f"resp_{number}"}}
-    return events(("response.created", response), ("response.output_item.done", {"item": item}),
+    item = {"id": f"item_{number}", "status": "completed", **item}
+    entry = {"output_index": 0, "item": item}
+    response = {"response": {"id": f"resp_{number}", "created_at": 0, "model": request["model"],
+                             "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}}
+    # Codex needs only the whole item, and opencode also its parts.
+    parts = [] if "<skills_instructions>" in json.dumps(request) else [
+        ("response.output_item.added", entry),
+        *[("response.output_text.delta", {"item_id": item["id"], "delta": text})] * (not call)]
+    return events(("response.created", response), *parts, ("response.output_item.done", entry),
                   ("response.completed", response))
 
 

@@ -77,6 +77,10 @@ def test_the_key_is_nowhere_in_the_run(desk):  # noqa: F811
 @pytest.mark.parametrize("name", LOGINS)
 def test_an_expired_login_is_renewed_and_is_nowhere_in_the_run(desk):  # noqa: F811
     def answer(path, headers, body):
+        if path.endswith("/accounts/check"):
+            return "application/json", json.dumps({"accounts": [{
+                "id": "account", "workspace_backend_origin": "https://chatgpt.com",
+                "account_routing_override": "NO_CONSTRAINT"}]}).encode()
         if not path.endswith("/oauth/token"):
             return usual(path.replace("/backend-api/codex", "/v1"), headers, body)
         assert accounts.tokens()["refresh_token"].encode() in body
@@ -86,6 +90,8 @@ def test_an_expired_login_is_renewed_and_is_nowhere_in_the_run(desk):  # noqa: F
     accounts, usual, (file, content) = Accounts(), desk.answer, LOGINS[desk.name]
     desk.answer = answer
     del desk.user.env[desk.agent.key]
+    # The mock reads no zstd.
+    desk.user.write(desk.user.home / ".codex/config.toml", "features.enable_request_compression=false")
     kept = desk.user.write(desk.user.state / "logins" / file, json.dumps(content))
     watch_agent(desk, ["real-access-000", "real-refresh-000", "real-signature"])
     assert accounts.renewals == 1 and "real-refresh-0001" in kept.read_text()
