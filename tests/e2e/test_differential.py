@@ -320,7 +320,8 @@ class Round:
 def test_the_monitor_refuses_what_landlock_would_and_logs_exactly_that(user, hides):
     """In a run that hides something, the monitor makes every one of these calls but exec."""
     tally = Counter()
-    operations = OPERATIONS // 5 if hides or "ENCLOS_MAX_ABI" in user.env else OPERATIONS
+    is_repeat = hides or "ENCLOS_MAX_ABI" in user.env
+    operations = max(OPERATIONS // 5, min(OPERATIONS, 500)) if is_repeat else OPERATIONS
     for number in range(operations // PER_ROUND):
         Round(user, number, hides).check(tally)
     print(dict(tally))
