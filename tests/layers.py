@@ -8,8 +8,8 @@ SHARED = ["proto/", "common/", "cli/", "landlock/", "audit/", "audit/summary/", 
 VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifier/request.",
             "verifier/main."]
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
-    "status.", "json.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/", "pin/",
-    "managers/", "policy/", "carry/", "held/", "net/", "protect/", "setup.", "changes/",
+    "status.", "json.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/",
+    "pin/", "managers/", "policy/", "carry/", "held/", "net/", "protect/", "setup.", "changes/",
     "monitor/", "live/", "agent/", "run/",
     "attach/", "suggest/", "doctor/", "commands/", "main."))]
 

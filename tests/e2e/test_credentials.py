@@ -84,12 +84,13 @@ def test_the_value_goes_into_credential_fields_of_that_host_alone(user, api):
     fields = '-H "x-api-key: $KEY" -H "Authorization: Bearer $KEY" -H "X-Note: $KEY" -d "$KEY"'
     run = user.run(shell(f"""curl -sS {fields} "https://{HOST}/v1/a?q=$KEY&hush";
         curl -sS -u "me:$KEY" --noproxy '*' https://{HOST}/b; curl -sS https://{HOST}/c
-        curl -sS {fields} --cacert /etc/ssl/certs/ca-certificates.crt https://{OTHER}/; echo $KEY"""),
-        *HOLD, "--net", OTHER)
+        curl -sS {fields} --cacert /etc/ssl/certs/ca-certificates.crt https://{OTHER}/
+        echo $KEY"""), *HOLD, "--net", OTHER)
     stand_in = run.out.removeprefix("fine" * 4).strip()
     first, basic, bare, other = api.seen
     assert stand_in and VALUE not in stand_in and " " not in stand_in, run.err
-    assert (first.headers["x-api-key"], first.headers["Authorization"]) == (VALUE, f"Bearer {VALUE}")
+    assert first.headers["x-api-key"] == VALUE
+    assert first.headers["Authorization"] == f"Bearer {VALUE}"
     assert (first.headers["X-Note"], first.body.decode()) == (stand_in, stand_in)
     assert first.path == f"/v1/a?q={stand_in}&hush" and not bare.headers["Authorization"]
     assert base64.b64decode(basic.headers["Authorization"].split()[1]).decode() == f"me:{VALUE}"
@@ -154,7 +155,8 @@ def test_another_credential_is_refused_and_logged(user, api):
     basic = base64.b64encode(b"me:theirs").decode()
     mixed = base64.b64encode(b"enclos-held-KEY:theirs").decode()
     foreign = [get("/", f"{field}\r\n") for field in (
-        "x-api-key: theirs", "X_API_KEY: theirs", "Authorization: Bearer theirs", "Cookie: s=theirs",
+        "x-api-key: theirs", "X_API_KEY: theirs", "Authorization: Bearer theirs",
+        "Cookie: s=theirs",
         f"Authorization: Basic {basic}", f"Authorization: Basic {mixed}", "PRIVATE-TOKEN: theirs",
         "x-api-key: $KEY\r\nAuthorization: token theirs", "Authorization: Bearer $KEY, theirs")
     ] + [get("/?a=1&access%5Ftoken=theirs")]
@@ -203,8 +205,8 @@ def test_a_limit_holds_without_tls_too_and_the_value_is_not_sent_in_clear(user, 
     world.serve(plain := Api(), port=80)
     run = user.run(shell(f"""for way in '' "--noproxy {HOST}" -p; do for path in ok no; do
         curl -so /dev/null -w '%{{http_code}} ' $way http://{HOST}/$path; done; done
-        curl -s -H "x-api-key: $KEY" http://{HOST}/ok"""),
-        "--credential", f"KEY={HOST}:80", *limits(user, "GET /ok", host=f"{HOST}:80"))
+        curl -s -H "x-api-key: $KEY" http://{HOST}/ok
+    """), "--credential", f"KEY={HOST}:80", *limits(user, "GET /ok", host=f"{HOST}:80"))
     assert run.out.startswith("200 403 " * 3) and "only over TLS" in run.out
     assert [(request.path, request.headers["x-api-key"]) for request in plain.seen] == [
         ("/ok", None)] * 3
@@ -225,7 +227,8 @@ def test_a_service_of_this_machine_gets_it_and_the_run_cannot_take_its_place(use
 def test_an_echo_does_not_hand_over_the_value(user, api):
     def echo(request):
         sent = request.headers["Authorization"]
-        request.wfile.write(f"HTTP/1.1 401 {sent}\r\nSet-Cookie: a=b\r\nLocation: /{quote(VALUE, '')}"
+        request.wfile.write(f"HTTP/1.1 401 {sent}\r\nSet-Cookie: a=b\r\n"
+                            f"Location: /{quote(VALUE, '')}"
                             "\r\nTransfer-Encoding: chunked\r\n\r\n".encode())
         for byte in f"<{sent}|{VALUE}|real".encode():
             request.wfile.write(b"1\r\n%c\r\n" % byte)
@@ -283,7 +286,8 @@ def test_an_answer_streams_and_a_request_without_one_is_recorded(user, api):
 
     def answer(request):
         if request.path == "/stream":
-            request.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n")
+            request.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+                                b"3\r\none\r\n")
         go_on.wait()
 
     api.answer = answer
@@ -306,7 +310,8 @@ def test_large_bodies_and_many_requests_pass_on_one_connection(user, api):
     api.answer = lambda request: request.reply(200, request.body)
     each = f"--data-binary @data https://{HOST}/"
     run = user.run(shell(f"curl -s {each} --next -s -H 'Transfer-Encoding: chunked' {each} "
-                         f"--next -sIo /dev/null https://{HOST}/ --next -s {each} | sha256sum"), *HOLD)
+                         f"--next -sIo /dev/null https://{HOST}/ --next -s {each} | sha256sum"),
+                   *HOLD)
     assert run.out.split()[0] == hashlib.sha256(data * 3).hexdigest()
     (sent, received), = run.byte_counts
     assert min(sent, received) > 3 * len(data) and len(requests_of(run)) == 4
@@ -353,7 +358,8 @@ def test_an_agents_key_is_held_by_default_also_for_a_gateway(user, world, api):
     assert sent_to("https://api.anthropic.com", "--secret", "ANTHROPIC_API_KEY") == (True, True)
     assert sent_to(gateway, "--net", HOST, ANTHROPIC_BASE_URL=gateway) == (True, False)
     assert sent_to(gateway, "--net", HOST, "--env", f"SHOP_BASE_URL={gateway}") == (False, False)
-    user.write(user.home / ".claude/settings.json", f'{{"env": {{"ANTHROPIC_BASE_URL": "{gateway}"}}}}')
+    user.write(user.home / ".claude/settings.json",
+               f'{{"env": {{"ANTHROPIC_BASE_URL": "{gateway}"}}}}')
     assert sent_to(gateway, "--net", HOST) == (True, False)
     assert sent_to(f"http://{HOST}", "--net", f"{HOST}:80",
                    ANTHROPIC_BASE_URL=f"http://{HOST}") == (True, True)
@@ -380,7 +386,8 @@ def test_a_gateway_gets_only_its_own_key_and_a_placeholder_is_left_alone(user):
 def test_a_project_keeps_its_own_authority_for_other_hosts(user, api):
     api.context, root = certify(user.root / "second", [OTHER])
     user.init_repository()
-    user.check("git", "config", "http.sslCAInfo", user.write(user.workspace / "ca", root.read_text()))
+    user.check("git", "config", "http.sslCAInfo",
+               user.write(user.workspace / "ca", root.read_text()))
     user.run(shell(f"git ls-remote https://{OTHER}/a; SSL_CERT_FILE=ca curl https://{OTHER}/b"),
              *HOLD, "--net", OTHER)
     assert {request.path[:2] for request in api.seen} == {"/a", "/b"}

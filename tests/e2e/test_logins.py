@@ -118,7 +118,8 @@ def test_three_runs_renew_100_times_and_one_is_killed_midway(user, accounts):
     accounts.meanwhile = kill_during_its_renewal
     victim.tell("renew()")
     wait_until(lambda: victim.process.returncode)
-    threads = [threading.Thread(target=work, args=(agent,)) for agent in (*others, Agent(user, "a"))]
+    threads = [threading.Thread(target=work, args=(agent,))
+               for agent in (*others, Agent(user, "a"))]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -147,7 +148,8 @@ def test_a_failed_renewal_or_another_login_changes_nothing(user, accounts):
     run = user.finish(agent.process, typed="")
     assert json.loads(accounts.kept.read_text()) == json.loads(login_text())
     assert codes(run) == ["other_login"]
-    assert requests_of(run) == [("POST", "/v1/oauth/token", 400, f"{FILE}:claudeAiOauth.accessToken")]
+    assert requests_of(run) == [
+        ("POST", "/v1/oauth/token", 400, f"{FILE}:claudeAiOauth.accessToken")]
 
 
 def test_logout_acts_at_once_and_the_next_login_serves_all(user, accounts):

@@ -2,6 +2,7 @@
 import socket
 import subprocess
 from errno import EACCES
+from pathlib import Path
 
 import pytest
 
@@ -164,10 +165,9 @@ def test_a_racing_thread_cannot_change_the_destination(user, world):
         #include <pthread.h>
         struct sockaddr_in to;
         void *flip(void *good) {{
-            for (in_addr_t bad = inet_addr("{BAD}");;) {{
-                *(volatile in_addr_t *)&to.sin_addr = bad;
-                *(volatile in_addr_t *)&to.sin_addr = *(volatile in_addr_t *)good;
-            }}
+            // One store for each turn: an emulated processor is interrupted only between turns.
+            in_addr_t both[] = {{inet_addr("{BAD}"), *(in_addr_t *)good}};
+            for (unsigned turn = 0;; turn++) *(volatile in_addr_t *)&to.sin_addr = both[turn % 2];
         }}
         int main(void) {{
             pthread_t thread;
@@ -184,6 +184,8 @@ def test_a_racing_thread_cannot_change_the_destination(user, world):
 
 
 def test_a_resolv_conf_that_links_into_run_is_no_refusal(user, world):
+    if "overlay" not in Path("/proc/filesystems").read_text():
+        pytest.skip("this kernel has no overlay file system")
     world.serve(echo)
     subprocess.run(["sh", "-ec", """
         mount -t tmpfs -o mode=755 none /run; cd /run; mkdir resolve upper work

@@ -63,7 +63,8 @@ def watch_agent(desk, values):  # noqa: F811
             return desk.agent.shell("env >variables")
         desk.model.script = [desk.agent.shell("true"), last_call]
 
-    run = watch(desk.user, [desk.name, *desk.agent.headless], ["--profile", desk.name], hook, values)
+    run = watch(desk.user, [desk.name, *desk.agent.headless], ["--profile", desk.name], hook,
+                values)
     assert ANSWER in run.out and (desk.user.workspace / "variables").exists(), run.err
     return run
 
@@ -91,7 +92,8 @@ def test_an_expired_login_is_renewed_and_is_nowhere_in_the_run(desk):  # noqa: F
     desk.answer = answer
     del desk.user.env[desk.agent.key]
     # The mock reads no zstd.
-    desk.user.write(desk.user.home / ".codex/config.toml", "features.enable_request_compression=false")
+    desk.user.write(desk.user.home / ".codex/config.toml",
+                    "features.enable_request_compression=false")
     kept = desk.user.write(desk.user.state / "logins" / file, json.dumps(content))
     watch_agent(desk, ["real-access-000", "real-refresh-000", "real-signature"])
     assert accounts.renewals == 1 and "real-refresh-0001" in kept.read_text()
