@@ -162,7 +162,8 @@ def test_the_policies_are_accepted(demo, page):
     root = demo.check("enclos", "pin", demo.home / "sdk").split()[0]
     for _, text in page.blocks("yaml"):
         path = demo.write(demo.root / "example.yml", re.sub(r"sha256:\w+\.\.\.", root, text))
-        effective = demo.check("enclos", "policy", "--policy", path, env={"API_KEY": "a-long-key"})
+        effective = demo.check("enclos", "policy", "--policy", path,
+                               env=dict.fromkeys(["API_KEY", "SHOP_TOKEN"], "a-long-key"))
         for host in re.findall(r"[\w*]+\.example\.\w+", text):
             assert host in effective
 

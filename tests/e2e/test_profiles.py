@@ -30,7 +30,7 @@ def agent(user):
 
 def test_each_built_in_profile_is_an_ordinary_policy_file_and_says_what_it_needs(user):
     listed = dict(line.split(None, 1) for line in user.check("enclos", "profiles").splitlines())
-    assert [*listed] == [*AGENTS, *TOOLCHAINS]
+    assert [*listed] == [*AGENTS, *TOOLCHAINS, "github", "gitlab"]
     for name, summary in listed.items():
         copy = user.write(user.home / "copy.yml", user.check("enclos", "profiles", name))
         by_name, by_file = (
@@ -41,8 +41,7 @@ def test_each_built_in_profile_is_an_ordinary_policy_file_and_says_what_it_needs
 
 
 @pytest.mark.parametrize("name, variable", AGENTS.items())
-def test_an_agent_is_found_gets_its_key_masked_and_cannot_touch_the_users_set_up(user, name,
-                                                                                 variable):
+def test_an_agent_is_found_gets_a_stand_in_and_cannot_touch_the_users_set_up(user, name, variable):
     package = user.home / f"npm prefix/lib/node_modules/@maker/{name}"
     program = user.write(package / "cli", f'#!/bin/sh\n/bin/echo "${variable}"; echo >"$1"', 0o755)
     link = user.mkdir(user.home / "npm prefix/bin") / name
@@ -52,7 +51,7 @@ def test_an_agent_is_found_gets_its_key_masked_and_cannot_touch_the_users_set_up
     user.check(name, own)
     own.write_text("mine")
     run = user.run([name, own], "--profile", name)
-    assert (run.out, own.read_text()) == ("dummy-key-123\n", "mine")
+    assert (run.out, own.read_text()) == (f"enclos-held-{variable}\n", "mine")
     assert run.denials == [("write", str(own))] and b"dummy-key-123" not in run.log.read_bytes()
     assert run.execs[0]["script"]["pin"] == str(package)
 
