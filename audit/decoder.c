@@ -6,7 +6,6 @@
 #include "audit/merkle.h"
 #include "common/clock.h"
 
-#define END_OF_TIME (UINT64_C(253402300800) * MICROS_PER_SECOND) /* the year 10000 */
 #define NOT_UNDERSTOOD "holds something that this version does not know; upgrade Enclos"
 
 static bool fail(struct decoder *decoder, enum verdict verdict, const char *why)
@@ -64,6 +63,20 @@ static bool is_git_state(const Enclog__Git *git)
            !span_has(field_span(git->branch), '\0');
 }
 
+static bool has_fit_history(const Enclog__Header *header)
+{
+    const Enclog__Previous *previous = header->previous;
+    const Enclog__Witness *witness = header->witness;
+    struct git_id id;
+
+    if (previous && (!is_label(previous->run_id) || previous->started >= END_OF_TIME ||
+                     (previous->has_head && !id_from_field(previous->head, &id))))
+        return false;
+    if (witness && (witness->key.len != EPOCH_KEY_SIZE || !id_from_field(witness->commit, &id)))
+        return false;
+    return header->format > 1 || (!previous && !witness);
+}
+
 bool decoder_add_header(struct decoder *decoder, uint8_t format, struct span body)
 {
     const Enclog__Header *header =
@@ -73,7 +86,7 @@ bool decoder_add_header(struct decoder *decoder, uint8_t format, struct span bod
         header->run_key.len != EPOCH_KEY_SIZE || header->n_pins > MAX_PINS ||
         !is_label(header->run_id) || !is_label(header->tool_version) || !is_label(header->kernel) ||
         ((header->has_own_directory || header->n_credentials) && format == 1) ||
-        (header->git && !is_git_state(header->git)))
+        (header->git && !is_git_state(header->git)) || !has_fit_history(header))
         return not_understood(decoder);
     for (size_t i = 0; i < header->n_pins; i++)
         if (!add_pin(decoder, header->pins[i]))
@@ -161,6 +174,8 @@ static bool check_exec(struct decoder *decoder, struct event *event)
     const Enclog__Exec *exec = event->body->exec;
 
     if (exec->n_scripts > MAX_SCRIPTS ||
+        (decoder->header->format == 1 &&
+         (exec->has_ancestor || exec->has_name_at || exec->has_name_is_pinned)) ||
         (event->text && !span_ends(field_span(event->text->argv), SPAN_LITERAL("\0"))))
         return not_understood(decoder);
     if (!use_code(decoder, exec->file, exec->first_use, event))
@@ -380,11 +395,18 @@ bool decoder_add_event(struct decoder *decoder, const struct frame *frame, struc
     return !kind->check || kind->check(decoder, event);
 }
 
+static bool is_work_tree(const struct decoder *decoder, const Enclog__WorkTree *tree)
+{
+    return decoder->header->format > 1 && tree->content.len == DIGEST_SIZE &&
+           tree->n_extra_files <= MAX_PERIODS;
+}
+
 bool decoder_add_seal(struct decoder *decoder, struct span payload)
 {
     const Enclog__Seal *seal = message_decode(&enclog__seal__descriptor, payload, &decoder->memory);
 
-    if (!seal || seal->command->how_case == ENCLOG__EXIT__HOW__NOT_SET)
+    if (!seal || seal->command->how_case == ENCLOG__EXIT__HOW__NOT_SET ||
+        (seal->work_tree && !is_work_tree(decoder, seal->work_tree)))
         return found(&decoder->finding, VERDICT_UNREADABLE, 0, "the seal " NOT_UNDERSTOOD);
     if (seal->events != decoder->events || !is_possible_time(decoder, seal->time))
         return found(&decoder->finding, VERDICT_ALTERED, decoder->events + 1,

@@ -27,6 +27,7 @@
 #define MAX_PINS 1000  /* in a header */
 #define MAX_SCRIPTS 2  /* of one exec: the file with "#!", and the interpreter's operand */
 #define MAX_WRITERS 16 /* of one change */
+#define MAX_PERIODS 16 /* of a work tree */
 /* An epoch is the events under one checkpoint. A reader holds one in memory at a time. */
 #define EPOCH_EVENTS 1000
 #define EPOCH_BYTES MIB

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "audit/digest.h"
+#include "audit/sshcert.h"
 
 #define MAX_PRINCIPAL 254
 
@@ -17,6 +18,16 @@ bool ssh_take_string(struct span *in, struct span *out)
     uint32_t len;
 
     return span_take_be32(in, &len) && span_take(in, len, out);
+}
+
+bool ssh_take_u64(struct span *in, uint64_t *out)
+{
+    uint32_t high, low;
+
+    if (!span_take_be32(in, &high) || !span_take_be32(in, &low))
+        return false;
+    *out = (uint64_t)high << 32 | low;
+    return true;
 }
 
 void ssh_add_key_of(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES])
@@ -37,7 +48,10 @@ struct span ssh_key_type(struct span key)
 
 void ssh_add_fingerprint(struct buf *out, struct span key)
 {
-    struct digest hash = DIGEST(key);
+    AUTO_BUF struct buf plain = {0};
+
+    add_plain_key(&plain, key);
+    struct digest hash = DIGEST(buf_span(&plain));
 
     buf_add_str(out, "SHA256:");
     buf_add_base64(out, SPAN_OF(hash), false);

@@ -9,6 +9,7 @@
 
 void ssh_add_string(struct buf *out, struct span bytes);
 MUST_CHECK bool ssh_take_string(struct span *in, struct span *out);
+MUST_CHECK bool ssh_take_u64(struct span *in, uint64_t *out);
 
 /* A "key" below is a public key in wire form, as base64 encodes it in a .pub file. */
 void ssh_add_key_of(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES]);

@@ -4,6 +4,7 @@
 
 #include "audit/libcrypto.h"
 #include "audit/ssh.h"
+#include "audit/sshcert.h"
 #include "audit/sshtoken.h"
 
 #define SK_ED25519 "sk-ssh-ed25519@openssh.com"
@@ -100,15 +101,15 @@ static bool has_fit_size(struct span modulus)
     return bits >= MIN_RSA_BITS && bits <= MAX_RSA_BITS;
 }
 
-static enum sshkey_state parse_key(struct span in, struct key *key)
+static enum sshkey_state parse_plain_key(struct span in, struct key *key)
 {
     *key = (struct key){0};
     const struct scheme *scheme =
         ssh_take_string(&in, &key->type) ? find_scheme(key->type, NULL) : NULL;
 
     if (!scheme)
-        return span_ends(key->type, SPAN_LITERAL("-cert-v01@openssh.com")) ? SSHKEY_CERTIFICATE
-                                                                           : SSHKEY_UNKNOWN_TYPE;
+        return span_ends(key->type, SPAN_LITERAL(CERT_SUFFIX)) ? SSHKEY_MALFORMED
+                                                               : SSHKEY_UNKNOWN_TYPE;
     bool is_rsa = scheme->family == RSA_PKCS1;
 
     if (!(is_rsa ? take_rsa_key(&in, key) : take_point(&in, scheme->curve, &key->point)))
@@ -121,9 +122,30 @@ static enum sshkey_state parse_key(struct span in, struct key *key)
     return is_rsa && !has_fit_size(key->modulus) ? SSHKEY_UNFIT_SIZE : SSHKEY_USABLE;
 }
 
+/* The key points into the room. */
+static enum sshkey_state parse_key(struct span in, struct key *key, struct buf *room)
+{
+    add_plain_key(room, in);
+    return parse_plain_key(buf_span(room), key);
+}
+
+/* Authorities do not sign in normal form. */
+static bool is_certified(const struct sshcert *cert)
+{
+    AUTO_BUF struct buf normal = {0};
+
+    return parse_plain_key(cert->authority, &(struct key){0}) == SSHKEY_USABLE &&
+           sshkey_normalise(&normal, cert->authority, cert->signature) &&
+           sshkey_verify(cert->authority, buf_span(&normal), cert->signed_part);
+}
+
 enum sshkey_state sshkey_examine(struct span key)
 {
-    return parse_key(key, &(struct key){0});
+    AUTO_BUF struct buf room = {0};
+    enum sshkey_state state = parse_key(key, &(struct key){0}, &room);
+    struct sshcert cert;
+
+    return !state && sshcert_parse(key, &cert) && !is_certified(&cert) ? SSHKEY_UNCERTIFIED : state;
 }
 
 char *sshkey_flaw(struct span key)
@@ -135,8 +157,8 @@ char *sshkey_flaw(struct span key)
         return NULL;
     case SSHKEY_MALFORMED:
         return xstrdup("a damaged key");
-    case SSHKEY_CERTIFICATE:
-        return xstrdup("an SSH certificate in place of the plain key");
+    case SSHKEY_UNCERTIFIED:
+        return xstrdup("a certificate whose signature is wrong, uses SHA-1, or is by an unfit key");
     case SSHKEY_UNFIT_SIZE:
         return xformat("an RSA key that is not of %d to %d bits", MIN_RSA_BITS, MAX_RSA_BITS);
     default:
@@ -192,12 +214,12 @@ static bool normalise_value(struct buf *out, const struct key *key, const struct
 
 bool sshkey_normalise(struct buf *out, struct span key, struct span signature)
 {
-    AUTO_BUF struct buf value = {0};
+    AUTO_BUF struct buf value = {0}, room = {0};
     struct signature given;
     struct key parsed;
 
-    if (parse_key(key, &parsed) != SSHKEY_USABLE || !parse_signature(signature, &parsed, &given) ||
-        !normalise_value(&value, &parsed, &given))
+    if (parse_key(key, &parsed, &room) != SSHKEY_USABLE ||
+        !parse_signature(signature, &parsed, &given) || !normalise_value(&value, &parsed, &given))
         return false;
     ssh_add_string(out, span_str(given.scheme->name));
     ssh_add_string(out, buf_span(&value));
@@ -226,11 +248,12 @@ static bool verify_value(const struct key *key, const struct signature *signatur
 
 bool sshkey_verify(struct span key, struct span signature, struct span message)
 {
-    AUTO_BUF struct buf normal = {0}, token_message = {0};
+    AUTO_BUF struct buf normal = {0}, token_message = {0}, room = {0};
     struct signature given;
     struct key parsed;
 
-    if (parse_key(key, &parsed) != SSHKEY_USABLE || !parse_signature(signature, &parsed, &given) ||
+    if (parse_key(key, &parsed, &room) != SSHKEY_USABLE ||
+        !parse_signature(signature, &parsed, &given) ||
         !normalise_value(&normal, &parsed, &given) || !span_equal(buf_span(&normal), given.value))
         return false;
     if (!given.scheme->on_token)

@@ -6,13 +6,13 @@
 #define MIN_RSA_BITS 2048
 #define MAX_RSA_BITS 16384
 
-/* Keys and signatures are in wire form. */
+/* Keys and signatures are in wire form. A certificate stands for its key. */
 
 enum sshkey_state {
     SSHKEY_USABLE,
     SSHKEY_MALFORMED,
     SSHKEY_UNKNOWN_TYPE,
-    SSHKEY_CERTIFICATE,
+    SSHKEY_UNCERTIFIED,
     SSHKEY_UNFIT_SIZE,
 };
 

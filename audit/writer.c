@@ -8,7 +8,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 
-#define ROOM_FOR_ENDING ((size_t)512) /* a checkpoint and a seal */
+#define ROOM_FOR_ENDING KIB /* a checkpoint and a seal */
 
 struct log_writer {
     int fd;
@@ -70,13 +70,13 @@ int log_start(struct log_writer **out, int fd, size_t size_limit, Enclog__Header
     *writer = (struct log_writer){
         .fd = fd,
         .size_limit = size_limit,
-        .started = clock_micros(CLOCK_BOOTTIME),
         .key = xguarded(crypto_sign_SECRETKEYBYTES),
         .next_key = xguarded(crypto_sign_SECRETKEYBYTES),
     };
     crypto_sign_keypair(public_key, writer->key);
     header.format = LOG_FORMAT;
     header.started = clock_micros(CLOCK_REALTIME);
+    writer->started = clock_micros(CLOCK_BOOTTIME);
     header.run_key = span_field(SPAN_OF(public_key));
     int error = write_beginning(writer, &header, certify, context);
 
@@ -153,17 +153,15 @@ int log_append(struct log_writer *writer, Enclog__Event event, const Enclog__Tex
     return writer->lost;
 }
 
-int log_seal(struct log_writer *writer, Enclog__Exit command)
+int log_seal(struct log_writer *writer, Enclog__Seal seal)
 {
     AUTO_BUF struct buf payload = {0};
-    Enclog__Seal seal = ENCLOG__SEAL__INIT;
     int error = log_checkpoint(writer);
 
     if (error || writer->unwritable)
         return error ? error : -ESHUTDOWN;
     seal.time = elapsed(writer);
     seal.events = writer->events;
-    seal.command = &command;
     message_encode(&payload, &seal.base);
     writer->unwritable = true;
     return write_signed(writer, FRAME_SEAL, &payload);

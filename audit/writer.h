@@ -21,7 +21,8 @@ MUST_CHECK int log_append(struct log_writer *writer, Enclog__Event event, const 
 /* Signs what is not signed yet, and replaces the key. Works at the size limit too. */
 MUST_CHECK int log_checkpoint(struct log_writer *writer);
 
-MUST_CHECK int log_seal(struct log_writer *writer, Enclog__Exit command);
+/* Fills in the time and the number of events. */
+MUST_CHECK int log_seal(struct log_writer *writer, Enclog__Seal seal);
 
 /* Wipes the key. The descriptor stays the caller's. */
 void log_writer_free(struct log_writer *writer);

@@ -9,7 +9,7 @@ PARTS = ["programs", "etc", "proc", "sys", "devices", "workspace", "home", "tmpd
          "variables", "caches", "mirrors", "settings", "git"]
 OPERATIONS = ["read", "write", "create", "remove", "rename", "link", "metadata", "exec", "load",
               "connect", "bind", "signal", "syscall"]
-FORMATS = ["text", "json", "markdown", "html", "junit", "codequality", "sarif"]
+FORMATS = ["text", "json", "markdown", "html", "junit", "codequality", "sarif", "intoto"]
 PRUNE_DAYS = 30
 
 # "enclos policy" and "enclos suggest" print the keys in this order.
@@ -87,7 +87,11 @@ KEYS = [
     Key(None, None, "skip this file's paths, tools and variables if this machine lacks them",
         "`protect`, `hide` and a pin with a `root` are never skipped.",
         name="optional", expanded=True),
-    Key("key", "FILE", "sign with this SSH key; a `.pub` file if it is in ssh-agent",
+    Key("witness", "REMOTE", "announce each run to this git remote, by name or URL, before it "
+        "starts", "A review can then tell that no run is left out.",
+        check="witness", repeats=False, restricts=True),
+    Key("key", "FILE", "sign with this SSH key; a `.pub` file if it is in ssh-agent, or a "
+        "certificate",
         in_file="Only your own policy file can have it, as a path that starts with `/` or `~/`.",
         constant="KEY_SIGNING_KEY", check="key", completer="files", repeats=False),
 ]
@@ -102,6 +106,7 @@ RUN_OPTIONS = [
     Option("log", "FILE", "also put the finished log here", completer="files", repeats=True),
     Option("fd", "N", "keep this open descriptor, as for `3<file` or `<(command)`",
            "All others above 2 are closed.", repeats=True),
+    Option("unwitnessed", None, "do not announce this run, though a witness is named"),
     Option("quiet", None, "no progress or summary", "Warnings and errors are still printed."),
 ]
 
@@ -220,6 +225,12 @@ COMMANDS = [
         "Lists the runs of this workspace, oldest first. `auditverify` says whether to trust one.",
         examples=["enclos logs | tail -1   # the latest run"]),
     Command(
+        "ledger", ["[--json]"], "list this repository's runs, and which are witnessed",
+        """Lists the runs that this machine began in this repository, in all its worktrees, oldest
+        first. It says which were announced to a witness, and which logs are gone.""",
+        options=[Option("json", None, "print an array of runs")],
+        examples=["enclos ledger", "enclos ledger --json"]),
+    Command(
         "prune", ["[OPTIONS]"], "remove old logs and private homes",
         """Removes the old logs of all workspaces, and what killed runs left. It spares live runs,
         and logs that `enclos attach` could still need.""",
@@ -227,7 +238,7 @@ COMMANDS = [
             Option("older-than", "DAYS", "what was not used for this long is old; "
                    f"{PRUNE_DAYS} unless given, and 0 for everything"),
             Option("unattached", None,
-                   "also old logs with changes that are not attached, and unreadable ones"),
+                   "also old logs that `enclos attach` could need, and unreadable ones"),
             Option("homes", None,
                    "also empty old private homes: caches, and whatever else runs kept there"),
             Option("states", None,
@@ -283,7 +294,7 @@ AUDITVERIFY = Command(
                "of its changed files came from those runs", completer="range"),
         Option("signers", "FILE", "whom to trust, as OpenSSH `allowed_signers` lines",
                "ssh-keygen(1) describes the format.", completer="files"),
-        Option("revoked", "FILE", "keys to trust in no case, one to a line", completer="files"),
+        Option("revoked", "FILE", "keys to trust in no case: one to a line, or a KRL", completer="files"),
         Option("require", "FILE", "what to ask of the runs, as in `.enclos/require.yml`",
                completer="files"),
         Option("trust-ref", "REF", "take those three files from `.enclos/` in this commit, not in "

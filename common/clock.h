@@ -5,6 +5,7 @@
 #include <time.h>
 
 #define MICROS_PER_SECOND UINT64_C(1000000)
+#define END_OF_TIME (UINT64_C(253402300800) * MICROS_PER_SECOND) /* the year 10000 */
 
 static inline uint64_t micros_of(int64_t seconds, int64_t nanoseconds)
 {

@@ -67,10 +67,20 @@ static void test_link(void *context, const char *link)
     search->found |= search->test(search->context, directory);
 }
 
-bool crosses_link_in(const char *path, directory_test *test, const void *context)
+char *follow_links_outside(const char *path, directory_test *test, const void *context)
 {
     struct link_search search = {test, context, false};
-    AUTO_FREE char *end = follow_links(path, test_link, &search);
+    char *end = follow_links(path, test_link, &search);
 
-    return !end || search.found;
+    if (!search.found)
+        return end;
+    free(end);
+    return NULL;
+}
+
+bool crosses_link_in(const char *path, directory_test *test, const void *context)
+{
+    AUTO_FREE char *end = follow_links_outside(path, test, context);
+
+    return !end;
 }

@@ -17,3 +17,5 @@ typedef bool directory_test(const void *context, const char *canonical_path);
 
 /* Whether the path takes a symbolic link that lies in a directory which passes the test. */
 bool crosses_link_in(const char *path, directory_test *test, const void *context);
+/* As follow_links(), but NULL if it does. */
+char *follow_links_outside(const char *path, directory_test *test, const void *context);

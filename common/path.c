@@ -64,6 +64,13 @@ bool path_within(struct span path, const char *directory)
     return span_within(path, span_str(directory));
 }
 
+struct span span_name(struct span path)
+{
+    const uint8_t *slash = path.len ? memrchr(path.data, '/', path.len) : NULL;
+
+    return slash ? span_at(slash + 1, path.len - (size_t)(slash + 1 - path.data)) : path;
+}
+
 bool name_is_dots(const char *name)
 {
     return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;

@@ -16,6 +16,7 @@ struct span parent_span(const char *path);
 bool path_climb(char *path);
 /* What follows the last slash; points into the path. */
 const char *path_name(const char *path);
+struct span span_name(struct span path);
 
 /* Whether path is the directory or lies below it. Both must be canonical. */
 bool path_within(struct span path, const char *directory);

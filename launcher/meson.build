@@ -8,8 +8,8 @@ portable_sources = files('reasons.c', 'setup.c')
 ported_sources = []
 foreach part : [
   'agent', 'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'held', 'kernel', 'keys',
-  'live', 'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run', 'signer',
-  'state', 'suggest',
+  'ledger', 'live', 'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run',
+  'signer', 'state', 'suggest',
 ]
   subdir(part)
 endforeach

@@ -10,7 +10,7 @@ VERIFIER = [*SHARED, "verifier/", "verifier/model/", "verifier/report/", "verifi
 LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
     "status.", "json.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/",
     "pin/", "managers/", "policy/", "carry/", "held/", "net/", "protect/", "setup.", "changes/",
-    "monitor/", "live/", "agent/", "run/",
+    "ledger/", "monitor/", "live/", "agent/", "run/",
     "attach/", "suggest/", "doctor/", "commands/", "main."))]
 
 

@@ -66,12 +66,12 @@ static void load_trusted_terms(struct terms *terms, const struct audit_options *
     load_trusted_revoked(&terms->revoked, proposal);
 }
 
-static void on_event(void *context, const struct event *event)
+static void on_event(void *context, const struct review *review, const struct event *event)
 {
     struct audit *audit = context;
 
     if (audit->proposal)
-        range_add_event(&audit->proposal->range, event);
+        proposal_add_event(audit->proposal, review, event);
     if (audit->request.report->event)
         audit->request.report->event(event);
 }
@@ -83,13 +83,12 @@ static void judge_log(struct audit *audit, struct review *review)
 
     review_log(review, &audit->terms, (struct event_callback){on_event, audit});
     if (audit->proposal)
-        range_end_log(&audit->proposal->range, review->path, &review->log,
-                      review->finding.verdict == VERDICT_VERIFIED);
+        proposal_end_log(audit->proposal, review);
     model_add_log(&audit->model, review, &entry);
     if (report->log)
         report->log(&entry);
     log_entry_free(&entry);
-    audit->model.verdict = verdict_worse(audit->model.verdict, review->finding.verdict);
+    audit->model.verdict = verdict_worse(audit->model.verdict, review_effect(review));
     review_free(review);
 }
 
@@ -106,6 +105,7 @@ static void refuse_too_many_logs(const struct audit *audit)
 static void judge_attached_logs(struct audit *audit)
 {
     refuse_too_many_logs(audit);
+    proposal_begin(audit->proposal, &audit->terms.requirements);
     FOR_EACH(stored, &audit->proposal->range.stored) {
         if (!is_added_log(stored))
             continue;
@@ -116,6 +116,18 @@ static void judge_attached_logs(struct audit *audit)
         log_open_blob(&review.log, &audit->proposal->repository, &stored->after, &bytes);
         judge_log(audit, &review);
     }
+}
+
+static void fail_without_range(failures *failed, const struct requirements *requirements)
+{
+    static const char reason[] = "only --range can check it";
+
+    if (requirements->needs_coverage)
+        fail_requirement(failed, "covered", 0, reason);
+    if (requirements->checks.len)
+        fail_requirement(failed, "checks", 0, reason);
+    if (requirements->needs_all_runs)
+        fail_requirement(failed, "complete", 0, reason);
 }
 
 static void judge_all(struct audit *audit)
@@ -136,8 +148,8 @@ static void judge_all(struct audit *audit)
     if (audit->proposal) {
         proposal_judge(audit->proposal, requirements, &model->failed);
         repository_close(&audit->proposal->repository);
-    } else if (requirements->needs_coverage) {
-        fail_requirement(&model->failed, "covered", 0, "only --range can check it");
+    } else {
+        fail_without_range(&model->failed, requirements);
     }
     if (model->failed.len)
         model->verdict = verdict_worse(model->verdict, VERDICT_REJECTED);

@@ -13,9 +13,11 @@ verifier_needs = [audit, cli['auditverify'], landlock, dependency('jansson', sta
 verifier_lib = static_library(
   'verifier',
   'advisories.c', 'confine.c', 'inputs.c', 'request.c',
+  'model/checks.c', 'model/commands.c', 'model/omissions.c',
   'model/code.c', 'model/denials.c', 'model/held.c', 'model/hosts.c', 'model/log.c', 'model/model.c',
   'model/quote.c', 'model/range.c', 'model/records.c', 'model/run.c', 'model/values.c',
-  'report/activity.c', 'report/codequality.c', 'report/html.c', 'report/json.c', 'report/junit.c',
+  'report/activity.c', 'report/codequality.c', 'report/html.c', 'report/intoto.c',
+  'report/json.c', 'report/junit.c',
   'report/markdown.c', 'report/report.c', 'report/sarif.c', 'report/text.c',
   embedded,
   dependencies: verifier_needs,

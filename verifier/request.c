@@ -9,7 +9,7 @@
 
 static const struct report *const reports[] = {
     &text_report,  &json_report,        &markdown_report, &html_report,
-    &junit_report, &codequality_report, &sarif_report,
+    &junit_report, &codequality_report, &sarif_report,    &intoto_report,
 };
 
 static const struct report *report_named(const char *name)
@@ -106,6 +106,8 @@ void audit_options_parse(struct audit_options *request, int argc, char **argv)
     report_failures_in(request->report);
     if (request->trust_ref && !request->range)
         die("--trust-ref needs --range; for single logs, give --signers");
+    if (request->report == &intoto_report && !request->range)
+        die("--format intoto needs --range, whose head is what the statement is about");
     if (optind == argc && !request->range)
         die("name a log, a directory of logs, or a --range; see 'auditverify --help'");
     for (int i = optind; i < argc; i++) {

@@ -31,16 +31,17 @@ void proposal_open(struct proposal *proposal, const char *range, const char *tru
     /* An empty side is more often a variable that is not set than git's shorthand for HEAD. */
     if (!dots || dots == range || !dots[strspn(dots, ".")])
         die("--range takes BASE..HEAD, such as origin/main..HEAD, not '%s'", range);
-    AUTO_FREE char *base_name = xmemdup(range, (size_t)(dots - range));
+    char *base_name = xmemdup(range, (size_t)(dots - range));
     const char *head_name = dots + (dots[2] == '.' ? 3 : 2);
 
     repository_open(repository);
-    proposal->base = find_commit(repository, base_name);
-    proposal->trust = trust_ref ? find_commit(repository, trust_ref) : proposal->base;
+    proposal->names = (struct range_names){base_name, .head = head_name};
+    proposal->names.base_tip = find_commit(repository, base_name);
+    proposal->trust = trust_ref ? find_commit(repository, trust_ref) : proposal->names.base_tip;
     proposal->trust_name = xstrdup(trust_ref ?: base_name);
     struct git_id head = find_commit(repository, head_name);
 
-    if (!repository_merge_base(repository, &proposal->base, &head, &merge_base))
+    if (!repository_merge_base(repository, &proposal->names.base_tip, &head, &merge_base))
         die("%s and %s have no commit in common%s", base_name, head_name,
             repository_is_shallow(repository) ? " here; " UNSHALLOW : "; choose another base");
     range_open(&proposal->range, repository, &merge_base, &head);
@@ -107,6 +108,29 @@ static void flag_stored(struct proposal *proposal)
     table_free(&named);
 }
 
+void proposal_begin(struct proposal *proposal, const struct requirements *requirements)
+{
+    checks_open(&proposal->checks, requirements, &proposal->range);
+    omissions_open(&proposal->omissions, requirements, proposal->range.repository);
+}
+
+void proposal_add_event(struct proposal *proposal, const struct review *review,
+                        const struct event *event)
+{
+    range_add_event(&proposal->range, event);
+    checks_add_event(&proposal->checks, review->log.header, event);
+}
+
+void proposal_end_log(struct proposal *proposal, struct review *review)
+{
+    size_t run = proposal->range.runs.len;
+
+    checks_end_log(&proposal->checks, review, run);
+    review->is_accepted_unsealed = omissions_add_log(&proposal->omissions, review, run);
+    range_end_log(&proposal->range, review->path, &review->log,
+                  review->finding.verdict == VERDICT_VERIFIED);
+}
+
 void proposal_judge(struct proposal *proposal, const struct requirements *requirements,
                     failures *failed)
 {
@@ -128,4 +152,6 @@ void proposal_judge(struct proposal *proposal, const struct requirements *requir
         fail_requirement(
             failed, "covered", 0, "%zu changed file%s did not come from a verified run%s", missing,
             plural(missing), range->runs.len ? "" : "; the author should run 'enclos attach'");
+    checks_judge(&proposal->checks, failed);
+    omissions_judge(&proposal->omissions, range, &proposal->names, failed);
 }

@@ -1,7 +1,8 @@
 /* A merge request, as --range names it. A failure here ends the program. */
 #pragma once
 
-#include "audit/review/review.h"
+#include "audit/review/checks.h"
+#include "audit/review/omissions.h"
 #include "audit/review/sensitive.h"
 
 struct flag {
@@ -13,7 +14,10 @@ struct proposal {
     struct repository repository;
     struct range range;
     char *trust_name; /* of the commit that says whom to trust, as it was typed */
-    struct git_id base, trust;
+    struct git_id trust;
+    struct range_names names;
+    struct checks checks;
+    struct omissions omissions;
 
     /* Set by proposal_judge(). */
     VEC(struct flag) flags;
@@ -26,6 +30,10 @@ void proposal_open(struct proposal *proposal, const char *range, const char *tru
 char *proposal_read_trusted(struct proposal *proposal, const char *path, size_t limit,
                             struct buf *content);
 
-/* Call it after all logs were added to the range. */
+/* These go in this order, with the middle two for each log. */
+void proposal_begin(struct proposal *proposal, const struct requirements *requirements);
+void proposal_add_event(struct proposal *proposal, const struct review *review,
+                        const struct event *event);
+void proposal_end_log(struct proposal *proposal, struct review *review);
 void proposal_judge(struct proposal *proposal, const struct requirements *requirements,
                     failures *failed);

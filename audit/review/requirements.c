@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <sodium.h>
 
+#include "audit/summary/shell.h"
 #include "common/cleanup.h"
 #include "common/document.h"
 #include "common/path.h"
@@ -201,6 +202,40 @@ static bool add_root(struct parser *parser, const struct node *node)
     return true;
 }
 
+/* A check is matched with one program's arguments, so a shell must have nothing to do. */
+static bool add_check(struct parser *parser, const struct node *node)
+{
+    struct arena *memory = &parser->requirements->memory;
+    struct span text = span_str(node->text);
+    AUTO_BUF struct buf words = {0};
+
+    if (text.len > MAX_PATTERN_SIZE)
+        return FAIL(parser, node, "checks: a command can have %zu bytes", MAX_PATTERN_SIZE);
+    while (shell_take_word(&text, &words))
+        buf_add_byte(&words, '\0');
+    if (text.len || !*buf_str(&words) || strchr(buf_str(&words), '=') ||
+        strcmp(buf_str(&words), "cd") == 0)
+        return FAIL(parser, node,
+                    "checks: '%.80s' is not one program with plain arguments; list each command by "
+                    "itself, or put them in a script and name that",
+                    node->text);
+    text = span_trim(span_str(node->text));
+    VEC_PUSH(&parser->requirements->checks,
+             (struct wanted_check){arena_copy(memory, text.data, text.len),
+                                   arena_span(memory, buf_span(&words))});
+    return true;
+}
+
+static bool add_excused(struct parser *parser, const struct node *node)
+{
+    struct span id = span_str(node->text);
+
+    if (!id.len || id.len != strspn(node->text, "0123456789abcdef-"))
+        return FAIL(parser, node, "excused: '%.80s' is no run's id; copy it from the report",
+                    node->text);
+    return add_pattern(parser, node, id, &parser->requirements->excused);
+}
+
 static bool read_entry(struct parser *parser, const struct node *node)
 {
     bool value;
@@ -264,6 +299,9 @@ static bool read_member(struct parser *parser, const struct node *node)
         {"sockets", read_list, &wanted->sockets.is_given, add_target, &wanted->sockets.list},
         {"secrets", read_list, &wanted->secrets.is_given, add_secret, &wanted->secrets.list},
         {"guarantees", read_list, .add = add_guarantee},
+        {"checks", read_list, .add = add_check},
+        {"complete", read_switch, .flag = &wanted->needs_all_runs},
+        {"excused", read_list, .add = add_excused},
     };
     const char *names[COUNT(keys)];
 
@@ -293,7 +331,7 @@ char *requirements_parse(struct requirements *requirements, const char *name, st
 {
     struct parser parser = {.requirements = requirements};
 
-    *requirements = (struct requirements){0};
+    *requirements = (struct requirements){.source = DIGEST(bytes)};
     bool good = document_parse(&parser.document, name, bytes) &&
                 read_members(&parser, parser.document.root);
     char *problem = good ? NULL : xstrdup(parser.document.problem);
@@ -306,6 +344,8 @@ void requirements_free(struct requirements *requirements)
 {
     free(requirements->exempt.at);
     free(requirements->forbidden.at);
+    free(requirements->excused.at);
+    free(requirements->checks.at);
     free(requirements->read.list.at);
     free(requirements->write.list.at);
     free(requirements->sockets.list.at);

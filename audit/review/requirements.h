@@ -17,11 +17,17 @@ struct allowance {
     patterns list;
 };
 
+struct wanted_check {
+    const char *command; /* as it was typed */
+    struct span words;   /* each ends in a NUL */
+};
+
 /* All zero is what holds without a file. */
 struct requirements {
     bool refuses_build, refuses_debug, allows_withheld, allows_protected_changes, needs_coverage;
-    bool limits_hosts, limits_pins;
-    patterns exempt, forbidden;
+    bool limits_hosts, limits_pins, needs_all_runs;
+    patterns exempt, forbidden, excused;
+    VEC(struct wanted_check) checks;
     struct allowance read, write, sockets, secrets;
     VEC(const struct guarantee *) guarantees;
     patterns warnings; /* about entries that cannot mean what they seem to */
@@ -29,6 +35,7 @@ struct requirements {
     VEC(struct digest) roots;
     uint64_t min_abi;
     struct release min_version;
+    struct digest source; /* of the file */
     struct arena memory;
 };
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "audit/sshcert.h"
+
 static void find_signer(struct review *review, const struct terms *terms)
 {
     struct span key = review->log.signer;
@@ -9,6 +11,8 @@ static void find_signer(struct review *review, const struct terms *terms)
     review->revoked = revoked_has(&terms->revoked, key, &review->finding);
     if (!review->revoked)
         review->signer = signers_find(&terms->signers, key, time(NULL), &review->finding);
+    if (review->signer)
+        review->signer_name = signer_name(review->signer, key);
 }
 
 /* An unknown signer's log is read too, since "altered" outranks "untrusted". */
@@ -23,8 +27,9 @@ static void read_records(struct review *review, const struct requirements *requi
         summary_add(&review->summary, event);
         check_record(&review->failed, requirements, review->log.header, event);
         if (callback.on_event)
-            callback.on_event(callback.context, event);
+            callback.on_event(callback.context, review, event);
     }
+    summary_finish(&review->summary);
 }
 
 static void check_requirements(struct review *review, const struct requirements *requirements)
@@ -57,15 +62,20 @@ bool review_is_authentic(const struct review *review)
            verdict_worse(review->finding.verdict, VERDICT_INCOMPLETE) == VERDICT_INCOMPLETE;
 }
 
+enum verdict review_effect(const struct review *review)
+{
+    return review->is_accepted_unsealed ? VERDICT_VERIFIED : review->finding.verdict;
+}
+
 bool review_has_problem(const struct review *review)
 {
-    return review->finding.verdict != VERDICT_VERIFIED &&
-           review->finding.verdict != VERDICT_REJECTED;
+    return review_effect(review) != VERDICT_VERIFIED && review_effect(review) != VERDICT_REJECTED;
 }
 
 bool review_offers_trust(const struct review *review)
 {
-    return review->finding.verdict == VERDICT_UNTRUSTED && !review->revoked;
+    return review->finding.verdict == VERDICT_UNTRUSTED && !review->revoked &&
+           !sshcert_parse(review->log.signer, &(struct sshcert){0});
 }
 
 void review_free(struct review *review)

@@ -12,8 +12,11 @@ struct terms {
     struct requirements requirements;
 };
 
+struct review;
+
 struct event_callback {
-    void (*on_event)(void *context, const struct event *event); /* may be NULL */
+    /* It may be NULL. */
+    void (*on_event)(void *context, const struct review *review, const struct event *event);
     void *context;
 };
 
@@ -23,9 +26,11 @@ struct review {
 
     struct finding finding;
     const struct signer *signer; /* NULL unless trusted */
+    struct span signer_name;
     bool revoked;
-    struct summary summary; /* empty without a signer */
-    failures failed;        /* empty unless the log is authentic */
+    bool is_accepted_unsealed; /* see omissions_add_log() */
+    struct summary summary;    /* empty without a signer */
+    failures failed;           /* empty unless the log is authentic */
 };
 
 /*
@@ -36,6 +41,9 @@ void review_log(struct review *review, const struct terms *terms, struct event_c
 
 /* Whether a report may state the header and the summary as fact. */
 bool review_is_authentic(const struct review *review);
+
+/* What the log adds to the verdict over all. */
+enum verdict review_effect(const struct review *review);
 
 /* Whether the finding says something that the failed requirements do not. */
 bool review_has_problem(const struct review *review);

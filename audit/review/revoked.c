@@ -1,11 +1,12 @@
 #include "audit/review/revoked.h"
 
+#include "audit/review/krl.h"
 #include "audit/ssh.h"
+#include "audit/sshcert.h"
 #include "audit/sshkey.h"
 #include "common/cleanup.h"
 #include "common/text.h"
 
-#define KRL_MAGIC "SSHKRL\n"
 #define SHORTEST_KEY_TEXT 32
 #define WAY_OUT "write one key to a line, as in its .pub file, or its SHA256: fingerprint"
 
@@ -22,6 +23,14 @@ static const char *read_fingerprint(struct span base64, struct digest *fingerpri
     return NULL;
 }
 
+static struct digest fingerprint_of(struct span key)
+{
+    AUTO_BUF struct buf plain = {0};
+
+    add_plain_key(&plain, key);
+    return DIGEST(buf_span(&plain));
+}
+
 /* A key that is merely unsupported can stay on the list: it signs no log that verifies. */
 static const char *read_key(struct span type, struct span base64, struct digest *fingerprint)
 {
@@ -30,9 +39,7 @@ static const char *read_key(struct span type, struct span base64, struct digest 
     if (!sshkey_from_words(&key, type, base64) ||
         sshkey_examine(buf_span(&key)) == SSHKEY_MALFORMED)
         return "has a damaged key, or one without its type";
-    if (sshkey_examine(buf_span(&key)) == SSHKEY_CERTIFICATE)
-        return "has an SSH certificate in place of the plain key";
-    *fingerprint = DIGEST(buf_span(&key));
+    *fingerprint = fingerprint_of(buf_span(&key));
     return NULL;
 }
 
@@ -59,13 +66,24 @@ static const char *parse_line(struct span line, struct digest *fingerprint)
     return keys ? "names more than one key" : "names no key";
 }
 
+static char *add_krl(struct revoked *revoked, struct revocation entry, struct span content)
+{
+    if (krl_look_up(content, SPAN_LITERAL("any key")) == KRL_NOT_UNDERSTOOD)
+        return xformat("%s is a damaged KRL, or has a part that this version does not know; make "
+                       "it again with 'ssh-keygen -k'",
+                       entry.file);
+    entry.krl = arena_span(&revoked->memory, content);
+    VEC_PUSH(&revoked->keys, entry);
+    return NULL;
+}
+
 char *revoked_parse(struct revoked *revoked, const char *name, struct span content)
 {
     struct revocation entry = {.file = arena_copy(&revoked->memory, name, strlen(name))};
     AUTO_BUF struct buf text = {0};
 
     if (span_starts(content, SPAN_LITERAL(KRL_MAGIC)))
-        return xformat("%s is a binary KRL, which this version cannot read; " WAY_OUT, name);
+        return add_krl(revoked, entry, content);
     if (!text_normalise(content, &text))
         return xformat("%s is not text; " WAY_OUT, name);
     for (struct span rest = buf_span(&text), line; span_take_until(&rest, '\n', &line);) {
@@ -86,19 +104,33 @@ char *revoked_parse(struct revoked *revoked, const char *name, struct span conte
     return NULL;
 }
 
-bool revoked_has(const struct revoked *revoked, struct span key, struct finding *finding)
+static bool lists(const struct revoked *revoked, struct span key, const char *what,
+                  struct finding *finding)
 {
-    struct digest fingerprint = DIGEST(key);
+    struct digest fingerprint = fingerprint_of(key);
 
     FOR_EACH(entry, &revoked->keys) {
-        if (digest_equal(&entry->fingerprint, &fingerprint)) {
-            found(finding, VERDICT_UNTRUSTED, 0,
-                  "its key is revoked, by line %zu of %s; ask for a run signed with another key",
-                  entry->line, entry->file);
-            return true;
-        }
+        if (entry->krl.len ? krl_look_up(entry->krl, key) == KRL_NOT_LISTED
+                           : !digest_equal(&entry->fingerprint, &fingerprint))
+            continue;
+        AUTO_FREE char *line = entry->line ? xformat("line %zu of ", entry->line) : NULL;
+
+        found(finding, VERDICT_UNTRUSTED, 0,
+              "its %s is revoked, by %s%s; ask for a run signed with another key", what, line ?: "",
+              entry->file);
+        return true;
     }
     return false;
+}
+
+bool revoked_has(const struct revoked *revoked, struct span key, struct finding *finding)
+{
+    struct sshcert cert;
+
+    if (!sshcert_parse(key, &cert))
+        return lists(revoked, key, "key", finding);
+    return lists(revoked, key, "certificate or key", finding) ||
+           lists(revoked, cert.authority, "certificate's authority", finding);
 }
 
 void revoked_free(struct revoked *revoked)

@@ -9,6 +9,7 @@ struct revocation {
     struct digest fingerprint;
     const char *file;
     size_t line;
+    struct span krl; /* if the file is one; then this stands for all of it */
 };
 
 /* All zero is the empty list. */
@@ -23,7 +24,7 @@ struct revoked {
  */
 MUST_CHECK char *revoked_parse(struct revoked *revoked, const char *name, struct span content);
 
-/* If the key is revoked, the cause is noted in the finding. */
+/* If the key, or a certificate's authority, is revoked, the cause is noted in the finding. */
 bool revoked_has(const struct revoked *revoked, struct span key, struct finding *finding);
 
 void revoked_free(struct revoked *revoked);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "audit/format.h"
+#include "audit/ssh.h"
+#include "audit/sshcert.h"
 #include "audit/sshkey.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
@@ -46,8 +48,9 @@ static bool unquote(struct span *text)
 }
 
 /* OpenSSH's patterns know only * and ?, so every other byte is made literal. */
-static bool matches_namespace(struct span pattern)
+static bool matches(struct span pattern, struct span name)
 {
+    AUTO_FREE char *text = xmemdup(name.data, name.len);
     AUTO_BUF struct buf glob = {0};
 
     for (size_t i = 0; i < pattern.len; i++) {
@@ -55,20 +58,25 @@ static bool matches_namespace(struct span pattern)
             buf_add_byte(&glob, '\\');
         buf_add_byte(&glob, pattern.data[i]);
     }
-    return fnmatch(buf_str(&glob), LOG_NAMESPACE, 0) == 0;
+    return fnmatch(buf_str(&glob), text, 0) == 0;
 }
 
-static bool parse_namespaces(struct signer *signer, struct span list)
+static bool list_matches(struct span list, struct span name)
 {
     bool allowed = false, excluded = false;
 
     for (struct span pattern; span_take_until(&list, ',', &pattern);) {
         if (span_skip(&pattern, SPAN_LITERAL("!")))
-            excluded |= matches_namespace(pattern);
+            excluded |= matches(pattern, name);
         else
-            allowed |= matches_namespace(pattern);
+            allowed |= matches(pattern, name);
     }
-    signer->other_namespace = excluded || !allowed;
+    return allowed && !excluded;
+}
+
+static bool parse_namespaces(struct signer *signer, struct span list)
+{
+    signer->other_namespace = !list_matches(list, SPAN_LITERAL(LOG_NAMESPACE));
     return true;
 }
 
@@ -117,8 +125,10 @@ static const char *parse_option(struct signer *signer, struct span option, bool 
 {
     struct span name = take_field(&option, SPAN_LITERAL("="));
 
-    if (span_is_nocase(name, "cert-authority"))
-        return "is a cert-authority line, which this version does not support";
+    if (span_is_nocase(name, "cert-authority")) {
+        signer->is_authority = true;
+        return option.len ? "gives cert-authority a value" : NULL;
+    }
     for (size_t i = 0; i < COUNT(options); i++) {
         if (!span_is_nocase(name, options[i].name))
             continue;
@@ -131,7 +141,7 @@ static const char *parse_option(struct signer *signer, struct span option, bool 
                    "\" or \"20301231\", quotes included";
         return NULL;
     }
-    return "has an option other than namespaces, valid-after and valid-before";
+    return "has an option other than cert-authority, namespaces, valid-after and valid-before";
 }
 
 static const char *parse_options(struct signer *signer, struct span list)
@@ -200,6 +210,7 @@ bool signers_parse(struct signers *signers, struct span content)
     AUTO_BUF struct buf text = {0};
     struct span line;
 
+    signers->source = DIGEST(content);
     if (!text_normalise(content, &text))
         return false;
     struct span rest = arena_span(&signers->memory, buf_span(&text));
@@ -239,15 +250,54 @@ static bool holds(const struct signers *signers, const struct signer *signer, ti
     return true;
 }
 
+struct span signer_name(const struct signer *signer, struct span key)
+{
+    struct sshcert cert;
+
+    if (!signer->is_authority || !sshcert_parse(key, &cert))
+        return signer->principals;
+    for (struct span name; ssh_take_string(&cert.principals, &name);)
+        if (name.len && list_matches(signer->principals, name))
+            return name;
+    return SPAN_LITERAL("");
+}
+
+static bool certifies(const struct signers *signers, const struct signer *signer, struct span key,
+                      time_t now, struct finding *finding)
+{
+    struct sshcert cert;
+    const char *why = NULL;
+
+    if (!sshcert_parse(key, &cert) || !span_equal(cert.authority, signer->key) ||
+        !holds(signers, signer, now, finding))
+        return false;
+    if (!cert.is_for_user)
+        why = "is for a host";
+    else if ((uint64_t)now < cert.valid_after)
+        why = "is not valid yet";
+    else if ((uint64_t)now >= cert.valid_before)
+        why = "has expired; it must be valid when the log is checked";
+    else if (!signer_name(signer, key).len)
+        why = "has no principal that the line allows";
+    return !why || found(finding, VERDICT_UNTRUSTED, 0,
+                         "line %zu of %s has its authority, but its certificate %s", signer->line,
+                         signers->path, why);
+}
+
 const struct signer *signers_find(const struct signers *signers, struct span key, time_t now,
                                   struct finding *finding)
 {
     struct finding cause = {0};
 
     FOR_EACH(signer, &signers->lines)
-        if (span_equal(signer->key, key) && holds(signers, signer, now, &cause))
+        if (signer->is_authority
+                ? certifies(signers, signer, key, now, &cause)
+                : span_equal(signer->key, key) && holds(signers, signer, now, &cause))
             return signer;
-    found(&cause, VERDICT_UNTRUSTED, 0, "its signer is not in %s", signers->path);
+    found(&cause, VERDICT_UNTRUSTED, 0, "%s is not in %s",
+          sshcert_parse(key, &(struct sshcert){0}) ? "a cert-authority line for its certificate"
+                                                   : "its signer",
+          signers->path);
     found_also(finding, &cause);
     return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "audit/digest.h"
 #include "audit/verdict.h"
 #include "common/arena.h"
 #include "common/buf.h"
@@ -14,10 +15,12 @@ struct signer {
     const char *flaw;                 /* why the line trusts nobody, or NULL */
     time_t valid_after, valid_before; /* 0 if not given */
     bool other_namespace;
+    bool is_authority; /* it trusts the certificates that its key has signed, not the key */
 };
 
 struct signers {
     const char *path;
+    struct digest source; /* of the file */
     VEC(struct signer) lines;
     struct arena memory;
 };
@@ -28,5 +31,8 @@ MUST_CHECK bool signers_parse(struct signers *signers, struct span content);
 /* The line that trusts the key at this time, or NULL with the cause noted in the finding. */
 const struct signer *signers_find(const struct signers *signers, struct span key, time_t now,
                                   struct finding *finding);
+
+/* What the line calls the key: its own names, or one that a certificate shares with it. */
+struct span signer_name(const struct signer *signer, struct span key);
 
 void signers_free(struct signers *signers);

@@ -19,6 +19,7 @@ static void add_exec(struct summary *summary, const struct event *event)
 {
     if (!summary->execs++ && event->text)
         summary->command = arena_span(&summary->memory, field_span(event->text->argv));
+    commands_add(&summary->commands, event);
     summary->unconfirmed += event->body->exec->unconfirmed != 0;
     count_use(summary, event->program, AS_PROGRAM);
     FOR_EACH_IN_ARRAY(script, event->scripts)
@@ -135,6 +136,9 @@ static void add_by_kind(struct summary *summary, const struct event *event)
     case ENCLOG__EVENT__KIND_EXEC:
         add_exec(summary, event);
         break;
+    case ENCLOG__EVENT__KIND_EXIT:
+        commands_add(&summary->commands, event);
+        break;
     case ENCLOG__EVENT__KIND_LOAD:
         count_use(summary, event->program, AS_LIBRARY);
         break;
@@ -178,11 +182,17 @@ void summary_add(struct summary *summary, const struct event *event)
     add_by_kind(summary, event);
 }
 
+void summary_finish(struct summary *summary)
+{
+    commands_finish(&summary->commands);
+}
+
 void summarise(struct summary *summary, struct log_reader *log)
 {
     summary_begin(summary, log);
     for (const struct event *event; (event = log_next(log));)
         summary_add(summary, event);
+    summary_finish(summary);
 }
 
 void summary_free(struct summary *summary)
@@ -193,6 +203,7 @@ void summary_free(struct summary *summary)
     free(summary->grants.at);
     free(summary->secret_files.at);
     free(summary->pins.at);
+    commands_free(&summary->commands);
     denials_free(&summary->denials);
     traffic_free(&summary->traffic);
     requests_free(&summary->requests);
@@ -245,7 +256,7 @@ void add_protected_text(struct buf *out, const struct protected_entry *change)
         buf_add_str(out, " (it could not be searched for git hooks)");
 }
 
-void add_secret_file_text(struct buf *out, const struct summary *summary, struct span path)
+void add_workspace_path(struct buf *out, const struct summary *summary, struct span path)
 {
     struct span name = path;
     bool is_in_workspace = span_skip(&name, field_span(summary->header->workspace)) &&

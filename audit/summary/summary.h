@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/reader.h"
+#include "audit/summary/commands.h"
 #include "audit/summary/denials.h"
 #include "audit/summary/requests.h"
 
@@ -44,6 +45,7 @@ struct summary {
     size_t different[ROLE_COUNT], unpinned[ROLE_COUNT]; /* files */
     struct span command;          /* arguments of the first program; empty if none or withheld */
     VEC(struct file_count) files; /* in order of first use */
+    struct commands commands;
     struct denials denials;
     struct traffic traffic;
     struct requests requests;
@@ -60,7 +62,8 @@ struct summary {
 /* Takes a log that was just opened, and then each of its records. */
 void summary_begin(struct summary *summary, const struct log_reader *log);
 void summary_add(struct summary *summary, const struct event *event);
-/* Both of those, to the log's end. */
+void summary_finish(struct summary *summary);
+/* All of those, to the log's end. */
 void summarise(struct summary *summary, struct log_reader *log);
 void summary_free(struct summary *summary);
 
@@ -90,5 +93,5 @@ void add_protected_text(struct buf *out, const struct protected_entry *change);
 struct flagged_entry flagged_entry_of(const struct event *event);
 void add_flagged_text(struct buf *out, const struct flagged_entry *change);
 
-/* One of `secret_files`, from the workspace if it is in there. */
-void add_secret_file_text(struct buf *out, const struct summary *summary, struct span path);
+/* A path, from the workspace if it is in there. An empty one is withheld. */
+void add_workspace_path(struct buf *out, const struct summary *summary, struct span path);

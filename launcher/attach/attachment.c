@@ -111,3 +111,10 @@ void attachment_add_carried(struct attachment *attachment, const struct range_fi
                                              .version_of = file->path, .unseen = carried->unseen});
     }
 }
+
+void attachment_add_attributes(struct attachment *attachment)
+{
+    if (attachment->additions.len && !table_get(&attachment->names, SPAN_LITERAL(LOG_ATTRIBUTES)))
+        attachment_add(attachment, (struct addition){LOG_ATTRIBUTES,
+                                                     .content = SPAN_LITERAL(LOG_ATTRIBUTES_TEXT)});
+}

@@ -17,6 +17,7 @@ struct attachment {
     struct git_id head;
     const char *branch; /* empty if HEAD is detached */
     candidates candidates;
+    struct buf local_runs;   /* as runs.h has them; empty if logs are named */
     struct table names;      /* in ATTACHED_LOGS, and whether each is among the additions */
     struct table added_runs; /* by id */
     VEC(struct addition) additions;
@@ -30,5 +31,7 @@ bool attachment_has_run(const struct attachment *attachment, const char *id);
 /* Each of these passes over what is among the additions already. */
 void attachment_add(struct attachment *attachment, struct addition addition);
 void attachment_add_log(struct attachment *attachment, const struct candidate *candidate);
+/* What keeps git from converting logs, if any is added and the head lacks that. */
+void attachment_add_attributes(struct attachment *attachment);
 /* The earlier versions that a review needs to replay the file's changes. */
 void attachment_add_carried(struct attachment *attachment, const struct range_file *file);

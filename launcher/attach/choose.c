@@ -86,8 +86,6 @@ void attachment_choose(struct attachment *attachment, const struct base *base, s
             attachment_add_log(attachment, sources[i]);
     FOR_EACH(file, &range->files)
         attachment_add_carried(attachment, file);
-    if (attachment->additions.len && !table_get(&attachment->names, SPAN_LITERAL(LOG_ATTRIBUTES)))
-        attachment_add(attachment, (struct addition){LOG_ATTRIBUTES,
-                                                     .content = SPAN_LITERAL(LOG_ATTRIBUTES_TEXT)});
+    attachment_add_attributes(attachment);
     table_free(&choice.attached);
 }

@@ -9,9 +9,9 @@
 
 #define MAX_REASONS_SHOWN ((size_t)20)
 
-static void on_event(void *range, const struct event *event)
+static void on_event(void *proposal, const struct review *review, const struct event *event)
 {
-    range_add_event(range, event);
+    proposal_add_event(proposal, review, event);
 }
 
 static void add_once(strings *list, char *text)
@@ -38,14 +38,13 @@ static void note_distrust(struct forecast *forecast, const struct review *review
 
 static void judge_log(struct forecast *forecast, struct base_terms *base, struct review *review)
 {
-    struct range *range = &forecast->proposal.range;
     struct finding trust =
-        base_terms_review(base, review, (struct event_callback){on_event, range});
+        base_terms_review(base, review, (struct event_callback){on_event, &forecast->proposal});
     const char *name = path_name(review->path);
 
-    range_end_log(range, review->path, &review->log, review->finding.verdict == VERDICT_VERIFIED);
+    proposal_end_log(&forecast->proposal, review);
     forecast->verdict =
-        verdict_worse(forecast->verdict, verdict_worse(review->finding.verdict, trust.verdict));
+        verdict_worse(forecast->verdict, verdict_worse(review_effect(review), trust.verdict));
     if (trust.verdict != VERDICT_VERIFIED)
         note_distrust(forecast, review, &trust);
     if (review_has_problem(review))
@@ -80,6 +79,15 @@ static void judge_logs(struct forecast *forecast, struct base_terms *base,
     }
 }
 
+static void begin_proposal(struct proposal *proposal, const struct requirements *requirements,
+                           const struct attachment *attachment, const struct base *base)
+{
+    proposal->names = (struct range_names){base->name, "HEAD", base->tip};
+    proposal_begin(proposal, requirements);
+    proposal->omissions.trusts_headers = true;
+    ledgers_add_local(&proposal->omissions.ledgers, buf_span(&attachment->local_runs));
+}
+
 void forecast_make(struct forecast *forecast, const struct attachment *attachment,
                    const struct base *base)
 {
@@ -97,6 +105,7 @@ void forecast_make(struct forecast *forecast, const struct attachment *attachmen
         forecast->verdict = VERDICT_UNREADABLE;
         VEC_PUSH(&forecast->reasons, xformat("in the base, %s", terms.problem));
     }
+    begin_proposal(&forecast->proposal, &terms.terms.requirements, attachment, base);
     judge_logs(forecast, &terms, attachment);
     proposal_judge(&forecast->proposal, &terms.terms.requirements, &failed);
     FOR_EACH(failure, &failed) {

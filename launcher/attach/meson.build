@@ -1,4 +1,4 @@
 portable_sources += files(
   'attachment.c', 'bases.c', 'candidates.c', 'choose.c', 'commit.c', 'confine.c', 'coverage.c',
-  'forecast.c', 'preview.c', 'sign.c', 'useful.c',
+  'complete.c', 'forecast.c', 'preview.c', 'sign.c', 'useful.c',
 )

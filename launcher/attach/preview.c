@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "audit/summary/commands.h"
 #include "audit/summary/denials.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
@@ -37,7 +38,7 @@ static const char *label_of(const struct event *event, const struct range *range
 {
     switch (event->body->kind_case) {
     case ENCLOG__EVENT__KIND_EXEC:
-        return "command";
+        return "program";
     case ENCLOG__EVENT__KIND_CONNECT:
     case ENCLOG__EVENT__KIND_GRANT:
         return "host";
@@ -104,6 +105,35 @@ static void show_denials(struct reading *reading)
         show_labelled("refused", buf_span(&line));
 }
 
+/* They come first, so they take a reading of their own. */
+static void show_commands(struct reading *reading, const char *source)
+{
+    struct commands commands = {0};
+    AUTO_BUF struct buf text = {0};
+    struct log_reader log;
+
+    if (log_open(&log, source))
+        for (const struct event *event; (event = log_next(&log));)
+            if (event->body->kind_case == ENCLOG__EVENT__KIND_EXEC ||
+                event->body->kind_case == ENCLOG__EVENT__KIND_EXIT)
+                commands_add(&commands, event);
+    commands_finish(&commands);
+    for (size_t i = 0; i < commands.lines.len && i < MAX_TEXTS_SHOWN; i++) {
+        const struct command_line *line = &commands.lines.at[i];
+        bool has_credential = find_credential(line->text, &(struct span){0});
+
+        is_new(reading, line->text);
+        buf_truncate(&text, 0);
+        buf_format(&text, "%5" PRIu64 "  ", line->first_seq);
+        add_command_ending(&text, line);
+        buf_add_str(&text, ": ");
+        buf_add(&text, has_credential ? SPAN_LITERAL("(see the warning)") : line->text);
+        show_labelled("command", buf_span(&text));
+    }
+    commands_free(&commands);
+    log_close(&log);
+}
+
 static bool warn_of_credential(const char *where, struct span text, bool silent)
 {
     struct span value;
@@ -159,6 +189,7 @@ static bool show_log(struct log_reader *log, const char *source, const struct ra
     struct reading reading = {.range = range};
 
     show_header(log->header);
+    show_commands(&reading, source);
     for (const struct event *event; (event = log_next(log));) {
         if (event->text)
             read_record(&reading, event);

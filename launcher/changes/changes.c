@@ -2,6 +2,7 @@
 
 #include "common/cleanup.h"
 #include "common/diag.h"
+#include "launcher/changes/work_tree.h"
 #include "launcher/git/layout.h"
 
 static char *explain(struct jail *jail, int result)
@@ -93,10 +94,13 @@ struct observer *changes_observe(struct changes *changes)
         .scope = scope_new(setup->workspace, changes->repository),
         .checkouts = marks_new(),
         .origins = marks_new(),
+        .touches =
+            xmemdup(&(struct touches){.lock = PTHREAD_MUTEX_INITIALIZER}, sizeof(struct touches)),
         .store = {jail->scratch, changes->head.id_length, .fd = -1},
         .umask = umask(0),
     };
     umask(changes->observations.umask);
+    changes->clock_offset = clock_offset();
     int ruleset = rules_compile(&setup->rules, changes->kernel);
     int error = jail_add_needs(jail, ruleset);
 
@@ -167,4 +171,6 @@ void changes_end(struct changes *changes, const struct change_sink *sink)
         return;
     }
     write_records(&changes->observations, &end, changes->head.branch, sink);
+    changes->work_tree = describe_work_tree(&changes->observations, &end, changes->clock_offset,
+                                            &changes->launch.memory);
 }

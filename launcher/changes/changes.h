@@ -17,6 +17,8 @@ struct changes {
     struct snapshot launch;
     struct observations observations;
     struct observer *observer;
+    uint64_t clock_offset;
+    Enclog__WorkTree *work_tree; /* set by changes_end(), if it is known */
 };
 
 /*

@@ -17,7 +17,7 @@ void head_ask_ahead(struct git *git)
 }
 
 /* A broken submodule stops git. It counts as dirty, and costs the run nothing else. */
-static bool has_dirty_submodule(struct git *git, const struct snapshot *work_tree)
+bool has_dirty_submodule(struct git *git, const struct snapshot *work_tree)
 {
     static const char *const start[] = {"status", "--porcelain", "--ignore-submodules=none",
                                         "--untracked-files=normal", "--"};

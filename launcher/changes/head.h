@@ -16,3 +16,4 @@ struct head {
 void head_ask_ahead(struct git *git);
 /* Returns 0, or a result for git_failure(). */
 MUST_CHECK int head_read(struct head *head, struct git *git, const struct snapshot *work_tree);
+bool has_dirty_submodule(struct git *git, const struct snapshot *work_tree);

@@ -3,6 +3,7 @@
 
 #include "launcher/changes/marks.h"
 #include "launcher/changes/snapshot.h"
+#include "launcher/changes/touches.h"
 
 /*
  * Asking git costs as much as reading a hundred small files. So it is asked which paths it ignores
@@ -18,6 +19,7 @@ struct observations {
     struct scope *scope;
     struct marks *checkouts;
     struct marks *origins; /* for a file that is moved in from where it is not watched */
+    struct touches *touches;
     struct content_store store;
     struct history history;
     VEC(struct file *) untracked; /* read since git was last asked about them */

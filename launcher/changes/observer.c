@@ -92,6 +92,19 @@ static bool is_step(struct marks *checkouts, const char *path, unsigned role)
     return role & (ROLE_WRITES | ROLE_RESOLVES);
 }
 
+static void note_touch(const struct observations *observations, const struct edit *edit,
+                       const char *path, bool removes)
+{
+    const struct tree *tree = watching_tree(observations, path);
+
+    if (tree && tree->outer->kind == TREE_WORKSPACE) {
+        if (edit->kind == EDIT_MOVE && S_ISDIR(edit->mode))
+            touches_note_any(observations->touches);
+        else
+            touches_note(observations->touches, path, removes);
+    }
+}
+
 bool observer_wants(struct observer *observer, const struct edit *edit)
 {
     const struct observations *observations = observer->open_files.observations;
@@ -102,6 +115,10 @@ bool observer_wants(struct observer *observer, const struct edit *edit)
     scope_notice(observations->scope, edit->path);
     if (to)
         scope_notice(observations->scope, to);
+    if (edit->kind != EDIT_LINK)
+        note_touch(observations, edit, edit->path, edit->kind == EDIT_REMOVE || to);
+    if (to)
+        note_touch(observations, edit, to, false);
     bool is_wanted =
         (watching_tree(observations, edit->path) || (to && watching_tree(observations, to))) &&
         is_step(observations->checkouts, to ?: edit->path, edit->editor.role);

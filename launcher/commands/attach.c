@@ -6,11 +6,14 @@
 #include "common/path.h"
 #include "launcher/attach/choose.h"
 #include "launcher/attach/commit.h"
+#include "launcher/attach/complete.h"
 #include "launcher/attach/confine.h"
 #include "launcher/attach/coverage.h"
 #include "launcher/attach/forecast.h"
 #include "launcher/attach/preview.h"
 #include "launcher/commands/commands.h"
+#include "launcher/git/layout.h"
+#include "launcher/ledger/runs.h"
 #include "launcher/state/lease.h"
 
 struct attach_options {
@@ -31,7 +34,7 @@ static struct attach_options parse_flags(int argc, char **argv)
 }
 
 static struct base choose_for_bases(struct attachment *attachment, const char *name,
-                                    struct forecast *forecast)
+                                    const strings *open_runs, struct forecast *forecast)
 {
     static struct range chosen, stacked; /* The additions point into them. */
     const struct range *range = &forecast->proposal.range;
@@ -45,7 +48,9 @@ static struct base choose_for_bases(struct attachment *attachment, const char *n
 
     if (is_stacked)
         attachment_choose(attachment, &parent, &stacked);
-    forecast_make(forecast, attachment, &base);
+    do
+        forecast_make(forecast, attachment, &base);
+    while (attachment_complete(attachment, forecast, open_runs));
     show_coverage(&base, range);
     if (!name && chosen.covered < chosen.files.len)
         puts("  (if the request goes to another branch, name it with --base)");
@@ -56,15 +61,12 @@ static struct base choose_for_bases(struct attachment *attachment, const char *n
 }
 
 /* Lists runs that have not ended, and so have recorded no changes yet. True if there are any. */
-static bool name_open_runs(const struct attachment *attachment, const struct places *places)
+static bool name_open_runs(const struct attachment *attachment, const strings *names)
 {
-    AUTO_STRINGS strings names = {0};
     bool has_any = false;
 
-    if (leases_list_logs(places, &names))
-        note("warning: cannot tell which runs are still open");
     FOR_EACH(candidate, &attachment->candidates) {
-        FOR_EACH(name, &names) {
+        FOR_EACH(name, names) {
             if (strcmp(*name, path_name(candidate->path)) != 0)
                 continue;
             print_line(stdout, "Run %s is still open; end it, then attach again.", candidate->id);
@@ -108,12 +110,29 @@ static void commit_and_advise(const struct attachment *attachment, const struct 
              "--keep HEAD~', redact, then run 'enclos attach FILE' and 'enclos attach'");
 }
 
+static void add_candidates(struct attachment *attachment, const struct places *places, char **named)
+{
+    if (*named) {
+        while (*named)
+            candidates_add_named(&attachment->candidates, *named++);
+        return;
+    }
+    AUTO_FREE char *top = repository_top(attachment->repository);
+    AUTO_FREE char *repository = git_common_directory(top);
+    AUTO_FREE char *directory = ledger_directory(places, repository ?: top);
+
+    candidates_add_local(&attachment->candidates, attachment->repository, places->logs);
+    if (runs_read(directory, &attachment->local_runs))
+        note("warning: cannot read the list of runs in %s", directory);
+}
+
 int command_attach(int argc, char **argv)
 {
     static struct repository repository;
     static struct attachment attachment;
     static struct places places;
     static struct forecast forecast;
+    static strings open_runs;
     const struct range *range = &forecast.proposal.range;
     struct attach_options options = parse_flags(argc, argv);
 
@@ -122,15 +141,15 @@ int command_attach(int argc, char **argv)
     forbid_git_children(&repository);
     attachment_open(&attachment, &repository);
     places_find(&places);
-    for (int i = optind; i < argc; i++)
-        candidates_add_named(&attachment.candidates, argv[i]);
-    if (optind == argc)
-        candidates_add_local(&attachment.candidates, &repository, places.logs);
-    struct base base = choose_for_bases(&attachment, options.base, &forecast);
+    add_candidates(&attachment, &places, argv + optind);
+    if (leases_list_logs(&places, &open_runs))
+        note("warning: cannot tell which runs are still open");
+    struct base base = choose_for_bases(&attachment, options.base, &open_runs, &forecast);
 
     if (range->files.len || range->runs.len)
         forecast_show(&forecast);
-    bool has_open_runs = name_open_runs(&attachment, &places);
+    name_left_runs(&attachment, &forecast);
+    bool has_open_runs = name_open_runs(&attachment, &open_runs);
     bool has_credential = attachment.additions.len && preview_additions(&attachment, range);
     bool is_declined = has_credential && !options.is_dry && user_declines();
 

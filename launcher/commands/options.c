@@ -44,6 +44,8 @@ void parse_options(struct run_options *options, int argc, char **argv, const str
             add_descriptor(options, optarg);
         else if (flag == FLAG_QUIET)
             options->quiet = true;
+        else if (flag == FLAG_UNWITNESSED)
+            options->is_unwitnessed = true;
         else
             add_flag(&options->policy.flags, (enum key)(flag - FIRST_KEY_FLAG), optarg);
     }

@@ -9,11 +9,15 @@
 #include "launcher/keys/keyfile.h"
 
 #define PUBLIC_SUFFIX ".pub"
+#define CERTIFICATE_SUFFIX "-cert.pub"
 
 char *private_half_of(const char *path)
 {
-    return xmemdup(path,
-                   strlen(path) - (str_ends(path, PUBLIC_SUFFIX) ? strlen(PUBLIC_SUFFIX) : 0));
+    const char *suffix = str_ends(path, CERTIFICATE_SUFFIX) ? CERTIFICATE_SUFFIX
+                         : str_ends(path, PUBLIC_SUFFIX)    ? PUBLIC_SUFFIX
+                                                            : "";
+
+    return xmemdup(path, strlen(path) - strlen(suffix));
 }
 
 char *public_half_of(const char *path)
@@ -63,5 +67,5 @@ void user_key_read(struct user_key *key, const char *path, const char *title)
     AUTO_FREE char *flaw = sshkey_flaw(buf_span(&key->public));
 
     if (flaw)
-        die("%s: it is %s; name a plain Ed25519, ECDSA or RSA key", title, flaw);
+        die("%s: it is %s; name an Ed25519, ECDSA or RSA key", title, flaw);
 }

@@ -14,7 +14,7 @@
  *
  * Under the others no lock is taken: owned_objects, editors, handovers, code_cache, proxy_listener,
  * listeners, aliases, name_server.starting, git_configs, packages, pnpm_records, the pins'
- * known_hashes, hidden, each deputy's turn, and the observer's marks and scope.
+ * known_hashes, hidden, each deputy's turn, and the observer's marks, touches and scope.
  */
 #pragma once
 

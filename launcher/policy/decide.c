@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
+#include "common/cleanup.h"
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
@@ -41,6 +42,17 @@ static bool takes_links(const void *rules, const char *canonical_path)
 bool crosses_writable_link(const struct rules *rules, const char *path)
 {
     return crosses_link_in(path, takes_links, rules);
+}
+
+bool is_fixed_name_of(const struct rules *rules, const char *name, const char *path)
+{
+    if (strcmp(name, path) == 0)
+        return true;
+    if (name[0] != '/' || strstr(name, "/.."))
+        return false;
+    AUTO_FREE char *end = follow_links_outside(name, takes_links, rules);
+
+    return end && strcmp(end, path) == 0;
 }
 
 enum reason refusal(const struct rules *rules, uint64_t wanted, struct span path)

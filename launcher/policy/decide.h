@@ -26,6 +26,8 @@ bool is_pinned(const struct rules *rules, struct span path);
 bool is_writable(const struct rules *rules, const char *path);
 /* Whether the path takes a symbolic link that a run could have made, or could change. */
 bool crosses_writable_link(const struct rules *rules, const char *path);
+/* Whether an absolute name leads to the canonical path, by no such link. */
+bool is_fixed_name_of(const struct rules *rules, const char *name, const char *path);
 
 /* NO_REASON if the rules grant all the wanted rights at the path. */
 enum reason refusal(const struct rules *rules, uint64_t wanted, struct span path);

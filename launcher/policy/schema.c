@@ -32,6 +32,13 @@ static char *check_key(const char *value)
     return NULL;
 }
 
+static char *check_witness(const char *value)
+{
+    if (*value && *value != '-' && !strpbrk(value, "\n\t"))
+        return NULL;
+    return xstrdup("give the name of a git remote, such as origin, or a URL");
+}
+
 static char *too_long(const char *name, int most)
 {
     return xformat("'%.40s...' is longer than the %d bytes that this name can be", name, most);

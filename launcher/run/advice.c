@@ -95,7 +95,7 @@ static void warn_of_secret_reads(const struct summary *summary)
     buf_add_str(&text, "  to rotate if in doubt: ");
     for (size_t i = 0; i < summary->secret_files.len && i < MAX_LINES_SHOWN; i++) {
         buf_add_str(&text, i ? ", " : "");
-        add_secret_file_text(&text, summary, summary->secret_files.at[i]);
+        add_workspace_path(&text, summary, summary->secret_files.at[i]);
     }
     if (count > MAX_LINES_SHOWN)
         buf_add_str(&text, ", more that auditverify lists");

@@ -1,6 +1,7 @@
 #include "launcher/run/front.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -74,6 +75,13 @@ static bool stand_in(int signals, int socket, pid_t monitor)
     }
 }
 
+static pid_t fork_monitor(struct plan *plan)
+{
+    plan->has_log =
+        mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return plan->has_log == MAP_FAILED ? -1 : fork();
+}
+
 /* If this fails, the monitor finds the socket closed, and starts nothing. */
 static pid_t fork_signer(int socket)
 {
@@ -116,6 +124,7 @@ static bool wrap_up(struct plan *plan, int status)
     print_summary(plan, copied, status);
     home_lock_touch();
     lease_end();
+    announce_end(plan, *plan->has_log);
     return copied;
 }
 
@@ -143,7 +152,7 @@ int front_run(struct plan *plan)
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, to_signer) < 0)
         die("cannot set up the run: %m");
-    pid_t monitor = fork();
+    pid_t monitor = fork_monitor(plan);
 
     if (monitor < 0)
         die("cannot start the monitor: %m");

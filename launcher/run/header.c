@@ -145,6 +145,7 @@ static Enclog__Header describe_run(const struct plan *plan, struct arena *memory
     header.has_build = header.build = plan->setup.rules.build;
     header.has_debug = header.debug = plan->setup.rules.debug;
     header.git = changes_describe(&plan->changes, memory);
+    announce_describe(&plan->announcement, &header, memory);
     add_rules(&header, &plan->setup.rules, &plan->held, memory);
     add_credentials(&header, plan, memory);
     add_pins(&header, &plan->pins, memory);
@@ -200,5 +201,6 @@ const Enclog__Header *begin_log(const struct plan *plan, struct guarantee_list h
     if (error)
         die("cannot write the log in %s: %s; nothing was run%s", setup->places.logs,
             strerror(-error), advice_on_space(error));
+    *plan->has_log = true;
     return description;
 }

@@ -263,4 +263,5 @@ void plan_run(struct plan *plan, const struct run_options *options)
     plan->program = find_program(&plan->environment, options->command[0]);
     plan->id = new_run_id();
     plan->log_path = xformat("%s/%s" LOG_SUFFIX, plan->setup.places.logs, plan->id);
+    announce_begin(plan);
 }

@@ -9,6 +9,7 @@
 #include "launcher/held/gateways.h"
 #include "launcher/pin/pins.h"
 #include "launcher/policy/secrets.h"
+#include "launcher/run/announce.h"
 #include "launcher/run/descriptors.h"
 #include "launcher/run/logcopy.h"
 #include "launcher/run/logins.h"
@@ -17,7 +18,7 @@ struct run_options {
     struct policy_options policy;
     VEC(const char *) log_copies;
     descriptor_list descriptors; /* to be kept */
-    bool quiet;
+    bool quiet, is_unwitnessed;
     char **command;
 };
 
@@ -47,6 +48,8 @@ struct plan {
     struct secrets secrets;
     char *program; /* NULL if not found */
     char *id, *log_path;
+    bool *has_log; /* shared by the monitor and the front; it stays set if the log is removed */
+    struct announcement announcement;
     VEC(struct log_copy) log_copies;
     struct inherited_signals signals;
 };

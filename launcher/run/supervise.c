@@ -241,7 +241,7 @@ static int close_log(struct plan *plan, struct supervisor *self, int status)
     if (!recorder_has_failed(recorder))
         changes_end(&plan->changes, &(struct change_sink){record_change, record_skip, recorder});
     changes_close(&plan->changes);
-    return recorder_close(recorder, status);
+    return recorder_close(recorder, status, plan->changes.work_tree);
 }
 
 static noreturn void finish(struct plan *plan, struct supervisor *self, int status)

@@ -9,7 +9,7 @@ enum packet_kind {
     PACKET_EVENT,       /* an Event without text */
     PACKET_EVENT_TEXT,  /* an Event, and its Text as the second part */
     PACKET_CHECKPOINT,
-    PACKET_SEAL, /* an Exit */
+    PACKET_SEAL, /* a Seal, to be completed */
     PACKET_REPLY,
 };
 

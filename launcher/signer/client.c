@@ -46,8 +46,7 @@ int signer_checkpoint(struct signer_client *signer)
     return exchange(signer, &(struct packet){.kind = PACKET_CHECKPOINT});
 }
 
-int signer_seal(struct signer_client *signer, Enclog__Exit command)
+int signer_seal(struct signer_client *signer, const Enclog__Seal *seal)
 {
-    return exchange(signer,
-                    &(struct packet){PACKET_SEAL, .first = encoded(&signer->first, &command)});
+    return exchange(signer, &(struct packet){PACKET_SEAL, .first = encoded(&signer->first, seal)});
 }

@@ -20,4 +20,4 @@ MUST_CHECK int signer_start(struct signer_client *signer, int log, const Enclog_
 MUST_CHECK int signer_append(struct signer_client *signer, const Enclog__Event *event,
                              const Enclog__Text *text);
 MUST_CHECK int signer_checkpoint(struct signer_client *signer);
-MUST_CHECK int signer_seal(struct signer_client *signer, Enclog__Exit command);
+MUST_CHECK int signer_seal(struct signer_client *signer, const Enclog__Seal *seal);

@@ -93,9 +93,9 @@ static int append(struct signer *self)
 
 static int seal(struct signer *self)
 {
-    const Enclog__Exit *command = decode(self, &enclog__exit__descriptor, self->request.first);
+    const Enclog__Seal *message = decode(self, &enclog__seal__descriptor, self->request.first);
 
-    return command ? log_seal(self->writer, *command) : -EPROTO;
+    return message ? log_seal(self->writer, *message) : -EPROTO;
 }
 
 static int serve(struct signer *self)

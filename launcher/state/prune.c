@@ -84,7 +84,7 @@ static bool awaits_attaching(struct log_reader *log, const char *path, const cha
 
     /* An error while reading says nothing of what the log holds. */
     return !is_copy_of(path, attached) &&
-           (can_cover(log) || log->finding.verdict == VERDICT_UNREADABLE);
+           (log->header->witness || can_cover(log) || log->finding.verdict == VERDICT_UNREADABLE);
 }
 
 static void prune_log(struct pruning *pruning, const char *path)

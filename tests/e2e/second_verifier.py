@@ -49,7 +49,9 @@ SCHEMA = {
               "landlock_abi:u32 landlock_errata:u64 guarantees*:Guarantee principal:bytes uid:u32 "
               "workspace:bytes home:bytes rules*:Rule pins*:Pin variables*:bytes build?:bool "
               "debug?:bool secrets*:bytes git?:Git landlock_cap?:u32 own_directory?:bytes "
-              "credentials*:Credential",
+              "credentials*:Credential previous?:Previous witness?:Witness",
+    "Previous": "run_id:bytes started:u64 head?:bytes",
+    "Witness": "key:bytes commit:bytes",
     "Credential": "name:bytes hosts*:bytes",
     "Git": "head?:bytes branch?:bytes dirty:bool",
     "Rule": "access:Access path:bytes origin:bytes",
@@ -60,7 +62,8 @@ SCHEMA = {
              "grant|:Grant secret_read|:SecretRead request|:Request",
     "File": "sha256:bytes pin?:u32 path:bytes executable?:bool leaf?:u64 proof?:bytes",
     "Use": "file:u32 first_use?:File",
-    "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool",
+    "Exec": "ppid:u32 file:u32 first_use?:File scripts*:Use unconfirmed?:bool ancestor?:u32 "
+            "name_at?:u32 name_is_pinned?:bool",
     "Handover": "debugger?:u32",
     "Protected": "how:How tracked:bool",
     "Change": "by_run:bool writers*:Writer by_git?:bool",
@@ -78,7 +81,9 @@ SCHEMA = {
     "Exit": "status|:u32 signal|:u32",
     "Deny": "op:Op reason:bytes program?:u32 code?:bytes",
     "Text": "argv?:bytes cwd?:bytes target?:bytes to?:bytes key?:bytes versions?:Versions",
-    "Seal": "time:u64 events:u64 command:Exit",
+    "Seal": "time:u64 events:u64 command:Exit work_tree?:WorkTree",
+    "WorkTree": "content:bytes changed:u64 extra_files*:Period untracked:u32",
+    "Period": "start:u64 end:u64",
 }
 FIELDS = {name: [field.split(":") for field in text.split()] for name, text in SCHEMA.items()}
 VARINTS = {"u32": range(2**32), "u64": range(2**64), "bool": range(2),
@@ -319,7 +324,13 @@ class Content:
         self.pins = header.get("pins", [])
         self.directories = {pin["path"] for pin in self.pins}
         self.own_pin = header.get("own_directory"), 1
-        understood(self.format > 1 or not header.keys() & {"own_directory", "credentials"})
+        understood(self.format > 1 or
+                   not header.keys() & {"own_directory", "credentials", "previous", "witness"})
+        if previous := header.get("previous"):
+            understood(is_label(previous["run_id"]) and previous["started"] < YEAR_10000)
+            understood(len(previous.get("head", bytes(20))) in (20, 32))
+        if witness := header.get("witness"):
+            understood(len(witness["key"]) == 32 and len(witness["commit"]) in (20, 32))
         intact(self.started < YEAR_10000)
         understood(all(is_label(header[name]) for name in ("run_id", "tool_version", "kernel")))
         understood(len(self.pins) <= 1000 and all(map(is_pin, self.pins)))
@@ -350,6 +361,7 @@ class Content:
             self.use_file(script)
         intact(self.debug or not call.get("unconfirmed"))
         understood(len(scripts) <= 2)
+        understood(self.format > 1 or not call.keys() & {"ancestor", "name_at", "name_is_pinned"})
         argv, text = None, open_text(opening)
         if text is not None:
             understood(text.keys() == {"argv", "cwd"} and text["argv"].endswith(b"\0"))
@@ -483,6 +495,9 @@ class Content:
         seal = decode("Seal", payload)
         self.advance(seal["time"])
         intact(seal["events"] == len(self.records))
+        if tree := seal.get("work_tree"):
+            understood(self.format > 1 and len(tree["content"]) == 32)
+            understood(len(tree.get("extra_files", [])) <= 16)
 
     def advance(self, time):
         intact(self.time <= time and self.started + time < YEAR_10000)

@@ -83,7 +83,7 @@ def test_consumers_accept_the_reports_whatever_the_verdict(hostile, format):
 
 @pytest.mark.parametrize("format, good, bad", [
     ("junit", 'errors="0"', 'errors="1"'), ("junit", "<failure ", "<failure/><failure "),
-    ("sarif", '"ruleIndex":1', '"ruleIndex":0'), ("sarif", "%3C", "<"),
+    ("sarif", '"ruleIndex":2', '"ruleIndex":0'), ("sarif", "%3C", "<"),
     ("codequality", '"blocker"', '"error"'), ("codequality", '"begin":1', '"begin":0')])
 def test_the_consumers_checks_refuse_a_damaged_report(hostile, format, good, bad):
     text = render_range(hostile, format).replace(good, bad)
@@ -108,7 +108,7 @@ def test_machine_formats_point_at_the_files(hostile):
 
 def test_foreign_text_is_only_ever_code_in_markdown_and_starts_no_line(hostile):
     text = render_range(hostile, "markdown")
-    assert text.startswith("## Enclos: rejected, 1 of 11 files covered\n")
+    assert text.startswith("## Enclos: rejected, 1 of 11 files covered; 8 attempts on credentials\n")
     tokens = [token for block in MarkdownIt().parse(text) for token in block.children or [block]]
     foreign = [token for token in tokens if "EVIL" in token.content or "@" in token.content]
     assert len(foreign) > 16 and {token.type for token in foreign} == {"code_inline", "fence"}

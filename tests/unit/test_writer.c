@@ -43,9 +43,11 @@ static int append_denial(struct log_writer *writer, size_t number, size_t size)
 static int seal(struct log_writer *writer)
 {
     Enclog__Exit exit = ENCLOG__EXIT__INIT;
+    Enclog__Seal message = ENCLOG__SEAL__INIT;
 
     exit.how_case = ENCLOG__EXIT__HOW_STATUS;
-    return log_seal(writer, exit);
+    message.command = &exit;
+    return log_seal(writer, message);
 }
 
 static void assert_log_holds(int fd, enum verdict verdict, size_t denials)

@@ -17,6 +17,9 @@ const char *keep_text(struct model *model, struct buf *text);
 void add_item(struct model *model, enum topic topic, struct item item, struct buf *text);
 void add_failures(struct model *model, const failures *failed, json_t *data, struct span file);
 void add_range(struct model *model);
+/* Both also add to the headline. */
+void add_checks(struct model *model, struct buf *headline);
+void add_omissions(struct model *model, struct buf *headline);
 
 struct log_builder {
     struct model *model;
@@ -43,6 +46,7 @@ void add_log_item(struct log_builder *self, enum topic topic, enum level level, 
 void add_warning(struct log_builder *self, const char *format, ...) PRINTF_LIKE(2);
 
 void add_run(struct log_builder *self);
+void add_commands(struct log_builder *self);
 void add_code(struct log_builder *self);
 void add_hosts(struct log_builder *self);
 void add_credentials(struct log_builder *self);

@@ -94,7 +94,7 @@ static void add_denial_item(struct log_builder *self, const struct denial_group 
     buf_format(&self->text, ", in run %zu", self->entry->number);
     add_item(self->model, TOPIC_DENIALS,
              (struct item){level, (int)line->concern, .file = span_str(self->entry->path),
-                           .last_run = self->entry->number},
+                           .last_run = self->entry->number, self->entry->number, line->first_seq},
              &self->text);
 }
 
@@ -107,6 +107,7 @@ void add_denials(struct log_builder *self)
         put(self->run, "denials", denials_value(self->summary));
     add_details(self, denials);
     self->model->sections[TOPIC_DENIALS].omitted += denials_rank(denials, MAX_DENIAL_ITEMS, &lines);
+    self->model->credential_attempts += denials->by_concern[CONCERN_CREDENTIAL];
     self->model->harmless += denials->by_concern[CONCERN_HARMLESS];
     FOR_EACH(line, &lines)
         add_denial_item(self, line);

@@ -123,8 +123,8 @@ static void add_signer(struct log_builder *self, const struct review *review)
         return;
     struct buf *text = add_field(self, PART_SIGNER, "Signed by");
 
-    put(data, "signer", text_value(review->signer->principals));
-    buf_add(text, review->signer->principals);
+    put(data, "signer", text_value(review->signer_name));
+    buf_add(text, review->signer_name);
     buf_format(text, " (%s)", buf_str(&fingerprint));
 }
 

@@ -2,9 +2,11 @@
 
 const struct topic_info topics[TOPIC_COUNT] = {
     [TOPIC_PROBLEMS] = {"verification", "Problems", false},
+    [TOPIC_CHECKS] = {"checks", "Checks", false},
     [TOPIC_UNCOVERED] = {"uncovered", "Not covered", false},
     [TOPIC_COVERED] = {"covered", "Covered", true},
     [TOPIC_FLAGS] = {"flagged", "Worth a look", false},
+    [TOPIC_COMMANDS] = {"commands", "Commands", false},
     [TOPIC_DENIALS] = {"denials", "Refused", false},
     [TOPIC_HOSTS] = {"hosts", "Hosts", false},
     [TOPIC_RUNS] = {"runs", "Runs", false},
@@ -98,6 +100,11 @@ void model_finish(struct model *model)
     model->context = "No diff was compared with these runs.";
     if (model->proposal)
         add_range(model);
+    if (model->credential_attempts) {
+        buf_format(&text, "%s; %" PRIu64 " attempt%s on credentials", model->headline,
+                   model->credential_attempts, plural(model->credential_attempts));
+        model->headline = keep_text(model, &text);
+    }
     add_unused_requirements(model);
     add_failures(model, &model->failed, model->data, SPAN_LITERAL(""));
     put(model->data, "verdict", json_string(verdict_name(model->verdict)));

@@ -22,9 +22,11 @@ enum level {
 /* In the order of reports. */
 enum topic {
     TOPIC_PROBLEMS,
+    TOPIC_CHECKS,
     TOPIC_UNCOVERED,
     TOPIC_COVERED,
     TOPIC_FLAGS,
+    TOPIC_COMMANDS,
     TOPIC_DENIALS,
     TOPIC_HOSTS,
     TOPIC_RUNS,
@@ -45,6 +47,10 @@ struct item {
     struct span file;  /* that it is about: a changed file or a log; unescaped */
     struct span block; /* unescaped lines to show below it: a diff, or a signer's line */
     size_t order, more_runs, last_run;
+    /* Where it leads in the process tree: to a record of a run, or to a file's writers. */
+    size_t run;
+    uint64_t seq;
+    struct span writers; /* each as add_writer_key() has it */
 };
 
 struct section {
@@ -69,6 +75,7 @@ enum part {
     PART_NOT_ASSURED,
     PART_PROTECTED, /* from here on, each is a paragraph whose first line is its title */
     PART_FLAGGED,
+    PART_COMMANDS,
     PART_CODE,
     PART_NETWORK,
     PART_DENIALS,
@@ -120,7 +127,7 @@ struct model {
     struct traffic traffic;
     struct table denials; /* item numbers by text, to merge equal denials of several runs */
     struct table offered; /* the keys whose signers line is already an item */
-    uint64_t harmless;
+    uint64_t harmless, credential_attempts;
     struct arena memory;
 };
 
@@ -133,6 +140,9 @@ void model_of_failure(struct model *model, const char *reason);
 
 /* Whether anything but the verdict itself deserves a look. */
 bool model_has_warnings(const struct model *model);
+
+/* A word that names a program with its script, and that needs no escaping. */
+void add_writer_key(struct buf *out, const struct author *author);
 
 /* The data of one record. Records are too many to keep, so they are not part of the model. */
 json_t *record_value(const struct event *event);

@@ -33,14 +33,28 @@ static void add_quoted_path(struct buf *text, const struct log_file *file)
     add_quote(text, buf_span(&path));
 }
 
-static void add_authors(struct buf *text, const struct range *range, const struct range_file *file)
+void add_writer_key(struct buf *out, const struct author *author)
 {
+    const struct log_file *script = author->script ?: &(struct log_file){0};
+    struct digest hash = DIGEST(SPAN_OF(author->program->sha256), author->program->path,
+                                SPAN_OF(script->sha256), script->path);
+
+    buf_format(out, "%.12s", digest_hex(&hash).text);
+}
+
+/* Returns the keys of those that it names. */
+static struct span add_authors(struct model *model, struct buf *text, const struct range_file *file)
+{
+    const struct range *range = &model->proposal->range;
+    AUTO_BUF struct buf keys = {0};
     author_list authors = authors_of(file, range);
     const char *lead = is_covered(file) ? "; written by " : "; in runs, written by ";
 
     for (size_t i = 0; i < authors.len && i < MAX_AUTHORS_NAMED; i++) {
         buf_add_str(text, i ? ", " : lead);
         add_quoted_path(text, authors.at[i]->program);
+        buf_add_str(&keys, i ? " " : "");
+        add_writer_key(&keys, authors.at[i]);
         if (authors.at[i]->script) {
             buf_add_str(text, " running ");
             add_quoted_path(text, authors.at[i]->script);
@@ -49,9 +63,10 @@ static void add_authors(struct buf *text, const struct range *range, const struc
     if (authors.len > MAX_AUTHORS_NAMED)
         buf_format(text, " and %zu more", authors.len - MAX_AUTHORS_NAMED);
     free(authors.at);
+    return arena_span(&model->memory, buf_span(&keys));
 }
 
-static void add_file(struct model *model, const struct range *range, const struct range_file *file,
+static void add_file(struct model *model, const struct range_file *file,
                      const struct requirements *requirements)
 {
     struct item item = {LEVEL_NOTE, .file = file->path, .block = file->remaining};
@@ -60,7 +75,7 @@ static void add_file(struct model *model, const struct range *range, const struc
     add_path(&text, &(struct git_difference){file->path, file->base, file->head});
     if (is_covered(file)) {
         add_runs(&text, file);
-        add_authors(&text, range, file);
+        item.writers = add_authors(model, &text, file);
         add_item(model, TOPIC_COVERED, item, &text);
         return;
     }
@@ -69,7 +84,7 @@ static void add_file(struct model *model, const struct range *range, const struc
         buf_add_str(&text, " (exempt)");
     else
         item.level = requirements->needs_coverage ? LEVEL_ERROR : LEVEL_WARNING;
-    add_authors(&text, range, file);
+    item.writers = add_authors(model, &text, file);
     add_item(model, TOPIC_UNCOVERED, item, &text);
 }
 
@@ -84,6 +99,8 @@ static void add_headline(struct model *model)
         buf_format(&text, ", %zu exempt", proposal->exempt);
     if (!model->logs)
         buf_add_str(&text, "; no logs are attached");
+    add_checks(model, &text);
+    add_omissions(model, &text);
     model->headline = keep_text(model, &text);
     buf_format(&text, "%zu log%s, for commit %.12s against %.12s. Signers: ", model->logs,
                plural(model->logs), range->head.hex, range->merge_base.hex);
@@ -147,7 +164,7 @@ void add_range(struct model *model)
     json_t *data = put(model->data, "range", json_object());
     AUTO_BUF struct buf text = {0};
 
-    put(data, "base", json_string(proposal->base.hex));
+    put(data, "base", json_string(proposal->names.base_tip.hex));
     put(data, "merge_base", json_string(range->merge_base.hex));
     put(data, "head", json_string(range->head.hex));
     put(data, "trust", json_string(proposal->trust.hex));
@@ -157,7 +174,7 @@ void add_range(struct model *model)
     add_headline(model);
     VEC_PUSH(&model->lists, (struct data_list){"files", range->files.len, file_value});
     FOR_EACH(file, &range->files)
-        add_file(model, range, file, &model->terms->requirements);
+        add_file(model, file, &model->terms->requirements);
     VEC_PUSH(&model->lists, (struct data_list){"flagged", proposal->flags.len, flag_value});
     FOR_EACH(flag, &proposal->flags) {
         add_path(&text, &flag->change);

@@ -75,6 +75,31 @@ static void add_workspace(struct log_builder *self, const Enclog__Header *header
         buf_add(add_to_list(self, PART_WORKSPACE, "Git", ';'), buf_span(&changes));
 }
 
+static void add_history(struct log_builder *self, const Enclog__Header *header)
+{
+    put(self->run, "previous",
+        header->previous ? field_value(header->previous->run_id) : json_null());
+    put(self->run, "announced", json_boolean(header->witness));
+    if (self->review->is_accepted_unsealed)
+        add_warning(self, "has no seal, and its ledger has none for it: it was killed or is still "
+                          "going. Its last records and its changes are unknown");
+}
+
+static void name_built(struct buf *out, const struct summary *summary)
+{
+    size_t named = 0;
+
+    FOR_EACH(used, &summary->files) {
+        if (used->file->pin || !(used->times[AS_PROGRAM] + used->times[AS_LIBRARY]))
+            continue;
+        if (named < MAX_LISTED)
+            buf_add_str(out, named ? ", " : "");
+        if (named < MAX_LISTED)
+            add_workspace_path(out, summary, used->file->path);
+        buf_add_str(out, named++ == MAX_LISTED ? " and more" : "");
+    }
+}
+
 static void add_build(struct log_builder *self, const struct summary *summary)
 {
     size_t programs = summary->unpinned[AS_PROGRAM], libraries = summary->unpinned[AS_LIBRARY];
@@ -85,8 +110,9 @@ static void add_build(struct log_builder *self, const struct summary *summary)
         buf_format(add_field(self, PART_BUILD, "Ran with"),
                    "--build: %zu program%s and %zu librar%s came from writable places", programs,
                    plural(programs), libraries, libraries == 1 ? "y" : "ies");
+    name_built(&self->foreign, summary);
     if (built)
-        add_warning(self, "ran %zu file%s of code from writable places (--build)", built,
+        add_warning(self, "ran %zu file%s of code from writable places (--build): ", built,
                     plural(built));
 }
 
@@ -151,7 +177,7 @@ static void add_secret_files(struct log_builder *self, const struct summary *sum
             append(files, path->len ? text_value(*path) : json_null());
         if (shown == MAX_DETAILS)
             continue;
-        add_secret_file_text(add_to_list(self, PART_WORKSPACE, "Secrets", ','), summary, *path);
+        add_workspace_path(add_to_list(self, PART_WORKSPACE, "Secrets", ','), summary, *path);
         shown++;
     }
     if (summary->secret_reads > shown)
@@ -212,6 +238,7 @@ static json_t *counts_value(const struct summary *summary)
 
     put(counts, "records", number_value(summary->events));
     put(counts, "execs", number_value(summary->execs));
+    put(counts, "commands", number_value(summary->commands.total));
     put(counts, "connections", number_value(summary->traffic.total.connections));
     put(counts, "requests", number_value(summary->requests.total));
     put(counts, "denials", number_value(summary->denials.total));
@@ -276,7 +303,7 @@ static void list_grants(struct log_builder *self, const Enclog__Header *header)
                   is_held ? &held : &logins);
     }
     FOR_EACH(path, &self->summary->secret_files) {
-        add_secret_file_text(&self->foreign, self->summary, *path);
+        add_workspace_path(&self->foreign, self->summary, *path);
         list_next(self, "; read the secret file ", &files);
     }
 }
@@ -289,7 +316,7 @@ static void add_overview(struct log_builder *self)
 
     buf_format(&self->text, "Run %zu, %s, signed by ", self->entry->number,
                verdict_name(review->finding.verdict));
-    add_quote(&self->text, review->signer->principals);
+    add_quote(&self->text, review->signer_name);
     buf_add_str(&self->text, ": ");
     add_command_text(&self->foreign, summary);
     shorten_line(&self->foreign, MAX_COMMAND_SHOWN);
@@ -319,6 +346,7 @@ void add_run(struct log_builder *self)
     put(self->run, "format", number_value(header->format));
     add_host(self, header);
     put(self->run, "started", time_value(header->started));
+    add_history(self, header);
     add_workspace(self, header);
     add_build(self, self->summary);
     add_debug(self, self->summary);
@@ -332,6 +360,7 @@ void add_run(struct log_builder *self)
     add_end(self, self->review->log.seal);
     put(self->run, "counts", counts_value(self->summary));
     add_gaps(self, self->summary);
+    add_commands(self);
     add_code(self);
     add_hosts(self);
     add_requests(self);

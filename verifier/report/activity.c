@@ -81,12 +81,13 @@ static const char *describe(const struct event *event, struct buf *text, struct 
     }
 }
 
-/* [kind, seq, milliseconds, pid, ppid, text, detail] */
+/* [kind, seq, milliseconds, pid, ppid, text, detail, writer] */
 void activity_add_event(const struct event *event)
 {
     AUTO_BUF struct buf text = {0}, detail = {0};
     const Enclog__Event *body = event->body;
     const char *kind = describe(event, &text, &detail);
+    bool is_exec = body->kind_case == ENCLOG__EVENT__KIND_EXEC;
 
     if (!kind || runs.len + records.len > MAX_ACTIVITY_SIZE) {
         omitted += kind != NULL;
@@ -94,9 +95,12 @@ void activity_add_event(const struct event *event)
     }
     buf_format(&records, "%s[\"%s\",%" PRIu64 ",%" PRIu64 ",%u,%u", records.len ? ",\n" : "", kind,
                event->seq, body->time / MICROS_PER_MILLI, body->pid,
-               body->kind_case == ENCLOG__EVENT__KIND_EXEC ? body->exec->ppid : 0);
+               is_exec ? body->exec->ancestor ?: body->exec->ppid : 0);
     add_string(&records, &text);
     add_string(&records, &detail);
+    if (is_exec)
+        add_writer_key(&text, &(struct author){event->program, event->scripts[0]});
+    add_string(&records, &text);
     buf_add_byte(&records, ']');
 }
 

@@ -16,7 +16,8 @@ static const char activity_markup[] =
     "<h2>Processes</h2><p class=\"tools\"><input id=\"search\" type=\"search\" "
     "aria-label=\"Search\" placeholder=\"Search commands, paths and hosts\">"
     "<label><input id=\"refused\" type=\"checkbox\"> Only refusals</label>"
-    "<output id=\"count\"></output></p>\n"
+    "<output id=\"count\"></output>"
+    "<button id=\"all\" hidden>only the file's writers; show all</button></p>\n"
     "<div id=\"tree\" role=\"tree\" tabindex=\"0\" aria-label=\"Processes\"><div id=\"rows\"></div>"
     "</div><pre id=\"selected\">Select a row to see all of it.</pre></section>\n"
     "<noscript><p>The timeline and the process tree need JavaScript.</p></noscript>\n";
@@ -59,6 +60,16 @@ static void print_block(struct span block, const char *summary, bool is_open)
     fputs("</pre></details>", stdout);
 }
 
+static void print_link(const struct item *item)
+{
+    if (item->seq)
+        printf(" <button hidden data-run=\"%zu\" data-seq=\"%" PRIu64 "\">in the tree</button>",
+               item->run, item->seq);
+    else if (item->writers.len)
+        printf(" <button hidden data-writers=\"%.*s\">in the tree</button>", (int)item->writers.len,
+               (const char *)item->writers.data);
+}
+
 static void print_items(const struct section *section, enum topic topic, size_t from, size_t to)
 {
     static const char *const classes[LEVEL_COUNT] = {"error", "warning", "note"};
@@ -69,6 +80,7 @@ static void print_items(const struct section *section, enum topic topic, size_t 
 
         printf("<li class=\"%s\">", classes[item->level]);
         print_styled(item->text, &html);
+        print_link(item);
         if (item->block.len)
             print_block(item->block, topic == TOPIC_UNCOVERED ? "What no run explains" : "The line",
                         i < MAX_OPEN_BLOCKS);

@@ -22,7 +22,7 @@ function buildTree(run) {
     const current = new Map();
     let command = null;
     run.nodes = [];
-    for (const [kind, seq, time, pid, ppid, text, detail] of run.records) {
+    for (const [kind, seq, time, pid, ppid, text, detail, writer] of run.records) {
         run.length = time;
         if (kind === "exit") {
             if (current.has(pid)) current.get(pid).end = text;
@@ -30,7 +30,7 @@ function buildTree(run) {
             continue;
         }
         const parent = current.get(pid) || current.get(ppid) || command || root;
-        const node = {kind, seq, time, pid, text, detail, parent, children: []};
+        const node = {kind, seq, time, pid, text, detail, writer, parent, children: []};
         node.depth = parent.depth + 1;
         parent.children.push(node);
         run.nodes.push(node);
@@ -53,7 +53,7 @@ function flatten(roots) {
 }
 
 const nodes = flatten(runs.map(buildTree));
-let shown = [], selected = null;
+let shown = [], selected = null, writers = null;
 
 function drawRow(node, index) {
     const row = element(byId("rows"), "div", `row ${node.kind}`);
@@ -82,10 +82,12 @@ function draw() {
 // A match is shown with its ancestors.
 function filter() {
     const words = byId("search").value.toLowerCase().split(" ").filter(Boolean);
-    const onlyRefused = byId("refused").checked, searching = words.length > 0 || onlyRefused;
+    const onlyRefused = byId("refused").checked;
+    const searching = words.length > 0 || onlyRefused || !!writers;
     let matches = 0;
     for (const node of nodes) {
         node.wanted = (!onlyRefused || node.kind === "deny") &&
+            (!writers || writers.includes(node.writer)) &&
             words.every(word => node.key.includes(word));
         if (node.wanted && node.parent) matches++;
     }
@@ -96,6 +98,7 @@ function filter() {
         return node.wanted && !node.hidden;
     });
     byId("count").textContent = `${matches} of ${nodes.length - runs.length} shown`;
+    byId("all").hidden = !writers;
     draw();
 }
 
@@ -114,13 +117,26 @@ function select(node) {
     draw();
 }
 
-function reveal(node) {
+function reveal(node, onlyWriters = null) {
+    writers = onlyWriters;
     byId("search").value = "";
     byId("refused").checked = false;
     for (let above = node.parent; above; above = above.parent) above.closed = false;
     filter();
     select(node);
-    byId("tree").scrollIntoView({block: "nearest"});
+    byId("selected").scrollIntoView({block: "nearest"});
+}
+
+// A log names the programs that wrote a file, not their processes, so each start of them is shown.
+function linkToTree(button) {
+    const {run, seq} = button.dataset, keys = button.dataset.writers?.split(" ");
+    button.hidden = false;
+    button.onclick = () => {
+        const node = keys ? nodes.find(node => keys.includes(node.writer)) :
+            runs.find(each => each.number === +run)?.nodes.find(node => node.seq === +seq);
+        if (node) reveal(node, keys);
+        else button.textContent = "not among the records of this page";
+    };
 }
 
 function drawLane(run, kind) {
@@ -163,6 +179,8 @@ byId("search").oninput = byId("refused").onchange = () => {
     byId("tree").scrollTop = 0;
     filter();
 };
+byId("all").onclick = () => reveal(selected);
+document.querySelectorAll("li button").forEach(linkToTree);
 byId("tree").onscroll = draw;
 byId("tree").onkeydown = onKey;
 byId("activity").hidden = !runs.length;

@@ -14,7 +14,7 @@ struct report {
 };
 
 extern const struct report text_report, brief_text_report, json_report, events_report,
-    markdown_report, html_report, junit_report, codequality_report, sarif_report;
+    markdown_report, html_report, junit_report, codequality_report, sarif_report, intoto_report;
 
 /* Makes die() leave a well-formed report, until report_finish(). */
 void report_failures_in(const struct report *report);

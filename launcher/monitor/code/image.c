@@ -8,6 +8,7 @@
 #include "launcher/monitor/task/arch.h"
 #include "launcher/monitor/task/resolve.h"
 #include "launcher/monitor/task/task.h"
+#include "launcher/policy/decide.h"
 #include <elf.h>
 #include <fcntl.h>
 
@@ -92,6 +93,7 @@ bool image_record(struct image *image)
 
     image->start.argv = buf_span(&image->argv);
     image->start.cwd = image->cwd.path;
+    image->start.ancestor = editors_starter_of(image->monitor->editors, image->start.actor.pid);
     if (!record_exec(image->monitor->recorder, &image->start, &writer))
         return false;
     editors_note_exec(image->monitor->editors, image->start.actor.pid, writer, image->program.path,
@@ -134,14 +136,30 @@ static int read_exec_name(pid_t pid, char name[OBJECT_PATH_MAX])
     return error ?: -ENOENT;
 }
 
-static bool is_early_argument(struct span argv, const char *name)
+/* 0 if it is none of them. */
+static uint32_t find_early_argument(struct span argv, const char *name)
 {
     struct span word;
 
-    for (int i = 0; i <= LAST_SCRIPT_POSITION && span_take_until(&argv, '\0', &word); i++)
+    for (uint32_t i = 0; i <= LAST_SCRIPT_POSITION && span_take_until(&argv, '\0', &word); i++)
         if (i && span_is(word, name))
-            return true;
-    return false;
+            return i;
+    return 0;
+}
+
+/* Any program can be given any first argument, or a link with any name. */
+static void note_name(struct image *image, const char *name, uint32_t position)
+{
+    const struct object *file = position ? &image->scripts[0] : &image->program;
+    const char *first = buf_str(&image->argv);
+    const struct rules *rules = image->monitor->rules;
+    struct start *start = &image->start;
+
+    start->name_at = position;
+    start->has_name_at =
+        position || strcmp(first, name) == 0 || strcmp(first, path_name(name)) == 0;
+    start->name_is_pinned = start->has_name_at && is_pinned(rules, span_str(file->path)) &&
+                            is_fixed_name_of(rules, name, file->path);
 }
 
 /* If the path was not the program, the kernel has passed it to an interpreter. */
@@ -151,10 +169,15 @@ static int find_marked_script(struct image *image)
     char name[OBJECT_PATH_MAX];
     int error = read_exec_name(image->tid, name);
 
-    if (!error && is_early_argument(buf_span(&image->argv), name) &&
+    if (error)
+        return error;
+    uint32_t position = find_early_argument(buf_span(&image->argv), name);
+
+    if (position &&
         (resolve_name(image->tid, name, script) || objects_are_same(script, &image->program)))
         object_close(script);
-    return error;
+    note_name(image, name, script->fd < 0 ? 0 : position);
+    return 0;
 }
 
 static bool is_cached_loader(struct monitor *monitor, const struct mapping *mapping)

@@ -16,6 +16,7 @@ struct thread {
     bool has_own_sandbox : 1;
     uint16_t sandbox;
     bool chose_sandbox; /* it did not just inherit that */
+    pid_t starter;      /* the process whose exec began its program */
 };
 
 struct editors {
@@ -77,7 +78,17 @@ void editors_note_exec(struct editors *editors, pid_t pid, struct writer writer,
         VEC_PUSH(&editors->list, editor);
     thread->editor = (number + 1) & 0x3fffffffU;
     thread->has_execed = true;
+    thread->starter = pid;
     pthread_mutex_unlock(&editors->lock);
+}
+
+pid_t editors_starter_of(struct editors *editors, pid_t tid)
+{
+    pthread_mutex_lock(&editors->lock);
+    pid_t starter = find(editors, tid)->starter;
+
+    pthread_mutex_unlock(&editors->lock);
+    return starter;
 }
 
 void editors_note_child(struct editors *editors, pid_t parent, pid_t child)

@@ -10,6 +10,8 @@ struct editors *editors_new(void);
 /* Each argument ends in a NUL. */
 void editors_note_exec(struct editors *editors, pid_t pid, struct writer writer,
                        const char *program, struct span argv);
+/* The process whose exec began the program that the thread runs; 0 if that is not known. */
+pid_t editors_starter_of(struct editors *editors, pid_t tid);
 /* For a new thread or process. */
 void editors_note_child(struct editors *editors, pid_t parent, pid_t child);
 void editors_note_exit(struct editors *editors, pid_t tid);

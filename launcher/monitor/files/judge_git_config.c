@@ -10,6 +10,7 @@
 #include "common/file.h"
 #include "launcher/git/config_edit.h"
 #include "launcher/git/keys.h"
+#include "launcher/ledger/address.h"
 #include "launcher/monitor/calls/judges.h"
 
 #define MAX_KEY_SHOWN ((size_t)200)
@@ -88,9 +89,21 @@ static int publish(int directory, const char *name, struct span text, mode_t mod
 struct update {
     const struct object *lock, *config;
     struct config_owners *owners;
+    const struct places *places;
     struct version_of_config old, new;
     struct config_refusal refusal;
 };
+
+static int note_addresses(const struct update *update, const struct config_diff *diff)
+{
+    struct span listing = diff->listings[AFTER];
+    int error = 0;
+
+    for (struct git_entry entry; !error && config_diff_next(diff, &listing, &entry);)
+        if (git_key_matches(entry.key, "remote.*url"))
+            error = note_address_of_run(update->places, update->config->path, entry.value);
+    return error;
+}
 
 /* The present file is read anew, since another update may have come after this one's look-up. */
 static int apply(struct update *update)
@@ -115,8 +128,9 @@ static int apply(struct update *update)
     update->refusal = config_edit_refusal(update->owners, &diff, path);
     if (update->refusal.reason)
         return 0;
-    int error = publish(directory, path_name(path), buf_span(&update->new.text),
-                        old < 0 ? update->new.mode & ~(mode_t)S_IWOTH : update->old.mode);
+    int error = note_addresses(update, &diff)
+                    ?: publish(directory, path_name(path), buf_span(&update->new.text),
+                               old < 0 ? update->new.mode & ~(mode_t)S_IWOTH : update->old.mode);
 
     if (error)
         return error;
@@ -154,7 +168,7 @@ outcome judge_git_config(const struct request *request, const struct object *fro
                          const struct object *to)
 {
     struct git_configs *self = request->monitor->git_configs;
-    struct update update = {from, to, .owners = NULL};
+    struct update update = {from, to, .places = request->monitor->rules->places};
 
     if (is_lock_of(from, to) && !request_flags(request))
         update.owners = owners_of(request, to->path);

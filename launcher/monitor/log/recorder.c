@@ -179,6 +179,11 @@ bool record_exec(struct recorder *recorder, const struct start *start, struct wr
     text.cwd = str_field(start->cwd);
     exec.ppid = (uint32_t)start->actor.parent;
     exec.has_unconfirmed = exec.unconfirmed = start->unconfirmed;
+    exec.ancestor = (uint32_t)start->ancestor;
+    exec.has_ancestor = exec.ancestor && exec.ancestor != exec.ppid && exec.ancestor != event.pid;
+    exec.has_name_at = start->has_name_at;
+    exec.name_at = start->name_at;
+    exec.has_name_is_pinned = exec.name_is_pinned = start->name_is_pinned;
     exec.scripts = scripts;
     event.exec = &exec;
 
@@ -466,11 +471,16 @@ bool recorder_has_failed(struct recorder *recorder)
     return failed;
 }
 
-int recorder_close(struct recorder *recorder, int wait_status)
+int recorder_close(struct recorder *recorder, int wait_status, Enclog__WorkTree *tree)
 {
+    Enclog__Exit command = exit_message(wait_status);
+    Enclog__Seal seal = ENCLOG__SEAL__INIT;
+
+    seal.command = &command;
+    seal.work_tree = tree;
     pthread_mutex_lock(&recorder->lock);
     keep_error(recorder, signer_checkpoint(recorder->signer));
-    int error = recorder->error ?: signer_seal(recorder->signer, exit_message(wait_status));
+    int error = recorder->error ?: signer_seal(recorder->signer, &seal);
 
     recorder->signer = NULL;
     pthread_mutex_unlock(&recorder->lock);

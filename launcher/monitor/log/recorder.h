@@ -42,6 +42,10 @@ struct start {
     struct span argv;
     const char *cwd;
     bool unconfirmed;
+    /* These are as in the record. */
+    pid_t ancestor;
+    uint32_t name_at;
+    bool has_name_at, name_is_pinned;
 };
 
 /*
@@ -89,4 +93,4 @@ void recorder_checkpoint(struct recorder *recorder);
 void recorder_fail(struct recorder *recorder, int error);
 bool recorder_has_failed(struct recorder *recorder);
 /* Signs what is left and, unless something failed, seals. Returns 0 or that negative errno. */
-MUST_CHECK int recorder_close(struct recorder *recorder, int wait_status);
+MUST_CHECK int recorder_close(struct recorder *recorder, int wait_status, Enclog__WorkTree *tree);
