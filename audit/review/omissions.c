@@ -122,6 +122,20 @@ static void add_branches(struct repository *repository, const char *name,
                   as_branch);
 }
 
+/* A run that made one of the request's commits tells on which branch that was. */
+static void add_branch_of_end(struct inquest *self, const struct ledger_line *end)
+{
+    const struct ledgers *ledgers = &self->omissions->ledgers;
+
+    if (end->entry.kind != ENTRY_END || !table_get(&self->commits, span_str(end->entry.head.hex)))
+        return;
+    const struct ledger_line *begin = ledgers_find(ledgers, end->entry.id, ENTRY_BEGIN, end);
+
+    if (begin && !git_ids_equal(&begin->entry.head, &end->entry.head) &&
+        line_is_signed(ledgers, end))
+        table_set(&self->branches, span_str(end->entry.branch.hex), 0);
+}
+
 static void describe_request(struct inquest *self, const struct range_names *names)
 {
     const struct range *range = self->range;
@@ -135,6 +149,8 @@ static void describe_request(struct inquest *self, const struct range_names *nam
         table_set(&self->branches, span_str(run->begin.branch.hex), 0);
         table_set(&self->settled, run->id, 0);
     }
+    FOR_EACH(line, &self->omissions->ledgers.lines)
+        add_branch_of_end(self, line);
 }
 
 static bool has_tag(const struct table *tags, const struct ledger_entry *entry)

@@ -28,7 +28,8 @@ jobs:
       - name: Fetch the request
         run: |
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
-          git fetch --no-tags origin "+refs/heads/$BASE_BRANCH:refs/enclos/base" "refs/pull/$NUMBER/head"
+          git fetch --no-tags origin "+refs/heads/$BASE_BRANCH:refs/enclos/base" "refs/pull/$NUMBER/head" \
+            "+refs/heads/enclos/ledger/*:refs/remotes/origin/enclos/ledger/*"
       # Nothing from a log goes to the job's output, where text can be a workflow command.
       - name: Verify
         run: |

@@ -17,6 +17,7 @@ enclos:
     - target=origin
     - if [ "$CI_MERGE_REQUEST_PROJECT_ID" != "$CI_PROJECT_ID" ]; then target="$CI_MERGE_REQUEST_PROJECT_URL"; fi
     - git fetch --no-tags "$target" "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/enclos/base"
+    - git fetch --no-tags "$target" "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/remotes/target/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" "+refs/heads/enclos/ledger/*:refs/remotes/target/enclos/ledger/*"
     # The request could have put files or links under these names.
     - rm -rf enclos-report && mkdir enclos-report
     - check() { auditverify --range "refs/enclos/base..$head" --format "$1"; }

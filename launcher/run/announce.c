@@ -17,9 +17,10 @@ static bool find_under_former_name(struct plan *plan, const char *branch)
     struct announcement *self = &plan->announcement;
     AUTO_BUF struct buf reflog = {0};
 
-    if (!self->runs.len || git_capture(WORDS("-C", plan->setup.workspace, "rev-list", "-g", "-n",
-                                             MAX_RENAMES_SOUGHT, "--format=%gs", ref, "--"),
-                                       SPAN_LITERAL(""), &reflog))
+    if (!self->runs.len ||
+        git_capture(WORDS("-C", plan->setup.workspace, "log", "-g", "--no-show-signature", "-n",
+                          MAX_RENAMES_SOUGHT, "--format=%gs", ref, "--"),
+                    SPAN_LITERAL(""), &reflog))
         return false;
     for (struct span rest = buf_span(&reflog), line, name; span_take_until(&rest, '\n', &line);)
         if (span_skip(&line, SPAN_LITERAL("Branch: renamed " BRANCHES)) &&

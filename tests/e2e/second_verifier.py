@@ -35,6 +35,7 @@ CURVES = {  # with the order of each, from SEC 2
 KEY_TYPES = {b"ssh-ed25519": None, b"sk-ssh-ed25519@openssh.com": None,
              b"sk-ecdsa-sha2-nistp256@openssh.com": b"nistp256",
              **{b"ecdsa-sha2-" + curve: curve for curve in CURVES}}
+CERTIFIED = b"-cert-v01@openssh.com"
 RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256, b"rsa-sha2-512": hashes.SHA512}
 MAY_FOLLOW = {b"": b"H", b"H": b"C", b"C": b"ES", b"E": b"EK", b"K": b"ES"}
 WITH_TEXT = ("exec", "deny", "protected", "connect", "disconnect", "change", "skipped", "flagged",
@@ -228,7 +229,20 @@ def token_message(application, is_webauthn, trailer, message):
     return sha256(application) + trailer[:5] + extensions + sha256(message)
 
 
+def certified_key(signer):
+    """Return the key that an SSH certificate is for. Its authority is a matter of trust."""
+    name, rest = take_string(signer)
+    plain = name.removesuffix(CERTIFIED) + b"@openssh.com" * name.startswith(b"sk-")
+    key, rest = join_strings(plain), take_string(rest)[1]
+    for _ in range(1 + (b"ed25519" not in name) + name.startswith(b"sk-")):
+        field, rest = take_string(rest)
+        key += join_strings(field)
+    return key
+
+
 def check_ssh_signature(signer, signed, message):
+    if signer[4:4 + int.from_bytes(signer[:4], "big")].endswith(CERTIFIED):
+        return check_ssh_signature(certified_key(signer), signed, message) and signer
     if signer.startswith(join_strings(b"ssh-rsa")):
         return check_rsa(signer, signed, message)
     kind = next((kind for kind in KEY_TYPES if signer.startswith(join_strings(kind))), None)

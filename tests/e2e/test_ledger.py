@@ -116,6 +116,7 @@ def test_parallel_runs_a_second_laptop_and_a_renamed_branch(team, user):
     team.hand("git branch -m other-name")
     team.run(edit(1, "x") + "; git commit -qam A")
     laptop = {"XDG_STATE_HOME": str(user.home / "laptop")}
+    team.hand(f"mkdir -p ~/laptop/enclos; cp -al {user.state}/pins ~/laptop/enclos")
     user.check("enclos", "run", *WITNESS, "--", "true", env=laptop)
     team.attach()
     assert len(team.attached()) == 4 and len(team.omitted()) == 1
