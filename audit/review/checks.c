@@ -81,41 +81,54 @@ static bool starts_check(struct check *check, const struct event *event)
     return span_equal(span_name(given), name) && exec->has_name_at && exec->name_is_pinned;
 }
 
+static struct attempt *open_attempt(struct check *check, uint32_t pid)
+{
+    for (size_t i = 0; i < check->open_count; i++)
+        if (check->open[i].pid == pid)
+            return &check->open[i];
+    return NULL;
+}
+
 static void follow_exec(struct check *check, const Enclog__Header *header,
                         const struct event *event)
 {
-    struct attempt *latest = &check->latest;
+    struct attempt *attempt = open_attempt(check, event->body->pid);
     bool is_env = span_is(span_name(event->program->path), "env");
 
-    if (latest->is_running && latest->pid == event->body->pid && latest->awaits_interpreter) {
-        latest->awaits_interpreter = is_env;
+    if (attempt && attempt->awaits_interpreter) {
+        attempt->awaits_interpreter = is_env;
         if (event->body->exec->name_is_pinned ||
             strchr((const char *)check->wanted->words.data, '/'))
             return;
-        *latest = (struct attempt){0};
+        *attempt = check->open[--check->open_count];
         check->why = check->status == CHECK_MISSING ? NAME_TAKEN : check->why;
-    } else if (event->text &&
+    } else if (!attempt && check->open_count < MAX_OPEN_ATTEMPTS && event->text &&
                span_equal(field_span(event->text->cwd), field_span(header->workspace)) &&
-               starts_check(check, event) &&
-               !(latest->is_running && latest->pid == event->body->pid)) {
-        *latest = (struct attempt){event->seq, event->time, event->body->pid, true,
-                                   .awaits_interpreter = is_env};
+               starts_check(check, event)) {
+        check->open[check->open_count++] = (struct attempt){
+            event->seq, event->time, event->body->pid, .awaits_interpreter = is_env};
     }
+}
+
+static void follow_exit(struct check *check, const struct event *event)
+{
+    struct attempt *attempt = open_attempt(check, event->body->pid);
+
+    if (!attempt)
+        return;
+    check->last_ended = *attempt;
+    check->last_ended.exit = *event->body->exit;
+    *attempt = check->open[--check->open_count];
 }
 
 void checks_add_event(struct checks *checks, const Enclog__Header *header,
                       const struct event *event)
 {
     FOR_EACH(check, &checks->list) {
-        struct attempt *latest = &check->latest;
-
         if (event->body->kind_case == ENCLOG__EVENT__KIND_EXEC)
             follow_exec(check, header, event);
-        if (event->body->kind_case == ENCLOG__EVENT__KIND_EXIT && latest->is_running &&
-            latest->pid == event->body->pid) {
-            latest->is_running = false;
-            latest->exit = *event->body->exit;
-        }
+        if (event->body->kind_case == ENCLOG__EVENT__KIND_EXIT)
+            follow_exit(check, event);
     }
 }
 
@@ -145,7 +158,7 @@ static const char *why_stale(const struct checks *checks, const struct review *r
 static void weigh(const struct checks *checks, struct check *check, const struct review *review,
                   size_t run)
 {
-    const struct attempt *attempt = &check->latest;
+    const struct attempt *attempt = check->open_count ? check->open : &check->last_ended;
     const char *why = why_stale(checks, review, attempt);
     bool has_passed = attempt->exit.how_case == ENCLOG__EXIT__HOW_STATUS && !attempt->exit.status;
     enum check_status status = why ? CHECK_STALE : has_passed ? CHECK_PASSED : CHECK_FAILED;
@@ -158,9 +171,10 @@ static void weigh(const struct checks *checks, struct check *check, const struct
 void checks_end_log(struct checks *checks, const struct review *review, size_t run)
 {
     FOR_EACH(check, &checks->list) {
-        if (check->latest.seq && review->finding.verdict == VERDICT_VERIFIED)
+        if ((check->open_count || check->last_ended.seq) && review->finding.verdict == VERDICT_VERIFIED)
             weigh(checks, check, review, run);
-        check->latest = (struct attempt){0};
+        check->last_ended = (struct attempt){0};
+        check->open_count = 0;
     }
 }
 

@@ -12,11 +12,12 @@ enum check_status {
     CHECK_PASSED,
 };
 
+#define MAX_OPEN_ATTEMPTS 16 /* of one check at once; further starts are passed over */
+
 /* One start of a check's command. */
 struct attempt {
     uint64_t seq, time; /* seq is 0 if there is none */
     uint32_t pid;
-    bool is_running;
     bool awaits_interpreter; /* `env` is about to choose it */
     Enclog__Exit exit;
 };
@@ -28,7 +29,9 @@ struct check {
     struct attempt attempt; /* that decides */
     size_t run;             /* of that, as in the range */
 
-    struct attempt latest; /* in the log that is being read */
+    /* In the log that is being read. The last to end decides, since a command may call itself. */
+    struct attempt open[MAX_OPEN_ATTEMPTS], last_ended;
+    size_t open_count;
 };
 
 struct checks {

@@ -10,7 +10,7 @@ struct inquest {
     struct omissions *omissions;
     const struct range *range;
     struct table commits;            /* of the request */
-    struct table branches, mainline; /* by tag: the request's, and the base's */
+    struct table branches, mainline; /* by tag: the request's, and those where everyone starts */
     struct table settled;            /* the ids that are attached, or known to be omitted */
 };
 
@@ -51,12 +51,17 @@ bool omissions_add_log(struct omissions *omissions, const struct review *review,
     struct attached_run kept = {arena_span(memory, field_span(header->run_id)), run,
                                 ledgers_witness(&omissions->ledgers, &review->log),
                                 .begin.time = header->started};
+    const struct ledger_line *end = ledgers_find(&omissions->ledgers, kept.id, ENTRY_END, NULL);
 
     if (omissions->trusts_headers && header->witness && kept.witnessing != OTHER_LOG)
         kept.witnessing = WITNESSED;
     kept.is_excused = is_excused(omissions, kept.id);
     if (header->git)
         kept.begin.branch = branch_tag_of(field_span(header->git->branch));
+    if (header->git && !id_from_field(header->git->head, &kept.begin.head))
+        kept.begin.head = (struct git_id){0};
+    if (end)
+        kept.end = end->entry.head;
     if (header->previous)
         kept.previous = previous_of(&kept, header->previous, memory);
     if (header->witness)
@@ -144,6 +149,11 @@ static void describe_request(struct inquest *self, const struct range_names *nam
               WORDS("rev-list", range->head.hex, "--not", names->base_tip.hex, "--"),
               &self->commits, as_it_is);
     add_branches(range->repository, names->base, &names->base_tip, &self->mainline);
+    add_lines(range->repository,
+              WORDS("for-each-ref", "--format=%(symref)", "refs/remotes/*/HEAD"), &self->mainline,
+              as_branch);
+    table_set(&self->mainline, span_str(branch_tag_of(SPAN_LITERAL("main")).hex), 0);
+    table_set(&self->mainline, span_str(branch_tag_of(SPAN_LITERAL("master")).hex), 0);
     add_branches(range->repository, names->head, &range->head, &self->branches);
     FOR_EACH(run, &self->omissions->attached) {
         table_set(&self->branches, span_str(run->begin.branch.hex), 0);
@@ -158,23 +168,36 @@ static bool has_tag(const struct table *tags, const struct ledger_entry *entry)
     return entry->branch.hex[0] && table_get(tags, span_str(entry->branch.hex));
 }
 
-static bool is_on_request(const struct inquest *self, const struct ledger_entry *entry)
+/* The mainline and a detached HEAD serve many requests. */
+static bool is_shared(const struct inquest *self, const struct ledger_entry *entry)
 {
-    return table_get(&self->commits, span_str(entry->head.hex)) ||
-           (has_tag(&self->branches, entry) && !has_tag(&self->mainline, entry));
+    return !entry->branch.hex[0] || has_tag(&self->mainline, entry);
 }
 
-/* Everyone's runs begin on the base branch, so these count only next to an attached one. */
+/* A stacked branch begins at one of the request's commits too, so its name decides. */
+static bool is_on_request(const struct inquest *self, const struct ledger_entry *entry)
+{
+    return is_shared(self, entry) ? table_get(&self->commits, span_str(entry->head.hex)) != NULL
+                                  : has_tag(&self->branches, entry);
+}
+
+/* The commits of attached runs count too, since a rebase or an amend replaces the request's. */
 static bool is_beside_attached(const struct inquest *self, const struct ledger_entry *entry,
                                const struct ledger *ledger)
 {
-    if (!has_tag(&self->branches, entry) || !git_ids_equal(&entry->head, &self->range->merge_base))
-        return false;
-    FOR_EACH(run, &self->omissions->attached)
-        if (strcmp(run->begin.branch.hex, entry->branch.hex) == 0 &&
-            (!ledger || ledger->is_local || span_equal(run->ledger_key, SPAN_OF(ledger->key))))
+    bool has_earlier = false, has_later = false;
+
+    FOR_EACH(run, &self->omissions->attached) {
+        if (strcmp(run->begin.branch.hex, entry->branch.hex) != 0 ||
+            (ledger && !ledger->is_local && !span_equal(run->ledger_key, SPAN_OF(ledger->key))))
+            continue;
+        if (git_ids_equal(&entry->head, &self->range->merge_base) ||
+            git_ids_equal(&entry->head, &run->begin.head) || git_ids_equal(&entry->head, &run->end))
             return true;
-    return false;
+        has_earlier |= run->begin.time < entry->time;
+        has_later |= run->begin.time > entry->time;
+    }
+    return has_earlier && has_later;
 }
 
 static bool ended_elsewhere(const struct inquest *self, const struct ledger_line *end)

@@ -18,6 +18,7 @@ struct attached_run {
     enum witnessing witnessing;
     bool is_excused;
     struct ledger_entry begin, previous; /* the second has no id if there is none */
+    struct git_id end;                   /* the commit, if a ledger tells */
     struct span ledger_key;
 };
 

@@ -158,12 +158,12 @@ static void add_line(struct commands *commands, struct command_line line)
 }
 
 static void end_process(struct commands *commands, struct watched_process *process,
-                        Enclog__Exit exit)
+                        Enclog__Exit exit, uint64_t seq)
 {
     if (process->text.len)
         add_line(commands,
                  (struct command_line){buf_span(&process->text), exit, process->is_built,
-                                       .first_seq = process->seq, process->seq, .count = 1});
+                                       .first_seq = process->seq, seq, .count = 1});
     buf_free(&process->text);
     *process = (struct watched_process){0};
 }
@@ -180,7 +180,7 @@ void commands_add(struct commands *commands, const struct event *event)
 
     if (!process)
         return;
-    end_process(commands, process, *event->body->exit);
+    end_process(commands, process, *event->body->exit, event->seq);
     table_set(&commands->slots, SPAN_OF(pid), 0);
     VEC_PUSH(&commands->free_slots, (size_t)(process - commands->processes.at));
 }
@@ -200,7 +200,7 @@ void commands_finish(struct commands *commands)
     AUTO_BUF struct buf key = {0};
 
     FOR_EACH(process, &commands->processes)
-        end_process(commands, process, unknown);
+        end_process(commands, process, unknown, UINT64_MAX);
     FOR_EACH(line, &commands->lines) {
         buf_truncate(&key, 0);
         add_key(&key, line, &success);

@@ -16,7 +16,9 @@ struct command_line {
     Enclog__Exit exit; /* not set if the log ends first */
     bool is_built;     /* the program came from a writable place */
     bool passed_later; /* it failed, and the same text succeeded after that */
-    uint64_t first_seq, last_seq, count;
+    uint64_t first_seq; /* of the first start */
+    uint64_t last_seq;  /* of the last end */
+    uint64_t count;
 };
 
 struct commands {

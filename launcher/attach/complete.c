@@ -45,9 +45,13 @@ static void add_omitted(struct attachment *attachment, const struct omissions *o
     FOR_EACH(run, &omissions->omitted) {
         const struct candidate *candidate = candidate_with(attachment, run->id);
 
-        if (candidate && !run->is_excused && !is_open(candidate, open_runs) &&
-            is_wanted(candidate, omissions->requirements->needs_all_runs))
-            attachment_add_log(attachment, candidate);
+        if (!candidate || run->is_excused || is_open(candidate, open_runs) ||
+            !is_wanted(candidate, omissions->requirements->needs_all_runs))
+            continue;
+        if (strcmp(candidate->branch, attachment->branch) != 0)
+            print_line(stdout, "Run %s began on %s, but a review counts it for this request.",
+                       candidate->id, *candidate->branch ? candidate->branch : "a detached HEAD");
+        attachment_add_log(attachment, candidate);
     }
 }
 
@@ -72,8 +76,9 @@ static bool began_on_branch(const struct attachment *attachment, const struct ca
            git_ids_equal(&candidate->head, &proposal->range.merge_base);
 }
 
-/* Only an attempt on the head's very content ties a run to this request. */
-static void add_deciding(struct attachment *attachment, const struct proposal *proposal)
+/* The checks as they would be with all local runs, which are numbered after the attached ones. */
+static struct checks try_local_runs(const struct attachment *attachment,
+                                    const struct proposal *proposal)
 {
     size_t attached = proposal->range.runs.len;
     struct checks checks = {.head = proposal->checks.head};
@@ -87,6 +92,15 @@ static void add_deciding(struct attachment *attachment, const struct proposal *p
             began_on_branch(attachment, candidate, proposal))
             try_checks(&checks, candidate, attached + i);
     }
+    return checks;
+}
+
+/* Only an attempt on the head's very content ties a run to this request. */
+static void add_deciding(struct attachment *attachment, const struct proposal *proposal)
+{
+    size_t attached = proposal->range.runs.len;
+    struct checks checks = try_local_runs(attachment, proposal);
+
     FOR_EACH(check, &checks.list)
         if (check->status > CHECK_STALE && check->run >= attached)
             attachment_add_log(attachment, &attachment->candidates.at[check->run - attached]);
@@ -104,10 +118,25 @@ bool attachment_complete(struct attachment *attachment, const struct forecast *f
     return attachment->additions.len > before;
 }
 
+/* A review cannot say why a run that is not attached does not count. */
+static void name_stale_runs(const struct attachment *attachment, const struct proposal *proposal)
+{
+    size_t attached = proposal->range.runs.len;
+    struct checks checks = try_local_runs(attachment, proposal);
+
+    FOR_EACH(check, &checks.list)
+        if (check->status == CHECK_STALE && check->run >= attached)
+            print_line(stdout, "Run %s has the check '%s', but it is stale: %s.",
+                       attachment->candidates.at[check->run - attached].id, check->wanted->command,
+                       check->why);
+    free(checks.list.at);
+}
+
 void name_left_runs(const struct attachment *attachment, const struct forecast *forecast)
 {
     const struct omissions *omissions = &forecast->proposal.omissions;
 
+    name_stale_runs(attachment, &forecast->proposal);
     if (omissions->omitted.len)
         puts("Left out, which a review can show; add one with 'enclos attach LOG':");
     for (size_t i = 0; i < omissions->omitted.len && i < MAX_RUNS_NAMED; i++) {

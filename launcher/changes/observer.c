@@ -97,12 +97,8 @@ static void note_touch(const struct observations *observations, const struct edi
 {
     const struct tree *tree = watching_tree(observations, path);
 
-    if (tree && tree->outer->kind == TREE_WORKSPACE) {
-        if (edit->kind == EDIT_MOVE && S_ISDIR(edit->mode))
-            touches_note_any(observations->touches);
-        else
-            touches_note(observations->touches, path, removes);
-    }
+    if (tree && tree->outer->kind == TREE_WORKSPACE)
+        touches_note(observations->touches, path, S_ISDIR(edit->mode), removes);
 }
 
 bool observer_wants(struct observer *observer, const struct edit *edit)

@@ -2,12 +2,13 @@
 
 #include "common/clock.h"
 
-void touches_note(struct touches *touches, const char *path, bool removes)
+void touches_note(struct touches *touches, const char *path, bool is_directory, bool removes)
 {
     pthread_mutex_lock(&touches->lock);
     uint64_t now = clock_micros(CLOCK_REALTIME);
     const size_t *number = table_get(&touches->numbers, span_str(path));
 
+    touches->has_directories |= is_directory;
     if (number) {
         touches->list.at[*number].last = now;
         touches->list.at[*number].is_gone = removes;
@@ -18,13 +19,6 @@ void touches_note(struct touches *touches, const char *path, bool removes)
     } else {
         touches->last_of_any = now;
     }
-    pthread_mutex_unlock(&touches->lock);
-}
-
-void touches_note_any(struct touches *touches)
-{
-    pthread_mutex_lock(&touches->lock);
-    touches->last_of_any = clock_micros(CLOCK_REALTIME);
     pthread_mutex_unlock(&touches->lock);
 }
 

@@ -17,13 +17,13 @@ struct touches {
     pthread_mutex_t lock;
     VEC(struct touch) list;
     struct table numbers;
-    uint64_t last_of_any; /* a change that may concern any file, such as a directory's move */
+    uint64_t last_of_any; /* of a path that found no room */
+    bool has_directories;
     struct arena memory;
 };
 
-/* These two are thread-safe. */
-void touches_note(struct touches *touches, const char *path, bool removes);
-void touches_note_any(struct touches *touches);
+/* Thread-safe. */
+void touches_note(struct touches *touches, const char *path, bool is_directory, bool removes);
 
 /* NULL if there was none. */
 const struct touch *touches_find(const struct touches *touches, const char *path);

@@ -75,6 +75,20 @@ static int compare_paths(const void *a, const void *b)
                   (*(const struct snapshot_file *const *)b)->path);
 }
 
+/* A file's own times do not show that a directory above it was moved. */
+static void add_moves_above(struct dating *self, const char *name)
+{
+    AUTO_FREE char *path = path_join(self->workspace, name);
+
+    for (char *slash; (slash = strrchr(path + strlen(self->workspace) + 1, '/'));) {
+        *slash = '\0';
+        const struct touch *touch = touches_find(self->observations->touches, path);
+
+        if (touch)
+            self->changed = later(self->changed, touch->last);
+    }
+}
+
 static bool add_file(struct dating *self, const struct snapshot_file *file)
 {
     const struct version *version = file->skipped ? NULL : version_of(self, file);
@@ -83,6 +97,8 @@ static bool add_file(struct dating *self, const struct snapshot_file *file)
         return version;
     content_add(&self->listing, span_str(file->path), version);
     self->untracked += !file->staged.mode;
+    if (self->observations->touches->has_directories)
+        add_moves_above(self, file->path);
     if (version->mode != GIT_SUBMODULE &&
         (!file->is_sparse || !versions_equal(version, &file->staged)))
         self->changed = later(self->changed, change_time(self, file->path));

@@ -28,6 +28,11 @@ def status(project, *logs):
     (f"{CHECK} || {GOOD}; /bin/{CHECK}", "passed"),
     (f"{GOOD}; rm g; echo >new; {CHECK}; echo >scratch; rm scratch", "passed"),
     (f"{GOOD}; echo out >.gitignore; {CHECK}; mkdir out; echo >out/a; mv out/a out/b", "passed"),
+    (f"{GOOD}; echo out/ >.gitignore; {CHECK}; mkdir -p new/a; mv new out; mv out/a out/b",
+     "passed"),
+    (f"{GOOD}; mkdir d; echo >d/a; {CHECK}; mv d e; mv e d", "stale"),
+    (f"{GOOD}; echo out/ >.gitignore; mkdir out; echo >out/a; mv out d; {CHECK}; mv d out",
+     "stale"),
     (f"{edit(1, 'bad')}; {CHECK} || git commit -qam Work", "failed"),
     (f"{GOOD}; {CHECK}; {edit(2, 'x', 'g')}", "stale"),
     (f"{GOOD}; {CHECK}; rm g", "stale"),
@@ -98,6 +103,19 @@ def test_a_script_of_the_project_is_named_by_its_path(project, user):
     project.commit()
     project.hand(project.review()["checks"][0]["renew"])
     assert project.review()["checks"][0]["status"] == "passed"
+
+
+def test_a_check_that_calls_itself_has_the_outer_status(project, user):
+    project.require("checks: [./check]")
+    user.write(project.path / "check", '#!/bin/sh\n[ "$IN" ] && exit; IN=1 ./check; exit 3', 0o755)
+    project.commit()
+    assert status(project, project.agent("./check || :", "--build").log) == "failed"
+
+
+def test_attach_says_why_a_local_run_does_not_renew_a_check(checked):
+    checked.hand(f"{GOOD}; git commit -qam Work; echo >untracked")
+    checked.agent(CHECK)
+    assert "files that git does not track" in checked.attach()
 
 
 @pytest.mark.parametrize("check", ["a && b", "A=1 b", "cd a", "a | b", "a $B", "a 'b", "a *", ""])

@@ -134,6 +134,40 @@ def test_runs_of_other_requests_do_not_count(team):
     assert team.omitted() == [own.stem]
 
 
+def test_a_stacked_branch_s_run_is_not_its_parent_s(team):
+    own = team.run(edit(1, "x") + "; git commit -qam A")
+    team.hand("git switch -qc child")
+    team.run(edit(2, "y") + "; git commit -qam B")
+    team.hand("git switch -q topic")
+    team.attach()
+    assert team.attached() == [own.name] and not team.omitted()
+
+
+@pytest.mark.parametrize("start", ["git switch -q main", "git switch -q --detach"])
+@pytest.mark.parametrize("rewrite", [
+    "git commit -q --amend -m Other",
+    "git switch -q main; git commit -qm New --allow-empty; git rebase -q main topic"])
+def test_a_rewritten_history_hides_no_run_on_a_shared_branch(team, start, rewrite):
+    team.hand(f"git branch first main; {start}")
+    before, own, after = (team.run(script) for script in (
+        "true", edit(1, "x") + "; git commit -qam A", "true"))
+    team.hand(f"git switch -qC topic; git branch -f main first; git branch -D first; {rewrite}")
+    team.attach(own)
+    assert team.omitted() == [before.stem, after.stem]
+    assert f"Run {after.stem} began on" in team.attach() and not team.omitted()
+
+
+def test_a_request_to_another_base_inherits_no_run_of_main(team):
+    team.hand("git switch -q main")
+    team.run()
+    team.hand("git commit -qm Later --allow-empty; git branch release")
+    own = team.run("git switch -qC topic; git commit -qm A --allow-empty")
+    team.hand("git commit -qm B --allow-empty; git branch -f main topic")
+    team.attach("--base", "release", own)
+    report = team.user.report("--range", "release..topic")
+    assert (report["verdict"], report["omitted"]) == ("verified", [])
+
+
 def test_a_witness_that_cannot_be_reached_stops_the_launch(team, user):
     team.hand(f"mv {team.remote} ~/away")
     assert "--unwitnessed" in user.refused_launch(*WITNESS)
