@@ -192,7 +192,8 @@ static bool is_beside_attached(const struct inquest *self, const struct ledger_e
             (ledger && !ledger->is_local && !span_equal(run->ledger_key, SPAN_OF(ledger->key))))
             continue;
         if (git_ids_equal(&entry->head, &self->range->merge_base) ||
-            git_ids_equal(&entry->head, &run->begin.head) || git_ids_equal(&entry->head, &run->end))
+            git_ids_equal(&entry->head, &run->begin.head) ||
+            (run->end.hex[0] && git_ids_equal(&entry->head, &run->end)))
             return true;
         has_earlier |= run->begin.time < entry->time;
         has_later |= run->begin.time > entry->time;

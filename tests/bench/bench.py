@@ -9,6 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import held  # noqa: E402
+import ledger  # noqa: E402
 import rows  # noqa: E402
 import tunnel  # noqa: E402
 from harness import User  # noqa: E402
@@ -18,7 +19,8 @@ ROWS = {row.__name__: row for row in (
     rows.grep_hiding,
     rows.edit_in_place, rows.edit_by_renaming, rows.npm_install, rows.nested_directories,
     rows.first_pin, rows.pin_again, rows.verify, tunnel.download, tunnel.upload,
-    held.first_byte, held.first_byte_anew, held.held_upload)}
+    held.first_byte, held.first_byte_anew, held.held_upload,
+    ledger.ledger_launch, ledger.ledger_push, ledger.ledger_review)}
 SIZED = ("launch_in_git", "build", "spawns", "git_status", "grep", "first_pin", "pin_again",
          "verify", "edit_in_place", "edit_by_renaming", "npm_install")
 

@@ -82,6 +82,8 @@ LIMITS = {
     "remaining_diffs": [200, 16 * KIB],  # count, size
     "summary_items": [10_000, 50, 100],  # kept, in text, in Markdown
     "html_records": [64 * MIB, 2_000, 50],  # size, size of a text, timelines
+    "report_commands": [10_000, 4 * KIB],  # count, size
+    "ledgers": [1_000],
     "report_unpinned": [50],
     "report_hosts": [50, 10_000],  # in text, in JSON
     "report_requests": [12, 10_000],  # in text, in JSON

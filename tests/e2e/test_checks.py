@@ -1,4 +1,6 @@
 """A check passes only if the real program exited 0 on exactly the head's content."""
+import json
+
 import pytest
 
 from harness import shell
@@ -122,3 +124,16 @@ def test_attach_says_why_a_local_run_does_not_renew_a_check(checked):
 def test_a_check_that_needs_a_shell_is_refused(user, check):
     path = user.write(user.root / "require.yml", f'checks: ["{check}"]')
     assert "not one program" in user.report("--require", path, "log")["reason"]
+
+
+@pytest.mark.parametrize("script, properties", [
+    (f"{GOOD}; {CHECK}", ["ENCLOS_VERIFIED", "ENCLOS_HAS_RUNS", "ENCLOS_CHECKS_PASSED"]),
+    (GOOD, [])])
+def test_the_statement_claims_only_what_holds(checked, user, script, properties):
+    checked.agent(script + "; git commit -qam Work")
+    checked.attach()
+    result = user.call("auditverify-asan", "--range", "main..topic", "--format", "intoto")
+    statement = json.loads(result.stdout)
+    assert statement["subject"][0]["digest"] == {"gitCommit": checked.hand("git rev-parse topic")}
+    assert statement["predicate"]["properties"] == properties
+    assert result.returncode == (0 if properties else 5)

@@ -671,3 +671,22 @@ def test_suggested_links(user):
         os.symlink(target, user.mkdir(user.home / ".config" / ("d/" * (depth - 2))) / "link")
         text = user.check("enclos", "suggest", forge(user, [("write", target)]))
         assert ("\n  - " in text) == (depth > levels), text
+
+
+def test_commands(user):
+    most, size = capped(user, "report_commands")
+    forger = LongForger().exec()
+    for number in range(most + 1):
+        forger.event({1: 5, 2: 100 + number, 4: message({1: 7, 2: 0})},
+                     {1: b"cc\0%d\0%s\0" % (number, b"x" * size * (not number)), 2: b"/w"})
+    commands = run_of(user, *signed(user, forger))["commands"]
+    assert len(commands) == most and size - 8 < len(commands[0]["command"]) < size + 8
+
+
+def test_ledgers(user, project):
+    most, = capped(user, "ledgers")
+    create = "sed 's|.*|create refs/remotes/a/enclos/ledger/x& HEAD|' | git update-ref --stdin"
+    project.hand(f"seq {most} | {create}")
+    assert user.report("--range", "main..topic")["verdict"] == "verified"
+    project.hand(f"echo 0 | {create}")
+    assert f"{most} ledgers" in gives_up(user, "--range", "main..topic")

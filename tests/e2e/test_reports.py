@@ -197,6 +197,21 @@ def test_the_page_works_with_hostile_names(hostile, browser):
     assert_quiet(browser, page)
 
 
+def test_the_page_leads_from_a_file_a_refusal_and_a_check_into_the_tree(project, user, browser):
+    project.require("checks: [grep -q good f]")
+    secret = user.write(user.home / "secret", "")
+    project.agent(f"{edit(1, 'x')}; cat {secret} || grep -q good f || git commit -qam Work")
+    project.attach()
+    browser.open(page := user.write(user.root / "page.html", render_range(project, "html")))
+    for section, text in ("checks", "grep -q good f"), ("refused", str(secret)), ("covered", "sed"):
+        browser.click(f"#{section} li button")
+        assert text in browser.texts("#selected")[0]
+    assert [text.split()[0] for text in browser.texts(".row .text")] == ["Run", "/bin/sh", "sed"]
+    browser.click("#all")
+    assert "grep -q good f" in browser.texts(".row .text")
+    assert_quiet(browser, page)
+
+
 def test_the_page_holds_a_hundred_thousand_records(user, browser):
     forger = LongForger().exec()
     for number in range(1, 100000):

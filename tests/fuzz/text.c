@@ -3,6 +3,9 @@
 #include <jansson.h>
 #include <sys/mman.h>
 
+#include "audit/ledger_entry.h"
+#include "audit/review/krl.h"
+#include "audit/summary/shell.h"
 #include "common/escape.h"
 #include "common/file.h"
 #include "common/git.h"
@@ -185,6 +188,45 @@ static bool fuzz_secrets(struct span input)
     return true;
 }
 
+static bool fuzz_ledger_entry(struct span input)
+{
+    struct ledger_entry entry, again;
+    AUTO_BUF struct buf line = {0}, second = {0};
+
+    if (!entry_take(&input, &entry))
+        return false;
+    entry_add(&line, &entry);
+    input = buf_span(&line);
+    REQUIRE(is_inert(input, "") && entry_take(&input, &again) && !input.len);
+    entry_add(&second, &again);
+    REQUIRE(span_equal(buf_span(&line), buf_span(&second)));
+    return true;
+}
+
+/* An argument has no NUL but the one that ends it. */
+static bool fuzz_script(struct span input)
+{
+    AUTO_FREE char *script = xmemdup(input.data, input.len);
+    AUTO_BUF struct buf command = {0};
+    bool is_command = shell_unwrap(span_str(script), &command) == SCRIPT_COMMAND;
+
+    REQUIRE(command.len <= strlen(script) && (is_command || !command.len));
+    return is_command;
+}
+
+/* A list is checked once, with no key, so a key must not uncover a flaw in it. */
+static bool fuzz_krl(struct span input)
+{
+    struct span key;
+
+    if (!span_take_until(&input, 0xff, &key))
+        return false;
+    bool is_understood = krl_look_up(input, SPAN_LITERAL("")) != KRL_NOT_UNDERSTOOD;
+
+    REQUIRE(is_understood == (krl_look_up(input, key) != KRL_NOT_UNDERSTOOD));
+    return is_understood;
+}
+
 static const struct {
     uint8_t letter;
     bool (*fuzz)(struct span input);
@@ -192,6 +234,7 @@ static const struct {
     {'e', fuzz_escaping},        {'h', fuzz_host},       {'u', fuzz_upstream},
     {'d', fuzz_git_differences}, {'c', fuzz_git_config}, {'m', fuzz_maps},
     {'i', fuzz_interpreter},     {'o', fuzz_operand},    {'s', fuzz_secrets},
+{'l', fuzz_ledger_entry}, {'w', fuzz_script}, {'k', fuzz_krl},
 };
 
 bool fuzz(struct span input)
