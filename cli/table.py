@@ -294,7 +294,8 @@ AUDITVERIFY = Command(
                "of its changed files came from those runs", completer="range"),
         Option("signers", "FILE", "whom to trust, as OpenSSH `allowed_signers` lines",
                "ssh-keygen(1) describes the format.", completer="files"),
-        Option("revoked", "FILE", "keys to trust in no case: one to a line, or a KRL", completer="files"),
+        Option("revoked", "FILE", "keys to trust in no case: one to a line, or a KRL",
+               completer="files"),
         Option("require", "FILE", "what to ask of the runs, as in `.enclos/require.yml`",
                completer="files"),
         Option("trust-ref", "REF", "take those three files from `.enclos/` in this commit, not in "

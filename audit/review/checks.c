@@ -171,7 +171,8 @@ static void weigh(const struct checks *checks, struct check *check, const struct
 void checks_end_log(struct checks *checks, const struct review *review, size_t run)
 {
     FOR_EACH(check, &checks->list) {
-        if ((check->open_count || check->last_ended.seq) && review->finding.verdict == VERDICT_VERIFIED)
+        if ((check->open_count || check->last_ended.seq) &&
+            review->finding.verdict == VERDICT_VERIFIED)
             weigh(checks, check, review, run);
         check->last_ended = (struct attempt){0};
         check->open_count = 0;

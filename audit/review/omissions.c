@@ -149,9 +149,8 @@ static void describe_request(struct inquest *self, const struct range_names *nam
               WORDS("rev-list", range->head.hex, "--not", names->base_tip.hex, "--"),
               &self->commits, as_it_is);
     add_branches(range->repository, names->base, &names->base_tip, &self->mainline);
-    add_lines(range->repository,
-              WORDS("for-each-ref", "--format=%(symref)", "refs/remotes/*/HEAD"), &self->mainline,
-              as_branch);
+    add_lines(range->repository, WORDS("for-each-ref", "--format=%(symref)", "refs/remotes/*/HEAD"),
+              &self->mainline, as_branch);
     table_set(&self->mainline, span_str(branch_tag_of(SPAN_LITERAL("main")).hex), 0);
     table_set(&self->mainline, span_str(branch_tag_of(SPAN_LITERAL("master")).hex), 0);
     add_branches(range->repository, names->head, &range->head, &self->branches);

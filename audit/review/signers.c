@@ -250,6 +250,14 @@ static bool holds(const struct signers *signers, const struct signer *signer, ti
     return true;
 }
 
+static bool names(const struct signers *signers, const struct signer *signer, time_t now,
+                  struct finding *finding)
+{
+    if (signer->is_authority)
+        return explain(signers, signer, "cert-authority trusts only its certificates", 0, finding);
+    return holds(signers, signer, now, finding);
+}
+
 struct span signer_name(const struct signer *signer, struct span key)
 {
     struct sshcert cert;
@@ -290,13 +298,13 @@ const struct signer *signers_find(const struct signers *signers, struct span key
     struct finding cause = {0};
 
     FOR_EACH(signer, &signers->lines)
-        if (signer->is_authority
-                ? certifies(signers, signer, key, now, &cause)
-                : span_equal(signer->key, key) && holds(signers, signer, now, &cause))
+        if (span_equal(signer->key, key)
+                ? names(signers, signer, now, &cause)
+                : signer->is_authority && certifies(signers, signer, key, now, &cause))
             return signer;
-    found(&cause, VERDICT_UNTRUSTED, 0, "%s is not in %s",
-          sshcert_parse(key, &(struct sshcert){0}) ? "a cert-authority line for its certificate"
-                                                   : "its signer",
+    found(&cause, VERDICT_UNTRUSTED, 0, "%s %s",
+          sshcert_parse(key, &(struct sshcert){0}) ? "its certificate's authority is not in"
+                                                   : "its signer is not in",
           signers->path);
     found_also(finding, &cause);
     return NULL;

@@ -161,9 +161,8 @@ static void end_process(struct commands *commands, struct watched_process *proce
                         Enclog__Exit exit, uint64_t seq)
 {
     if (process->text.len)
-        add_line(commands,
-                 (struct command_line){buf_span(&process->text), exit, process->is_built,
-                                       .first_seq = process->seq, seq, .count = 1});
+        add_line(commands, (struct command_line){buf_span(&process->text), exit, process->is_built,
+                                                 .first_seq = process->seq, seq, .count = 1});
     buf_free(&process->text);
     *process = (struct watched_process){0};
 }

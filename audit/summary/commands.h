@@ -13,9 +13,9 @@
 /* Commands with the same text and the same end. */
 struct command_line {
     struct span text;
-    Enclog__Exit exit; /* not set if the log ends first */
-    bool is_built;     /* the program came from a writable place */
-    bool passed_later; /* it failed, and the same text succeeded after that */
+    Enclog__Exit exit;  /* not set if the log ends first */
+    bool is_built;      /* the program came from a writable place */
+    bool passed_later;  /* it failed, and the same text succeeded after that */
     uint64_t first_seq; /* of the first start */
     uint64_t last_seq;  /* of the last end */
     uint64_t count;

@@ -122,7 +122,7 @@ static void add_candidates(struct attachment *attachment, const struct places *p
     AUTO_FREE char *directory = ledger_directory(places, repository ?: top);
 
     candidates_add_local(&attachment->candidates, attachment->repository, places->logs);
-    if (runs_read(directory, &attachment->local_runs))
+    if (runs_read(directory, MAX_RUNS_SIZE, &attachment->local_runs))
         note("warning: cannot read the list of runs in %s", directory);
 }
 

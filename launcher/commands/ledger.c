@@ -79,7 +79,7 @@ int command_ledger(int argc, char **argv)
     if (!repository)
         die("%s is no git repository, so it has no ledger; see 'enclos logs'", workspace);
     AUTO_FREE char *directory = ledger_directory(&places, repository);
-    int error = runs_read(directory, &lines);
+    int error = runs_read(directory, MAX_RUNS_SIZE, &lines);
 
     if (error)
         die("cannot read the list of runs in %s: %s", directory, strerror(-error));

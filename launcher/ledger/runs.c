@@ -18,7 +18,7 @@ char *ledger_directory(const struct places *places, const char *repository)
     return xformat("%s/ledgers/%s", places->state, name);
 }
 
-int runs_read(const char *directory, struct buf *lines)
+int runs_read(const char *directory, size_t most, struct buf *lines)
 {
     AUTO_FREE char *path = path_join(directory, RUNS_FILE);
     AUTO_CLOSE int fd = open_regular_file(path);
@@ -26,7 +26,7 @@ int runs_read(const char *directory, struct buf *lines)
 
     if (fd < 0 || fstat(fd, &st) < 0)
         return fd == -ENOENT ? 0 : fd < 0 ? fd : -errno;
-    if ((size_t)st.st_size > MAX_RUNS_SIZE && lseek(fd, -(off_t)MAX_RUNS_SIZE, SEEK_END) < 0)
+    if ((size_t)st.st_size > most && lseek(fd, -(off_t)most, SEEK_END) < 0)
         return -errno;
     return read_all(fd, 2 * MAX_RUNS_SIZE, lines);
 }

@@ -19,7 +19,7 @@ struct local_run {
 char *ledger_directory(const struct places *places, const char *repository);
 
 /* These return 0 or negative errno. A list that is not there is empty. */
-MUST_CHECK int runs_read(const char *directory, struct buf *lines);
+MUST_CHECK int runs_read(const char *directory, size_t most, struct buf *lines);
 MUST_CHECK int runs_append(const char *directory, const struct local_run *run);
 
 /* Passes over lines that a crash has cut short. */

@@ -58,7 +58,8 @@ struct tls *tls_new(const struct held *held)
                         new_server_key(),
                         PTHREAD_MUTEX_INITIALIZER,
                         .unread_roots = buf_span(&held->roots)};
-    SSL_CTX_set_num_tickets(tls->for_clients, 0);
+    /* It resumes nothing, but acknowledges the handshake, for which a client may wait 40 ms. */
+    SSL_CTX_set_num_tickets(tls->for_clients, 1);
     SSL_CTX_set_alpn_select_cb(tls->for_clients, choose_protocol, NULL);
     SSL_CTX_set_verify(tls->for_servers, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_alpn_protos(tls->for_servers, only_protocol, sizeof(only_protocol) - 1);

@@ -8,7 +8,8 @@
 #include "launcher/ledger/address.h"
 #include "launcher/run/finish.h"
 
-#define MAX_RENAMES_SOUGHT "1000" /* entries of the branch's reflog */
+#define RECENT_RUNS_SIZE (32 * KIB) /* of the list, which usually has the run before */
+#define MAX_RENAMES_SOUGHT "1000"   /* entries of the branch's reflog */
 
 /* git keeps a branch's reflog across a rename, and notes the old name there. */
 static bool find_under_former_name(struct plan *plan, const char *branch)
@@ -33,11 +34,16 @@ static bool find_under_former_name(struct plan *plan, const char *branch)
 static int find_previous(struct plan *plan, const char *branch)
 {
     struct announcement *self = &plan->announcement;
-    int error = runs_read(self->directory, &self->runs);
+    static const size_t sizes[] = {RECENT_RUNS_SIZE, MAX_RUNS_SIZE};
+    int error = 0;
 
-    if (error ||
-        (!runs_find_last(buf_span(&self->runs), branch_tag_of(span_str(branch)), &self->previous) &&
-         !find_under_former_name(plan, branch)))
+    FOR_EACH_IN_ARRAY(size, sizes) {
+        buf_truncate(&self->runs, 0);
+        error = runs_read(self->directory, *size, &self->runs);
+        if (runs_find_last(buf_span(&self->runs), branch_tag_of(span_str(branch)), &self->previous))
+            return error;
+    }
+    if (!find_under_former_name(plan, branch))
         self->previous = (struct ledger_entry){0};
     return error;
 }

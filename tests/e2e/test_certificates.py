@@ -89,6 +89,12 @@ def test_revocations(signed, authority, lines, revoked):
     assert compare(signed, signers, path) == {"plain", "curve", "rsa"} - {revoked}
 
 
+def test_a_damaged_krl_verifies_nothing(signed):
+    user, logs = signed
+    user.check(*shell("cd; ssh-keygen -qkf cut rsa.pub; truncate -s -3 cut"))
+    assert "damaged KRL" in user.report("--revoked", user.home / "cut", logs["plain"])["reason"]
+
+
 def test_the_report_names_the_principal_or_the_cause(signed):
     user, logs = signed
     path = user.write(user.home / "signers", "".join(

@@ -220,8 +220,8 @@ def test_one_typo_in_a_name_finds_it_again(reader, commands, helps):
             head, first, second, tail = name[:at], name[at], name[at + 1], name[at + 2:]
             letter = chance.choice(string.digits)
             for middle in second, letter + second, letter + first + second, second + first:
-                # "rune" is as near to "run" as to "prune".
-                if (typed := head + middle + tail) != name and typed[:-1] not in names:
+                # "rune" is as near to "run" as to "prune", and "rust" is a profile.
+                if (typed := head + middle + tail) not in (name, "rune", "rust"):
                     message = reader.call(*argv, typed).stderr
                     assert re.search(f"did you mean '?{name}'?[?]", message), message
 

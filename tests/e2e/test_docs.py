@@ -12,6 +12,7 @@ from manual import PAGES, Page, shows
 from project import introduce
 
 SCHEMA = "proto/enclog.proto"
+OF_REQUIREMENTS = "maintainers.md", "ledger.md"  # The others' YAML is policy.
 
 # The commands that are not run, by how they start.
 NOT_RUN = {
@@ -38,7 +39,8 @@ PROJECT_WITH_REMOTE = """
 SCENES = {
     "keys.md": """
         mkdir ~/.ssh; cd ~/.ssh
-        for name in id_ed25519 work; do ssh-keygen -qt ed25519 -N '' -f $name; done
+        for name in id_ed25519 id work; do ssh-keygen -qt ed25519 -N '' -f $name; done
+        ssh-keygen -qs work -I me id
         ssh-add -q work; rm work""",
     "log-format.md": "enclos run -- true; cp ~/.config/enclos/allowed_signers .",
     "reviewers.md": """
@@ -156,7 +158,7 @@ def test_what_is_not_run_names_real_files_and_options():
                            stdout=subprocess.DEVNULL, env={"PATH": "/usr/bin:/usr/sbin"})
 
 
-@each([page for page in PAGES if page.blocks("yaml") and page.name != "maintainers.md"])
+@each([page for page in PAGES if page.blocks("yaml") and page.name not in OF_REQUIREMENTS])
 def test_the_policies_are_accepted(demo, page):
     demo.check(*shell("mkdir -p ~/.cargo/bin deploy; touch ~/notes.md .env"))
     root = demo.check("enclos", "pin", demo.home / "sdk").split()[0]
@@ -169,10 +171,11 @@ def test_the_policies_are_accepted(demo, page):
 
 
 def test_the_requirements_are_accepted(user):
-    (_, text), = page_named("maintainers.md").blocks("yaml")
-    report = user.report("--require", user.write(user.root / "require.yml", text),
-                         user.run(["true"]).log)
-    assert [failure["requirement"] for failure in report["failed"]] == ["covered"]
+    log, failed = user.run(["true"]).log, []
+    for _, text in (block for name in OF_REQUIREMENTS for block in page_named(name).blocks("yaml")):
+        report = user.report("--require", user.write(user.root / "require.yml", text), log)
+        failed += [failure["requirement"] for failure in report["failed"]]
+    assert failed == ["covered", "checks", "complete"]
 
 
 def test_each_line_for_signers_trusts_and_each_for_revoking_revokes(user):

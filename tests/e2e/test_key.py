@@ -159,7 +159,6 @@ def test_no_other_policy_can_name_a_key(user):
     ("", "--key ~/.ssh/id.pbu", "did you mean 'id.pub'"),
     ("", "--key ~/.ssh", "not a regular file"),
     ("echo text >~/notes", "--key ~/notes", "no public key"),
-    ("ssh-keygen -qs ~/.ssh/id -I me ~/.ssh/id", "--key ~/.ssh/id-cert.pub", "certificate"),
     ("ssh-keygen -qt rsa -b1024 -N '' -f ~/old", "--key ~/old", "2048 to 16384 bits"),
     ("chmod 644 ~/.ssh/id", "--key ~/.ssh/id", "UNPROTECTED PRIVATE KEY"),
     ("rm ~/.ssh/id", "--key ~/.ssh/id.pub", "ssh-add -l"),

@@ -162,7 +162,7 @@ def test_a_request_to_another_base_inherits_no_run_of_main(team):
     team.run()
     team.hand("git commit -qm Later --allow-empty; git branch release")
     own = team.run("git switch -qC topic; git commit -qm A --allow-empty")
-    team.hand("git commit -qm B --allow-empty; git branch -f main topic")
+    team.hand("git fetch -q")
     team.attach("--base", "release", own)
     report = team.user.report("--range", "release..topic")
     assert (report["verdict"], report["omitted"]) == ("verified", [])

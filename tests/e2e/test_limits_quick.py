@@ -680,7 +680,7 @@ def test_commands(user):
         forger.event({1: 5, 2: 100 + number, 4: message({1: 7, 2: 0})},
                      {1: b"cc\0%d\0%s\0" % (number, b"x" * size * (not number)), 2: b"/w"})
     commands = run_of(user, *signed(user, forger))["commands"]
-    assert len(commands) == most and size - 8 < len(commands[0]["command"]) < size + 8
+    assert len(commands) == most and commands[1]["command"].count("x") == size - len("cc 0 ")
 
 
 def test_ledgers(user, project):

@@ -174,4 +174,4 @@ def test_the_report_names_many_programs_in_few_lines(user):
     run = user.run(shell(" ".join(f"/usr/bin/{name};" for name in names * 2)))
     report = user.check("auditverify", run.log)
     assert all(f" {name} (2)" in report for name in names)
-    assert len(report.splitlines()) <= 16
+    assert len(report[report.index("Programs:"):].splitlines()) <= 8

@@ -108,7 +108,8 @@ def test_machine_formats_point_at_the_files(hostile):
 
 def test_foreign_text_is_only_ever_code_in_markdown_and_starts_no_line(hostile):
     text = render_range(hostile, "markdown")
-    assert text.startswith("## Enclos: rejected, 1 of 11 files covered; 8 attempts on credentials\n")
+    assert text.startswith(
+        "## Enclos: rejected, 1 of 11 files covered; 8 attempts on credentials\n")
     tokens = [token for block in MarkdownIt().parse(text) for token in block.children or [block]]
     foreign = [token for token in tokens if "EVIL" in token.content or "@" in token.content]
     assert len(foreign) > 16 and {token.type for token in foreign} == {"code_inline", "fence"}
@@ -173,9 +174,9 @@ def assert_quiet(browser, page):
 def test_the_page_works_with_hostile_names(hostile, browser):
     page = hostile.user.write(hostile.user.root / "page.html", render_range(hostile, "html"))
     browser.open(page)
-    assert browser.texts("h1") == ["rejected 1 of 11 files covered"]
-    assert browser.texts("h2") == ["Problems", "Not covered", "Covered", "Worth a look", "Refused",
-                                   "Runs", "Timeline", "Processes"]
+    assert browser.texts("h1") == ["rejected 1 of 11 files covered; 8 attempts on credentials"]
+    assert browser.texts("h2") == ["Problems", "Not covered", "Covered", "Worth a look", "Commands",
+                                   "Refused", "Runs", "Timeline", "Processes"]
     assert len(browser.texts("script")) == 2 and not browser.texts("img, a, iframe")
     assert "EVIL<script><img src=x onerror=alert(1)>" in browser.texts("#uncovered code")
     assert browser.texts(".lane > span")[:2] == ["programs: 1", "refusals: 8"]
@@ -203,10 +204,10 @@ def test_the_page_leads_from_a_file_a_refusal_and_a_check_into_the_tree(project,
     project.agent(f"{edit(1, 'x')}; cat {secret} || grep -q good f || git commit -qam Work")
     project.attach()
     browser.open(page := user.write(user.root / "page.html", render_range(project, "html")))
-    for section, text in ("checks", "grep -q good f"), ("refused", str(secret)), ("covered", "sed"):
+    for section, text in ("checks", "grep -q good f"), ("denials", str(secret)), ("covered", "sed"):
         browser.click(f"#{section} li button")
         assert text in browser.texts("#selected")[0]
-    assert [text.split()[0] for text in browser.texts(".row .text")] == ["Run", "/bin/sh", "sed"]
+    assert [text.split()[0] for text in browser.texts(".row .text")] == ["Run", "sh", "sed"]
     browser.click("#all")
     assert "grep -q good f" in browser.texts(".row .text")
     assert_quiet(browser, page)

@@ -56,11 +56,12 @@ static void load_original(void)
     }
 }
 
-static void on_event(void *context, const struct event *event)
+static void on_event(void *context, const struct review *review, const struct event *event)
 {
     AUTO_BUF struct buf body = {0}, text = {0};
     struct heard *heard = context;
 
+    (void)review;
     REQUIRE(event->seq == ++heard->events && event->seq <= events.len);
     const struct frame *signed_one = &events.at[event->seq - 1];
 

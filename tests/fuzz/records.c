@@ -35,10 +35,11 @@ static const struct terms *terms_for(bool is_strict)
     return chosen;
 }
 
-static void on_event(void *context, const struct event *event)
+static void on_event(void *context, const struct review *review, const struct event *event)
 {
     struct heard *heard = context;
 
+    (void)review;
     REQUIRE(event->seq == ++heard->events && event->time >= heard->time);
     heard->time = event->time;
     range_add_event(&heard->range, event);

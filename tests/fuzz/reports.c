@@ -84,14 +84,14 @@ static const struct {
     {&sarif_report, check_json},
 };
 
-static void on_event(void *context, const struct event *event)
+static void on_event(void *context, const struct review *review, const struct event *event)
 {
     const struct event_callback *next = context;
 
     FOR_EACH_IN_ARRAY(format, formats)
         if (format->report->event)
             format->report->event(event);
-    next->on_event(next->context, event);
+    next->on_event(next->context, review, event);
 }
 
 static void print_all(const struct log_entry *entry, const struct model *model)

@@ -234,7 +234,7 @@ static const struct {
     {'e', fuzz_escaping},        {'h', fuzz_host},       {'u', fuzz_upstream},
     {'d', fuzz_git_differences}, {'c', fuzz_git_config}, {'m', fuzz_maps},
     {'i', fuzz_interpreter},     {'o', fuzz_operand},    {'s', fuzz_secrets},
-{'l', fuzz_ledger_entry}, {'w', fuzz_script}, {'k', fuzz_krl},
+    {'l', fuzz_ledger_entry},    {'w', fuzz_script},     {'k', fuzz_krl},
 };
 
 bool fuzz(struct span input)
