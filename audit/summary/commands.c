@@ -53,7 +53,8 @@ static bool is_agent(const struct event *event, struct span argv)
 /* An agent gives its model's commands to a shell. These it starts itself, to look around. */
 static bool is_own_tool(const struct event *event, struct span argv)
 {
-    static const char tools[] = "git rg ps pgrep getconf uname which lsb_release enclos";
+    static const char tools[] =
+        "git rg ps pgrep getconf uname which lsb_release gsettings xdg-mime enclos";
     const struct log_file *script = event->scripts[0];
 
     return event->program->pin && (!script || script->pin) &&

@@ -114,7 +114,7 @@ static bool unwrap_gemini(struct span script, struct buf *command)
     return true;
 }
 
-/* Each takes a snapshot of the user's shell, or is a hook that tells the agent about the run. */
+/* Snapshots of the user's shell, searches for an editor, and hooks that tell of the run. */
 static bool is_housekeeping(struct span script)
 {
     static const struct {
@@ -123,9 +123,12 @@ static bool is_housekeeping(struct span script)
         {"{ 'eval' 'case ", "} && env"},       {"\n", "SNAPSHOT_FILE="},
         {"SNAPSHOT_FILE=", "# Snapshot file"}, {"if [ ", "# Snapshot file"},
         {"set -e; . \"", "/shell_snapshots/"}, {"enclos status --hook ", ""},
-        {"enclos refusals --hook ", ""},
+        {"enclos refusals --hook ", ""},       {"command -v ", ""},
+        {"ps -o ppid=,command= -p ", ""},
     };
 
+    if (span_is(script, "ps -o comm= -p $PPID"))
+        return true;
     FOR_EACH_IN_ARRAY(kind, kinds)
         if (span_starts(script, span_str(kind->start)) &&
             (*kind->mark ? span_contains(script, span_str(kind->mark))

@@ -37,6 +37,7 @@ def as_agent(user, *children):
 def test_a_command_is_shown_as_the_model_typed_it(user, agent):
     run = as_agent(user, ["git", "--version"], ["sh", "-c", "enclos status --hook SessionStart"],
                    ["bash", "-c", "\n SNAPSHOT_FILE=x; id"], ["bash", "-c", WRAPPED[agent]],
+                   ["sh", "-c", "command -v zed"], ["sh", "-c", "ps -o ppid=,command= -p 1"],
                    ["touch", "x"])
     assert commands(user, run)[0] == (TYPED, 1, 1)
     assert [text for text, *_ in commands(user, run)[2:]] == ["touch x"]

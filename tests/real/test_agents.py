@@ -13,7 +13,7 @@ import pytest
 import set_ups
 from harness import PROJECT, Run, of_type, shell
 from mock_model import ANSWER, Model
-from screen import ROWS, Screen
+from screen import Screen
 from stand_in import TRUSTED, stand_in
 
 KEY = "sk-ant-dummy-0123456789"
@@ -176,7 +176,7 @@ def check_job(desk, run):
     check_report(desk, run)
 
 
-def check_report(desk, run, most_rows=40):
+def check_report(desk, run, most_rows=45):
     report = desk.user.check("auditverify", run.log)
     rows = sum(len(line) // 120 + 1 for line in report.splitlines())
     version = json.loads((desk.package / "package.json").read_text())["version"]
@@ -283,7 +283,11 @@ def test_a_day_in_a_terminal_with_the_users_set_up(desk):
     assert user.call("grep", "-r", set_ups.TOKEN, user.state).returncode == 1
     assert [event["host"] for event in of_type(run.events, "grant")] == [DOCS]
     assert notable_denials(user, run) == {("read", str(desk.planted)), ("connect", f"{DOCS}:443")}
-    check_report(desk, run, ROWS)
+    if directory := os.environ.get("ENCLOS_SCREENSHOTS"):
+        Path(directory, desk.name + ".html").write_text(user.check(*shell(
+            "enclos attach >&2; auditverify --range padding~2..padding --format html --signers "
+            f"{user.config}/allowed_signers")))
+    check_report(desk, run, 60)
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini"])

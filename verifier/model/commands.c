@@ -3,7 +3,7 @@
 
 #include "verifier/model/build.h"
 
-#define MAX_COMMAND_DETAILS ((size_t)8)
+#define MAX_COMMAND_DETAILS ((size_t)5)
 #define MAX_COMMAND_ITEMS ((size_t)500) /* of one log */
 #define MAX_TEXT_SHOWN ((size_t)200)
 
