@@ -176,7 +176,7 @@ def check_job(desk, run):
     check_report(desk, run)
 
 
-def check_report(desk, run, most_rows=45):
+def check_report(desk, run, most_rows=40):
     report = desk.user.check("auditverify", run.log)
     rows = sum(len(line) // 120 + 1 for line in report.splitlines())
     version = json.loads((desk.package / "package.json").read_text())["version"]
