@@ -152,6 +152,13 @@ const struct event *log_next(struct log_reader *log)
     return log->ended ? NULL : &log->epoch.at[log->handed_out++];
 }
 
+void log_read_through(struct log_reader *log, const char *path)
+{
+    if (log_open(log, path))
+        while (log_next(log))
+            continue;
+}
+
 void log_close(struct log_reader *log)
 {
     if (log->frames.file)

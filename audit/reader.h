@@ -35,4 +35,7 @@ MUST_CHECK bool log_open_stream(struct log_reader *log, FILE *file);
 /* The next signed record, valid until the next call; NULL when there is no more to believe. */
 const struct event *log_next(struct log_reader *log);
 
+/* Opens a log and checks it to its end, for its header, seal and finding. It must be closed. */
+void log_read_through(struct log_reader *log, const char *path);
+
 void log_close(struct log_reader *log);

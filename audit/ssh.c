@@ -46,12 +46,17 @@ struct span ssh_key_type(struct span key)
     return ssh_take_string(&key, &type) ? type : SPAN_LITERAL("");
 }
 
-void ssh_add_fingerprint(struct buf *out, struct span key)
+struct digest ssh_fingerprint(struct span key)
 {
     AUTO_BUF struct buf plain = {0};
 
     add_plain_key(&plain, key);
-    struct digest hash = DIGEST(buf_span(&plain));
+    return DIGEST(buf_span(&plain));
+}
+
+void ssh_add_fingerprint(struct buf *out, struct span key)
+{
+    struct digest hash = ssh_fingerprint(key);
 
     buf_add_str(out, "SHA256:");
     buf_add_base64(out, SPAN_OF(hash), false);

@@ -3,6 +3,7 @@
 
 #include <sodium.h>
 
+#include "audit/digest.h"
 #include "common/buf.h"
 
 #define SSH_ED25519 "ssh-ed25519"
@@ -12,6 +13,8 @@ MUST_CHECK bool ssh_take_string(struct span *in, struct span *out);
 MUST_CHECK bool ssh_take_u64(struct span *in, uint64_t *out);
 
 /* A "key" below is a public key in wire form, as base64 encodes it in a .pub file. */
+/* A certificate has that of its key. */
+struct digest ssh_fingerprint(struct span key);
 void ssh_add_key_of(struct buf *out, const uint8_t secret_key[crypto_sign_SECRETKEYBYTES]);
 /* The name that starts a key; empty if there is none. */
 struct span ssh_key_type(struct span key);

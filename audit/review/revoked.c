@@ -23,14 +23,6 @@ static const char *read_fingerprint(struct span base64, struct digest *fingerpri
     return NULL;
 }
 
-static struct digest fingerprint_of(struct span key)
-{
-    AUTO_BUF struct buf plain = {0};
-
-    add_plain_key(&plain, key);
-    return DIGEST(buf_span(&plain));
-}
-
 /* A key that is merely unsupported can stay on the list: it signs no log that verifies. */
 static const char *read_key(struct span type, struct span base64, struct digest *fingerprint)
 {
@@ -39,7 +31,7 @@ static const char *read_key(struct span type, struct span base64, struct digest 
     if (!sshkey_from_words(&key, type, base64) ||
         sshkey_examine(buf_span(&key)) == SSHKEY_MALFORMED)
         return "has a damaged key, or one without its type";
-    *fingerprint = fingerprint_of(buf_span(&key));
+    *fingerprint = ssh_fingerprint(buf_span(&key));
     return NULL;
 }
 
@@ -107,7 +99,7 @@ char *revoked_parse(struct revoked *revoked, const char *name, struct span conte
 static bool lists(const struct revoked *revoked, struct span key, const char *what,
                   struct finding *finding)
 {
-    struct digest fingerprint = fingerprint_of(key);
+    struct digest fingerprint = ssh_fingerprint(key);
 
     FOR_EACH(entry, &revoked->keys) {
         if (entry->krl.len ? krl_look_up(entry->krl, key) == KRL_NOT_LISTED

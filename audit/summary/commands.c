@@ -123,7 +123,7 @@ static void add_exec(struct commands *commands, const struct event *event)
         classify(commands, process ?: watch(commands, event->body->pid), event);
 }
 
-bool command_has_failed(const struct command_line *line)
+static bool command_has_failed(const struct command_line *line)
 {
     return line->exit.how_case != ENCLOG__EXIT__HOW_STATUS || line->exit.status;
 }
@@ -185,13 +185,16 @@ void commands_add(struct commands *commands, const struct event *event)
     VEC_PUSH(&commands->free_slots, (size_t)(process - commands->processes.at));
 }
 
+int command_rank(const struct command_line *line)
+{
+    return command_has_failed(line) ? line->passed_later : 2;
+}
+
 static int compare_lines(const void *a, const void *b)
 {
     const struct command_line *left = a, *right = b;
-    int left_rank = command_has_failed(left) ? left->passed_later : 2;
-    int right_rank = command_has_failed(right) ? right->passed_later : 2;
 
-    return left_rank - right_rank ?: left->first_seq < right->first_seq ? -1 : 1;
+    return command_rank(left) - command_rank(right) ?: left->first_seq < right->first_seq ? -1 : 1;
 }
 
 void commands_finish(struct commands *commands)

@@ -38,6 +38,7 @@ void commands_add(struct commands *commands, const struct event *event);
 void commands_finish(struct commands *commands);
 void commands_free(struct commands *commands);
 
-bool command_has_failed(const struct command_line *line);
+/* Lower comes first: failures, then those that passed later, then the rest. */
+int command_rank(const struct command_line *line);
 /* "exit 1, 3 times, later exit 0", the same in every report. */
 void add_command_ending(struct buf *out, const struct command_line *line);

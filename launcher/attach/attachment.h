@@ -21,6 +21,7 @@ struct attachment {
     struct table names;      /* in ATTACHED_LOGS, and whether each is among the additions */
     struct table added_runs; /* by id */
     VEC(struct addition) additions;
+    struct buf stale_runs; /* says why they do not count, in lines that end in a NUL */
 };
 
 /* Looks at the branch, which must have a commit and be in no merge or rebase. */

@@ -9,6 +9,7 @@
 #include "common/diag.h"
 #include "common/dir.h"
 #include "common/file.h"
+#include "common/path.h"
 
 #define MAX_ID 64
 
@@ -43,13 +44,19 @@ bool candidate_holds(const struct candidate *candidate, const struct buf *bytes)
            span_equal(buf_span(&content), buf_span(bytes));
 }
 
+bool candidate_is_open(const struct candidate *candidate, const strings *open_runs)
+{
+    FOR_EACH(name, open_runs)
+        if (strcmp(*name, path_name(candidate->path)) == 0)
+            return true;
+    return false;
+}
+
 void candidates_add_named(candidates *list, const char *path)
 {
     struct log_reader log;
 
-    if (log_open(&log, path))
-        while (log_next(&log))
-            continue;
+    log_read_through(&log, path);
     if (!log.seal)
         die("%s is %s, and would fail the review: %s", path, verdict_name(log.finding.verdict),
             log.finding.reason);

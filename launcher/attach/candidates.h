@@ -21,5 +21,8 @@ void candidates_add_local(candidates *list, struct repository *repository, const
 /* Whether its file has exactly these bytes. */
 bool candidate_holds(const struct candidate *candidate, const struct buf *bytes);
 
+/* Open runs are named by their logs' files. */
+bool candidate_is_open(const struct candidate *candidate, const strings *open_runs);
+
 /* A name for the run in ATTACHED_LOGS, without the suffix. To be freed. */
 char *run_file_name(const Enclog__Header *header);

@@ -1,9 +1,7 @@
 #include "launcher/attach/complete.h"
 
 #include "common/cleanup.h"
-#include "common/clock.h"
 #include "common/escape.h"
-#include "common/path.h"
 
 #define MAX_RUNS_NAMED ((size_t)10)
 
@@ -15,22 +13,12 @@ static const struct candidate *candidate_with(const struct attachment *attachmen
     return NULL;
 }
 
-static bool is_open(const struct candidate *candidate, const strings *open_runs)
-{
-    FOR_EACH(name, open_runs)
-        if (strcmp(*name, path_name(candidate->path)) == 0)
-            return true;
-    return false;
-}
-
 /* A killed run's log would fail a review that does not ask for all runs. */
 static bool is_wanted(const struct candidate *candidate, bool needs_all_runs)
 {
     struct log_reader log;
 
-    if (log_open(&log, candidate->path))
-        while (log_next(&log))
-            continue;
+    log_read_through(&log, candidate->path);
     bool is_killed = log.finding.verdict == VERDICT_INCOMPLETE;
     bool wanted = log.header && (needs_all_runs ? log.seal || (is_killed && log.header->witness)
                                                 : log.seal && log.header->witness);
@@ -45,7 +33,7 @@ static void add_omitted(struct attachment *attachment, const struct omissions *o
     FOR_EACH(run, &omissions->omitted) {
         const struct candidate *candidate = candidate_with(attachment, run->id);
 
-        if (!candidate || run->is_excused || is_open(candidate, open_runs) ||
+        if (!candidate || run->is_excused || candidate_is_open(candidate, open_runs) ||
             !is_wanted(candidate, omissions->requirements->needs_all_runs))
             continue;
         if (strcmp(candidate->branch, attachment->branch) != 0)
@@ -101,9 +89,18 @@ static void add_deciding(struct attachment *attachment, const struct proposal *p
     size_t attached = proposal->range.runs.len;
     struct checks checks = try_local_runs(attachment, proposal);
 
-    FOR_EACH(check, &checks.list)
-        if (check->status > CHECK_STALE && check->run >= attached)
-            attachment_add_log(attachment, &attachment->candidates.at[check->run - attached]);
+    buf_truncate(&attachment->stale_runs, 0);
+    FOR_EACH(check, &checks.list) {
+        if (check->status == CHECK_MISSING || check->run < attached)
+            continue;
+        const struct candidate *candidate = &attachment->candidates.at[check->run - attached];
+
+        if (check->status == CHECK_STALE)
+            buf_format(&attachment->stale_runs, "Run %s has the check '%s', but it is stale: %s.%c",
+                       candidate->id, check->wanted->command, check->why, '\0');
+        else
+            attachment_add_log(attachment, candidate);
+    }
     free(checks.list.at);
 }
 
@@ -118,25 +115,13 @@ bool attachment_complete(struct attachment *attachment, const struct forecast *f
     return attachment->additions.len > before;
 }
 
-/* A review cannot say why a run that is not attached does not count. */
-static void name_stale_runs(const struct attachment *attachment, const struct proposal *proposal)
-{
-    size_t attached = proposal->range.runs.len;
-    struct checks checks = try_local_runs(attachment, proposal);
-
-    FOR_EACH(check, &checks.list)
-        if (check->status == CHECK_STALE && check->run >= attached)
-            print_line(stdout, "Run %s has the check '%s', but it is stale: %s.",
-                       attachment->candidates.at[check->run - attached].id, check->wanted->command,
-                       check->why);
-    free(checks.list.at);
-}
-
 void name_left_runs(const struct attachment *attachment, const struct forecast *forecast)
 {
     const struct omissions *omissions = &forecast->proposal.omissions;
 
-    name_stale_runs(attachment, &forecast->proposal);
+    for (struct span rest = buf_span(&attachment->stale_runs), line;
+         span_take_until(&rest, '\0', &line);)
+        print_line(stdout, "%s", (const char *)line.data);
     if (omissions->omitted.len)
         puts("Left out, which a review can show; add one with 'enclos attach LOG':");
     for (size_t i = 0; i < omissions->omitted.len && i < MAX_RUNS_NAMED; i++) {

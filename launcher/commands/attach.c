@@ -66,12 +66,10 @@ static bool name_open_runs(const struct attachment *attachment, const strings *n
     bool has_any = false;
 
     FOR_EACH(candidate, &attachment->candidates) {
-        FOR_EACH(name, names) {
-            if (strcmp(*name, path_name(candidate->path)) != 0)
-                continue;
-            print_line(stdout, "Run %s is still open; end it, then attach again.", candidate->id);
-            has_any = true;
-        }
+        if (!candidate_is_open(candidate, names))
+            continue;
+        print_line(stdout, "Run %s is still open; end it, then attach again.", candidate->id);
+        has_any = true;
     }
     return has_any;
 }

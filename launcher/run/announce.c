@@ -145,9 +145,7 @@ static bool read_chain(const char *path, struct digest_hex *chain)
 {
     struct log_reader log;
 
-    if (log_open(&log, path))
-        while (log_next(&log))
-            continue;
+    log_read_through(&log, path);
     bool is_sealed = log.seal;
 
     *chain = digest_hex(&log.frames.chain);

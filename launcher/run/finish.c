@@ -56,9 +56,7 @@ static bool is_sealed(const char *path)
 {
     struct log_reader log;
 
-    if (log_open(&log, path))
-        while (log_next(&log))
-            continue;
+    log_read_through(&log, path);
     bool sealed = log.seal;
 
     log_close(&log);

@@ -57,9 +57,8 @@ static void add_command_item(struct log_builder *self, const struct command_line
     move_quote(&self->text, &self->foreign);
     buf_format(&self->text, ", in run %zu", self->entry->number);
     add_item(self->model, TOPIC_COMMANDS,
-             (struct item){LEVEL_NOTE, command_has_failed(line) ? line->passed_later : 2,
-                           .file = span_str(self->entry->path), .run = self->entry->number,
-                           line->first_seq},
+             (struct item){LEVEL_NOTE, command_rank(line), .file = span_str(self->entry->path),
+                           .run = self->entry->number, line->first_seq},
              &self->text);
 }
 

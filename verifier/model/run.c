@@ -92,11 +92,12 @@ static void name_built(struct buf *out, const struct summary *summary)
     FOR_EACH(used, &summary->files) {
         if (used->file->pin || !(used->times[AS_PROGRAM] + used->times[AS_LIBRARY]))
             continue;
-        if (named < MAX_LISTED)
-            buf_add_str(out, named ? ", " : "");
-        if (named < MAX_LISTED)
-            add_workspace_path(out, summary, used->file->path);
-        buf_add_str(out, named++ == MAX_LISTED ? " and more" : "");
+        if (named == MAX_LISTED) {
+            buf_add_str(out, " and more");
+            return;
+        }
+        buf_add_str(out, named++ ? ", " : "");
+        add_workspace_path(out, summary, used->file->path);
     }
 }
 
