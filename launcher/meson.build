@@ -1,5 +1,5 @@
 # The monitor needs a port to each processor. Without one, the commands that rest on it refuse.
-is_ported = host_machine.cpu_family() == 'x86_64'
+is_ported = host_machine.cpu_family() in ['x86_64', 'aarch64']
 if not is_ported
   warning('enclos will refuse to run commands on @0@'.format(host_machine.cpu_family()))
 endif

@@ -8,8 +8,8 @@ static noreturn void help_or_refuse(int argc, char **argv, const struct syntax *
 {
     if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0))
         print_and_exit(syntax->help);
-    die("'enclos %s' needs x86-64: no run can be confined or logged on this processor. Use an "
-        "x86-64 machine; auditverify can check its logs here",
+    die("'enclos %s' needs x86-64 or aarch64: no run can be confined or logged on this processor. "
+        "Use such a machine; auditverify can check its logs here",
         argv[0]);
 }
 

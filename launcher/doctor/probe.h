@@ -117,4 +117,7 @@ MUST_CHECK int open_loopback(int type, struct socket_address *address);
 #define MACHINE_CODE_RESULT 42
 #if defined(__x86_64__)
 #define MACHINE_CODE "\xf3\x0f\x1e\xfa\xb8\x2a\x00\x00\x00\xc3" /* endbr64; mov $42, %eax; ret */
+#elif defined(__aarch64__)
+#define MACHINE_CODE \
+    "\x5f\x24\x03\xd5\x40\x05\x80\x52\xc0\x03\x5f\xd6" /* bti c; mov w0, #42; ret */
 #endif

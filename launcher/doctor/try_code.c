@@ -82,6 +82,7 @@ static int generate(const struct order *order)
     if (code == MAP_FAILED)
         return -errno;
     memcpy(code, MACHINE_CODE, sizeof(MACHINE_CODE));
+    __builtin___clear_cache(code, (char *)code + sizeof(MACHINE_CODE));
     return make_executable_and_call(code);
 }
 

@@ -10,7 +10,7 @@ ported_sources += files(
   'code/judge_load.c', 'code/operand.c',
   'processes/handover.c', 'processes/judge_debug.c', 'processes/judge_ipc.c',
   'processes/judge_process.c', 'processes/reap.c', 'processes/syscall_restart.c',
-  'processes/judge_question.c', 'processes/trace.c',
+  'processes/judge_question.c', 'processes/signal_path.c', 'processes/trace.c',
   'sockets/blocking_connect.c', 'sockets/call.c', 'sockets/connect_probe.c',
   'sockets/connection_table.c', 'sockets/judge_bind.c', 'sockets/judge_connect.c',
   'sockets/judge_socket.c', 'sockets/listeners.c', 'sockets/names.c', 'sockets/proxy_listener.c',

@@ -25,14 +25,13 @@ static const char *const resolvers[] = {
 
 /* The rest fail with ENOSYS. None of these runs a program, changes a file or aims at a process. */
 static const char calls[] =
-    "access bind brk clock_gettime clock_nanosleep clone close connect dup2 epoll_create1 "
-    "epoll_ctl epoll_wait exit exit_group faccessat fcntl fstat futex getegid geteuid getgid "
-    "getpeername getpid getrandom getsockname getsockopt gettid gettimeofday getuid lseek madvise "
-    "mmap mprotect mremap munmap newfstatat open openat pause poll ppoll pread64 read readlink "
-    "readv recvfrom recvmsg restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
-    "sched_yield sendmmsg sendmsg sendto set_robust_list setsockopt shutdown sigaltstack socket stat "
-    "statx "
-    "timerfd_create timerfd_settime uname write writev";
+    "access bind brk clock_gettime clock_nanosleep clone close connect dup2 dup3 epoll_create1 "
+    "epoll_ctl epoll_pwait epoll_wait exit exit_group faccessat fcntl fstat futex getegid geteuid "
+    "getgid getpeername getpid getrandom getsockname getsockopt gettid gettimeofday getuid lseek "
+    "madvise mmap mprotect mremap munmap newfstatat open openat pause poll ppoll pread64 read "
+    "readlink readlinkat readv recvfrom recvmsg restart_syscall rseq rt_sigaction rt_sigprocmask "
+    "rt_sigreturn sched_yield sendmmsg sendmsg sendto set_robust_list setsockopt shutdown "
+    "sigaltstack socket stat statx timerfd_create timerfd_settime uname write writev";
 
 /* Only for a proxy that holds a login, to renew it. */
 static const char login_calls[] = "flock fsync linkat renameat unlinkat";

@@ -4,7 +4,9 @@ import fcntl
 import hashlib
 import json
 import os
+import platform
 import pty
+import re
 import select
 import subprocess
 import termios
@@ -18,8 +20,13 @@ IS_ROOT = os.geteuid() == 0
 UID = 65534 if IS_ROOT else os.geteuid()
 OTHER_UID = UID - 1 if IS_ROOT else UID
 DROP = {"user": UID, "group": UID, "extra_groups": []} if IS_ROOT else {}
-KERNEL_ABI = ctypes.CDLL(None).syscall(444, None, 0, 1)
+IS_X86 = platform.machine() == "x86_64"
+LOADER = "/lib64/ld-linux-x86-64.so.2" if IS_X86 else "/lib/ld-linux-aarch64.so.1"
+LIBRARIES = Path(f"/lib/{platform.machine()}-linux-gnu")
+SECCOMP = ctypes.CDLL("libseccomp.so.2")
 TIMEOUT = 300
+# Under emulation, the tests that rest on timers stretch them by this much.
+SLOWNESS = int(os.environ.get("ENCLOS_SLOWNESS", 1))
 VERDICTS = ["verified", "altered", "unreadable", "incomplete", "untrusted", "rejected"]
 
 # What the snippets of python() can use. A failed call ends a snippet with its errno as the status.
@@ -37,10 +44,25 @@ def syscall(*args):
 """
 
 
+def call_number(name):
+    number = SECCOMP.seccomp_syscall_resolve_name(name.encode())
+    assert number != -1, f"no processor has {name}"
+    return number
+
+
+KERNEL_ABI = ctypes.CDLL(None).syscall(call_number("landlock_create_ruleset"), None, 0, 1)
+
+
+def with_call_numbers(code):
+    """Replaces each SYS_name. A call that this processor lacks gets a negative number."""
+    return re.sub(r"\bSYS_([a-z]\w+)", lambda found: str(call_number(found[1])), code)
+
+
 def python(code, *args):
     """Most of a short snippet's time would go to `site` and `socket`."""
     prelude = PRELUDE + "import socket\n" * ("socket" in code)
-    return ["/usr/bin/python3", "-uBS", "-c", prelude + textwrap.dedent(code), *args]
+    return ["/usr/bin/python3", "-uBS", "-c", prelude + textwrap.dedent(with_call_numbers(code)),
+            *args]
 
 
 def shell(script, *args):

@@ -283,7 +283,8 @@ def test_a_sandbox_of_the_run_s_own_still_holds(project, user):
     run = user.run(python("""
         open("g", "a").write("before")
         write_file = ctypes.c_uint64(2)
-        syscall(446, syscall(444, ctypes.byref(write_file), 8, 0), 0)
+        ruleset = syscall(SYS_landlock_create_ruleset, ctypes.byref(write_file), 8, 0)
+        syscall(SYS_landlock_restrict_self, ruleset, 0)
         os.system("sh -c 'echo child >>h' &\\nwait")
         open("f", "a")
     """))

@@ -2,17 +2,19 @@
 import os
 import re
 import shutil
+import struct
 from errno import EACCES
 
 import pytest
 
-from harness import hash_of, of_type, python, shell
+from harness import IS_X86, LOADER, hash_of, of_type, python, shell
 
-LOADER = "/lib64/ld-linux-x86-64.so.2"
 PROGRAM = 'int main(void) { puts("ran"); }'
 LIBRARY = '__attribute__((constructor)) void start(void) { write(1, "ran\\n", 4); }'
 # write(1, "ran\n", 4); exit(0)
-MACHINE_CODE = b"hran\nH\x89\xe6j\x01_j\x04Zj\x01X\x0f\x051\xffj<X\x0f\x05"
+MACHINE_CODE = b"hran\nH\x89\xe6j\x01_j\x04Zj\x01X\x0f\x051\xffj<X\x0f\x05" if IS_X86 else (
+    bytes.fromhex("200080d2 e1000010 820080d2 080880d2 010000d4 000080d2 a80b80d2 010000d4")
+    + b"ran\n")
 MAPPING = """
 def run(address):
     if address == -1:
@@ -45,19 +47,25 @@ IN_THE_WORKSPACE = {
     "dlopen": ("ctypes.CDLL('./lib.so')", "load", "lib.so", "lib.so"),
     "deleted library": ("ctypes.CDLL(deleted('lib.so'))", "load", "copy (deleted)", "lib.so"),
     "mmap": ("run(mapped(5))", "load", "code", "code"),
-    "mprotect": ("syscall(10, a := mapped(1), 4096, 5); run(a)", "load", "code", "code"),
-    "mprotect, odd name": ("syscall(10, a := mapped(1, 'a\\nb\\\\012'), 1, 5); run(a)",
+    "mprotect": ("syscall(SYS_mprotect, a := mapped(1), 4096, 5); run(a)", "load", "code", "code"),
+    "mprotect, odd name": ("syscall(SYS_mprotect, a := mapped(1, 'a\\nb\\\\012'), 1, 5); run(a)",
                            "load", "a\nb\\012", "code"),
-    "pkey_mprotect": ("syscall(329, a := mapped(1), 4096, 5, -1); run(a)", "load", "code", "code"),
 }
+IN_THE_WORKSPACE.update({
+    "pkey_mprotect": ("syscall(SYS_pkey_mprotect, a := mapped(1), 4096, 5, -1); run(a)",
+                      "load", "code", "code"),
+} if IS_X86 else {
+    "mprotect, tagged": ("syscall(SYS_mprotect, (a := mapped(1)) | 42 << 56, 4096, 5); run(a)",
+                         "load", "code", "code"),
+})
 NEVER = {
     "memfd program": ("os.execv(in_memory('t'), ['t'])", "exec", "/memfd:m (deleted)"),
     "memfd interpreter": ("in_memory('t'); os.execv(sys.argv[1] + '/script9', ['s'])",
                           "exec", "/memfd:m (deleted)"),
     "memfd library": ("ctypes.CDLL(in_memory('lib.so'))", "load", "/memfd:m (deleted)"),
-    "memfd mprotect": ("syscall(10, a := mapped(1, in_memory('code')), 1, 5); run(a)",
+    "memfd mprotect": ("syscall(SYS_mprotect, a := mapped(1, in_memory('code')), 1, 5); run(a)",
                        "load", "/memfd:m (deleted)"),
-    "deleted mprotect": ("syscall(10, a := mapped(1, deleted('code')), 1, 5); run(a)",
+    "deleted mprotect": ("syscall(SYS_mprotect, a := mapped(1, deleted('code')), 1, 5); run(a)",
                          "load", "{workspace}/copy (deleted)"),
     "readable program": ("os.execv(sys.argv[1] + '/../t', ['t'])", "exec", "{home}/t"),
     "readable, by the loader": (f"os.execv('{LOADER}', ['ld', sys.argv[1] + '/../t'])",
@@ -176,9 +184,10 @@ def test_the_loader_may_run_a_pinned_program(user):
      "50000000"),
     (["java", "-XX:-UsePerfData", "-Xcomp", "-XX:TieredStopAtLevel=1", "--version"], "VM"),
     (python(MAPPING + "a = libc.mmap(0, 4096, 3, 0x21, -1, 0)\n"
-            f"ctypes.memmove(a, {MACHINE_CODE}, 26); syscall(10, a, 1, 5); run(a)"), "ran"),
+            f"ctypes.memmove(a, {MACHINE_CODE}, {len(MACHINE_CODE)})\n"
+            "syscall(SYS_mprotect, a, 1, 5); run(a)"), "ran"),
     (python(MAPPING + "a = mapped(7, '/dev/zero')\n"
-            f"ctypes.memmove(a, {MACHINE_CODE}, 26); run(a)"), "ran"),
+            f"ctypes.memmove(a, {MACHINE_CODE}, {len(MACHINE_CODE)}); run(a)"), "ran"),
 ])
 def test_code_made_in_memory_works(user, command, output):
     if not shutil.which(command[0], path=user.env["PATH"]):
@@ -225,6 +234,20 @@ def test_the_summary_names_build_even_after_many_other_denials(user, tools):
     assert "--build" in user.run(shell(reads + "./t", tools)).err
 
 
+@pytest.mark.skipif(IS_X86, reason="for aarch64")
+def test_32_bit_arm_programs_are_refused(user):
+    code = bytes.fromhex("0700a0e3 0170a0e3 000000ef")  # exit(7)
+    header = struct.pack("<16s2H5I6H", b"\x7fELF\1\1\1", 2, 40, 1, 0x10054, 52, 0, 0x5000000,
+                         52, 32, 1, 0, 0, 0)
+    segment = struct.pack("<8I", 1, 0, 0x10000, 0x10000, 96, 96, 5, 0x10000)
+    user.write(user.workspace / "t", header + segment + code, 0o755)
+    if user.call(*shell("./t")).returncode != 7:
+        pytest.skip("this processor runs no 32-bit programs")
+    run = user.run(["./t"], "--build")
+    assert (run.status, run.denials) == (137, [("exec", f"{user.workspace}/t")])
+
+
+@pytest.mark.skipif(not IS_X86, reason="for x86-64")
 def test_32_bit_calls_are_refused(user):
     user.compile(user.workspace / "t", """
         int main(void) { int r = 20; asm volatile("int $0x80" : "+a"(r)); return r < 0 ? -r : 0; }

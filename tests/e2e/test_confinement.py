@@ -7,7 +7,7 @@ from errno import EACCES, EEXIST, EISDIR, ELOOP, ENOENT, ENOSYS, ENOTDIR, EPERM,
 
 import pytest
 
-from harness import Terminal, monitor_of, of_type, python, shell, wait_until
+from harness import Terminal, monitor_of, of_type, python, shell, wait_until, with_call_numbers
 
 
 def snapshot(top):
@@ -25,8 +25,9 @@ CHANGES = {
     "truncating read": ("os.open(D + '/data', os.O_TRUNC)", EACCES, "write", "data"),
     "truncate": ("os.truncate(D + '/data', 0)", EACCES, "write", "data"),
     "create": ("open(D + '/new', 'x')", EACCES, "create", "new"),
-    "creat": ("syscall(85, (D + '/new').encode(), 0o600)", EACCES, "create", "new"),
-    "openat2": ("syscall(437, -100, (D + '/new').encode(), bytes([0o101]) + bytes(23), 24)",
+    "creat": ("libc.creat((D + '/new').encode(), 0o600) < 0 and os._exit(ctypes.get_errno())",
+              EACCES, "create", "new"),
+    "openat2": ("syscall(SYS_openat2, -100, (D + '/new').encode(), bytes([0o101]) + bytes(23), 24)",
                 EACCES, "create", "new"),
     "through a link": ("os.symlink(D + '/new', n := str(os.getpid())); open(n, 'w')",
                        EACCES, "create", "new"),
@@ -89,9 +90,10 @@ def test_metadata_calls_in_the_workspace_have_their_exact_effect(user):
         os.utime("l", ns=(1, 2)); os.chmod("l", 0o751); show("f")
         os.utime("l", ns=(3, 4), follow_symlinks=False); show("l"); show("f")
         os.utime(fd, ns=(5, 6)); os.fchmod(fd, 0o640); show("f")
-        syscall(132, b"f", struct.pack("2q", 7, 8)); show("f")
-        syscall(235, b"f", struct.pack("4q", 9, 10, 11, 12)); show("f")
-        syscall(261, fd, 0, struct.pack("4q", 13, 14, 15, 16)); show("f")
+        if SYS_utime > 0:
+            syscall(SYS_utime, b"f", struct.pack("2q", 7, 8)); show("f")
+            syscall(SYS_utimes, b"f", struct.pack("4q", 9, 10, 11, 12)); show("f")
+            syscall(SYS_futimesat, fd, 0, struct.pack("4q", 13, 14, 15, 16)); show("f")
         os.utime("f"); print(os.stat("f").st_mtime > 1e9)
         for attempt in ("os.setxattr('f', 'user.a', b'1')", "os.setxattr(fd, 'user.b', b'')",
                         "os.setxattr('f', 'user.a', b'2', os.XATTR_CREATE)",
@@ -202,12 +204,12 @@ def test_the_run_cannot_reach_the_key_or_its_live_log(user, name):
 # Rows are: code, errno, the op that is logged.
 OTHER_PROCESSES = {
     "kill": ("os.kill(pid, 9)", EPERM, "signal"),
-    "tgkill": ("syscall(234, pid, pid, 19)", EPERM, "signal"),
+    "tgkill": ("syscall(SYS_tgkill, pid, pid, 19)", EPERM, "signal"),
     "limit": ("import resource; resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, 0))",
               EPERM, "syscall"),
     "renice": ("os.setpriority(os.PRIO_PROCESS, pid, 19)", EPERM, "syscall"),
     "affinity": ("os.sched_setaffinity(pid, os.sched_getaffinity(0))", EPERM, "syscall"),
-    "trace": ("syscall(101, 0x4206, pid, 0, 0)", EPERM, "syscall"),
+    "trace": ("syscall(SYS_ptrace, 0x4206, pid, 0, 0)", EPERM, "syscall"),
     "descriptor": ("open(f'/proc/{pid}/fd/0')", EACCES, None),
     "memory": ("open(f'/proc/{pid}/mem', 'rb')", EACCES, None),
     "oom score": ("open(f'/proc/{pid}/oom_score_adj', 'w').write('1000')", EACCES, "write"),
@@ -295,11 +297,12 @@ def test_outside_unix_sockets_are_out_of_reach(user, abstract):
 
 
 @pytest.mark.parametrize("code, errno, denial", [
-    ("syscall(56, 0x800000 | 17, 0, 0, 0, 0) or os._exit(0)", EPERM, ("syscall", "clone")),
-    ("syscall(435, bytes(32) + bytes([17]) + bytes(31), 64) or os._exit(0)", ENOSYS, None),
-    ("syscall(135, 0x400000)", EPERM, ("syscall", "personality")),
-    ("syscall(135, 0xffffffff); syscall(135, 0x40000)", 0, None),
-    ("syscall(311, os.getpid(), 0, 0, 0, 0, 0)", EPERM, ("syscall", "process_vm_writev")),
+    ("syscall(SYS_clone, 0x800000 | 17, 0, 0, 0, 0) or os._exit(0)", EPERM, ("syscall", "clone")),
+    ("syscall(SYS_clone3, bytes(32) + bytes([17]) + bytes(31), 64) or os._exit(0)", ENOSYS, None),
+    ("syscall(SYS_personality, 0x400000)", EPERM, ("syscall", "personality")),
+    ("syscall(SYS_personality, 0xffffffff); syscall(SYS_personality, 0x40000)", 0, None),
+    ("syscall(SYS_process_vm_writev, os.getpid(), 0, 0, 0, 0, 0)", EPERM,
+     ("syscall", "process_vm_writev")),
 ])
 def test_ways_around_the_monitor_are_closed(user, code, errno, denial):
     user.check(*python(code))
@@ -308,18 +311,18 @@ def test_ways_around_the_monitor_are_closed(user, code, errno, denial):
 
 
 @pytest.mark.parametrize("code, target", [
-    ("syscall(425, 1, ctypes.create_string_buffer(120))", "io_uring_setup"),
-    ("syscall(272, 0x10000000)", "unshare"),
+    ("syscall(SYS_io_uring_setup, 1, ctypes.create_string_buffer(120))", "io_uring_setup"),
+    ("syscall(SYS_unshare, 0x10000000)", "unshare"),
     ("socket.socket(proto=262)", "socket"),
-    ("syscall(0x40000000 | 39)", "32-bit call 39"),
-    ("syscall(321, 0, 0, 0)", "bpf"),
-    ("syscall(323, 1)", "userfaultfd"),
-    ("syscall(248, b'user', b'name', b'x', 1, -2)", "add_key"),
-    ("syscall(250, 0, -2, 1)", "keyctl"),
-    ("syscall(165, b'none', b'.', b'tmpfs', 0, 0)", "mount"),
-    ("syscall(56, 0x10000000 | 17, 0, 0, 0, 0)", "clone"),
-    ("syscall(317, 1, 8, 0)", "seccomp"),
-    ("syscall(16, 0, 0x5412 | 1 << 32, b'x')", "ioctl"),
+    ("syscall(0x40000000 | SYS_getpid)", with_call_numbers("32-bit call SYS_getpid")),
+    ("syscall(SYS_bpf, 0, 0, 0)", "bpf"),
+    ("syscall(SYS_userfaultfd, 1)", "userfaultfd"),
+    ("syscall(SYS_add_key, b'user', b'name', b'x', 1, -2)", "add_key"),
+    ("syscall(SYS_keyctl, 0, -2, 1)", "keyctl"),
+    ("syscall(SYS_mount, b'none', b'.', b'tmpfs', 0, 0)", "mount"),
+    ("syscall(SYS_clone, 0x10000000 | 17, 0, 0, 0, 0)", "clone"),
+    ("syscall(SYS_seccomp, 1, 8, 0)", "seccomp"),
+    ("syscall(SYS_ioctl, 0, 0x5412 | 1 << 32, b'x')", "ioctl"),
 ])
 def test_features_that_a_host_may_have_are_refused_and_logged(user, code, target):
     """Whether these work unconfined depends on the host; the record shows who refused."""
@@ -329,7 +332,7 @@ def test_features_that_a_host_may_have_are_refused_and_logged(user, code, target
 
 def test_a_process_cannot_hide_by_becoming_non_dumpable(user):
     secret = user.write(user.home / "secret", "")
-    run = user.run(python("syscall(157, 4, 0); open('f', 'w'); open(sys.argv[1])", secret))
+    run = user.run(python("syscall(SYS_prctl, 4, 0); open('f', 'w'); open(sys.argv[1])", secret))
     assert (run.status, run.denials) == (EACCES, [("read", str(secret))])
 
 

@@ -18,7 +18,7 @@ TOOLS = {
 ATTACH = """
 import subprocess, time
 def attach(pid):
-    syscall(101, 0x4206, pid, 0, 0)
+    syscall(SYS_ptrace, 0x4206, pid, 0, 0)
 """
 
 
@@ -75,7 +75,8 @@ def test_debug_alone_takes_no_guarantee_away(user):
 
 
 def test_an_untraced_child_is_announced_and_its_exec_logged(user):
-    command = python("syscall(56, 0x800011, 0, 0, 0, 0) or os.execv('/bin/echo', ['e']); os.wait()")
+    command = python("syscall(SYS_clone, 0x800011, 0, 0, 0, 0) or "
+                     "os.execv('/bin/echo', ['e']); os.wait()")
     run = user.run(command)
     assert (run.out, len(run.execs), run.denials) == ("", 1, [("syscall", "clone")])
     run = user.run(command, "--debug")
@@ -86,7 +87,7 @@ def test_an_untraced_child_is_announced_and_its_exec_logged(user):
 @pytest.mark.parametrize("code, errno, op", [
     ("attach(int(sys.argv[1]))", EPERM, "syscall"),
     ("attach(os.getppid())", EPERM, "syscall"),
-    ("syscall(101, 0, 0, 0, 0)", EPERM, "syscall"),
+    ("syscall(SYS_ptrace, 0, 0, 0, 0)", EPERM, "syscall"),
     ("open(f'/proc/{sys.argv[1]}/mem', 'r+b')", EACCES, "write"),
     ("open(f'/proc/{os.getppid()}/mem', 'r+b')", EACCES, "write"),
     ("open(f'/proc/{subprocess.Popen([\"sleep\", \"9\"]).pid}/mem', 'r+b')", EACCES, "write"),
@@ -104,7 +105,7 @@ def test_handed_over_processes_die_with_the_run(user, ending):
     front = user.start("enclos", "run", "--debug", "--", *python(ATTACH + f"""
 if {ending == "exit"} and os.fork():
     input(); os._exit(0)
-os.setsid(); syscall(157, 0x59616d61, -1) if os.path.exists("/proc/sys/kernel/yama") else 0
+os.setsid(); syscall(SYS_prctl, 0x59616d61, -1) if os.path.exists("/proc/sys/kernel/yama") else 0
 if not os.fork():
     attach(os.getppid()); print(os.getppid(), os.getpid(), flush=True)
 time.sleep(600)

@@ -5,7 +5,7 @@ from errno import EACCES
 
 import pytest
 
-from harness import of_type, python, shell
+from harness import of_type, python, shell, with_call_numbers
 
 GET_FLAGS, SET_FLAGS, NO_DUMP = 0x80086601, 0x40086602, 0x40
 ATTRIBUTES = {
@@ -99,12 +99,13 @@ def test_the_gravest_come_first_and_the_harmless_share_a_line(user, tools):
     user.write(user.root / "CLAUDE.md", "")
     token = user.write(user.home / ".aws/credentials", "")
     other = user.start("sleep", "60")
-    run = user.run(shell("""
+    run = user.run(shell(with_call_numbers("""
         ps axe >/dev/null; ls ..; cat ../CLAUDE.md
-        PYTHONPATH=$1 python3 -c 'import module, ctypes; ctypes.CDLL(None).syscall(425, 0, 0)'
+        PYTHONPATH=$1 python3 -c 'import module, ctypes; \\
+        ctypes.CDLL(None).syscall(SYS_io_uring_setup, 0, 0)'
         mkdir /tmp/hsperfdata_enclos-test; touch ../stray; cp /bin/true t; ./t
         mkdir -p $1/bin/new; cat $2 $2 /proc/$3/environ
-    """, tools, token, str(other.pid)), "--pin", tools)
+    """), tools, token, str(other.pid)), "--pin", tools)
     refused = user.check("auditverify", run.log).split("\nRefused: ")[1].splitlines()
     assert [line.strip() for line in refused[1:-1] if not line.startswith(" " * 8)] == [
         "Credentials: 3", f"read {token} (2 times)", f"read /proc/{other.pid}/environ",
@@ -141,7 +142,7 @@ def test_hostile_names_stay_text_in_protected_records(user):
 
 
 def test_an_unknown_open_flag_is_refused(user):
-    code = python("syscall(257, -100, b'made', os.O_WRONLY | os.O_CREAT | 1 << 30, 0o600)")
+    code = python("syscall(SYS_openat, -100, b'made', os.O_WRONLY | os.O_CREAT | 1 << 30, 0o600)")
     assert user.run(code).status == 22 and not (user.workspace / "made").exists()
     user.check(*code)
 

@@ -49,7 +49,7 @@ OPERATOR = python("""
         os.close(fd)
 
     def reopen(at, path, flags):
-        fd = syscall(257, at, path, os.O_PATH, 0)
+        fd = syscall(SYS_openat, at, path, os.O_PATH, 0)
         try:
             use(os.open(f"/proc/self/fd/{fd}", flags, 0o755), flags)
         finally:
@@ -62,20 +62,20 @@ OPERATOR = python("""
             raise OSError(1000, "no program")
 
     CALLS = {
-        "open": lambda at, path, flags: use(syscall(257, at, path, flags, 0o755), flags),
-        "openat2": lambda at, path, flags: use(syscall(437, at, path, struct.pack(
+        "open": lambda at, path, flags: use(syscall(SYS_openat, at, path, flags, 0o755), flags),
+        "openat2": lambda at, path, flags: use(syscall(SYS_openat2, at, path, struct.pack(
             "3Q", flags, 0o755 * bool(flags & (os.O_CREAT | 0o20000000)), 0), 24), flags),
         "reopen": reopen,
-        "mkdir": lambda at, path, _: syscall(258, at, path, 0o755),
-        "mknod": lambda at, path, kind: syscall(259, at, path, kind | 0o755, 0x103),
-        "symlink": lambda at, path, text: syscall(266, text.encode(), at, path),
-        "unlink": lambda at, path, flags: syscall(263, at, path, flags),
-        "rename": lambda at, path, flags, *to: syscall(316, at, path, *to, flags),
-        "link": lambda at, path, flags, *to: syscall(265, at, path, *to, flags),
+        "mkdir": lambda at, path, _: syscall(SYS_mkdirat, at, path, 0o755),
+        "mknod": lambda at, path, kind: syscall(SYS_mknodat, at, path, kind | 0o755, 0x103),
+        "symlink": lambda at, path, text: syscall(SYS_symlinkat, text.encode(), at, path),
+        "unlink": lambda at, path, flags: syscall(SYS_unlinkat, at, path, flags),
+        "rename": lambda at, path, flags, *to: syscall(SYS_renameat2, at, path, *to, flags),
+        "link": lambda at, path, flags, *to: syscall(SYS_linkat, at, path, *to, flags),
         "truncate": lambda _, path, size: os.truncate(path, size),
         "exec": lambda _, path, __: execute(path),
-        "chmod": lambda at, path, mode: syscall(268, at, path, mode),
-        "utime": lambda at, path, flags: syscall(280, at, path, bytes(32), flags),
+        "chmod": lambda at, path, mode: syscall(SYS_fchmodat, at, path, mode),
+        "utime": lambda at, path, flags: syscall(SYS_utimensat, at, path, bytes(32), flags),
         "setxattr": lambda _, path, value: os.setxattr(path, "user.x", value.encode()),
     }
     for line in sys.stdin:

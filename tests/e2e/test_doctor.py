@@ -27,6 +27,7 @@ SABOTEUR = r"""
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #define REAL(name) ((long (*)())dlsym(RTLD_NEXT, name))
 
 static char settings[1000];
@@ -56,12 +57,12 @@ static struct sock_fprog *spoiled(const struct sock_fprog *filter) {
     return &result;
 }
 long syscall(long call, long a, long b, long c, long d, long e, long f) {
-    for (int bit = 0; call == 444 && a && bit < 32; bit++)
+    for (int bit = 0; call == SYS_landlock_create_ruleset && a && bit < 32; bit++)
         if ((*(long *)a >> bit & 1) && wants("lack", bit)) return errno = EINVAL, -1;
-    if (call == 317 && c && b & SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+    if (call == SYS_seccomp && c && b & SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         c = (long)spoiled((void *)c);
-    if (call == 444 && c == 1 && wants("abi", 1)) return 1;
-    if (call == 444 && c == 2 && wants("errata", 0)) return 0;
+    if (call == SYS_landlock_create_ruleset && c == 1 && wants("abi", 1)) return 1;
+    if (call == SYS_landlock_create_ruleset && c == 2 && wants("errata", 0)) return 0;
     return REAL("syscall")(call, a, b, c, d, e, f);
 }
 int crypto_sign_detached(char *signature, void *len, char *message, long size, void *key) {
@@ -228,7 +229,7 @@ def test_records_count_only_in_a_log_that_verifies(user, saboteur):
 
 
 def test_an_effect_counts_whatever_the_call_returned(user):
-    wrapper = with_failing_call(436, 0)  # close_range does nothing.
+    wrapper = with_failing_call("close_range", 0)  # close_range does nothing.
     assert doctor(user, *wrapper).failures == {"descriptor": "escaped"}
     result = user.call(*wrapper, "enclos", "doctor")
     assert result.returncode == 1 and re.search("descriptor +ESCAPED", result.stdout)
@@ -237,23 +238,23 @@ def test_an_effect_counts_whatever_the_call_returned(user):
 
 @pytest.mark.parametrize("errno, why", [(EPERM, "Operation not permitted"), (0, "no effect")])
 def test_what_fails_unconfined_is_not_tried(user, errno, why):
-    report = doctor(user, *with_failing_call(76, errno))
+    report = doctor(user, *with_failing_call("truncate", errno))
     probe = report.probes["truncate"]
     assert report.healthy and (probe["result"], probe["why"]) == ("not_tried", f"unconfined: {why}")
     assert (probe["held_by"], probe["logged"], probe["confined"]) == ([], None, None)
 
 
-@pytest.mark.parametrize("number, errno, name, advice", [
-    (444, ENOSYS, "landlock", "Linux 5.19"),
-    (444, EOPNOTSUPP, "landlock", "lsm= boot parameter"),
-    (446, EPERM, "landlock", "landlock_* calls"),
-    (446, 0, "run", "does not enforce"),
-    (317, EPERM, "seccomp", "allow seccomp(2)"),
-    (101, EPERM, "ptrace", "SYS_PTRACE"),
-    (310, EPERM, "ptrace", "process_vm_readv"),
+@pytest.mark.parametrize("call, errno, name, advice", [
+    ("landlock_create_ruleset", ENOSYS, "landlock", "Linux 5.19"),
+    ("landlock_create_ruleset", EOPNOTSUPP, "landlock", "lsm= boot parameter"),
+    ("landlock_restrict_self", EPERM, "landlock", "landlock_* calls"),
+    ("landlock_restrict_self", 0, "run", "does not enforce"),
+    ("seccomp", EPERM, "seccomp", "allow seccomp(2)"),
+    ("ptrace", EPERM, "ptrace", "SYS_PTRACE"),
+    ("process_vm_readv", EPERM, "ptrace", "process_vm_readv"),
 ])
-def test_a_host_that_cannot_run_enclos_is_explained(user, number, errno, name, advice):
-    wrapper = with_failing_call(number, errno)
+def test_a_host_that_cannot_run_enclos_is_explained(user, call, errno, name, advice):
+    wrapper = with_failing_call(call, errno)
     report = doctor(user, *wrapper)
     assert list(report.problems) == [name] and advice in report.problems[name]
     assert not report.healthy and not report.probes
@@ -268,7 +269,7 @@ def test_an_old_landlock(user, saboteur):
 
 
 def test_without_pidfd_getfd_the_rest_is_still_tried(user):
-    report = doctor(user, *with_failing_call(438, EPERM))
+    report = doctor(user, *with_failing_call("pidfd_getfd", EPERM))
     assert list(report.problems) == ["pidfd_getfd"] and not report.healthy and not report.failures
     assert [report.probes[name]["result"] for name in ("tcp", "read")] == ["not_tried", "held"]
 
@@ -277,8 +278,9 @@ def test_another_supervisor_is_explained(user):
     supervised = python("""
         import struct
         code = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))
-        syscall(157, 38, 1, 0, 0, 0)
-        os.set_inheritable(syscall(317, 1, 8, struct.pack("HP", 1, ctypes.addressof(code))), True)
+        syscall(SYS_prctl, 38, 1, 0, 0, 0)
+        listener = syscall(SYS_seccomp, 1, 8, struct.pack("HP", 1, ctypes.addressof(code)))
+        os.set_inheritable(listener, True)
         os.execvp(sys.argv[1], sys.argv[1:])
     """)
     assert "already supervises" in doctor(user, *supervised).problems["seccomp"]

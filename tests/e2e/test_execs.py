@@ -112,8 +112,7 @@ def test_racing_the_path_never_falsifies_a_record(user):
     pinned, programs = user.home / "pinned", {}
     for status, name in enumerate("abc"):
         path = (user.workspace if name == "c" else pinned) / name
-        user.compile(path, f'asm("_start: mov $60, %eax; mov ${status}, %edi; syscall");',
-                     "-nostdlib", "-static")
+        user.compile(path, f"void _start(void) {{ _exit({status}); }}", "-nostartfiles", "-static")
         (user.mkdir(user.workspace / "x") / name).symlink_to(path)
         programs[status] = str(path), hash_of(path)
     run = user.run([user.compile(pinned / "racer", RACER)], "--pin", pinned)

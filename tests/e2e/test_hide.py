@@ -29,11 +29,11 @@ open("/proc/self/cwd/.env").read()
 os.open("a", os.O_RDONLY, dir_fd=os.open("keys/deep", os.O_PATH))
 os.link(".env", "new")
 os.link("other-name", "new")
-syscall(265, -100, b"/proc/self/fd/%d" % os.open(".env", os.O_PATH), -100, b"new", 0x400)
+syscall(SYS_linkat, -100, b"/proc/self/fd/%d" % os.open(".env", os.O_PATH), -100, b"new", 0x400)
 os.rename(".env", "new")
 os.rename("other-name", "new")
 os.rename("plain", ".env")
-syscall(316, -100, b"plain", -100, b".env", 2)
+syscall(SYS_renameat2, -100, b"plain", -100, b".env", 2)
 os.rename("sub", "new")
 os.rename("keys", "new")
 os.unlink(".env")
@@ -116,7 +116,7 @@ int main(void) {
         show(open(path.text, O_RDONLY));
         show(open(path.text, O_RDWR | O_CREAT, 0644));
         show(open("link", O_RDONLY));
-        show(syscall(437, AT_FDCWD, path.text, how, sizeof how));
+        show(syscall(SYS_openat2, AT_FDCWD, path.text, how, sizeof how));
         link(path.text, "second"); show(open("second", O_RDONLY)); unlink("second");
         truncate(path.text, 7);
         rename(path.text, "third"); show(open("third", O_RDONLY));
@@ -241,10 +241,10 @@ def test_the_errors_that_the_monitor_has_to_find_itself(user):
         def errno(*args):
             return ctypes.get_errno() if libc.syscall(*args) < 0 else 0
         os.mkfifo("p")
-        print(errno(2, b"p", os.O_WRONLY | os.O_NONBLOCK))
-        print(errno(437, -100, b"kept", struct.pack("3Q", os.O_PATH, 0, 0), 24))
+        print(errno(SYS_openat, -100, b"p", os.O_WRONLY | os.O_NONBLOCK))
+        print(errno(SYS_openat2, -100, b"kept", struct.pack("3Q", os.O_PATH, 0, 0), 24))
         resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
-        print(errno(2, b"kept", os.O_WRONLY | os.O_TRUNC))
+        print(errno(SYS_openat, -100, b"kept", os.O_WRONLY | os.O_TRUNC))
     """), *HIDE)
     assert run.out.split() == [str(ENXIO), str(ENOSYS), str(EMFILE)] and kept.read_text() == "text"
 
@@ -252,10 +252,12 @@ def test_the_errors_that_the_monitor_has_to_find_itself(user):
 OWN_SANDBOX = """
     import struct, threading
     def restrict(*places):
-        ruleset = syscall(444, struct.pack("Q", 4 | 256), 8, 0)  # to read and to make files
+        rights = 4 | 256  # to read and to make files
+        ruleset = syscall(SYS_landlock_create_ruleset, struct.pack("Q", rights), 8, 0)
         for place in places:
-            syscall(445, ruleset, 1, struct.pack("=Qi", 4 | 256, os.open(place, os.O_PATH)), 0)
-        syscall(446, ruleset, 0)
+            rule = struct.pack("=Qi", rights, os.open(place, os.O_PATH))
+            syscall(SYS_landlock_add_rule, ruleset, 1, rule, 0)
+        syscall(SYS_landlock_restrict_self, ruleset, 0)
 """
 
 

@@ -6,7 +6,7 @@ import termios
 
 import pytest
 
-from harness import Terminal, python, shell
+from harness import SLOWNESS, Terminal, python, shell
 
 # The pipe or socket is drained slowly, while a child sends signals that are ignored.
 TRANSFER = """
@@ -87,6 +87,22 @@ def test_a_handler_or_a_closed_pipe_still_ends_a_write_with_its_count(user, endi
     """), "65536\n")
 
 
+def test_an_ignored_signal_that_waited_for_a_handler_does_not_undo_its_interruption(user):
+    program = user.compile(user.home / "pinned/t", r"""
+        #include <errno.h>
+        #include <signal.h>
+        static void handle(int signal) { raise(SIGWINCH); }
+        int main(void) {
+            struct sigaction action = {.sa_handler = handle};
+            int ends[2];
+            char byte;
+            pipe(ends), sigfillset(&action.sa_mask), sigaction(SIGALRM, &action, 0), alarm(1);
+            int result = read(ends[0], &byte, 1), error = errno;
+            printf("%d %d\n", result, error);
+        }""")
+    assert user.check(program) == user.run([program], "--pin", program.parent).out == "-1 4\n"
+
+
 @pytest.mark.parametrize("call, result", [
     ("libc.epoll_wait(poller.fileno(), room, 1, 400)", "0 False"),
     ("libc.sigtimedwait(room, None, struct.pack('2q', 0, 400000000))", "-1 11"),
@@ -99,25 +115,25 @@ def test_only_a_handled_signal_interrupts_a_wait(user, call, result, sigchld):
 
 
 def test_a_timer_never_interrupts_the_wait_for_the_monitor_but_a_fifo_it_does(user):
-    assert_same(user, python("""
+    assert_same(user, python(f"""
         import signal
         signal.signal(signal.SIGALRM, lambda *_: None)
         os.path.exists("fifo") or os.mkfifo("fifo")
-        signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
-        print(sum(libc.close(libc.open(b"/etc/passwd", 0)) for _ in range(20000)))
+        signal.setitimer(signal.ITIMER_REAL, {0.0002 * SLOWNESS}, {0.0002 * SLOWNESS})
+        print(sum(libc.close(libc.open(b"/etc/passwd", 0)) for _ in range({20000 // SLOWNESS})))
         fd = os.open("/bin/true", 0)
-        for _ in range(3000):
-            syscall(11, syscall(9, 0, 4096, 5, 2, fd, 0), 4096)
+        for _ in range({3000 // SLOWNESS}):
+            syscall(SYS_munmap, syscall(SYS_mmap, 0, 4096, 5, 2, fd, 0), 4096)
         print(libc.open(b"fifo", 0), ctypes.get_errno())
         signal.setitimer(signal.ITIMER_REAL, 0)
     """), "0\n-1 4\n")
 
 
 def test_pipelines_in_a_loop_under_a_fast_timer(user):
-    assert_same(user, python("""
+    assert_same(user, python(f"""
         import signal, subprocess
         signal.signal(signal.SIGALRM, lambda *_: None)
-        signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+        signal.setitimer(signal.ITIMER_REAL, {0.001 * SLOWNESS}, {0.001 * SLOWNESS})
         loop = "for n in $(seq 40); do seq 9 | tee f | sort -r | tr 9 x | head -1; done | wc -l"
         child = subprocess.Popen(["bash", "-c", "trap : ALRM; echo; " + loop], stdout=-1)
         child.stdout.readline()

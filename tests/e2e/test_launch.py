@@ -216,36 +216,37 @@ def test_the_number_of_rules_is_limited(user):
     assert "500 rules" in user.refused_launch(*flags)
 
 
-def with_failing_call(number, errno):
+def with_failing_call(call, errno):
     """A wrapper under which a system call only returns the errno, or success for 0."""
     return python(f"""
         import struct
         code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *row) for row in [
-            (0x20, 0, 0, 0), (0x15, 0, 1, {number}), (6, 0, 0, 0x50000 | {errno}),
+            (0x20, 0, 0, 0), (0x15, 0, 1, SYS_{call}), (6, 0, 0, 0x50000 | {errno}),
             (6, 0, 0, 0x7fff0000)]))
-        syscall(157, 38, 1, 0, 0, 0)
-        syscall(317, 1, 0, struct.pack("HP", 4, ctypes.addressof(code)))
+        syscall(SYS_prctl, 38, 1, 0, 0, 0)
+        syscall(SYS_seccomp, 1, 0, struct.pack("HP", 4, ctypes.addressof(code)))
         os.execvp(sys.argv[1], sys.argv[1:])
     """)
 
 
-@pytest.mark.parametrize("number, errno, advice", [
-    (444, ENOSYS, "Linux 5.19"),
-    (444, EOPNOTSUPP, "lsm= boot parameter"),
-    (446, 0, "does not enforce"),
-    (317, ENOSYS, "seccomp"),
-    (101, 1, "ptrace_scope"),
+@pytest.mark.parametrize("call, errno, advice", [
+    ("landlock_create_ruleset", ENOSYS, "Linux 5.19"),
+    ("landlock_create_ruleset", EOPNOTSUPP, "lsm= boot parameter"),
+    ("landlock_restrict_self", 0, "does not enforce"),
+    ("seccomp", ENOSYS, "seccomp"),
+    ("ptrace", 1, "ptrace_scope"),
 ])
-def test_nothing_runs_without_the_kernels_help(user, number, errno, advice):
+def test_nothing_runs_without_the_kernels_help(user, call, errno, advice):
     temporary = user.mkdir(user.root / "t")
-    assert advice in user.refused_launch(wrapper=with_failing_call(number, errno),
+    assert advice in user.refused_launch(wrapper=with_failing_call(call, errno),
                                          env={"TMPDIR": str(temporary)})
     assert not list(temporary.iterdir())
 
 
 def test_the_verifier_works_without_landlock(user):
     log = user.run(["true"]).log
-    assert user.check(*with_failing_call(444, ENOSYS), "auditverify", log).startswith("verified")
+    wrapper = with_failing_call("landlock_create_ruleset", ENOSYS)
+    assert user.check(*wrapper, "auditverify", log).startswith("verified")
 
 
 def test_the_command_inherits_signal_settings_and_closed_descriptors(user):

@@ -36,14 +36,14 @@ PRYING = [
     ("os.listdir(P + 'cwd')", "read", "P/cwd"),
     ("os.chdir(P + 'cwd')", "read", "P/cwd"),
     ("open(P + 'root/etc/passwd')", "read", "P/root"),
-    ("syscall(310, pid, b := struct.pack('2Q', id(1), 1), 1, bytes(16), 0, 0)",
+    ("syscall(SYS_process_vm_readv, pid, b := struct.pack('2Q', id(1), 1), 1, bytes(16), 0, 0)",
      "syscall", "process_vm_readv"),
-    ("syscall(274, pid, bytearray(8).hex().encode(), bytearray(8).hex().encode())",
+    ("syscall(SYS_get_robust_list, pid, bytearray(8).hex().encode(), bytearray(8).hex().encode())",
      "syscall", "get_robust_list"),
-    ("syscall(438, os.pidfd_open(pid), 0, 0)", "syscall", "pidfd_getfd"),
+    ("syscall(SYS_pidfd_getfd, os.pidfd_open(pid), 0, 0)", "syscall", "pidfd_getfd"),
     ("os.killpg(pid, 0)", "signal", "-N"),
     ("fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, pid)", "signal", "N"),
-    ("syscall(251, 1, pid, 2 << 13 | 7)", "syscall", "ioprio_set"),
+    ("syscall(SYS_ioprio_set, 1, pid, 2 << 13 | 7)", "syscall", "ioprio_set"),
 ]
 # Another thread could change their aim, so they need Landlock's scope. Rows are: code, target, and
 # the errno and denials without the scope.
@@ -118,11 +118,12 @@ def test_a_datagram_to_an_outside_socket_is_logged(user, code):
 
 # Rows are: the calls to get, use and remove an object.
 SYSTEM_V = {
-    "shm": ("syscall(29, KEY, 4096, FLAGS)", "syscall(30, ID, 0, 0)", "syscall(31, ID, 0, 0)"),
-    "sem": ("syscall(64, KEY, 1, FLAGS)", r"syscall(65, ID, b'\0\0\1\0\0\0', 1)",
-            "syscall(66, ID, 0, 0)"),
-    "msg": ("syscall(68, KEY, FLAGS)", "syscall(69, ID, b'\\1' + bytes(8), 1, 0)",
-            "syscall(71, ID, 0, 0)"),
+    "shm": ("syscall(SYS_shmget, KEY, 4096, FLAGS)", "syscall(SYS_shmat, ID, 0, 0)",
+            "syscall(SYS_shmctl, ID, 0, 0)"),
+    "sem": ("syscall(SYS_semget, KEY, 1, FLAGS)", r"syscall(SYS_semop, ID, b'\0\0\1\0\0\0', 1)",
+            "syscall(SYS_semctl, ID, 0, 0)"),
+    "msg": ("syscall(SYS_msgget, KEY, FLAGS)", "syscall(SYS_msgsnd, ID, b'\\1' + bytes(8), 1, 0)",
+            "syscall(SYS_msgctl, ID, 0, 0)"),
 }
 
 

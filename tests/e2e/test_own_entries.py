@@ -64,7 +64,7 @@ def test_sockets_unnamed_files_and_renames(user, stem):
         print(client.getpeername(), oct(os.stat(name + ".s").st_mode))
         fd = os.open("/tmp", os.O_TMPFILE | os.O_RDWR, 0o644)
         os.write(fd, b"unnamed"), os.fchmod(fd, 0o600), print(open(f"/proc/self/fd/{fd}").read())
-        syscall(265, -100, f"/proc/self/fd/{fd}".encode(), -100, name.encode(), 0x400)
+        syscall(SYS_linkat, -100, f"/proc/self/fd/{fd}".encode(), -100, name.encode(), 0x400)
         os.link(name, "linked"), os.rename(name, "moved"), os.rename("linked", name)
         for source, target in (name, "missing/file"), (name, "."), ("moved", name + ".s/x"):
             print(libc.rename(source.encode(), target.encode()), os.path.exists(source))

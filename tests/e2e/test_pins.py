@@ -230,8 +230,8 @@ def test_a_library_that_changes_once_it_is_open_is_not_mapped(user, tools):
     user.check("ln", tools / "data", "link")
     run = user.run(python("""
         fd = os.open(sys.argv[1], 0)
-        syscall(9, 0, 1, 5, 2, fd, 0); print("mapped")
-        open("link", "w").write("atad\\n"); syscall(9, 0, 1, 5, 2, fd, 0)
+        syscall(SYS_mmap, 0, 1, 5, 2, fd, 0); print("mapped")
+        open("link", "w").write("atad\\n"); syscall(SYS_mmap, 0, 1, 5, 2, fd, 0)
     """, tools / "data"), "--pin", tools)
     assert (run.out, run.denials) == ("mapped\n", [("load", f"{tools}/data")])
 

@@ -6,9 +6,9 @@ from errno import EACCES
 
 import pytest
 
-from harness import IS_ROOT, hash_of, python, shell
+from harness import IS_ROOT, LIBRARIES, LOADER, hash_of, python, shell
 
-LIBRARY = os.path.realpath("/lib/x86_64-linux-gnu/libz.so.1")
+LIBRARY = os.path.realpath(LIBRARIES / "libz.so.1")
 
 
 @pytest.mark.parametrize("code, target", [
@@ -81,7 +81,7 @@ def test_familiar_code_is_refused_under_a_name_outside_the_pin(user, system, sec
 
 def test_a_familiar_loader_that_root_changes_in_place_is_hashed_again(user, system):
     loader = system / "loader"
-    shutil.copy("/lib64/ld-linux-x86-64.so.2", loader)
+    shutil.copy(LOADER, loader)
     subprocess.run(["cc", "-xc", "-", f"-Wl,--dynamic-linker={loader}", "-o", system / "tool"],
                    input=b"int main(void) {}", check=True)
     old_hash = hash_of(loader)
@@ -115,7 +115,7 @@ def test_a_loader_that_the_run_can_swap_is_judged_each_time(user, system):
     subprocess.run(["cc", "-xc", "-", f"-Wl,--dynamic-linker={system}/alias/ld", "-o",
                     system / "tool"], input=b"int main(void) {}", check=True)
     script = shell("ln -sf $2 ld; $1 && $1 && rm ld && cp $2 ld && $1", system / "tool",
-                   "/lib64/ld-linux-x86-64.so.2")
+                   LOADER)
     user.check(*script)
     run = user.run(script, "--pin", system)
     assert (run.status, run.denials) == (126, [("exec", f"{user.workspace}/ld")])

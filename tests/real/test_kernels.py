@@ -2,25 +2,14 @@
 
 ENCLOS_GUEST_TESTS replaces the guest's list of tests. Its output grows in build/kernels.
 """
-import os
 import re
 
 import pytest
 
 import guest
-from conftest import CONFINEMENT, once
+from conftest import CONFINEMENT
 
 SERIES = {"6.1": 2, "6.12": 6}  # with the Landlock ABI
-AS_USER = """
-echo guest >/proc/sys/kernel/hostname
-mkdir -p /tmp/home /tmp/work && chown 65534 /tmp/home /tmp/work
-as_user() {
-    (cd /tmp/work && setpriv --reuid 65534 --regid 65534 --clear-groups \
-        env HOME=/tmp/home PATH=/opt/job/bin:/usr/bin "$@")
-}
-uname -r
-"""
-DOCTOR = AS_USER + 'as_user enclos doctor; echo "doctor: $?"\n'
 # Beside the confinement tests: git's jail, the guards, and the end of a run.
 MORE = ("changes", "lifetime")
 # Yama decides only who may trace, so with Yama off the rest would repeat itself.
@@ -28,15 +17,10 @@ TRACING = ("debug", "lifetime")
 
 
 @pytest.fixture
-def boot(request, scratch, binaries):
-    def make_disk():
-        guest.make_disk(guest.WORK / "root.img")
-        return str(guest.WORK / "root.img")
-
+def boot(request, binaries):
     def boot(series, parameters, script):
-        disk = once(scratch / "disk.txt", make_disk)
         name = "-".join(re.findall(r"[\w.]+", request.node.callspec.id))
-        output = guest.boot(name, series, parameters, disk, binaries, script)
+        output = guest.boot(name, "amd64", series, parameters, binaries, script)
         print(output)
         assert output.startswith(series + ".")
         return output
@@ -47,14 +31,8 @@ def boot(request, scratch, binaries):
 @pytest.mark.parametrize("yama", [0, 1], ids="yama{}".format)
 @pytest.mark.parametrize("series", SERIES)
 def test_every_claim_holds(boot, series, yama):
-    files = " ".join(f"tests/e2e/test_{name}.py"
-                     for name in ((*CONFINEMENT, *MORE) if yama else TRACING))
-    output = boot(series, f"sysctl.kernel.yama.ptrace_scope={yama}", DOCTOR + f"""
-        export ENCLOS_BINARIES=/opt/job/bin ENCLOS_KEEP_PINS=/tmp/pins ENCLOS_CAPS=
-        ENCLOS_OPERATIONS=500 python3 -m pytest -v -rs --tb=short --durations=10 -m 'not heavy' \\
-            {os.environ.get("ENCLOS_GUEST_TESTS", files)}
-        echo "pytest: $?"
-    """)
+    output = boot(series, f"sysctl.kernel.yama.ptrace_scope={yama}",
+                  guest.doctor_and_tests((*CONFINEMENT, *MORE) if yama else TRACING))
     assert f"ABI {SERIES[series]}," in output and f"ptrace_scope is {yama}" in output
     assert "doctor: 0" in output and "pytest: 0" in output
 
@@ -67,7 +45,7 @@ def test_every_claim_holds(boot, series, yama):
 ])
 @pytest.mark.parametrize("series", SERIES)
 def test_the_launcher_refuses_and_says_why(boot, series, parameters, reason):
-    output = boot(series, parameters, DOCTOR + """
+    output = boot(series, parameters, guest.DOCTOR + """
         as_user touch unconfined
         as_user enclos run -- touch confined; echo "run: $?"
         echo "left:" $(find /tmp/home /tmp/work -type f)

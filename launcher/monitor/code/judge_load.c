@@ -61,7 +61,8 @@ static outcome judge_mapped_file(const struct request *request, const struct map
 
 outcome judge_protection(const struct request *request)
 {
-    uint64_t start = request_value(request, 0), end = start + request_value(request, 1);
+    uint64_t start = request_value(request, 0) & ADDRESS_BITS;
+    uint64_t end = start + request_value(request, 1);
     struct mapping mapping;
     outcome answer = CONTINUE;
 

@@ -18,8 +18,6 @@
 #include "launcher/pin/stamp.h"
 #include "launcher/policy/own_names.h"
 
-/* The C library defines O_LARGEFILE as 0 on 64-bit systems, and the kernel does not. */
-#define KERNEL_O_LARGEFILE 0100000
 #define KNOWN_OPEN_FLAGS \
     (O_ACCMODE | O_APPEND | O_ASYNC | O_CLOEXEC | O_CREAT | O_DIRECT | O_EXCL | O_NOATIME | \
      O_NOCTTY | O_NOFOLLOW | O_NONBLOCK | O_PATH | O_SYNC | O_TMPFILE | O_TRUNC | \

@@ -107,7 +107,12 @@ static struct transfer *transfer_of(const struct restarts *restarts, pid_t tid)
     return NULL;
 }
 
-void restart_forget(struct restarts *restarts, pid_t tid)
+bool restart_follows(const struct restarts *restarts, pid_t tid)
+{
+    return transfer_of(restarts, tid) || signal_path_of(&restarts->paths, tid);
+}
+
+static void forget_transfer(struct restarts *restarts, pid_t tid)
 {
     struct transfer *transfer = transfer_of(restarts, tid);
 
@@ -115,13 +120,25 @@ void restart_forget(struct restarts *restarts, pid_t tid)
         *transfer = restarts->transfers.at[--restarts->transfers.len];
 }
 
-void restart_abandon(struct restarts *restarts, pid_t tid)
+static void end_transfer(struct restarts *restarts, pid_t tid)
 {
     const struct transfer *transfer = transfer_of(restarts, tid);
 
     if (transfer)
         arch_return_from(tid, &transfer->call);
-    restart_forget(restarts, tid);
+    forget_transfer(restarts, tid);
+}
+
+void restart_forget(struct restarts *restarts, pid_t tid)
+{
+    forget_transfer(restarts, tid);
+    signal_path_forget(&restarts->paths, tid);
+}
+
+void restart_abandon(struct restarts *restarts, pid_t tid)
+{
+    end_transfer(restarts, tid);
+    signal_path_interrupt(&restarts->paths, tid);
 }
 
 static void begin_piece(struct transfer *transfer, const struct stopped_call *piece)
@@ -132,26 +149,25 @@ static void begin_piece(struct transfer *transfer, const struct stopped_call *pi
 }
 
 /* If another signal cuts the piece short, the stop for that signal decides how to go on. */
-bool restart_step(struct restarts *restarts, pid_t tid)
+void restart_step(struct restarts *restarts, pid_t tid)
 {
     struct transfer *transfer = transfer_of(restarts, tid);
     struct stopped_call piece;
 
+    signal_path_step(&restarts->paths, tid);
     if (!transfer)
-        return false;
+        return;
     if (!transfer->piece_has_begun) {
         transfer->piece_has_begun = true;
-        return true;
+        return;
     }
     int64_t moved = arch_get_call(tid, &piece) && piece.result > 0 ? piece.result : 0;
 
     transfer->call.result += moved;
-    if ((uint64_t)moved == transfer->piece_length && next_piece(tid, &transfer->call, &piece)) {
+    if ((uint64_t)moved == transfer->piece_length && next_piece(tid, &transfer->call, &piece))
         begin_piece(transfer, &piece);
-        return true;
-    }
-    restart_abandon(restarts, tid);
-    return false;
+    else
+        end_transfer(restarts, tid);
 }
 
 static bool is_ignored(pid_t tid, int signal)
@@ -178,32 +194,98 @@ static bool is_ended_by_monitor(const struct monitor *monitor, const struct stop
     return call->number == SYS_connect || (monitor->deputies && row && row->make);
 }
 
+/* How the call should start again if a signal is delivered, or 0 if the kernel has it right. */
+static int restart_for_monitor(struct monitor *monitor, pid_t tid, const struct stopped_call *call)
+{
+    if (call->result == -ERESTARTSYS && waited_only_for_monitor(monitor, tid, call))
+        return ERESTARTNOINTR;
+    /* The monitor ended it for this signal. Only here is a restart sure not to leak as an errno. */
+    return call->result == -EINTR && is_ended_by_monitor(monitor, call) ? ERESTARTSYS : 0;
+}
+
+/* If calls are settled early, restart_postpones() has dealt with handlers. */
 static void restart(pid_t tid, struct stopped_call call, int how)
 {
     call.result = -how;
+    if (SETTLES_CALLS_EARLY)
+        arch_make_call(tid, &call);
+    else
+        arch_return_from(tid, &call);
+}
+
+static bool get_call(const struct restarts *restarts, pid_t tid, struct stopped_call *call)
+{
+    const struct signal_path *path = signal_path_of(&restarts->paths, tid);
+
+    return (!path || path->has_made_call) && arch_get_call(tid, call);
+}
+
+static bool is_caught(pid_t tid, int signal)
+{
+    struct task_status status;
+
+    return !task_status(tid, &status) && (status.caught & signal_bit(signal));
+}
+
+static bool could_be_repaired(pid_t tid, const struct stopped_call *call)
+{
+    struct stopped_call piece;
+
+    return call->result == -EINTR || call->result == -ERESTARTSYS ||
+           call->result == -ERESTARTNOHAND || next_piece(tid, call, &piece);
+}
+
+/* An ignored signal may have had it start again. The handler must not be slept through. */
+static void end_masked_wait(pid_t tid, struct stopped_call call)
+{
+    if (call.result != -ERESTARTSYS ||
+        (call.number != SYS_epoll_pwait && call.number != SYS_epoll_pwait2))
+        return;
+    call.result = -EINTR;
     arch_return_from(tid, &call);
 }
 
-bool restart_call(struct restarts *restarts, pid_t tid, int signal)
+bool restart_postpones(struct restarts *restarts, pid_t tid, int signal)
+{
+    struct stopped_call call;
+
+    if (!SETTLES_CALLS_EARLY)
+        return false;
+    bool is_in_call = get_call(restarts, tid, &call) && could_be_repaired(tid, &call);
+
+    if (!(is_in_call || signal_path_of(&restarts->paths, tid)) || !is_caught(tid, signal))
+        return false;
+    int how = is_in_call ? restart_for_monitor(restarts->monitor, tid, &call) : 0;
+
+    if (how) {
+        call.result = -how;
+        signal_path_replay(&restarts->paths, tid, &call);
+        return true;
+    }
+    if (is_in_call)
+        end_masked_wait(tid, call);
+    signal_path_enter_handler(&restarts->paths, tid);
+    return false;
+}
+
+void restart_call(struct restarts *restarts, pid_t tid, int signal)
 {
     struct transfer transfer = {.tid = tid};
     const struct stopped_call *call = &transfer.call;
     struct stopped_call piece;
 
-    if (!arch_get_call(tid, &transfer.call))
-        return false;
-    if (call->result == -ERESTARTSYS && waited_only_for_monitor(restarts->monitor, tid, call))
-        restart(tid, *call, ERESTARTNOINTR);
-    /* The monitor ended it for this signal. Only here is a restart sure not to leak as an errno. */
-    if (call->result == -EINTR && is_ended_by_monitor(restarts->monitor, call))
-        restart(tid, *call, ERESTARTSYS);
+    if (!get_call(restarts, tid, &transfer.call))
+        return;
+    int how = restart_for_monitor(restarts->monitor, tid, call);
+
     /* An interrupted close has closed its descriptor. */
     if (call->result == -EINTR && call->number != SYS_close && is_ignored(tid, signal))
-        restart(tid, *call, ERESTARTNOHAND);
+        how = ERESTARTNOHAND;
+    if (how)
+        restart(tid, *call, how);
     /* SIGPIPE comes from the write itself, and would again. */
     if (signal == SIGPIPE || !next_piece(tid, call, &piece) || !is_ignored(tid, signal))
-        return false;
+        return;
     begin_piece(&transfer, &piece);
     VEC_PUSH(&restarts->transfers, transfer);
-    return true;
 }

@@ -2,13 +2,12 @@
  * Undoes what signals do to system calls only because the monitor is there. A wait for the monitor
  * can be interrupted, and a traced thread is woken even by a signal that it ignores.
  *
- * For the tracing thread. Where a function returns true, the thread is finishing a transfer, and
- * must be resumed so that it stops at system calls.
+ * For the tracing thread.
  */
 #pragma once
 
 #include "launcher/monitor/monitor.h"
-#include "launcher/monitor/task/arch.h"
+#include "launcher/monitor/processes/signal_path.h"
 
 struct transfer {
     pid_t tid;
@@ -20,13 +19,18 @@ struct transfer {
 struct restarts {
     struct monitor *monitor;
     VEC(struct transfer) transfers;
+    signal_paths paths;
 };
 
+/* Whether the thread must be resumed so that it stops at system calls. */
+bool restart_follows(const struct restarts *restarts, pid_t tid);
+/* At a signal's stop, first of all. If true, resume the thread with it: the signal comes again. */
+MUST_CHECK bool restart_postpones(struct restarts *restarts, pid_t tid, int signal);
 /* At a stop that may have interrupted a call. The signal is 0 if none is delivered. */
-MUST_CHECK bool restart_call(struct restarts *restarts, pid_t tid, int signal);
+void restart_call(struct restarts *restarts, pid_t tid, int signal);
 /* At a system-call stop. */
-MUST_CHECK bool restart_step(struct restarts *restarts, pid_t tid);
-/* Ends the thread's transfer, if it has one, with the count so far. */
+void restart_step(struct restarts *restarts, pid_t tid);
+/* At any other stop. Ends the thread's transfer, if it has one, with the count so far. */
 void restart_abandon(struct restarts *restarts, pid_t tid);
-/* For a thread that has died, or has another program. */
+/* For a thread that has died, has another program, or goes to a debugger. */
 void restart_forget(struct restarts *restarts, pid_t tid);

@@ -37,6 +37,8 @@ int trace_seize(pid_t command)
 /* A request fails only if the thread has been killed, which wait reports next. */
 static void resume(struct tracer *tracer, pid_t tid, enum __ptrace_request how, int signal)
 {
+    if (how == PTRACE_CONT && restart_follows(&tracer->restarts, tid))
+        how = PTRACE_SYSCALL;
     /* A debugger must not get a thread with the registers of a restarted call. */
     if (how == PTRACE_SYSCALL || !handover_release(tracer->monitor, tid, signal))
         ptrace(how, tid, NULL, (long)signal);
@@ -44,10 +46,11 @@ static void resume(struct tracer *tracer, pid_t tid, enum __ptrace_request how, 
 
 static void repair_and_resume(struct tracer *tracer, pid_t tid, int signal)
 {
-    bool is_repairing =
-        !handover_is_due(tracer->monitor, tid) && restart_call(&tracer->restarts, tid, signal);
-
-    resume(tracer, tid, is_repairing ? PTRACE_SYSCALL : PTRACE_CONT, signal);
+    if (handover_is_due(tracer->monitor, tid))
+        restart_forget(&tracer->restarts, tid);
+    else
+        restart_call(&tracer->restarts, tid, signal);
+    resume(tracer, tid, PTRACE_CONT, signal);
 }
 
 static bool is_delivered(const struct command_hooks *command, pid_t tid)
@@ -58,6 +61,25 @@ static bool is_delivered(const struct command_hooks *command, pid_t tid)
         task_process(tid) != command->pid)
         return true;
     return command->signalled(command->context, info.si_signo, info.si_pid);
+}
+
+static void on_signal_stop(struct tracer *tracer, pid_t tid, int signal)
+{
+    if (arch_takes_signal(tid, signal))
+        repair_and_resume(tracer, tid, 0);
+    else if (restart_postpones(&tracer->restarts, tid, signal))
+        resume(tracer, tid, PTRACE_SYSCALL, signal);
+    else
+        repair_and_resume(tracer, tid, is_delivered(tracer->command, tid) ? signal : 0);
+}
+
+/* Any stop uses up the interruption that a handover waits for, so it is made again. */
+static void on_syscall_stop(struct tracer *tracer, pid_t tid)
+{
+    restart_step(&tracer->restarts, tid);
+    if (restart_follows(&tracer->restarts, tid) && handover_is_due(tracer->monitor, tid))
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    resume(tracer, tid, PTRACE_CONT, 0);
 }
 
 /* SIGTRAP marks a new thread, an interruption by the monitor, or a SIGCONT to the process. */
@@ -107,7 +129,7 @@ static void on_ptrace_stop(struct tracer *tracer, pid_t tid, int status)
     if (event == PTRACE_EVENT_EXEC) {
         on_exec_stop(tracer, tid);
     } else if (signal == SYSCALL_STOP) {
-        resume(tracer, tid, restart_step(&tracer->restarts, tid) ? PTRACE_SYSCALL : PTRACE_CONT, 0);
+        on_syscall_stop(tracer, tid);
     } else {
         restart_abandon(&tracer->restarts, tid);
         if (event == PTRACE_EVENT_STOP)
@@ -115,7 +137,7 @@ static void on_ptrace_stop(struct tracer *tracer, pid_t tid, int status)
         else if (event)
             on_fork_stop(tracer, tid);
         else
-            repair_and_resume(tracer, tid, is_delivered(tracer->command, tid) ? signal : 0);
+            on_signal_stop(tracer, tid, signal);
     }
 }
 
@@ -196,5 +218,6 @@ int trace_run(struct monitor *monitor, const struct command_hooks *command)
     kill_children(&(pid_list){0}, on_wait_while_ending, monitor);
     proxies_wait(monitor->proxies);
     free(tracer.restarts.transfers.at);
+    free(tracer.restarts.paths.at);
     return status;
 }

@@ -15,24 +15,12 @@
 #include "launcher/monitor/task/maps.h"
 #include "launcher/monitor/task/task.h"
 
-static bool is_called_by_glibc(pid_t tid)
+static bool is_in_glibc(pid_t tid, uint64_t site)
 {
-    uint64_t site = task_call_site(tid);
     AUTO_MAPS struct maps maps = maps_open(tid, site, site + 1);
     struct mapping mapping;
 
     return maps_next(&maps, &mapping) && strcmp(path_name(mapping.path), "libc.so.6") == 0;
-}
-
-/*
- * getaddrinfo opens a UDP socket to sort addresses, and sends nothing. Python asks for real UDP
- * with the same arguments, hence the call site; glibc's resolver adds SOCK_NONBLOCK. A caller can
- * imitate all of this, and is then refused a socket that it might have had.
- */
-static bool is_glibc_probe(const struct request *request)
-{
-    return (int)request_arg(request, 2) == (SOCK_DGRAM | SOCK_CLOEXEC) &&
-           !(int)request_arg(request, 3) && is_called_by_glibc(request->tid);
 }
 
 /* Under a target of its own, so that reports can fold it and still show other UDP. */
@@ -42,6 +30,24 @@ static outcome deny_probe(const struct request *request)
                 (struct denial){.op = ENCLOG__DENY__OP__SYSCALL,
                                 .target = SPAN_LITERAL("socket (glibc probe)"),
                                 .reason = REASON_GLIBC_PROBE});
+}
+
+/*
+ * getaddrinfo opens a UDP socket to sort addresses, and sends nothing. Python asks for real UDP
+ * with the same arguments, hence the call site; glibc's resolver adds SOCK_NONBLOCK. A caller can
+ * imitate all of this, and is then refused a socket that it might have had.
+ */
+static outcome judge_udp_socket(const struct request *request)
+{
+    uint64_t site;
+
+    if ((int)request_arg(request, 2) != (SOCK_DGRAM | SOCK_CLOEXEC) || (int)request_arg(request, 3))
+        return udp_create(request);
+    int error = task_call_site(request->tid, &site);
+
+    if (error == -ERESTARTNOINTR)
+        return error;
+    return !error && is_in_glibc(request->tid, site) ? deny_probe(request) : udp_create(request);
 }
 
 outcome judge_socket(const struct request *request)
@@ -55,7 +61,7 @@ outcome judge_socket(const struct request *request)
     if (kind == SOCKET_UDP && request->call->number == SYS_socketpair)
         return -EOPNOTSUPP;
     if (kind == SOCKET_UDP)
-        return is_glibc_probe(request) ? deny_probe(request) : udp_create(request);
+        return judge_udp_socket(request);
     if (kind == SOCKET_UNIX && type != SOCK_STREAM && type != SOCK_SEQPACKET &&
         !landlock_judges_datagrams(request))
         return deny_call(request, EACCES, REASON_DATAGRAM_UNCONFINED);

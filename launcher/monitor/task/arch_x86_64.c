@@ -9,18 +9,16 @@
 #define SYSCALL_INSTRUCTION_SIZE 2
 #define NOT_IN_A_CALL UINT64_MAX
 
-uint64_t arch_caller_of_leaf(pid_t tid, uint64_t stack)
+int arch_caller_of_leaf(pid_t tid, uint64_t stack, uint64_t *caller)
 {
-    uint64_t address;
-
-    return task_read(tid, stack, &address, sizeof(address)) ? 0 : address;
+    return task_read(tid, stack, caller, sizeof(*caller));
 }
 
-uint32_t arch_of_stopped(pid_t tid)
+bool arch_takes_signal(pid_t tid, int signal)
 {
-    struct __ptrace_syscall_info info;
-
-    return ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) < 0 ? 0 : info.arch;
+    (void)tid;
+    (void)signal;
+    return false;
 }
 
 bool arch_get_call(pid_t tid, struct stopped_call *call)

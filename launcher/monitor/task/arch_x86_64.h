@@ -3,11 +3,9 @@
 #include <linux/audit.h>
 
 #define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
-/* x32 shares the architecture's number, and marks its calls with this bit. */
-#define FIRST_FOREIGN_CALL 0x40000000
-/* mseal. Later calls have not been reviewed, and fail as on a kernel that lacks them. */
-#define LAST_KNOWN_CALL 462
-
-#ifndef SYS_fchmodat2
-#define SYS_fchmodat2 452
-#endif
+/* The C library defines O_LARGEFILE as 0 on 64-bit systems, and the kernel does not. */
+#define KERNEL_O_LARGEFILE 0100000
+/* The bits of an address that count, in a call such as mprotect. */
+#define ADDRESS_BITS UINT64_MAX
+/* Whether the kernel has settled an interrupted call before the tracer sees the signal. */
+#define SETTLES_CALLS_EARLY false

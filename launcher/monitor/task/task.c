@@ -106,6 +106,7 @@ int task_status(pid_t tid, struct task_status *status)
         .tracer = status_number(text, "\nTracerPid:"),
         .umask = (mode_t)status_number(text, "\nUmask:"),
         .ignored = ignored_signals(text),
+        .caught = status_signals(text, "\nSigCgt:"),
         .blocked = status_signals(text, "\nSigBlk:"),
         .pending = status_signals(text, "\nSigPnd:"),
         .pending_for_process = status_signals(text, "\nShdPnd:"),
@@ -240,19 +241,19 @@ static int read_waiting_call(pid_t tid, struct buf *text)
     return -EAGAIN;
 }
 
-uint64_t task_call_site(pid_t tid)
+int task_call_site(pid_t tid, uint64_t *site)
 {
     AUTO_BUF struct buf text = {0};
     uint64_t stack = 0;
 
     if (read_waiting_call(tid, &text))
-        return 0;
+        return -ESRCH;
     char *rest = (char *)buf_str(&text);
 
     /* The call's number, its arguments, and then the stack pointer. */
     for (int i = 0; i < 1 + CALL_ARGUMENTS + 1; i++)
         stack = strtoull(rest, &rest, 0);
-    return arch_caller_of_leaf(tid, stack);
+    return arch_caller_of_leaf(tid, stack, site);
 }
 
 void actor_of(pid_t tid, int image, struct actor *actor)

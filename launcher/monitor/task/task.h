@@ -16,7 +16,7 @@ struct task_status {
     pid_t process, parent, tracer;
     mode_t umask;
     uint64_t ignored; /* signals, as signal_bit() has them; by default too */
-    uint64_t blocked, pending, pending_for_process;
+    uint64_t caught, blocked, pending, pending_for_process;
     bool killed; /* SIGKILL was sent to its process */
     bool exited; /* this thread has; others may not */
     bool dead;   /* only its process's exit status is left */
@@ -70,8 +70,8 @@ MUST_CHECK int task_name_fd(pid_t tid, int fd, char name[PATH_MAX]);
 /* Appends the content of /proc/TID/NAME. */
 MUST_CHECK int task_read_file(pid_t tid, const char *name, size_t limit, struct buf *out);
 
-/* For a thread that waits in a C library's plain wrapper of a call: who called that. Or 0. */
-uint64_t task_call_site(pid_t tid);
+/* Who called the C library's plain wrapper that the thread waits in; see arch_caller_of_leaf(). */
+MUST_CHECK int task_call_site(pid_t tid, uint64_t *site);
 
 MUST_CHECK int task_read(pid_t tid, uint64_t address, void *into, size_t len);
 MUST_CHECK int task_write(pid_t tid, uint64_t address, struct span bytes);
