@@ -3,7 +3,7 @@ from errno import EACCES, EMFILE, ENOSYS, ENXIO
 
 import pytest
 
-from harness import Terminal, of_type, python, shell, wait_until
+from harness import Terminal, of_type, python, shell, wait_until, with_call_numbers
 
 SECRET = "TOKEN=hunter2-of-the-user\n"
 HIDE = ("--hide", ".env")
@@ -14,7 +14,7 @@ def codes(run):
 
 
 # Each line is tried on a fresh copy of the tree when unconfined, and all in one run when not.
-ATTEMPTS = """
+ATTEMPTS = with_call_numbers("""
 open(".env").read()
 open("sub/../.env", "a")
 open("other-name").read()
@@ -49,7 +49,7 @@ os.symlink("free", "config")
 os.rename("holds-key", "config")
 os.waitpid(os.posix_spawn("./tool.pem", ["x"], {}), 0)
 os.waitpid(os.posix_spawn("./name-of-tool", ["x"], {}), 0)
-""".strip().splitlines()
+""").strip().splitlines()
 TREE = f"""mkdir -p sub keys/deep free holds-key; echo '{SECRET}' | tee .env sub/.env keys/deep/a
            ln .env other-name; ln keys/deep/a name-of-a; ln -s .env link; : >plain >holds-key/a.key
            cp /bin/true tool.pem; ln tool.pem name-of-tool"""
@@ -86,6 +86,7 @@ RACER = r"""
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 static union { volatile long word; char text[8]; } path;
 static volatile unsigned long how[3];

@@ -12,10 +12,11 @@ from harness import PROJECT
 
 WORK = PROJECT / "build/kernels"
 # The guest's first run hashes all of these, so there are no more than the tests use.
-PACKAGES = ("base-passwd bash coreutils dash diffutils findutils grep gzip libc-bin ncurses-base "
-            "sed tar util-linux python3-pytest python3-cryptography python3-yaml gcc libc6-dev git "
-            "gdb strace perl curl mawk tcpdump iproute2 procps less openssh-client openssl mount "
-            "libsodium23 libprotobuf-c1 libjansson4 libseccomp2 libyaml-0-2").split()
+PACKAGES = ("base-passwd bash bsdutils coreutils dash diffutils findutils grep gzip libc-bin "
+            "ncurses-base sed tar util-linux python3-pytest python3-cryptography python3-yaml "
+            "python3-markdown-it gcc libc6-dev git make gdb strace perl curl mawk tcpdump "
+            "iproute2 procps less openssh-client openssl mount libsodium23 libprotobuf-c1 "
+            "libjansson4 libseccomp2 libyaml-0-2").split()
 UNUSED = ("usr/share/doc", "usr/share/man", "usr/share/info", "usr/share/locale", "**/lto1",
           "**/*lto-dump*", "**/lib*san.a", "**/lib[tl]san.so*", "**/libhwasan.so*")
 # What the packages' scripts would have made.

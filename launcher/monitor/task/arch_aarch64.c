@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/msg.h>
 #include <sys/uio.h>
@@ -19,7 +18,6 @@
 #define NUMBER_REGISTER 8
 #define LINK_REGISTER 30
 #define UNSIGNED_ADDRESS ((UINT64_C(1) << 48) - 1) /* pointer authentication uses the rest */
-#define MAX_SYSCALL_FILE_SIZE KIB
 
 static bool exchange(enum __ptrace_request request, pid_t tid, long set, void *data, size_t size)
 {
@@ -84,21 +82,22 @@ static bool is_svc(pid_t tid, uint64_t address)
     return !task_read(tid, address, &instruction, sizeof(instruction)) && instruction == SVC;
 }
 
-/* The result has overwritten it. /proc shows the kernel's copy, but only during a call. */
+/*
+ * The result has overwritten it. ptrace shows the kernel's copy at a seccomp stop, which it knows
+ * by the stop's siginfo alone.
+ */
 static bool get_first_argument(pid_t tid, struct stopped_call *call)
 {
-    AUTO_BUF struct buf text = {0};
-    int number;
+    siginfo_t real, seccomp = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    struct __ptrace_syscall_info info = {0};
 
-    if (!GET(tid, NT_ARM_SYSTEM_CALL, number) || !SET(tid, NT_ARM_SYSTEM_CALL, call->number))
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &real) < 0 ||
+        ptrace(PTRACE_SETSIGINFO, tid, NULL, &seccomp) < 0)
         return false;
-    int error = task_read_file(tid, "syscall", MAX_SYSCALL_FILE_SIZE, &text);
-    const char *arguments = strchr(buf_str(&text), ' ');
-
-    if (!SET(tid, NT_ARM_SYSTEM_CALL, number) || error || !arguments)
-        return false;
-    call->args[0] = strtoull(arguments, NULL, 0);
-    return true;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info);
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &real);
+    call->args[0] = info.seccomp.args[0];
+    return info.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 /* The result of a call that is set to start again is lost, but follows from the call. */
