@@ -2,6 +2,7 @@
 import base64
 import json
 import os
+import re
 import textwrap
 
 import pytest
@@ -89,6 +90,15 @@ def test_the_sample_of_each_format_still_reads(user, version):
     now = user.events(log, "--signers", signers)
     assert len(then) == len(now)
     assert all(old.items() <= new.items() for old, new in zip(then, now))
+
+
+def test_the_newest_sample_has_each_kind_of_record():
+    """But for two: a changed protected path has a log rejected, and a new pin needs an upgrade."""
+    schema = (PROJECT / "proto/enclog.proto").read_text()
+    kinds = re.findall(r"^ {4}\w+ (\w+) = ", schema.partition("oneof kind {")[2].partition("}")[0],
+                       re.M)
+    events = (PROJECT / "tests/samples" / FORMATS[-1] / "events.jsonl").read_text().splitlines()
+    assert set(kinds) - {json.loads(line)["type"] for line in events} == {"protected", "pin"}
 
 
 def test_a_new_run_continues_the_work_of_format_1(user):
