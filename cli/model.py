@@ -5,7 +5,7 @@ from typing import Optional, Sequence
 
 @dataclass
 class Option:
-    flag: Optional[str]  # without dashes; None for a key that only files can have
+    flag: str  # without dashes; empty for a key that only files can have
     value: Optional[str]  # the value's name, as in PATH; None for a switch
     help: str  # one line for --help; completions show it up to the first semicolon
     more: str = ""  # further sentences for the man pages and the reference
@@ -24,7 +24,7 @@ class Option:
     @property
     def text(self) -> str:
         """The help, with the choices unless the value's name spells them out."""
-        if not self.choices or "|" in self.value:
+        if not self.choices or "|" in (self.value or ""):
             return self.help
         first, semicolon, rest = self.help.partition(";")
         return f"{first}: {', '.join(self.choices)}{semicolon}{rest}"

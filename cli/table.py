@@ -16,6 +16,8 @@ PRUNE_DAYS = 30
 KEYS = [
     Key("profile", "NAME", "an agent's or toolchain's ready policy; `enclos profiles` lists them",
         name="profiles", check="profile", completer="profiles", restricts=True, expanded=True),
+    Key("", "NAME", "use the profile of this name when the run's command is that program",
+        name="agents", check="profile", restricts=True),
     Key("tool", "NAME", "find this program in your `PATH`, and pin its install",
         name="tools", check="tool", completer="programs"),
     Key("pin", "DIR", "also read and execute DIR, never write it; it is hashed",
@@ -48,29 +50,29 @@ KEYS = [
         "The run gets a stand-in. This implies `--net` for the host.",
         in_file="In a file, write `credentials: {VAR: [HOST, ...]}`.",
         name="credentials", check="credential", completer="variables"),
-    Key(None, '{HOST: ["METHOD /PATH"]}', "send this host no other requests",
+    Key("", '{HOST: ["METHOD /PATH"]}', "send this host no other requests",
         "`*` stands for any method, or any text in a path.",
         name="requests", check="request", restricts=True),
-    Key(None, "VARIABLE", "set this variable to a private, writable directory",
+    Key("", "VARIABLE", "set this variable to a private, writable directory",
         "Each workspace has its own, and it lasts between runs.", name="state", check="state"),
-    Key(None, "VARIABLE/FILE", "share this file of a `state` directory among all workspaces",
+    Key("", "VARIABLE/FILE", "share this file of a `state` directory among all workspaces",
         name="login", check="state_file"),
-    Key(None, "{path: VARIABLE/FILE, access: KEY, hosts: [HOST]}",
+    Key("", "{path: VARIABLE/FILE, access: KEY, hosts: [HOST]}",
         "hold a token of this JSON `login` file outside the run, for these hosts",
         "`renew` is the HOST/PATH at which the token at the key `refresh` renews it. `id`, "
         "`expires` and `renewed` name further keys that change then.",
         name="tokens", check="state_file"),
-    Key(None, "{path: VARIABLE/FILE, text: TEXT}",
+    Key("", "{path: VARIABLE/FILE, text: TEXT}",
         "write this file of a `state` directory if it is missing", name="seed", check="state_file"),
-    Key(None, "{path: VARIABLE[/DIR], from: DIR, names: [PATTERN]}",
+    Key("", "{path: VARIABLE[/DIR], from: DIR, names: [PATTERN]}",
         "copy these files of yours to a `state` directory at each launch, without credentials",
         "`keys` selects from a JSON or TOML file, and `reference` is how the program names a "
         "variable there. `HOME` stands for the private home.", name="settings", check="state_path"),
-    Key(None, "{path: VARIABLE/FILE, text: TEXT}",
+    Key("", "{path: VARIABLE/FILE, text: TEXT}",
         "write this file of a `state` directory at each launch",
         "A JSON or TOML text is merged into the file. With `when`, that happens only if your own "
         "file has that key.", name="override", check="state_file"),
-    Key(None, "VARIABLE/DIR", "let `#!` scripts in this part of a `state` directory start",
+    Key("", "VARIABLE/DIR", "let `#!` scripts in this part of a `state` directory start",
         "Their interpreters must be pinned.", name="scripts", check="state_file"),
     Key("with", "PART", "bring back a part of the defaults",
         choices=PARTS, check="part", expanded=True),
@@ -84,7 +86,7 @@ KEYS = [
     Key("udp", None, "allow UDP within the run even where the kernel cannot confine it fully",
         "That is sending any datagram before Linux 7.2, and `connect` on a UDP socket. The log "
         "then does not assure `listed_hosts`."),
-    Key(None, None, "skip this file's paths, tools and variables if this machine lacks them",
+    Key("", None, "skip this file's paths, tools and variables if this machine lacks them",
         "`protect`, `hide` and a pin with a `root` are never skipped.",
         name="optional", expanded=True),
     Key("witness", "REMOTE", "announce each run to this git remote, by name or URL, before it "
@@ -112,6 +114,22 @@ RUN_OPTIONS = [
 
 # Each is run by command_NAME() in launcher/commands/.
 COMMANDS = [
+    Command(
+        "init", ["[--forge github|gitlab] [--source OWNER/PROJECT[@REF]] [--yes]"],
+        "set a repository up",
+        """Finds the project's toolchains, test command, secrets and forge. Shows what it would add
+        to the policy, the signers, `require.yml` and the CI configuration, and asks before it
+        writes. In a project that is set up, it adds only your key. It also offers a `pre-push` hook
+        that says when runs are not attached.""",
+        short_usage="[OPTIONS]",
+        options=[
+            Option("forge", "github|gitlab", "add the CI job for this forge; the remote's unless "
+                   "given", choices=["github", "gitlab"]),
+            Option("source", "OWNER/PROJECT[@REF]", "the job's copy of Enclos on that forge",
+                   "Unless given, it is `enclos` beside your project, at this version's tag."),
+            Option("yes", None, "ask nothing, and accept all")],
+        exit_status="Exits 1 if you decline.",
+        examples=["enclos init", "enclos init --forge gitlab --source tools/enclos@v0.2.0 --yes"]),
     Command(
         "run", ["[OPTIONS] -- COMMAND [ARG...]"], "confine COMMAND and write its log",
         """Runs COMMAND under Landlock and writes a signed log. It can execute what is in `/usr`,
@@ -247,7 +265,8 @@ COMMANDS = [
         examples=["enclos prune --dry-run --homes --states",
                   "enclos prune --older-than 7 --homes"]),
     Command(
-        "attach", ["[--base REF] [--dry-run] [LOG...]"], "commit this branch's logs for review",
+        "attach", ["[--base REF] [--dry-run] [--check] [LOG...]"],
+        "commit this branch's logs for review",
         """Finds the runs that led to this branch's commits, or takes the named logs, and commits
         them to `.enclos/logs/`. Shows the coverage, the verdict, and what a push will publish. Run
         it again after a rebase or a merge.""",
@@ -255,7 +274,8 @@ COMMANDS = [
         options=[
             Option("base", "REF", "the branch that the request goes to; the remote's main branch "
                    "unless given", completer="refs"),
-            Option("dry-run", None, "only show")],
+            Option("dry-run", None, "only show"),
+            Option("check", None, "only say if runs are not attached, and then exit 1")],
         examples=["enclos attach --dry-run",
                   "enclos attach --base origin/main",
                   "enclos attach ../redacted.enclog"]),
@@ -278,6 +298,7 @@ ENCLOS_HELP = """\
 Check a log with auditverify. The manual is in enclos(1) and enclos-policy(5).
 
 Examples:
+  enclos init
   enclos run --profile claude -- claude
   enclos run --profile rust -- cargo test
   enclos why read ~/.npmrc

@@ -7,9 +7,9 @@ endif
 portable_sources = files('reasons.c', 'setup.c')
 ported_sources = []
 foreach part : [
-  'agent', 'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'held', 'kernel', 'keys',
-  'ledger', 'live', 'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect', 'run',
-  'signer', 'state', 'suggest',
+  'agent', 'attach', 'carry', 'changes', 'commands', 'doctor', 'git', 'held', 'init', 'kernel',
+  'keys', 'ledger', 'live', 'managers', 'monitor', 'net', 'pin', 'policy', 'profiles', 'protect',
+  'run', 'signer', 'state', 'suggest',
 ]
   subdir(part)
 endforeach

@@ -11,7 +11,7 @@ LAUNCHER = [*SHARED, *(f"launcher/{name}" for name in (
     "status.", "json.", "reasons.", "kernel/", "state/", "keys/", "signer/", "profiles/", "git/",
     "pin/", "managers/", "policy/", "carry/", "held/", "net/", "protect/", "setup.", "changes/",
     "ledger/", "monitor/", "live/", "agent/", "run/",
-    "attach/", "suggest/", "doctor/", "commands/", "main."))]
+    "attach/", "init/", "suggest/", "doctor/", "commands/", "main."))]
 
 
 def layer_of(path, layers):

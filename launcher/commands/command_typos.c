@@ -52,8 +52,8 @@ void refuse_command(const struct command *commands, char **words)
     FOR_EACH_IN_ARRAY(word, for_verifier)
         if (strcmp(*words, *word) == 0)
             die(UNKNOWN "to check a log: auditverify LOG ('enclos logs' lists them)", *words);
-    if (strcmp(*words, "init") == 0 || strcmp(*words, "setup") == 0)
-        die(UNKNOWN "there is no set-up, so start with: enclos run -- COMMAND", *words);
+    if (strcmp(*words, "setup") == 0)
+        die(UNKNOWN "did you mean 'enclos init'?", *words);
     refuse_program(words);
     for (const struct command *command = commands; command->name; command++)
         guess_offer_name(&guess, command->name);

@@ -1,5 +1,5 @@
 portable_sources += files(
-  'attach.c', 'command_typos.c', 'commands.c', 'key.c', 'ledger.c',
+  'attach.c', 'command_typos.c', 'commands.c', 'init.c', 'key.c', 'ledger.c',
   'logout.c', 'logs.c', 'options.c',
   'pin.c', 'policy.c', 'profiles.c', 'prune.c', 'redact.c', 'suggest.c', 'trust.c',
 )

@@ -68,9 +68,9 @@ static struct approval read_approval(struct sources sources)
     return approval;
 }
 
-static void write_approval(struct sources sources, struct span content)
+void policy_approve_text(struct sources sources, struct span text)
 {
-    int error = publish_hash(sources, content) ?: publish(sources, "", content);
+    int error = publish_hash(sources, text) ?: publish(sources, "", text);
 
     if (error)
         die("cannot keep the approval in %s: %s%s", sources.places->approvals, strerror(-error),
@@ -129,5 +129,17 @@ void policy_approve(struct policy *policy, struct sources sources)
             die("there is no %s to approve; write one first", path);
     }
     die_of(load_policy(policy, sources, path, &text));
-    write_approval(sources, buf_span(&text));
+    policy_approve_text(sources, buf_span(&text));
+}
+
+enum approval_state policy_approval(struct sources sources, struct span text)
+{
+    struct approval approval = read_approval(sources);
+    AUTO_BUF struct buf approved = approval.text;
+
+    if (approval.is_damaged)
+        return APPROVAL_OF_OTHER_TEXT;
+    if (!approved.len)
+        return APPROVAL_NONE;
+    return span_equal(text, buf_span(&approved)) ? APPROVAL_CURRENT : APPROVAL_OF_OTHER_TEXT;
 }

@@ -5,6 +5,11 @@
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/path.h"
+#include "launcher/git/layout.h"
+#include "launcher/policy/decide.h"
+
+#define OWN_HOOK_START "#!/bin/sh\n# From \"enclos init\"."
+#define MAX_OWN_HOOK_SIZE (4 * KIB)
 
 void rules_add_scripts(struct rules *rules, int fd)
 {
@@ -16,6 +21,20 @@ void rules_add_scripts(struct rules *rules, int fd)
         close(fd);
     else
         VEC_PUSH(&rules->script_places, (struct script_place){xstrdup(path), fd});
+}
+
+void rules_add_own_hook(struct rules *rules, const char *workspace)
+{
+    AUTO_FREE char *repository = git_common_directory(workspace);
+    AUTO_FREE char *name = repository ? path_join(repository, "hooks/pre-push") : NULL;
+    AUTO_CLOSE int fd = name ? open_regular_file(name) : -1;
+    AUTO_BUF struct buf text = {0};
+    char path[PATH_MAX];
+
+    if (fd >= 0 && !fd_name(fd, path) && !refusal(rules, FS_READ_FILE, span_str(path)) &&
+        !read_all(fd, MAX_OWN_HOOK_SIZE, &text) &&
+        span_starts(buf_span(&text), SPAN_LITERAL(OWN_HOOK_START)))
+        rules_add_scripts(rules, take_fd(&fd));
 }
 
 /* Landlock's rule stays with the inode, and its refusal of a new one would leave no record. */

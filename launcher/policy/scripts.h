@@ -12,5 +12,7 @@
 
 /* Takes over the descriptor of a file or directory. */
 void rules_add_scripts(struct rules *rules, int fd);
+/* The pre-push hook of `enclos init`, if it is there. A hook that cannot start stops a push. */
+void rules_add_own_hook(struct rules *rules, const char *workspace);
 /* Whether the file, whose canonical name is the path, is a "#!" script in such a place. */
 bool may_start_script(const struct rules *rules, const char *path, int fd);

@@ -104,8 +104,11 @@ static void add_profiles(struct policy *policy, struct sources sources, const st
             die("%s: a run can have %d profiles; name fewer", entry->title, MAX_PROFILES);
         table_set(seen, span_str(name), 0);
         die_of(load_policy(&profile, sources, name, &text));
-        FOR_EACH(setting, &profile.list)
+        FOR_EACH(setting, &profile.list) {
+            if (setting->key == KEY_AGENTS)
+                die("%s: a profile cannot have this key; move it to a policy", setting->title);
             setting->profile = entry->value;
+        }
         add_profiles(policy, sources, &profile, seen);
         policy_append(policy, &profile);
         policy_free(&profile);
@@ -195,12 +198,27 @@ static void add_hosts_of_credentials(struct policy *policy)
     }
 }
 
+/* Each is looked up, so that a misspelt name is an error and not a run without its profile. */
+static void choose_agent(struct policy *policy, const struct places *places, const char *command)
+{
+    FOR_EACH(entry, &policy->list) {
+        AUTO_BUF struct buf text = {0};
+
+        if (entry->key != KEY_AGENTS)
+            continue;
+        free(read_profile(places, entry, &text));
+        if (command && strcmp(path_name(command), entry->value) == 0)
+            entry->key = KEY_PROFILES;
+    }
+}
+
 void policy_gather(struct policy *policy, struct sources sources,
                    const struct policy_options *options)
 {
     struct policy rest = {0};
 
     add_files_and_flags(&rest, sources, options);
+    choose_agent(&rest, sources.places, options->command);
     policy_gather_profiles(policy, sources, &rest);
     protect_profiles(policy, sources.places);
     policy_append(policy, &rest);

@@ -17,6 +17,7 @@
 #include "launcher/monitor/sockets/proxy_listener.h"
 #include "launcher/net/upstream.h"
 #include "launcher/policy/environment.h"
+#include "launcher/policy/scripts.h"
 #include "launcher/profiles/profiles.h"
 #include "launcher/run/agent_state.h"
 #include "launcher/run/git_outside.h"
@@ -224,6 +225,7 @@ static void prepare_files(struct plan *plan)
     hide_from_git(plan);
     add_private_home(plan);
     state_begin(&plan->setup, &plan->environment);
+    rules_add_own_hook(&plan->setup.rules, plan->setup.workspace);
     logins_begin(&plan->logins, &plan->setup, &plan->held);
     settings_carry(&plan->servers, &plan->gateways, &plan->setup, plan->home);
     plan->changes = (struct changes){&plan->setup, &plan->kernel, .settings = &plan->git};

@@ -38,6 +38,7 @@ LIMITS = {
     "git_configurations": [2_000, MIB],  # count, size
     "git_config_change": [MIB],
     "unsigned_branches": [100],
+    "init": [50, MIB],  # secrets, size of a file
     "kept_descriptors": [100],
     "variable_search": [256 * KIB, 10],  # size of a file, arguments
     "hook_lookups": [200],

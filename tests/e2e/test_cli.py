@@ -160,7 +160,7 @@ TYPOS = {
     "enclos pip install": ": enclos run -- pip ...\n",
     "enclos ./job": ": enclos run -- ./job\n",
     "enclos verify x": "auditverify LOG",
-    "enclos init": "no set-up",
+    "enclos setup": "did you mean 'enclos init'",
     "enclos --profile x run": "comes first: enclos run --profile ...",
     "enclos --env=A=hunter2 why": "comes first: enclos why --env ...",
     "enclos -- logs": "comes first: enclos run -- ...",

@@ -21,7 +21,8 @@ from world import Server, client, echo
 
 
 def test_every_limit_is_tried():
-    sources = [PROJECT / "tests/e2e/test_limits_quick.py", PROJECT / "tests/real/test_limits.py"]
+    sources = [PROJECT / "tests/e2e/test_limits_quick.py", PROJECT / "tests/real/test_limits.py",
+               PROJECT / "tests/e2e/test_init.py"]
     tried = re.findall(r'capped\(\s*user,\s*"(.+?)"\)', "".join(s.read_text() for s in sources))
     assert set(tried) == set(LIMITS) >= set(CAPS)
 

@@ -128,7 +128,7 @@ def test_bare_starts_from_nothing(user):
 @pytest.mark.parametrize("text, line, words", [
     ("raed: ~/one", 1, "did you mean 'read'"),
     ("build: true\nSecret: A", 2, "did you mean 'secrets'"),
-    ("allow_everything: true", 1, "the keys are profiles, tools, pin, read"),
+    ("allow_everything: true", 1, "the keys are profiles, agents, tools, pin"),
     ("read: ~/one\n\nread: ~/two", 3, "duplicate key 'read'.*line 1"),
     ("build: maybe", 1, "true or false"), ("build:", 1, "true or false"),
     ('debug: "false"', 1, "true or false"), ("bare: [true]", 1, "true or false"),

@@ -8,7 +8,7 @@ foreach name : [
   'interpreter', 'keyfile', 'manifest', 'maps', 'merkle', 'message', 'network', 'operand', 'policy',
   'quote', 'requirements', 'resolve', 'roles', 'secrets', 'signers', 'ssh', 'suggest', 'upstream',
   'vectors', 'writer', 'dns', 'git_config',
-  'filter', 'path_pattern', 'request',
+  'filter', 'path_pattern', 'request', 'yaml_list',
 ]
   if not is_ported and name in ['filter', 'interpreter', 'maps', 'operand', 'resolve']
     continue # These are parts of the monitor.

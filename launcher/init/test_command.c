@@ -1,0 +1,87 @@
+#include "launcher/init/test_command.h"
+
+#include "common/cleanup.h"
+#include "launcher/json.h"
+
+static bool has_any(const struct init_plan *plan, const char *names)
+{
+    for (struct span rest = span_str(names), word; span_take_word(&rest, &word);) {
+        AUTO_FREE char *name = xmemdup(word.data, word.len);
+
+        if (project_has(plan, name))
+            return true;
+    }
+    return false;
+}
+
+static bool mentions(const struct init_plan *plan, const char *names, const char *text)
+{
+    AUTO_BUF struct buf content = {0};
+
+    for (struct span rest = span_str(names), word; span_take_word(&rest, &word);) {
+        AUTO_FREE char *name = xmemdup(word.data, word.len);
+        AUTO_BUF struct buf one = {0};
+
+        project_read(plan, name, &one);
+        buf_format(&content, "\n%s", buf_str(&one));
+    }
+    return strstr(buf_str(&content), text);
+}
+
+/* "npm init" writes a script that only fails. */
+static bool has_test_script(const struct init_plan *plan)
+{
+    AUTO_BUF struct buf text = {0};
+
+    project_read(plan, "package.json", &text);
+    AUTO_JSON json_t *package = json_loads(buf_str(&text), 0, NULL);
+    const char *script =
+        json_string_value(json_object_get(json_object_get(package, "scripts"), "test"));
+
+    return script && *script && !strstr(script, "no test specified");
+}
+
+static const char *python_command(const struct init_plan *plan)
+{
+    if (!has_any(plan, "pytest.ini conftest.py tests/conftest.py") &&
+        !mentions(plan,
+                  "pyproject.toml setup.cfg setup.py tox.ini Pipfile requirements.txt "
+                  "requirements-dev.txt",
+                  "pytest"))
+        return NULL;
+    if (project_has(plan, "uv.lock"))
+        return "uv run pytest";
+    return project_has(plan, ".venv/bin/pytest") ? ".venv/bin/pytest" : "python3 -m pytest";
+}
+
+static const char *make_command(const struct init_plan *plan)
+{
+    const char *names = "GNUmakefile Makefile makefile";
+
+    if (mentions(plan, names, "\ntest:"))
+        return "make test";
+    return mentions(plan, names, "\ncheck:") ? "make check" : NULL;
+}
+
+const char *find_test_command(const struct init_plan *plan)
+{
+    static const struct {
+        const char *files, *command;
+    } marks[] = {
+        {"Cargo.toml", "cargo test"},
+        {"go.mod", "go test ./..."},
+        {"gradlew", "./gradlew test"},
+        {"build.gradle build.gradle.kts settings.gradle settings.gradle.kts", "gradle test"},
+        {"mvnw", "./mvnw test"},
+        {"pom.xml", "mvn test"},
+    };
+
+    if (has_test_script(plan))
+        return project_has(plan, "pnpm-lock.yaml") ? "pnpm test"
+               : project_has(plan, "yarn.lock")    ? "yarn test"
+                                                   : "npm test";
+    FOR_EACH_IN_ARRAY(mark, marks)
+        if (has_any(plan, mark->files))
+            return mark->command;
+    return python_command(plan) ?: make_command(plan);
+}
