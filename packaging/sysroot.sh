@@ -42,6 +42,13 @@ for package in "$directory"/archives/*.deb; do
     dpkg-deb --field "$package" | sed '1a Status: install ok installed'
     echo
 done >"$root/var/lib/dpkg/status"
+# With these, dpkg-shlibdeps can name the packages that a program needs.
+mkdir -p "$root/DEBIAN"
+for name in symbols shlibs; do
+    for package in "$directory"/archives/*.deb; do
+        dpkg-deb --info "$package" "$name" 2>/dev/null || true
+    done >"$root/DEBIAN/$name"
+done
 # A linker would follow these to this machine's own files.
 find "$root" -type l -lname '/*' -name '*.so*' | while read -r link; do
     ln -sfnr "$root$(readlink "$link")" "$link"

@@ -35,7 +35,8 @@ class Page:
         self.inline = [child for token in self.tokens for child in token.children or []]
 
     def links(self):
-        return [token.attrs["href"] for token in self.inline if token.type == "link_open"]
+        return [token.attrs.get("href") or token.attrs["src"] for token in self.inline
+                if token.type in ("link_open", "image")]
 
     def anchors(self):
         """As GitHub makes them."""

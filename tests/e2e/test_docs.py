@@ -12,6 +12,7 @@ from manual import PAGES, Page, shows
 from project import introduce
 
 SCHEMA = "proto/enclog.proto"
+TUTORIAL = "tutorial.md", "README.md"  # test_tutorial.py has their commands.
 OF_REQUIREMENTS = "maintainers.md", "ledger.md"  # The others' YAML is policy.
 
 # The commands that are not run, by how they start.
@@ -19,7 +20,6 @@ NOT_RUN = {
     r"(\w+=\S+ )*\./dev ": "it builds the project or takes minutes",
     r"sudo apt |install -m ": "it needs root and a release; ./dev packages tries both",
     r"meson |ninja |packaging/": "it builds the project; ./dev packages does that",
-    r"docker build ": "it needs a container engine and a release",
     r"sudo tcpdump ": "it needs root, and never ends",
 }
 
@@ -122,7 +122,7 @@ def play(user, command):
     assert command.output is None or shows(command.output, output), f"$ {line}\n{output}"
 
 
-@each([page for page in PAGES if any(map(is_run, page.commands()))])
+@each([page for page in PAGES if any(map(is_run, page.commands())) and page.name not in TUTORIAL])
 def test_the_commands_do_what_the_page_shows(request, demo, page):
     set_scene(request, demo, page)
     for command in filter(is_run, page.commands()):

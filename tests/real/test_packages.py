@@ -1,7 +1,7 @@
 """What is shipped, built from HEAD: each way to install, the static verifier, and aarch64.
 
-Nothing is installed on this machine. Each installation goes into a small root of its own, which
-has the package's dependencies and no checkout, and is entered in a private mount namespace.
+Nothing is installed outside a scratch directory. The package and the tarball each go into a small
+root with the dependencies and no checkout, which is entered in a private mount namespace.
 """
 import json
 import os
@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+import guest
+import tutorial
 from conftest import MAIN_JOB
 from enclog import EcdsaKey, Forger, RsaKey
 from harness import IS_ROOT, PROJECT, UID, User, hash_of, shell
@@ -22,13 +24,10 @@ BUILD_TIMEOUT = 1800
 VERSION = re.search(r" version: '(.+)'", (PROJECT / "meson.build").read_text())[1]
 TARBALL, DEB = f"enclos-{VERSION}.tar.xz", f"enclos_{VERSION}_amd64.deb"
 STATIC = f"auditverify-{VERSION}-linux-x86_64"
+ARM_DEB, ARM_STATIC = DEB.replace("amd64", "arm64"), STATIC.replace("x86_64", "aarch64")
 SAMPLE = PROJECT / "tests/samples/format-1"
 SAMPLE_FILES = {"added": "covered", "by-hand": "no_run", "rebased": "replayed",
                 "resolved": "covered"}
-ARM_LIBRARIES = ["libc6-dev", "libssl-dev", "libsodium-dev", "libprotobuf-c-dev", "libjansson-dev",
-                 "libseccomp-dev", "libyaml-dev", "libcmocka-dev"]
-# The caller's ccache serves the cross compiler too, if there is one.
-ARM_ENV = {**os.environ, "PATH": "/usr/lib/ccache:" + os.environ["PATH"]}
 
 
 def do(*argv, status=0, **options):
@@ -65,20 +64,36 @@ def dist(scratch):
     do("git", "clone", "-q", "--no-local", PROJECT, user.workspace)
     do("chown", "-R", str(UID), user.workspace)
     cache = os.environ.get("ENCLOS_KEEP_CCACHE", str(user.home / "ccache"))
-    do("packaging/dist.sh", cwd=user.workspace, **user.drop,
+    do("packaging/dist.sh", "amd64", "arm64", cwd=user.workspace, **user.drop,
        env={**user.env, "CCACHE_DIR": cache, "CCACHE_NOHASHDIR": "1"})
     (user.workspace / "build/dist").rename(scratch / "dist")
     shutil.rmtree(user.root)
     return scratch / "dist"
 
 
+def small_root(directory, architecture, package):
+    """What the package depends on, and the jobs' own programs."""
+    names = re.findall(r"(?:^|, )([\w.+-]+)", do("dpkg-deb", "--field", package, "Depends"))
+    do(PROJECT / "packaging/sysroot.sh", architecture, directory, *names, "dash", "coreutils",
+       "grep", "make", "sed")
+    return furnish(directory / "root")
+
+
 @pytest.fixture(scope="module")
 def dependencies(scratch, dist):
-    """What the package depends on, and the main job's own programs."""
-    names = re.findall(r"(?:^|, )([\w.+-]+)", do("dpkg-deb", "--field", dist / DEB, "Depends"))
-    do(PROJECT / "packaging/sysroot.sh", "amd64", scratch / "small", *names, "dash", "coreutils",
-       "grep")
-    return furnish(scratch / "small/root")
+    return small_root(scratch / "small", "amd64", dist / DEB)
+
+
+@pytest.fixture
+def newcomer(request, scratch):
+    return User(scratch / request.node.name, "/usr/bin")
+
+
+def shared_clone(user):
+    """A git URL of HEAD. The checkout itself may be closed to the user."""
+    do("git", "clone", "-q", "--bare", "--no-local", PROJECT, user.root / "enclos.git")
+    do("chown", "-R", str(UID), user.root / "enclos.git")
+    return (user.root / "enclos.git").as_uri()
 
 
 @pytest.fixture
@@ -112,7 +127,8 @@ def install_and_delete(source, root, *options):
 def test_the_release_is_whole(dist):
     sums = dict(line.split()[::-1] for line in (dist / "SHA256SUMS").read_text().splitlines())
     assert sums == {name: hash_of(dist / name)
-                    for name in (TARBALL, DEB, STATIC, STATIC + ".notices.txt")}
+                    for name in (TARBALL, DEB, STATIC, STATIC + ".notices.txt", ARM_DEB, ARM_STATIC,
+                                 ARM_STATIC + ".notices.txt")}
     assert {path.name for path in dist.iterdir()} == {*sums, "SHA256SUMS"}
     notices = (dist / f"{STATIC}.notices.txt").read_text()
     assert "Apache License" in notices and "= openssl 3" in notices and "GNU LESSER" in notices
@@ -120,7 +136,8 @@ def test_the_release_is_whole(dist):
     assert do(dist / STATIC, "--version") == f"auditverify {VERSION}\n"
     assert {line.split()[1] for line in do("dpkg-deb", "-c", dist / DEB).splitlines()} == {
         "root/root"}
-    do("lintian", "--fail-on", "error", "--suppress-tags", "bogus-mail-host", dist / DEB)
+    do("lintian", "--fail-on", "error", "--suppress-tags", "bogus-mail-host", dist / DEB,
+       dist / ARM_DEB)
 
 
 def test_from_the_package(dist, root):
@@ -129,10 +146,14 @@ def test_from_the_package(dist, root):
     for name in ("man/man1/enclos.1.gz", "man/man1/auditverify.1.gz", "man/man5/enclos-policy.5.gz",
                  "bash-completion/completions/enclos", "zsh/vendor-completions/_enclos",
                  "fish/vendor_completions.d/enclos.fish", "doc/enclos/copyright",
-                 "doc/enclos/docs/ci/github.yml", "doc/enclos/docs/guides/install.md",
+                 "doc/enclos/docs/report.png", "doc/enclos/docs/guides/install.md",
                  "enclos/enclog.proto"):
         assert (root / "usr/share" / name).stat().st_size
     assert_the_main_job_runs(root, "/usr")
+    tutorial.prepare(User(root / "reader", "/usr/bin"))
+    tutorial.follow(lambda line: enter(root, *shell(line), cwd="/reader/home/project",
+                                       HOME="/reader/home", PATH="/reader/home/tools/bin:/usr/bin"),
+                    "/reader/home")
     do(*dpkg, "--purge", "enclos")
     assert not [*root.glob("usr/**/*enclos*"), *root.glob("usr/**/auditverify*")]
 
@@ -143,10 +164,14 @@ def test_from_the_tarball(dist, root, tmp_path):
     assert_the_main_job_runs(root, "/usr/local")
 
 
-def test_from_a_git_url(root, tmp_path):
-    do("git", "clone", "-q", PROJECT.as_uri(), tmp_path / "enclos")
-    install_and_delete(tmp_path / "enclos", root, "--prefix=/opt/enclos")
-    assert_the_main_job_runs(root, "/opt/enclos")
+def test_from_a_git_url(newcomer):
+    """On this machine, which has what the build needs."""
+    clone = newcomer.root / "enclos"
+    newcomer.check("git", "clone", "-q", shared_clone(newcomer), clone)
+    newcomer.env["PATH"] = f"{newcomer.home}/.local/bin:{tutorial.prepare(newcomer)}:/usr/bin"
+    do("./dev", "install", cwd=clone, env=newcomer.env, **newcomer.drop)
+    shutil.rmtree(clone)
+    tutorial.follow(lambda line: newcomer.check(*shell(line)), newcomer.home)
 
 
 def test_the_verifier_builds_alone(dist, tmp_path):
@@ -209,60 +234,36 @@ def test_the_static_verifier_judges_a_range_with_only_git(dist, scratch):
     assert (report["verdict"], files_of(report)) == ("verified", SAMPLE_FILES)
 
 
-@pytest.fixture(scope="module")
-def arm(scratch):
-    """Cross-compiles the working tree. Returns the start of a command line for each program."""
-    build, sysroot = PROJECT / "build/aarch64", PROJECT / "build/arm64"
-    if not (sysroot / "sysroot.ini").exists():
-        do("packaging/sysroot.sh", "arm64", sysroot, *ARM_LIBRARIES, cwd=PROJECT)
-    if not (build / "build.ninja").exists():
-        do("meson", "setup", build, "--cross-file", sysroot / "sysroot.ini", "--cross-file",
-           "packaging/aarch64.ini", "-Dtests=true", "-Dwerror=true", cwd=PROJECT, env=ARM_ENV)
-    do("ninja", "-C", build, env=ARM_ENV)
-    do("meson", "install", "-C", build, "--no-rebuild", "--destdir", scratch / "arm")
-    # The checkout may be closed to the unprivileged user.
-    do("cp", "-aT", sysroot / "root", scratch / "arm")
-    return {program.name: ["qemu-aarch64", "-L", scratch / "arm", program]
-            for program in (scratch / "arm/usr/local/bin").iterdir()}
+def test_the_ci_jobs_build_their_verifier(newcomer):
+    newcomer.check("git", "clone", "-q", shared_clone(newcomer), "enclos")
+    script = newcomer.workspace / "enclos/packaging/ci/get-verifier.sh"
+    do(script, "cache/auditverify", cwd=newcomer.workspace, env=newcomer.env, **newcomer.drop)
+    shutil.rmtree(newcomer.workspace / "enclos/verifier")
+    newcomer.check(script, "cache/auditverify")
+    program = newcomer.workspace / "cache/auditverify"
+    assert "NEEDED" not in do("readelf", "-d", program)
+    assert do(program, "--signers", "allowed_signers", "run.enclog", cwd=SAMPLE).startswith(
+        "verified")
 
 
-@pytest.fixture
-def newcomer(request, scratch):
-    return User(scratch / request.node.name, "/usr/bin")
+def test_the_arm64_package_installs_and_passes_doctor(dist, scratch):
+    """Its dependencies are checked in a small root, and its programs run on an arm64 kernel."""
+    root = small_root(scratch / "small-arm", "arm64", dist / ARM_DEB)
+    do("dpkg", f"--root={root}", "--log=/dev/null", "--add-architecture", "arm64")
+    do("dpkg", f"--root={root}", "--log=/dev/null", "--install", dist / ARM_DEB)
+    programs = scratch / "packaged"
+    programs.mkdir()
+    shutil.copy(root / "usr/bin/enclos", programs)
+    shutil.copy(dist / ARM_STATIC, programs / "auditverify")
+    output = guest.boot("arm64-package", "arm64", "6.12", "", programs, guest.DOCTOR + """
+        cd tests/samples/format-2; /opt/job/bin/auditverify --signers allowed_signers run.enclog""")
+    assert "doctor: 0\nverified: run.enclog" in output, output
 
 
-def test_aarch64_passes_the_unit_tests(arm):
-    print(do("meson", "test", "-C", PROJECT / "build/aarch64", "--no-rebuild", "--print-errorlogs",
-             "--timeout-multiplier", "5"))
-
-
-def test_aarch64_refuses_to_run_and_makes_nothing(arm, newcomer):
-    for words in ["run", "--", "touch", "ran"], ["doctor"], ["why", "read", "/etc"]:
-        result = newcomer.call(*arm["enclos"], *words)
-        assert result.returncode == 125 and f"'enclos {words[0]}' needs x86-64" in result.stderr
-    assert not [*newcomer.home.iterdir(), *newcomer.workspace.iterdir()]
-
-
-def test_aarch64_has_the_commands_that_need_no_run(arm, newcomer):
-    def enclos(*words):
-        return newcomer.check(*arm["enclos"], *words)
-
-    log = newcomer.write(newcomer.root / "run.enclog", (SAMPLE / "run.enclog").read_bytes())
-    signers = newcomer.write(newcomer.root / "signers", (SAMPLE / "allowed_signers").read_text())
-    newcomer.init_repository()
-    newcomer.write(newcomer.workspace / ".enclos/policy.yml", "net: [example.org]\n")
-    enclos("trust")
-    assert "example.org" in enclos("policy") and "anthropic" in enclos("profiles", "claude")
-    assert " ssh-ed25519 " in enclos("key") and "/token" in enclos("suggest", log)
-    enclos("redact", log, "1", "-o", "less.enclog")
-    report = newcomer.call(*arm["auditverify"], "--signers", signers, "less.enclog")
-    assert report.returncode == 5 and "the text of 1 record is withheld" in report.stdout
-
-
-def test_aarch64_gives_the_same_verdicts_and_reports(arm, dist, newcomer):
+def test_aarch64_gives_the_same_verdicts_and_reports(dist, newcomer):
     def on_both(*arguments, **options):
         there, here = (newcomer.call(*program, *arguments, **options)
-                       for program in (arm["auditverify"], [dist / STATIC]))
+                       for program in (["qemu-aarch64", dist / ARM_STATIC], [dist / STATIC]))
         assert (there.returncode, there.stdout) == (here.returncode, here.stdout), there.stderr
         return there.stdout
 
