@@ -27,7 +27,7 @@ runs:
           LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
         echo "key=enclos-$RUNNER_ARCH-${SHA256:-${hash%% *}}" >>"$GITHUB_OUTPUT"
     # A request's own jobs can write only caches that no job of the default branch reads.
-    - uses: actions/cache/restore@v4
+    - uses: actions/cache/restore@v5
       id: cache
       with:
         path: ${{ runner.temp }}/enclos-verifier
@@ -39,7 +39,7 @@ runs:
         URL: ${{ inputs.url }}
       run: |
         sh "$GITHUB_ACTION_PATH/packaging/ci/get-verifier.sh" "$RUNNER_TEMP/enclos-verifier/auditverify" "$SHA256" "$URL"
-    - uses: actions/cache/save@v4
+    - uses: actions/cache/save@v5
       if: ${{ steps.cache.outputs.cache-hit != 'true' }}
       with:
         path: ${{ runner.temp }}/enclos-verifier
@@ -51,7 +51,7 @@ runs:
         ENCLOS_TOKEN: ${{ inputs.token }}
       run: |
         python3 -BEs "$GITHUB_ACTION_PATH/packaging/ci/github.py" "$RUNNER_TEMP/enclos-verifier/auditverify" "$RUNNER_TEMP/enclos-report"
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v6
       if: ${{ !cancelled() && github.event_name != 'push' }}
       with:
         name: enclos-report

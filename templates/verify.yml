@@ -30,8 +30,6 @@ enclos:
     default: [tags]
     variables: false
   rules:
-    - if: $CI_COMMIT_BRANCH =~ /^enclos\/ledger\//
-      when: never
     - if: $CI_MERGE_REQUEST_IID || $CI_COMMIT_BRANCH
   variables:
     GIT_STRATEGY: none

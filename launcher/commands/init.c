@@ -59,7 +59,11 @@ static struct policy_edit propose(struct init_plan *plan, struct sources sources
     struct policy_edit policy = propose_policy(plan, sources, test_command);
 
     VEC_PUSH(&plan->findings, xformat("Test command  %s", test_command ?: "none found"));
-    propose_signer(plan, sources.places);
+    if (propose_signer(plan, sources.places) && policy.was_set_up)
+        VEC_PUSH(
+            &plan->steps,
+            xstrdup(
+                "No run of yours counts until your key is merged, so attach none to that request. If it needs checks, someone who is trusted runs and attaches them."));
     if (!policy.was_set_up)
         propose_requirements(plan, test_command);
     if (!policy.was_set_up || ci.forge || ci.source)
@@ -84,7 +88,15 @@ static bool show(const struct init_plan *plan, const struct policy_edit *policy,
     return has_any;
 }
 
-/* New files are staged, so that one command commits them all, and nothing else of the user's. */
+/* So one command can commit them all. A review needs them, even if git's patterns ignore them. */
+static int stage_if_untracked(struct git *git, const char *path)
+{
+    AUTO_BUF struct buf tracked = {0};
+    int result = git_ask(git, WORDS("ls-files", "--", path), &tracked);
+
+    return result || tracked.len ? result : git_ask(git, WORDS("add", "-f", "--", path), &tracked);
+}
+
 static void write_files(const struct init_plan *plan, struct repository *repository,
                         struct buf *commit)
 {
@@ -93,14 +105,12 @@ static void write_files(const struct init_plan *plan, struct repository *reposit
     prepare_git_to_write(repository);
     for (size_t i = plan->edits.len; i--;) { /* The policy marks the project as set up. */
         const struct file_edit *edit = plan->edits.at[i];
-        AUTO_BUF struct buf nothing = {0};
 
         if (!file_edit_changes(edit))
             continue;
         file_edit_write(edit);
         const char *name = edit->path + strlen(plan->workspace) + 1;
-        int result =
-            edit->exists ? 0 : git_ask(&repository->git, WORDS("add", "--", edit->path), &nothing);
+        int result = stage_if_untracked(&repository->git, edit->path);
 
         if (result)
             note("warning: git did not add %s: %s", name, git_failure(&repository->git, result));

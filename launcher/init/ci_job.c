@@ -97,15 +97,19 @@ static void choose_source(struct site *site, struct ci_options options)
 
 static char *default_branch(struct git *git)
 {
+    static const char *const usual[] = {"main", "master"};
     AUTO_BUF struct buf name = {0};
 
     if (!git_ask(git, WORDS("symbolic-ref", "-q", "refs/remotes/origin/HEAD"), &name) &&
         span_starts(buf_span(&name), SPAN_LITERAL("refs/remotes/origin/")))
         return xstrdup(buf_str(&name) + strlen("refs/remotes/origin/"));
-    bool has_master = !git_ask(git, WORDS("show-ref", "-q", "master"), &name);
+    FOR_EACH_IN_ARRAY(branch, usual)
+        if (!git_ask(git, WORDS("show-ref", "-q", *branch), &name))
+            return xstrdup(*branch);
+    buf_truncate(&name, 0);
+    bool has_branch = !git_ask(git, WORDS("branch", "--show-current"), &name) && name.len;
 
-    return xstrdup(has_master && git_ask(git, WORDS("show-ref", "-q", "main"), &name) ? "master"
-                                                                                      : "main");
+    return xstrdup(has_branch ? buf_str(&name) : usual[0]);
 }
 
 static void fill(struct buf *text, const char *field, const char *value)
@@ -177,11 +181,19 @@ static bool add_workflows(struct init_plan *plan, struct git *git, const struct 
     "    - if: $CI_PIPELINE_SOURCE == \"merge_request_event\"\n" \
     "    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH\n"
 
+static bool has_only_comments(struct span text)
+{
+    for (struct span line, word; span_take_until(&text, '\n', &line);)
+        if (span_take_word(&line, &word) && word.data[0] != '#' && !span_is(word, "\r"))
+            return false;
+    return true;
+}
+
 static bool add_component(struct init_plan *plan, const struct site *site)
 {
     struct file_edit *edit = file_edit_open(plan, GITLAB_CI);
     struct span before = buf_span(&edit->before);
-    bool is_first = !before.len;
+    bool is_first = has_only_comments(before);
     AUTO_FREE char *item = xformat(
         "{component: \"$CI_SERVER_FQDN/%s/verify@%s\", inputs: {source: \"%s\", version: \"%s\"%s}}",
         site->project, site->version, site->project, site->version,
@@ -192,8 +204,15 @@ static bool add_component(struct init_plan *plan, const struct site *site)
          span_contains(before, SPAN_LITERAL("inputs: {source: "))))
         return false;
     if (is_first)
-        buf_add_str(&edit->after, FIRST_PIPELINE);
+        buf_format(&edit->after, "%s" FIRST_PIPELINE, before.len ? "\n" : "");
     file_edit_add_item(plan, edit, "include", item);
+    VEC_PUSH(
+        &plan->steps,
+        xstrdup(
+            is_first
+                ? "If you use Auto DevOps: " GITLAB_CI
+                  " turns that off, so include its template there."
+                : "The job joins your pipelines. If merge requests get none, give it the input 'stage: test'."));
     VEC_PUSH(&plan->steps, xstrdup("In the project's settings, turn on 'Pipelines must succeed', "
                                    "and require approval for changes to " GITLAB_CI "."));
     return true;
@@ -220,6 +239,8 @@ void propose_ci_job(struct init_plan *plan, struct git *git, struct ci_options o
         VEC_PUSH(&plan->steps, xformat("The job takes Enclos from %s at %s on your forge; push a "
                                        "copy there, or name another in the job.",
                                        site.project, site.version));
+    if (options.forge && !is_added && options.source)
+        VEC_PUSH(&plan->steps, xstrdup("--source changes no job that is there; edit the job."));
     free(site.host);
     free(site.owner);
     free(site.project);

@@ -52,9 +52,11 @@ void file_edit_add_item(struct init_plan *plan, struct file_edit *edit, const ch
                         const char *item)
 {
     if (!yaml_add_item(&edit->after, key, item))
-        VEC_PUSH(&plan->steps, xformat("In %s, whose form keeps 'enclos init' from doing it, add "
-                                       "this to the list '%s': %s",
-                                       edit->name, key, item));
+        VEC_PUSH(
+            &plan->steps,
+            xformat(
+                "%s has a form that 'enclos init' cannot add to; make '%s' a list there, with this entry too: %s",
+                edit->name, key, item));
 }
 
 bool file_edit_changes(const struct file_edit *edit)

@@ -24,7 +24,7 @@ static void add_signer_line(struct init_plan *plan, struct file_edit *edit, cons
 }
 
 /* A line that someone has limited or commented out stays the last word on its key. */
-void propose_signer(struct init_plan *plan, const struct places *places)
+bool propose_signer(struct init_plan *plan, const struct places *places)
 {
     static struct policy flags, policy;
     static struct user_key key;
@@ -44,8 +44,10 @@ void propose_signer(struct init_plan *plan, const struct places *places)
     for (words = buf_span(&line); span_take_word(&words, &word);)
         if (span_starts(word, SPAN_LITERAL("AAAA")) && !span_has(word, '@'))
             break;
-    if (!text_normalise(buf_span(&edit->before), &text) || !span_contains(buf_span(&text), word))
-        add_signer_line(plan, edit, buf_str(&line));
+    if (text_normalise(buf_span(&edit->before), &text) && span_contains(buf_span(&text), word))
+        return false;
+    add_signer_line(plan, edit, buf_str(&line));
+    return true;
 }
 
 void propose_requirements(struct init_plan *plan, const char *test_command)

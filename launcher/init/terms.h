@@ -4,6 +4,6 @@
 #include "launcher/init/file_edit.h"
 #include "launcher/state/places.h"
 
-/* It generates the user's key if there is none. */
-void propose_signer(struct init_plan *plan, const struct places *places);
+/* It generates the user's key if there is none. Returns whether the project lacks that. */
+bool propose_signer(struct init_plan *plan, const struct places *places);
 void propose_requirements(struct init_plan *plan, const char *test_command);

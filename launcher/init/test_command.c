@@ -14,6 +14,18 @@ static bool has_any(const struct init_plan *plan, const char *names)
     return false;
 }
 
+struct mark {
+    const char *files, *command;
+};
+
+/* The marks end in an empty one. */
+static const char *first_marked(const struct init_plan *plan, const struct mark *mark)
+{
+    while (mark->files && !has_any(plan, mark->files))
+        mark++;
+    return mark->command;
+}
+
 static bool mentions(const struct init_plan *plan, const char *names, const char *text)
 {
     AUTO_BUF struct buf content = {0};
@@ -41,17 +53,30 @@ static bool has_test_script(const struct init_plan *plan)
     return script && *script && !strstr(script, "no test specified");
 }
 
+static const char *node_command(const struct init_plan *plan)
+{
+    static const struct mark marks[] = {{"pnpm-lock.yaml", "pnpm test"},
+                                        {"yarn.lock", "yarn test"},
+                                        {"bun.lock bun.lockb", "bun run test"},
+                                        {0}};
+
+    return has_test_script(plan) ? first_marked(plan, marks) ?: "npm test" : NULL;
+}
+
 static const char *python_command(const struct init_plan *plan)
 {
+    static const struct mark marks[] = {
+        {"uv.lock", "uv run pytest"},           {"poetry.lock", "poetry run pytest"},
+        {"Pipfile.lock", "pipenv run pytest"},  {".venv/bin/pytest", ".venv/bin/pytest"},
+        {"venv/bin/pytest", "venv/bin/pytest"}, {0}};
+
     if (!has_any(plan, "pytest.ini conftest.py tests/conftest.py") &&
         !mentions(plan,
                   "pyproject.toml setup.cfg setup.py tox.ini Pipfile requirements.txt "
                   "requirements-dev.txt",
                   "pytest"))
         return NULL;
-    if (project_has(plan, "uv.lock"))
-        return "uv run pytest";
-    return project_has(plan, ".venv/bin/pytest") ? ".venv/bin/pytest" : "python3 -m pytest";
+    return first_marked(plan, marks) ?: "python3 -m pytest";
 }
 
 static const char *make_command(const struct init_plan *plan)
@@ -65,23 +90,16 @@ static const char *make_command(const struct init_plan *plan)
 
 const char *find_test_command(const struct init_plan *plan)
 {
-    static const struct {
-        const char *files, *command;
-    } marks[] = {
+    static const struct mark marks[] = {
         {"Cargo.toml", "cargo test"},
         {"go.mod", "go test ./..."},
         {"gradlew", "./gradlew test"},
         {"build.gradle build.gradle.kts settings.gradle settings.gradle.kts", "gradle test"},
         {"mvnw", "./mvnw test"},
         {"pom.xml", "mvn test"},
+        {0},
     };
 
-    if (has_test_script(plan))
-        return project_has(plan, "pnpm-lock.yaml") ? "pnpm test"
-               : project_has(plan, "yarn.lock")    ? "yarn test"
-                                                   : "npm test";
-    FOR_EACH_IN_ARRAY(mark, marks)
-        if (has_any(plan, mark->files))
-            return mark->command;
-    return python_command(plan) ?: make_command(plan);
+    return node_command(plan)
+               ?: first_marked(plan, marks) ?: python_command(plan) ?: make_command(plan);
 }

@@ -27,9 +27,11 @@ build() {
     if ! command -v meson >/dev/null || ! command -v protoc-c >/dev/null ||
         ! pkg-config --exists libcrypto libsodium libprotobuf-c jansson yaml-0.1; then
         as_root apt-get update -qq
+        # The static libcrypto of newer releases needs the last three. A pattern may match nothing.
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
             gcc libc6-dev meson pkg-config protobuf-c-compiler libssl-dev libsodium-dev \
-            libprotobuf-c-dev libjansson-dev libyaml-dev
+            libprotobuf-c-dev libjansson-dev libyaml-dev zlib1g-dev libzstd-dev \
+            '?exact-name(libjitterentropy3-dev)'
     fi
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT

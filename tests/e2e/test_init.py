@@ -79,7 +79,8 @@ def test_a_colleague_adds_only_a_key(user, new_user):
     colleague.check("git", "clone", "-q", user.workspace, ".")
     colleague.write(colleague.workspace / "own.key", "secret")
     colleague.write(colleague.workspace / "Cargo.toml", "")
-    assert "own.key looks like a secret" in init(colleague)
+    shown = init(colleague)
+    assert "own.key looks like a secret" in shown and "until your key is merged" in shown
     assert colleague.check("git", "diff", "HEAD", "--name-only") == SIGNERS + "\n"
     assert (colleague.workspace / SIGNERS).read_text() == "".join(
         one.check("enclos", "key") for one in (user, colleague))
@@ -136,20 +137,31 @@ def test_it_adds_to_what_is_there(user):
 
 
 def test_on_gitlab_only_a_first_job_starts_a_pipeline(user):
-    start(user, remote="https://me:pw@gitlab.com/acme/shop")
-    init(user, "--source", "tools/sandbox@1.0")
+    start(user, {".gitlab-ci.yml": "# To do"}, "https://me:pw@gitlab.com/acme/shop")
+    assert "Auto DevOps" in init(user, "--source", "tools/sandbox@1.0")
     configuration = read(user, ".gitlab-ci.yml")
     header, _ = yaml.safe_load_all((PROJECT / "templates/verify.yml").read_text())
     assert configuration["include"][0]["inputs"] == {
         "source": "tools/sandbox", "version": "1.0", "stage": "test"}
     assert configuration["workflow"] and header["spec"]["inputs"]["stage"]["default"] == ".post"
-    assert "No file" in init(user, "--forge", "gitlab")
+    assert "--source changes no job" in init(user, "--source", "tools/other")
+    assert read(user, ".gitlab-ci.yml") == configuration
+
+
+def test_untracked_and_ignored_files_get_committed_on_an_unusual_main_branch(user):
+    start(user)
+    user.check("git", "branch", "-m", "develop")
+    user.write(user.workspace / ".gitignore", ".*\n")
+    user.write(user.workspace / POLICY, "hide: a\n")
+    shown = init(user)
+    user.check(*shell(next(line for line in shown.splitlines() if "git commit" in line)))
+    assert POLICY in user.check("git", "ls-files") and "status enclos/develop " in shown
 
 
 def test_a_file_that_it_cannot_add_to_is_left_with_advice(user):
     text = "include:\n  local: a.yml\n"
     start(user, {".gitlab-ci.yml": text}, None)
-    assert "add this to the list 'include': {component" in init(user)
+    assert "with this entry too: {component" in init(user)
     assert (user.workspace / ".gitlab-ci.yml").read_text() == text
 
 
@@ -158,6 +170,7 @@ def test_a_file_that_it_cannot_add_to_is_left_with_advice(user):
     ({"package.json": '{"scripts": {"test": "echo Error: no test specified"}}', "go.mod": ""},
      ["go", "node"], ["go test ./..."]),
     ({"pyproject.toml": "[tool.pytest.ini_options]"}, ["python"], ["python3 -m pytest"]),
+    ({"pyproject.toml": "pytest", "poetry.lock": ""}, ["python"], ["poetry run pytest"]),
     ({"Makefile": "all:\ncheck: all\n"}, ["c"], ["make check"]),
     ({}, None, None),
 ])

@@ -17,6 +17,6 @@ permissions:
 
 jobs:
   judge:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     steps:
       - uses: @ACTION@
