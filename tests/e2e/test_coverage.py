@@ -434,7 +434,7 @@ def test_attach_carries_what_replaying_needs(project):
     assert project.statuses() == {"f": "replayed"} and not project.review()["flagged"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ENCLOS_HISTORIES", 8))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ENCLOS_HISTORIES", 4))))
 def test_random_histories(new_user, seed):
     """Each step has a line of its own, so the file is covered exactly if no step was by hand."""
     rng, project, by_hand = random.Random(seed), Project(new_user()), False

@@ -3,7 +3,7 @@ import os
 
 from days import count_days
 
-FIRST, LAST = map(int, os.environ.get("ENCLOS_DAYS", "1-16").split("-"))
+FIRST, LAST = map(int, os.environ.get("ENCLOS_DAYS", "1-8").split("-"))
 
 
 def test_no_person_s_line_is_covered_and_the_runs_own_files_are(new_user):

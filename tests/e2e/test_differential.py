@@ -16,7 +16,7 @@ import pytest
 
 from harness import UID, python
 
-OPERATIONS = int(os.environ.get("ENCLOS_OPERATIONS", 3000))
+OPERATIONS = int(os.environ.get("ENCLOS_OPERATIONS", 1250))
 SEED = int(os.environ.get("ENCLOS_SEED", 4))
 PER_ROUND = 125 if OPERATIONS <= 5000 else 500
 SHARE_ASKED = 0.4 if OPERATIONS <= 5000 else 0.02

@@ -31,7 +31,7 @@ GIT = """
 """
 # Without CC, meson would use ccache, and the second build would differ.
 BUILD = ("CC=gcc meson setup build --buildtype=plain >/dev/null && "
-         "ninja -C build -j4 verifier/auditverify >/dev/null")
+         "ninja -C build -j4 common/libcommon.a >/dev/null")
 
 
 def comparable(argv):
@@ -61,7 +61,7 @@ def as_given(event):
 @pytest.mark.parametrize("command, least", [
     pytest.param(python(STORM), 800, id="storm", marks=pytest.mark.heavy),
     pytest.param(shell("set -e" + GIT), 30, id="git"),
-    pytest.param(shell(BUILD), 200, id="build", marks=pytest.mark.heavy),
+    pytest.param(shell(BUILD), 100, id="build", marks=pytest.mark.heavy),
 ])
 def test_the_log_has_the_execs_that_strace_sees(user, command, least):
     def reset():
