@@ -160,14 +160,24 @@ int new_file_publish(struct new_file *file, const char *name, unsigned how)
     return error;
 }
 
+static int copy_mode(int dirfd, const char *name, int to)
+{
+    struct stat st;
+
+    return fstatat(dirfd, name, &st, 0) < 0 ? -errno : or_errno(fchmod(to, st.st_mode & 0777));
+}
+
 int publish_file(int dirfd, const char *name, struct span content, unsigned how)
 {
     struct new_file file;
-    int error = new_file_open(&file, dirfd, how & PUBLISH_SHARED ? 0666 : 0600);
+    mode_t mode = how & PUBLISH_EXECUTABLE ? 0777 : how & PUBLISH_SHARED ? 0666 : 0600;
+    int error = new_file_open(&file, dirfd, mode);
 
     if (error)
         return error;
-    error = write_all(file.fd, content);
+    if (how & PUBLISH_SAME_MODE)
+        error = copy_mode(dirfd, name, file.fd);
+    error = error ?: write_all(file.fd, content);
     if (!error)
         return new_file_publish(&file, name, how);
     new_file_discard(&file);

@@ -39,7 +39,10 @@ enum publish {
     PUBLISH_KEEP = 0, /* -EEXIST if the name is taken */
     PUBLISH_REPLACE = 1,
     PUBLISH_SYNC = 2,
-    PUBLISH_SHARED = 4, /* for publish_file(): with the mode that the umask gives */
+    /* The rest are for publish_file(). */
+    PUBLISH_SHARED = 4,     /* with the mode that the umask gives */
+    PUBLISH_EXECUTABLE = 8, /* also that, for a program */
+    PUBLISH_SAME_MODE = 16, /* as the file that it replaces */
 };
 
 MUST_CHECK int new_file_open(struct new_file *file, int dirfd, mode_t mode);

@@ -116,32 +116,17 @@ static int make_parents(const char *path)
     return access(parent, F_OK) == 0 ? 0 : make_parents(parent) ?: or_errno(mkdir(parent, 0777));
 }
 
-static int replace(int directory, const char *name, struct span content)
-{
-    struct new_file file;
-    struct stat st;
-    int error = or_errno(fstatat(directory, name, &st, 0)) ?: new_file_open(&file, directory, 0600);
-
-    if (error)
-        return error;
-    error = or_errno(fchmod(file.fd, st.st_mode & 0777)) ?: write_all(file.fd, content);
-    if (!error)
-        return new_file_publish(&file, name, PUBLISH_REPLACE | PUBLISH_SYNC);
-    new_file_discard(&file);
-    return error;
-}
-
 void file_edit_write(const struct file_edit *edit)
 {
     AUTO_FREE char *parent = path_parent(edit->path);
     const char *name = path_name(edit->path);
+    unsigned how =
+        edit->exists ? PUBLISH_REPLACE | PUBLISH_SAME_MODE | PUBLISH_SYNC : PUBLISH_SHARED;
     int error = make_parents(edit->path);
     AUTO_CLOSE int directory = error ?: or_errno(open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC));
 
     if (directory >= 0)
-        error = edit->exists
-                    ? replace(directory, name, buf_span(&edit->after))
-                    : publish_file(directory, name, buf_span(&edit->after), PUBLISH_SHARED);
+        error = publish_file(directory, name, buf_span(&edit->after), how);
     if (directory < 0 || error)
         die("cannot write %s: %s%s; then run 'enclos init' again", edit->name,
             strerror(error ? -error : -directory), advice_on_space(error));

@@ -41,28 +41,14 @@ char *propose_hook(struct init_plan *plan, struct repository *repository)
     return NULL;
 }
 
-static int publish_program(int directory, const char *name, struct span content)
-{
-    struct new_file file;
-    int error = new_file_open(&file, directory, 0777);
-
-    if (error)
-        return error;
-    error = write_all(file.fd, content);
-    if (!error)
-        return new_file_publish(&file, name, PUBLISH_KEEP);
-    new_file_discard(&file);
-    return error;
-}
-
 void write_hook(const char *path)
 {
     AUTO_FREE char *parent = path_parent(path);
     AUTO_CLOSE int directory =
         make_directories(parent) ?: or_errno(open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC));
-    int error = directory < 0
-                    ? directory
-                    : publish_program(directory, path_name(path), span_str(pre_push_hook));
+    int error = directory < 0 ? directory
+                              : publish_file(directory, path_name(path), span_str(pre_push_hook),
+                                             PUBLISH_EXECUTABLE);
 
     if (error)
         die("cannot write %s: %s", path, strerror(-error));
