@@ -89,18 +89,26 @@ static bool wants_check(int argc, char **argv)
 }
 
 /* Skips pins with a fixed root: rehashed after a change, they would mismatch at every launch. */
-static void add_pins_of_policy(strings *directories, const struct places *places, bool only_check)
+static void add_pins_of_policy(strings *directories, struct sources sources, bool only_check,
+                               const char *agent)
 {
-    AUTO_FREE char *workspace = find_workspace(places);
-    struct sources sources = {places, workspace};
     struct policy policy = {0};
     static tool_list tools;
 
-    policy_gather(&policy, sources, &(struct policy_options){0});
+    policy_gather(&policy, sources, &(struct policy_options){.command = agent});
+    tools.len = 0;
     tools_find(&tools, &policy, sources, NULL);
-    FOR_EACH(setting, &policy.list)
-        if (setting->key == KEY_PIN && (only_check || !setting->root))
-            VEC_PUSH(directories, canonical_directory(setting->value, places));
+    FOR_EACH(setting, &policy.list) {
+        if (setting->key == KEY_AGENTS && !agent)
+            add_pins_of_policy(directories, sources, only_check, setting->value);
+        if (setting->key != KEY_PIN || (setting->root && !only_check))
+            continue;
+        AUTO_FREE char *directory = canonical_directory(setting->value, sources.places);
+
+        /* A project names agents that this user may never run. */
+        if (!agent || pin_exists(sources.places->pins, directory))
+            VEC_PUSH(directories, xstrdup(directory));
+    }
     policy_free(&policy);
     strings_sort(directories);
 }
@@ -115,8 +123,10 @@ int command_pin(int argc, char **argv)
     places_find(&places);
     for (int i = optind; i < argc; i++)
         VEC_PUSH(&directories, canonical_directory(argv[i], &places));
-    if (optind == argc)
-        add_pins_of_policy(&directories, &places, only_check);
+    AUTO_FREE char *workspace = optind == argc ? find_workspace(&places) : NULL;
+
+    if (workspace)
+        add_pins_of_policy(&directories, (struct sources){&places, workspace}, only_check, NULL);
     if (!only_check)
         place_create(&places.pins);
     FOR_EACH(directory, &directories) {

@@ -7,6 +7,7 @@
 #include "common/file.h"
 #include "common/links.h"
 #include "common/path.h"
+#include "launcher/git/layout.h"
 #include "launcher/kernel/question.h"
 #include "launcher/monitor/code/interpreter.h"
 #include "launcher/monitor/task/task.h"
@@ -14,6 +15,7 @@
 #include "launcher/policy/decide.h"
 #include "launcher/policy/own_names.h"
 #include "launcher/policy/procfs.h"
+#include "launcher/policy/scripts.h"
 
 #define MAX_INTERPRETERS 6 /* five scripts and a loader */
 #define OWN_NAMES "a run can use free names in /tmp and /dev/shm, until it ends (default)"
@@ -102,6 +104,21 @@ static bool is_this_program(const char *path)
     char own[PATH_MAX];
 
     return !read_link("/proc/self/exe", own) && strcmp(own, path) == 0;
+}
+
+/* Inside a run, the rules come without their scripts. */
+static bool is_own_hook(const struct rules *rules, const char *path)
+{
+    static struct rules with_hook;
+    AUTO_FREE char *current = getcwd(NULL, 0);
+    AUTO_FREE char *top = current ? git_work_tree_around(current) : NULL;
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+
+    if (!top || fd < 0 || with_hook.script_places.len)
+        return false;
+    with_hook = *rules;
+    rules_add_own_hook(&with_hook, top);
+    return may_start_script(&with_hook, path, fd);
 }
 
 /* The innermost one that grants the right. */
@@ -222,6 +239,10 @@ static bool is_allowed(struct answer *answer, const struct rules *rules,
     if (action->op == ENCLOG__DENY__OP__EXEC && !is_pinned(rules, span_str(action->path)) &&
         is_this_program(action->path)) {
         buf_add_str(&answer->because, "every run can start enclos, to ask about itself (default)");
+        return true;
+    }
+    if (action->op == ENCLOG__DENY__OP__EXEC && is_own_hook(rules, action->path)) {
+        buf_add_str(&answer->because, "it is the hook of 'enclos init', a script (default)");
         return true;
     }
     if (would_be_own(rules, action->path) && (!action->to || would_be_own(rules, action->to))) {

@@ -233,6 +233,16 @@ def test_a_hook_manager_keeps_its_directory(user):
     assert not [name for name in tree(user) if "pre-push" in name]
 
 
+def test_pin_takes_the_agents_that_have_run(user):
+    user.write(user.config / "policy.yml", "agents: [claude, codex]\nwithout: programs\n")
+    with_agent(user, "true")
+    assert "tools" not in user.check("enclos", "pin", "--check")
+    user.run(["claude"], "--with", "programs")
+    with_agent(user, "false")
+    result = user.call("enclos", "pin", "--check")
+    assert result.returncode == 1 and f"changed  {user.home}/tools/bin/claude" in result.stdout
+
+
 def test_a_misspelt_agent_is_an_error(user):
     policy = user.write(user.root / "policy.yml", "agents: [claud]\n")
     assert "did you mean 'claude'" in user.refused_launch("--policy", policy)
@@ -257,3 +267,7 @@ def test_the_hook_says_when_runs_are_not_attached(user):
     assert push("topic") == ""
     run = user.run(shell("git init -q --bare inner.git && timeout 20 git push -q inner.git topic"))
     assert (run.status, run.denials) == (0, []), run.err
+    assert user.check("enclos", "why", "exec", ".git/hooks/pre-push").startswith("allowed")
+    user.write(user.workspace / ".git/hooks/pre-push", "#!/bin/sh\n", 0o755)
+    assert user.call("enclos", "why", "exec", ".git/hooks/pre-push").returncode == 1
+    assert user.run(shell(".git/hooks/pre-push")).status == 126
