@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import tutorial
 from enclog import armour, split
 from harness import PROJECT, shell, wait_until
 from manual import PAGES, Page, shows
@@ -130,6 +131,14 @@ def test_the_commands_do_what_the_page_shows(request, demo, page):
             # The page shows the first run after an update.
             demo.write(demo.home / "tools/bin/codex", STAND_IN + "# updated\n", 0o755)
         play(demo, command)
+
+
+def test_the_readme_shows_the_tutorial_s_six_commands():
+    shown = [shlex.split(command.line, comments=True)
+             for command in Page(PROJECT / "README.md").commands() if "./dev" not in command.line]
+    assert len([tutorial.INSTALL, *tutorial.COMMANDS]) <= 6 and len(shown) == len(tutorial.COMMANDS)
+    for words, command in zip(shown, tutorial.COMMANDS):
+        assert shlex.split(command.line)[:len(words)] == words
 
 
 def test_output_that_differs_from_the_page_is_noticed():

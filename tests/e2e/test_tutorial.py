@@ -1,13 +1,11 @@
 """docs/tutorial.md, once Enclos is installed. tests/real/test_packages.py also installs it."""
 import os
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import tutorial
-from harness import IS_ROOT, PROJECT, TIMEOUT, shell
-from manual import Page
+from harness import IS_ROOT, TIMEOUT, shell
 
 
 def take_picture(page, directory):
@@ -27,11 +25,3 @@ def test_the_tutorial(user):
         page = user.check("auditverify", "--range", "main..HEAD", "--format", "html")
         take_picture(user.write(user.root / "page.html",
                                 page.replace(str(user.home), "/home/demo")), directory)
-
-
-def test_the_readme_shows_the_same_six_commands():
-    shown = [shlex.split(command.line, comments=True)
-             for command in Page(PROJECT / "README.md").commands() if "./dev" not in command.line]
-    assert len([tutorial.INSTALL, *tutorial.COMMANDS]) <= 6 and len(shown) == len(tutorial.COMMANDS)
-    for words, command in zip(shown, tutorial.COMMANDS):
-        assert shlex.split(command.line)[:len(words)] == words

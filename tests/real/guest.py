@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import zlib
 from contextlib import contextmanager
 
 from harness import PROJECT
@@ -16,7 +17,7 @@ PACKAGES = ("base-passwd bash bsdutils coreutils dash diffutils findutils grep g
             "ncurses-base sed tar util-linux python3-pytest python3-cryptography python3-yaml "
             "python3-markdown-it gcc libc6-dev git make gdb strace perl curl mawk tcpdump "
             "iproute2 procps less openssh-client openssl mount libsodium23 libprotobuf-c1 "
-            "libjansson4 libseccomp2 libyaml-0-2").split()
+            "libjansson4 libseccomp2 libyaml-0-2 libcmocka0").split()
 UNUSED = ("usr/share/doc", "usr/share/man", "usr/share/info", "usr/share/locale", "**/lto1",
           "**/*lto-dump*", "**/lib*san.a", "**/lib[tl]san.so*", "**/libhwasan.so*")
 # What the packages' scripts would have made.
@@ -89,7 +90,7 @@ def furnish(root):
 
 def disk_of(architecture):
     directory = WORK / architecture
-    disk = directory / "root.img"
+    disk = directory / f"root-{zlib.crc32(repr(PACKAGES).encode()):x}.img"
     if not disk.exists():
         shutil.rmtree(directory / "root", ignore_errors=True)
         output_of(PROJECT / "packaging/sysroot.sh", architecture, directory, *PACKAGES)

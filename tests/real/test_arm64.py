@@ -49,6 +49,11 @@ def test_every_claim_holds(programs, part):
     assert "doctor: 0" in output and "pytest: 0" in output
 
 
-def test_the_unit_tests_pass(programs):
-    print(output_of("meson", "test", "-C", BUILD, "--no-rebuild", "--print-errorlogs",
-                    "--timeout-multiplier", "5"))
+def test_the_unit_tests_pass(programs, tmp_path):
+    tests = [path for path in (BUILD / "tests/unit").glob("test_*") if path.is_file()]
+    for path in tests:
+        shutil.copy(path, tmp_path)
+    tmp_path.chmod(0o755)
+    output = guest.boot("arm64-unit", "arm64", "6.12", "", tmp_path, guest.AS_USER + """
+        for test in /opt/job/bin/*; do as_user "$test"; echo "status: $?"; done""")
+    assert output.count("status: 0\n") == len(tests) > 0, output
