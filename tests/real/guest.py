@@ -49,6 +49,7 @@ ln -s fd/0 /dev/stdin; ln -s fd/1 /dev/stdout; ln -s fd/2 /dev/stderr
 ip link set lo up
 ulimit -H -n 524288
 ldconfig
+mkdir -p /etc/ssl/certs; touch /etc/ssl/certs/ca-certificates.crt
 cd /opt/job
 sh ./script </dev/null 2>&1 | cat >/dev/hvc0
 echo o >/proc/sysrq-trigger
@@ -145,7 +146,7 @@ def make_initrd(directory, kernel, busybox, binaries, script):
     shutil.copy(next(busybox.rglob("bin/busybox")), tree)
     add_modules(kernel, tree / "modules")
     shutil.copytree(binaries, tree / "job/bin")
-    for name in "tests", "docs":
+    for name in "tests", "docs", "templates":
         shutil.copytree(PROJECT / name, tree / "job" / name)
     (tree / "job/start").write_text(START)
     (tree / "job/script").write_text(script)
