@@ -33,11 +33,20 @@ def pytest_generate_tests(metafunc):
                              ids=lambda cap: f"abi{cap}" if cap else "uncapped")
 
 
+def without_unsampled(items):
+    """The commit chooses, so that each case gets its turn and a failure repeats."""
+    commit = subprocess.run(["git", "rev-parse", "HEAD"], cwd=PROJECT, capture_output=True).stdout
+    return [item for item in items if "sampled" not in item.keywords
+            or random.Random(commit + item.nodeid.encode()).random() < 1 / 3]
+
+
 def pytest_collection_modifyitems(items):
     """With $ENCLOS_SAMPLE, each test is repeated under a cap only once, in one of its cases."""
     def is_capped(item):
         return hasattr(item, "callspec") and item.callspec.params.get("user")
 
+    if os.getenv("ENCLOS_SAMPLE"):
+        items[:] = without_unsampled(items)
     repeats = collections.defaultdict(list)
     for item in items:
         if is_capped(item) and "heavy" not in item.keywords:

@@ -190,6 +190,7 @@ STORIES = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("story", STORIES)
 def test_story(project, story):
     steps, status = STORIES[story]

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import os
+import shutil
 import textwrap
 import threading
 from pathlib import Path
@@ -274,6 +275,7 @@ def test_a_client_that_does_not_trust_the_proxy_is_explained(user, api):
     assert (run.status, codes(run)) == (60, ["proxy_untrusted"]) and "$SSL_CERT_FILE" in run.err
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 def test_node_and_a_run_without_tmpdir_trust_the_proxy(user, api):
     fetch = f"fetch('https://{HOST}/', {{headers: {{'x-api-key': process.env.KEY}}}})"
     run = user.run(["node", "-e", f"{fetch}.then(a => a.text()).then(console.log)"], *HOLD,
