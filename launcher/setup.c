@@ -2,6 +2,7 @@
 
 #include "common/cleanup.h"
 #include "launcher/git/layout.h"
+#include "launcher/git/settings.h"
 #include "launcher/policy/decide.h"
 #include "launcher/policy/overlap.h"
 #include "launcher/policy/own_names.h"
@@ -148,4 +149,18 @@ void setup_for_questions(struct setup *setup, const struct policy_options *optio
             setup_private(setup, state, "the state directory");
     }
     setup_guards(setup);
+}
+
+void setup_identity(struct identity *identity, const struct places *places,
+                    const struct policy *flags)
+{
+    static struct policy policy;
+    static struct user_key key;
+    static struct git_settings git;
+    const struct setting *setting = policy_gather_key(&policy, places, flags);
+
+    if (setting)
+        user_key_read(&key, setting->value, setting->title);
+    git_settings_read(&git, places, NULL);
+    identity_load(identity, &key, places, git.email);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/carry/carry.h"
-#include "launcher/keys/userkey.h"
+#include "launcher/keys/identity.h"
 #include "launcher/policy/tools.h"
 #include "launcher/protect/protect.h"
 
@@ -29,3 +29,7 @@ void setup_guards(struct setup *setup);
 
 /* All of the above, for a command that only asks. It makes no private home. */
 void setup_for_questions(struct setup *setup, const struct policy_options *options);
+
+/* Who would sign with these flags, for a command that starts no run. This needs no workspace. */
+void setup_identity(struct identity *identity, const struct places *places,
+                    const struct policy *flags);

@@ -3,11 +3,9 @@
 #include "audit/review/requirements.h"
 #include "audit/trust.h"
 #include "common/cleanup.h"
-#include "common/text.h"
-#include "launcher/git/settings.h"
 #include "launcher/init/yaml_list.h"
-#include "launcher/keys/identity.h"
 #include "launcher/policy/load.h"
+#include "launcher/setup.h"
 
 static void add_signer_line(struct init_plan *plan, struct file_edit *edit, const char *line)
 {
@@ -26,28 +24,18 @@ static void add_signer_line(struct init_plan *plan, struct file_edit *edit, cons
 /* A line that someone has limited or commented out stays the last word on its key. */
 bool propose_signer(struct init_plan *plan, const struct places *places)
 {
-    static struct policy flags, policy;
-    static struct user_key key;
-    static struct git_settings git;
     struct file_edit *edit = file_edit_open(plan, TRUSTED_SIGNERS);
-    const struct setting *setting = policy_gather_key(&policy, places, &flags);
-    AUTO_BUF struct buf line = {0}, text = {0};
-    struct span words, word = {0};
+    AUTO_BUF struct buf line = {0};
     struct identity identity;
 
-    if (setting)
-        user_key_read(&key, setting->value, setting->title);
-    git_settings_read(&git, places, NULL);
-    identity_load(&identity, &key, places, git.email);
+    setup_identity(&identity, places, &(struct policy){0});
+    bool is_new = !identity_is_mentioned(&identity, buf_span(&edit->before));
+
     identity_add_signer_line(&line, &identity);
     identity_wipe(&identity);
-    for (words = buf_span(&line); span_take_word(&words, &word);)
-        if (span_starts(word, SPAN_LITERAL("AAAA")) && !span_has(word, '@'))
-            break;
-    if (text_normalise(buf_span(&edit->before), &text) && span_contains(buf_span(&text), word))
-        return false;
-    add_signer_line(plan, edit, buf_str(&line));
-    return true;
+    if (is_new)
+        add_signer_line(plan, edit, buf_str(&line));
+    return is_new;
 }
 
 void propose_requirements(struct init_plan *plan, const char *test_command)

@@ -159,16 +159,23 @@ void identity_load(struct identity *identity, const struct user_key *key,
     add_principal(&identity->principal, email);
 }
 
+bool identity_is_mentioned(const struct identity *identity, struct span signers)
+{
+    AUTO_BUF struct buf text = {0}, key = {0};
+
+    buf_add_base64(&key, buf_span(&identity->public_key), true);
+    return text_normalise(signers, &text) && span_contains(buf_span(&text), buf_span(&key));
+}
+
 /* A line that the user has limited or commented out stays the last word on its key. */
 static int trust_unless_mentioned(int config, const struct identity *identity)
 {
-    AUTO_BUF struct buf content = {0}, text = {0}, key = {0};
+    AUTO_BUF struct buf content = {0};
     int error = read_file(config, SIGNERS_FILE, MAX_TRUST_FILE_SIZE, &content);
 
     if (error && error != -ENOENT)
         return error;
-    buf_add_base64(&key, buf_span(&identity->public_key), true);
-    if (text_normalise(buf_span(&content), &text) && span_contains(buf_span(&text), buf_span(&key)))
+    if (identity_is_mentioned(identity, buf_span(&content)))
         return 0;
     /* A line of ASCII would spoil a file in UTF-16. */
     return span_has(buf_span(&content), '\0') ? -EILSEQ : trust_own_key(config, identity);

@@ -20,6 +20,8 @@ struct identity {
 void identity_load(struct identity *identity, const struct user_key *key,
                    const struct places *places, const char *email);
 void identity_add_signer_line(struct buf *out, const struct identity *identity);
+/* Whether a file of signers has the key anywhere, even in a comment. */
+bool identity_is_mentioned(const struct identity *identity, struct span signers);
 /* Adds the key to the user's own signers, unless it is mentioned there. A failure only warns. */
 void identity_trust(const struct identity *identity, const char *config);
 /* A certify_fn for the generated key; the context is the identity. */
