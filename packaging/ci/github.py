@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from review import Api, Failure, Request, Result, is_report, judge
+from review import Api, Failure, Request, Result, judge
 
 BOT = "github-actions[bot]"
 TOKEN, EVENT = os.environ["ENCLOS_TOKEN"], os.environ["GITHUB_EVENT_NAME"]
@@ -62,16 +62,12 @@ def set_status(pull: Any, commit: str, state: str, description: str) -> None:
 
 
 def keep_comment(pull: Any, result: Result) -> None:
-    path, body = f"/issues/{pull['number']}/comments", {"body": result.comment}
     try:
         if API.call("GET", f"/pulls/{pull['number']}")["head"]["sha"] != pull["head"]["sha"]:
             return  # A later job has the newer commit.
-        own = next((comment for comment in API.each(path)
-                    if is_report(comment) and (comment["user"] or {}).get("login") == BOT), None)
-        if own:
-            API.call("PATCH", f"/issues/comments/{own['id']}", body)
-        else:
-            API.call("POST", path, body)
+        API.keep_report(f"/issues/{pull['number']}/comments", result.comment,
+                        lambda comment: (comment["user"] or {}).get("login") == BOT,
+                        ("PATCH", "/issues/comments"))
     except Failure as failure:
         print(f"No comment was written: {failure}")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from review import FILES, Api, Failure, Request, Result, is_report, judge
+from review import FILES, Api, Failure, Request, Result, judge
 
 ENV = os.environ
 TOKEN = ENV.get("ENCLOS_TOKEN", "")
@@ -40,15 +40,11 @@ def of_branch() -> list[tuple[Request, str]]:
 
 
 def keep_comment(number: str, result: Result) -> None:
-    path, body = f"{PROJECT}/merge_requests/{number}/notes", {"body": result.comment}
+    path = f"{PROJECT}/merge_requests/{number}/notes"
     try:
         me = API.call("GET", "/user")["id"]
-        own = next((note for note in API.each(path)
-                    if is_report(note) and note["author"]["id"] == me), None)
-        if own:
-            API.call("PUT", f"{path}/{own['id']}", body)
-        else:
-            API.call("POST", path, body)
+        API.keep_report(path, result.comment, lambda note: note["author"]["id"] == me,
+                        ("PUT", path))
     except Failure as failure:
         print(f"No comment was written: {failure}")
 

@@ -6,7 +6,7 @@ import tempfile
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterator, Mapping, Optional
+from typing import Any, Callable, Iterator, Mapping, Optional
 
 MARK = "<!-- enclos report -->\n"
 FILES = {"text": "report.txt", "markdown": "comment.md", "html": "index.html",
@@ -44,6 +44,14 @@ class Api:
             if len(items) < PAGE_SIZE:
                 return
         raise Failure(f"a list has more than {PAGE_SIZE * MAX_PAGES} entries")
+
+    def keep_report(self, comments: str, text: str, is_own: Callable[[Any], bool],
+                    update: tuple[str, str]) -> None:
+        """Adds a comment, or changes the job's earlier one by that method, below that path."""
+        own = next((comment for comment in self.each(comments)
+                    if str(comment["body"]).startswith(MARK) and is_own(comment)), None)
+        method, path = (update[0], f"{update[1]}/{own['id']}") if own else ("POST", comments)
+        self.call(method, path, {"body": text})
 
 
 @dataclass
@@ -95,7 +103,3 @@ def judge(request: Request, verifier: str, reports: Path, settings: Mapping[str,
                     env={"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": repository}).returncode)
     comment = (reports / FILES["markdown"]).read_text(encoding="utf-8")
     return Result(next(filter(None, statuses), 0), MARK + (comment or NO_REPORT))
-
-
-def is_report(comment: Mapping[str, Any]) -> bool:
-    return str(comment["body"]).startswith(MARK)
