@@ -9,7 +9,7 @@ from errno import EACCES
 
 import pytest
 
-from harness import monitor_of, of_type, python, shell, wait_until
+from harness import monitor_of, of_type, process_state, python, shell, wait_until
 from test_format import assert_both_verifiers_read_the_same
 from world import BAD, GOOD, GOOD_6, PRIVATE, RESOLVER, client, echo, read_rest, read_until
 
@@ -200,6 +200,9 @@ def test_no_byte_flows_before_the_record_is_written(user, world):
     monitor = monitor_of(process.pid)
     os.kill(monitor, signal.SIGSTOP)
     try:
+        # Until one thread has taken the signal, the others still write records.
+        wait_until(lambda: {process_state(tid)
+                            for tid in os.listdir(f"/proc/{monitor}/task")} <= {"T", None})
         print(file=process.stdin, flush=True)
         wait_until(lambda: server.connections)
         time.sleep(0.3)
